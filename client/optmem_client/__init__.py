@@ -1,0 +1,225 @@
+"""memo, the client of optmemd: sends a command to the daemon and prints the answer.
+
+This file is also copied to ~/.optmem/memo and compiled on every call, by any Python from 3.9.
+So it stays short, and uses `posix` and `_socket`, which load far faster than `os` and `socket`.
+"""
+
+import _socket
+import posix
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+RELEASE = "0.1.0"
+PROTOCOL = 1
+MAX_REQUEST_BYTES = 1 << 20
+SILENCE_SECONDS = 3  # a daemon at work says so every second
+SERVED = "wake note nap zoom recall forget config status"
+# In the installed copy: the interpreter that has optmemd, its version, and its import path.
+INSTALLED: "tuple[str, str, list[str]] | None" = None
+# fmt: off
+SIZED_FORMS = {  # msgpack tag: type, and bytes of the number or length that follows
+    0xC4: ("bin", 1), 0xC5: ("bin", 2), 0xC6: ("bin", 4),
+    0xCC: ("uint", 1), 0xCD: ("uint", 2), 0xCE: ("uint", 4), 0xCF: ("uint", 8),
+    0xD0: ("int", 1), 0xD1: ("int", 2), 0xD2: ("int", 4), 0xD3: ("int", 8),
+    0xD9: ("str", 1), 0xDA: ("str", 2), 0xDB: ("str", 4),
+    0xDC: ("array", 2), 0xDD: ("array", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
+}
+# fmt: on
+
+
+def pack(value: object) -> bytes:
+    """msgpack, always in its widest forms."""
+    if value is None or isinstance(value, bool):
+        return b"\xc0" if value is None else b"\xc3" if value else b"\xc2"
+    if isinstance(value, int):
+        return b"\xd3" + value.to_bytes(8, "big", signed=True)
+    if isinstance(value, str):
+        value = value.encode("utf-8", "surrogateescape")
+        tag, body = b"\xdb", value
+    elif isinstance(value, bytes):
+        tag, body = b"\xc6", value
+    elif isinstance(value, list):
+        tag, body = b"\xdd", b"".join(map(pack, value))
+    elif isinstance(value, dict):
+        tag, body = b"\xdf", b"".join([pack(key) + pack(value[key]) for key in value])
+    else:
+        raise TypeError(type(value))
+    return tag + len(value).to_bytes(4, "big") + body
+
+
+def unpack(data: bytes, at: int = 0) -> "tuple[Any, int]":
+    """The msgpack value at `at`, and where it ends. Floats and extensions are not supported."""
+    tag = data[at]
+    at += 1
+    if tag < 0x80 or tag >= 0xE0:
+        return tag - (tag & 0x80) * 2, at
+    if tag in b"\xc0\xc2\xc3":
+        return None if tag == 0xC0 else tag == 0xC3, at
+    if tag < 0xC0:
+        kind = "str" if tag >= 0xA0 else "array" if tag >= 0x90 else "map"
+        number = tag & (31 if kind == "str" else 15)
+    else:
+        kind, width = SIZED_FORMS[tag]
+        number, at = int.from_bytes(data[at : at + width], "big", signed=kind == "int"), at + width
+    if kind in ("int", "uint"):
+        return number, at
+    if kind in ("bin", "str"):
+        raw = data[at : at + number]
+        return raw if kind == "bin" else raw.decode("utf-8", "surrogateescape"), at + number
+    items = []
+    for _ in range(number * 2 if kind == "map" else number):
+        item, at = unpack(data, at)
+        items.append(item)
+    return dict(zip(items[::2], items[1::2])) if kind == "map" else items, at  # noqa: B905
+
+
+def variable(name: str) -> str:
+    return posix.environ.get(name.encode(), b"").decode("utf-8", "surrogateescape")
+
+
+def absolute(path: str) -> str:
+    if path[:1] == "~":
+        import os
+
+        path = os.path.expanduser(path)
+    return path if path[:1] == "/" else f"{posix.getcwd()}/{path}"
+
+
+def home() -> str:
+    return absolute(variable("HOME") or "~").rstrip("/")
+
+
+def socket_path() -> str:
+    return absolute(variable("OPTMEM_SOCKET") or home() + "/.optmem/run/daemon.sock")
+
+
+def at_socket(action: "Any") -> object:
+    """Calls connect or bind. A path too long for them is reached from its own folder."""
+    path = socket_path()
+    if len(path.encode("utf-8", "surrogateescape")) < 100:
+        return action(path)
+    folder, _, name = path.rpartition("/")
+    before = posix.open(".", posix.O_RDONLY)
+    try:
+        posix.chdir(folder)
+        return action(name)
+    finally:
+        posix.fchdir(before)
+        posix.close(before)
+
+
+def exchange(request: "dict[str, Any]") -> "dict[str, Any]":
+    """One request to the daemon, and its final reply. Raises OSError without one."""
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(SILENCE_SECONDS)
+        at_socket(connection.connect)
+        body = pack({**request, "expires": int((time.time() + SILENCE_SECONDS) * 1000)})
+        connection.sendall(len(body).to_bytes(4, "big") + body, getattr(_socket, "MSG_NOSIGNAL", 0))
+        data = b""
+        while True:
+            end = 4 + int.from_bytes(data[:4], "big")
+            if len(data) >= end:
+                reply: dict[str, Any] = unpack(data, 4)[0]
+                if reply["status"] != "working":
+                    return reply
+                data = data[end:]
+            elif chunk := connection.recv(1 << 16):
+                data += chunk
+            else:
+                raise OSError(__import__("errno").ECONNRESET, "the daemon hung up")
+    finally:
+        connection.close()
+
+
+def notes_seen(store: str) -> "int | None":
+    """The log's length without a zero-filled tail. It lets a repeated request be recognised."""
+    try:
+        with open(store + "/LOG.txt", "rb", 0) as log:
+            count = log.seek(0, 2) // 320
+            while count and 0 in posix.pread(log.fileno(), 320, count * 320 - 320)[::319]:
+                count -= 1
+            return count
+    except OSError as error:
+        return 0 if isinstance(error, FileNotFoundError) else None
+
+
+def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
+    """Runs one memo command. Gives its exit code, output and error text.
+
+    `fields` are request fields of the protocol, such as `store`, `stdin` and `readonly`.
+    """
+    store = absolute(str(fields.pop("store", variable("MEMORY_DIR") or home() + "/.optmem/memory")))
+    request = {
+        "protocol": PROTOCOL,
+        "release": RELEASE,
+        "op": "run",
+        "argv": argv,
+        "store": store,
+        "seen": notes_seen(store),
+        "today": time.strftime("%Y-%m-%d"),
+        "memo": home() + "/.optmem/memo",
+        "readonly": variable("OPTMEM_READONLY") not in ("", "0"),
+        "caller": variable("CLAUDE_CODE_SESSION_ID") or variable("CODEX_THREAD_ID")
+        or str(posix.getppid()),
+        **fields,
+    }  # fmt: skip
+    reply: dict[str, Any] = {"status": "direct"}
+    if argv and argv[0] in SERVED.split() and variable("OPTMEM_DIRECT") in ("", "0"):
+        try:
+            reply = exchange(request)
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            reply = {"status": "failed", "errno": getattr(error, "errno", 0), "err": str(error)}
+    if reply["status"] != "done":
+        reply = without_daemon(request, reply)
+    return reply["code"], reply["out"], reply["err"]
+
+
+def without_daemon(request: "dict[str, Any]", failure: "dict[str, Any]") -> "dict[str, Any]":
+    """Has the optmemd package start the daemon, or else run the command here."""
+    if INSTALLED and INSTALLED[1] != sys.version:
+        from os import environ
+
+        environ["OPTMEM_HANDOVER"] = pack([request, failure]).hex()
+        posix.execv(INSTALLED[0], [INSTALLED[0], "-EPm", "optmemd.frontends.fallback"])
+    if INSTALLED:
+        sys.path += INSTALLED[2]
+        vars(__import__("optmem_client"))["INSTALLED"] = INSTALLED
+    from optmemd.frontends.fallback import answer
+
+    return answer(request, failure)
+
+
+def finish(code: int, out: str, err: str) -> None:
+    try:
+        for fd, text in (1, out), (2, err):
+            data = text.encode("utf-8", "surrogateescape")
+            while data:
+                data = data[posix.write(fd, data) :]
+    except BrokenPipeError:
+        pass
+    posix._exit(code)
+
+
+def main() -> None:
+    argv, fields = sys.argv[1:], dict[str, object]()
+    try:
+        if sys.argv[0].endswith("memo"):
+            fields["memo"] = absolute(sys.argv[0])
+        if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve"):
+            fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
+        finish(*run(argv, **fields))
+    except KeyboardInterrupt:
+        posix._exit(130)
+    except (ImportError, OSError) as error:
+        finish(
+            1, "", f"memo cannot run: {error}. If optmemd moved, install it and run memo init.\n"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Long-term memory for AI agents. docs/architecture.md explains the layers."""

@@ -1,0 +1,27 @@
+"""init: create the store and install the client."""
+
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.machine import paths
+from optmemd.machine.install import install_client
+
+
+class Initialised(TypedDict):
+    store: str
+    created: bool
+    memories: int
+    client: str
+    client_backup: str | None
+
+
+def init(context: Context) -> Initialised:
+    store = context.store
+    created = store.create()
+    return {
+        "store": store.path,
+        "created": created,
+        "memories": store.log.count,
+        "client": paths.client(),
+        "client_backup": install_client(),
+    }

@@ -1,0 +1,1 @@
+"""Results as text, with the markers that other programs match on."""

@@ -1,0 +1,91 @@
+"""Output of the commands that agents use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from optmemd.commands.render.voice import Voice
+from optmemd.core.lines import format_line
+from optmemd.core.text import counted, quoted
+from optmemd.summaries import prompt
+
+if TYPE_CHECKING:
+    from optmemd.commands.importing import Imported
+    from optmemd.commands.nap import Nap
+    from optmemd.commands.note import Saved
+    from optmemd.commands.recall import Recall
+    from optmemd.commands.tree import Forgot, Zoom
+    from optmemd.commands.wake import Wake
+    from optmemd.summaries.requests import Compression
+
+_MOST_SKIPPED_NAMED = 20
+
+
+def compression(request: Compression, voice: Voice) -> str:
+    lines = [prompt.task(request)]
+    if remaining := request["remaining"]:
+        lines.append(f"{counted(remaining, 'compression remains', 'compressions remain')} later.")
+    pairs = " ".join(f'{asked["block"]} "<your line>"' for asked in request["blocks"])
+    return "\n".join([*lines, voice.run(f"nap {pairs}")])
+
+
+def with_request(text: str, request: Compression | None, voice: Voice) -> str:
+    return f"{text}\n\n{compression(request, voice)}" if request else text
+
+
+def wake(result: Wake, voice: Voice) -> str:
+    part, parts, count = result["part"], result["parts"], result["memories"]
+    lines = [*map(format_line, result["lines"]), *result["notices"]]
+    if not count:
+        lines.append("No memories yet.")
+    if parts > 1:
+        lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
+    if part < parts:
+        return "\n".join([*lines, f"Not awake yet. {voice.run(f'wake {part + 1} {count}')}"])
+    return with_request("\n".join([*lines, "You are awake."]), result["request"], voice)
+
+
+def saved(result: Saved, voice: Voice) -> str:
+    return with_request(f"Saved as #{result['id']}.", result["request"], voice)
+
+
+def nap(result: Nap, voice: Voice) -> str:
+    endings = {"saved": "saved.", "settled": "is already settled."}
+    lines = [f"{answer['block']} {endings[answer['outcome']]}" for answer in result["answers"]]
+    if not (request := result["request"]):
+        return "\n".join([*lines, "Nothing left to compress."])
+    return with_request("\n".join(lines), request, voice).lstrip()
+
+
+def zoom(result: Zoom, voice: Voice) -> str:
+    return "\n".join(map(format_line, result["lines"]))
+
+
+def forget(result: Forgot, voice: Voice) -> str:
+    dropped = counted(result["summaries"], "summary", "summaries")
+    return f"Forgot {dropped}: {result['block']} and what was built on it. {voice.run('nap')}"
+
+
+def recall(result: Recall, voice: Voice) -> str:
+    matches, shown = result["matches"], len(result["lines"])
+    if not matches:
+        return "No match."
+    total = f"{counted(matches, 'match', 'matches')}."
+    if shown < matches:
+        total = f"Newest {shown} of {matches} matches. Narrow the regex."
+    return "\n".join([*map(format_line, result["lines"]), total])
+
+
+def imported(result: Imported, voice: Voice) -> str:
+    count, first = result["imported"], result["first_id"]
+    lines = [
+        f"Imported {count} memories" + (f", #{first} to #{first + count - 1}." if count else ".")
+    ]
+    if present := result["already_present"]:
+        lines.append(f"{counted(present, 'line was', 'lines were')} in the memory already.")
+    skipped = result["skipped"]
+    for line in skipped[:_MOST_SKIPPED_NAMED]:
+        lines.append(f"Skipped line {line['line']}, a title: {quoted(line['text'])}")
+    if more := len(skipped[_MOST_SKIPPED_NAMED:]):
+        lines.append(f"Skipped {counted(more, 'more title')}.")
+    return "\n".join(lines)

@@ -1,0 +1,71 @@
+"""Output of the commands that set things up and report on them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from optmem_client import RELEASE
+from optmemd.commands.arguments import usage
+from optmemd.commands.render.instructions import INSTRUCTIONS
+from optmemd.commands.render.voice import Voice
+from optmemd.commands.table import COMMANDS
+from optmemd.core.text import counted, harmless
+
+if TYPE_CHECKING:
+    from optmemd.commands.configure import Row
+    from optmemd.commands.init import Initialised
+    from optmemd.commands.status import Status
+
+
+def help_text(topic: str) -> str:
+    if topic == "--version":
+        return f"optmemd {RELEASE}"
+    names = [name for name in COMMANDS if topic in (name, name.split()[0])]
+    if names:
+        return "\n".join(f"usage: memo {usage(name)}\n  {COMMANDS[name].summary}" for name in names)
+    return "\n".join(
+        [
+            "usage: memo COMMAND [--json] [--help]\n",
+            *(f"  {name:<19}{command.summary}" for name, command in COMMANDS.items()),
+            "\nThe memory is in $MEMORY_DIR, or else in ~/.optmem/memory.",
+        ]
+    )
+
+
+def init(result: Initialised, voice: Voice) -> str:
+    held = counted(result["memories"], "memory", "memories")
+    lines = [
+        f"Created a memory at {result['store']}."
+        if result["created"]
+        else f"Found {held} at {result['store']}.",
+        f"The client is {result['client']}.",
+    ]
+    if result["client_backup"]:
+        lines.append(f"The different file that was there is now {result['client_backup']}.")
+    lines.append("Add this to your agent's instructions, such as AGENTS.md or CLAUDE.md:")
+    return "\n".join([*lines, "", INSTRUCTIONS])
+
+
+def rows(result: list[Row], voice: Voice) -> str:
+    values = [_shown(row["value"]) for row in result]
+    name_width, value_width = max(len(row["name"]) for row in result), max(map(len, values))
+    return "\n".join(
+        f"{row['name']:<{name_width}}  {value:<{min(value_width, 12)}}  {row['description']}"
+        for row, value in zip(result, values, strict=True)
+    )
+
+
+def status(result: Status, voice: Voice) -> str:
+    facts = [(key, value) for key, value in result.items() if key != "problems"]
+    facts += [("problem", problem) for problem in result["problems"]]
+    return "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+
+
+def done(result: list[str], voice: Voice) -> str:
+    return "\n".join(result)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_shown(item)}" for key, item in value.items() if item is not None)
+    return str(value).lower() if isinstance(value, bool) else harmless(str(value)) or '""'

@@ -1,0 +1,118 @@
+"""Every command: how it is called, what runs it and what renders its result."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+
+class Command(NamedTuple):
+    """`usage` is also the grammar: `arguments.py` derives the function's parameters from it."""
+
+    usage: str
+    summary: str
+    function: str  # module:name under optmemd
+    renderer: str  # module:name under optmemd.commands.render
+    writes: bool | Callable[[dict[str, Any]], bool] = False  # given the parsed arguments
+    needs_store: bool = True
+    free_text: bool = False  # an argument may start with a dash
+
+    def is_writing(self, arguments: dict[str, Any]) -> bool:
+        return self.writes(arguments) if callable(self.writes) else self.writes
+
+
+def _given(parameter: str) -> Callable[[dict[str, Any]], bool]:
+    return lambda arguments: bool(arguments.get(parameter))
+
+
+COMMANDS = {
+    "init": Command(
+        "",
+        "create the memory, install the client, print instructions for agents",
+        "commands.init:init",
+        "setup:init",
+        writes=True,
+        needs_store=False,
+    ),
+    "wake": Command(
+        "[PART:N] [AS_OF:N] [--bytes N]",
+        "read the memory: recent notes in full, older ones as summaries",
+        "commands.wake:wake",
+        "memory:wake",
+    ),
+    "note": Command(
+        "TEXT",
+        "save one line; - reads it from stdin",
+        "commands.note:note",
+        "memory:saved",
+        writes=True,
+        free_text=True,
+    ),
+    "nap": Command(
+        "[ANSWERS...]",
+        "ask for a block to compress, or answer with: a-b TEXT",
+        "commands.nap:nap",
+        "memory:nap",
+        writes=True,
+        free_text=True,
+    ),
+    "recall": Command(
+        "REGEX",
+        "find notes by regular expression, ignoring case",
+        "commands.recall:recall",
+        "memory:recall",
+        free_text=True,
+    ),
+    "zoom": Command("BLOCK", "open a block into its halves", "commands.tree:zoom", "memory:zoom"),
+    "forget": Command(
+        "BLOCK",
+        "drop a bad summary and those built on it; notes stay",
+        "commands.tree:forget",
+        "memory:forget",
+        writes=True,
+    ),
+    "import": Command(
+        "FILE",
+        "add lines of 'YYYY-MM-DD text'; - reads stdin",
+        "commands.importing:import_history",
+        "memory:imported",
+        writes=True,
+    ),
+    "config": Command(
+        "[ASSIGNMENTS...]",
+        "show or set the store's sizes: NAME=N",
+        "commands.configure:config",
+        "setup:rows",
+        writes=_given("assignments"),
+    ),
+    "settings": Command(
+        "[ASSIGNMENTS...]",
+        "show or set this machine's settings: key=value",
+        "frontends.control:settings",
+        "setup:rows",
+        writes=_given("assignments"),
+        needs_store=False,
+    ),
+    "status": Command(
+        "", "show the state of the memory and the daemon", "commands.status:status", "setup:status"
+    ),
+    **{
+        f"{group} {action}": Command(
+            "", summary, f"frontends.{module}:{action}", "setup:done", True, needs_store=False
+        )
+        for group, module, action, summary in [
+            ("daemon", "control", "start", "start the daemon; any command does so when needed"),
+            ("daemon", "control", "stop", "stop the daemon once it has finished what it accepted"),
+            ("daemon", "control", "restart", "stop the daemon and start a new one"),
+            ("service", "service", "install", "run the daemon as a systemd or launchd service"),
+            ("service", "service", "remove", "remove that service"),
+        ]
+    },
+}
+
+
+@cache
+def load(reference: str) -> Callable[..., Any]:
+    """Imports on demand: a call in direct mode pays only for its own command."""
+    module, _, name = reference.partition(":")
+    function: Callable[..., Any] = getattr(__import__(f"optmemd.{module}", fromlist=[name]), name)
+    return function

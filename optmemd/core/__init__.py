@@ -1,0 +1,1 @@
+"""Pure logic: no disks, clocks or trio."""

@@ -1,0 +1,76 @@
+"""Aligned power-of-two ranges of note ids: the nodes of the summary tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from optmemd.core.errors import MemoError
+from optmemd.core.text import is_number, quoted
+
+LARGEST_FROM_NOTES = 16  # larger blocks are summarised from their halves
+
+
+class Block(NamedTuple):
+    """Sorts smallest first, then oldest. Size 1 is a single note."""
+
+    size: int
+    first: int
+
+    @classmethod
+    def at(cls, size: int, slot: int) -> Block:
+        return cls(size, slot * size)
+
+    @classmethod
+    def parse(cls, name: str) -> Block:
+        first, _, last = name.removeprefix("#").partition("-")
+        if is_number(first) and is_number(last):
+            size = int(last) - int(first) + 1
+            if size >= 2 and size.bit_count() == 1 and int(first) % size == 0:
+                return cls(size, int(first))
+        raise MemoError(
+            f"{quoted(name)} is not a block. A block is a range such as 0-1 or 16-31: its size is "
+            "a power of two and it starts at a multiple of its size. Copy one from a wake."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.first}-{self.end - 1}"
+
+    @property
+    def end(self) -> int:
+        return self.first + self.size
+
+    @property
+    def slot(self) -> int:
+        """The record's position in the tree file of this size."""
+        return self.first // self.size
+
+    @property
+    def parent(self) -> Block:
+        return Block.at(self.size * 2, self.slot // 2)
+
+    def halves(self) -> tuple[Block, Block]:
+        half = self.size // 2
+        return Block(half, self.first), Block(half, self.first + half)
+
+    def contains(self, other: Block) -> bool:
+        return self.first <= other.first and other.end <= self.end
+
+    def ancestors(self, count: int) -> Iterator[Block]:
+        """The larger blocks around this one that are complete in a log of `count` notes."""
+        block = self.parent
+        while block.end <= count:
+            yield block
+            block = block.parent
+
+
+def level_sizes(count: int) -> list[int]:
+    """The block sizes of which a log of `count` notes has at least one."""
+    return [1 << level for level in range(1, count.bit_length())]
+
+
+def completed_between(start: int, end: int) -> Iterator[Block]:
+    """The blocks that appending notes `start` to `end - 1` completes, smallest first."""
+    for size in level_sizes(end):
+        for slot in range(start // size, end // size):
+            yield Block.at(size, slot)

@@ -1,0 +1,51 @@
+"""Memory lines: `#N date text` for a note and `#a-b text` for a block."""
+
+from typing import Literal, TypedDict
+
+from optmemd.core.blocks import Block
+from optmemd.core.records import Note
+from optmemd.core.text import harmless
+
+STAND_IN_PREFIX = "(not compressed yet) "
+
+Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
+
+
+class Line(TypedDict):
+    kind: Kind
+    first: int
+    last: int
+    date: str | None
+    text: str
+
+
+def note_line(note_id: int, note: Note | None) -> Line:
+    if note is None:
+        return {"kind": "damaged", "first": note_id, "last": note_id, "date": None, "text": ""}
+    return {"kind": "note", "first": note_id, "last": note_id, "date": note.date, "text": note.text}
+
+
+def block_line(block: Block, kind: Kind, text: str = "") -> Line:
+    return {"kind": kind, "first": block.first, "last": block.end - 1, "date": None, "text": text}
+
+
+def block_of(line: Line) -> Block:
+    return Block(line["last"] - line["first"] + 1, line["first"])
+
+
+def format_line(line: Line) -> str:
+    kind, text = line["kind"], harmless(line["text"])
+    if kind == "note":
+        return f"#{line['first']} {line['date']} {text}"
+    if kind == "damaged":
+        return f"#{line['first']} (damaged record: memo check --repair may recover it)"
+    if kind == "missing":
+        text = "not compressed yet"
+    elif kind == "stand-in":
+        text = STAND_IN_PREFIX + text
+    return f"#{line['first']}-{line['last']} {text}"
+
+
+def line_bytes(line: Line) -> int:
+    """As printed, with its newline."""
+    return len(format_line(line).encode()) + 1

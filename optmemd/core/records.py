@@ -1,0 +1,69 @@
+"""The fixed-width records of LOG.txt and TREE/, exactly as the original OptMem writes them."""
+
+from typing import NamedTuple
+
+NOTE_WIDTH = 320
+SUMMARY_WIDTH = 288
+_DATE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Note(NamedTuple):
+    id: int
+    date: str
+    text: str
+
+    @property
+    def body(self) -> bytes:
+        return f"{self.date} {self.text}".encode()
+
+
+def encode_note(note_id: int, body: bytes) -> bytes:
+    """`body` is `YYYY-MM-DD text`: the part of a record that is the same on every machine."""
+    return _padded(b"#%d %s" % (note_id, body), NOTE_WIDTH)
+
+
+def is_framed(record: bytes, note_id: int) -> bool:
+    """Whether the record starts and ends where one with this id should."""
+    return record.startswith(b"#%d " % note_id) and record[NOTE_WIDTH - 1 :] == b"\n"
+
+
+def starts_with_date(body: bytes) -> bool:
+    return body[:11].translate(_DATE_SHAPE) == b"0000-00-00 "
+
+
+def decode_note(record: bytes, note_id: int) -> Note | None:
+    """None if the record is damaged."""
+    if not is_framed(record, note_id):
+        return None
+    body = record[record.index(b" ") + 1 : -1]
+    if not starts_with_date(body) or b"\0\0" in body:
+        return None
+    try:
+        return Note(note_id, body[:10].decode(), body[11:].rstrip(b" ").decode())
+    except UnicodeDecodeError:
+        return None
+
+
+def encode_summary(text: str) -> bytes:
+    return _padded(text.encode(), SUMMARY_WIDTH)
+
+
+def decode_summary(record: bytes) -> str | None:
+    """None if the record is blank, damaged or out of step with its file."""
+    if record.find(b"\n") != SUMMARY_WIDTH - 1 or record[-2:] == b"\r\n" or b"\0" in record:
+        return None
+    try:
+        return None if record.startswith(b" ") else record[:-1].rstrip(b" ").decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def is_zero_filled(record: bytes) -> bool:
+    """A power cut zeroes whole sectors, and a sector is wider than a record."""
+    return record.startswith(b"\0\0") or record.endswith(b"\0\0")
+
+
+def _padded(content: bytes, width: int) -> bytes:
+    if len(content) >= width:
+        raise ValueError(f"{len(content)} bytes do not fit a record of {width}")
+    return content.ljust(width - 1) + b"\n"

@@ -1,0 +1,3 @@
+from optmemd.frontends.daemon.main import main
+
+main()

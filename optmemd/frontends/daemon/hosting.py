@@ -1,0 +1,83 @@
+"""A store inside the daemon: one writer task, and readers on threads."""
+
+import trio
+
+from optmemd.commands.arguments import Call
+from optmemd.commands.context import Context, Expired, Host, Request
+from optmemd.commands.dispatch import Reply, execute, execute_notes
+from optmemd.store.store import Store
+
+MAX_READERS = 4
+
+
+class _Job:
+    def __init__(self, call: Call, context: Context) -> None:
+        self.call, self.context = call, context
+        self.done = trio.Event()
+        self.outcome: Reply | Expired = Expired()
+
+
+class HostedStore:
+    def __init__(self, path: str, host: Host) -> None:
+        self.path = path
+        self.requests_running = 0
+        self._host = host
+        self._for_writing = Store(path)
+        self._for_reading: list[Store] = []
+        # Limits of its own, so that a store on a hung disk cannot use up another's threads.
+        self._readers = trio.CapacityLimiter(MAX_READERS)
+        self._writer = trio.CapacityLimiter(1)
+        self._queue: list[_Job] = []
+        self._queued = trio.Event()
+        self._closed = False
+
+    async def read(self, call: Call, request: Request) -> Reply:
+        def on_thread() -> Reply:
+            try:
+                store = self._for_reading.pop()
+            except IndexError:
+                store = Store(self.path)
+            try:
+                return execute(call, Context(request, store, self._host))
+            finally:
+                self._for_reading.append(store)
+
+        return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
+
+    async def write(self, call: Call, request: Request) -> Reply:
+        job = _Job(call, Context(request, self._for_writing, self._host))
+        self._queue.append(job)
+        self._queued.set()
+        await job.done.wait()
+        if isinstance(job.outcome, Expired):
+            raise job.outcome
+        return job.outcome
+
+    async def write_until_closed(self) -> None:
+        """Whatever queues up during one fsync shares the next."""
+        while not self._closed:
+            await self._queued.wait()
+            jobs, self._queue, self._queued = self._queue, [], trio.Event()
+            await trio.to_thread.run_sync(_run, jobs, limiter=self._writer)
+            for job in jobs:
+                job.done.set()
+        for store in (self._for_writing, *self._for_reading):
+            store.close()
+
+    def close(self) -> None:
+        """Only while no request is running."""
+        self._closed = True
+        self._queued.set()
+
+
+def _run(jobs: list[_Job]) -> None:
+    if notes := [job for job in jobs if job.call.name == "note"]:
+        outcomes = execute_notes([(job.call, job.context) for job in notes])
+        for job, outcome in zip(notes, outcomes, strict=True):
+            job.outcome = outcome
+    for job in jobs:
+        if job.call.name != "note":
+            try:
+                job.outcome = execute(job.call, job.context)
+            except Expired as expired:
+                job.outcome = expired

@@ -1,0 +1,69 @@
+"""The daemon's entry point: gets its lock and socket, however it was started."""
+
+import logging
+import os
+import resource
+import socket
+import sys
+from contextlib import suppress
+
+from optmem_client import RELEASE, socket_path
+from optmemd.core.errors import Busy
+from optmemd.frontends import launch
+from optmemd.machine import paths
+
+_SOCKET_FD, _LOCK_FD = 3, 4
+_OPEN_FILES = 8192
+_USAGE = """\
+usage: optmemd [--help] [--version]
+
+Runs the memory daemon in the foreground until SIGTERM. memo starts one itself when needed."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    handed_over = arguments == ["--handed-over"]
+    if arguments and not handed_over:
+        print(f"optmemd {RELEASE}" if arguments == ["--version"] else _USAGE)
+        sys.exit(arguments[0] not in ("--help", "-h", "--version"))
+    os.umask(0o077)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("optmemd").setLevel(logging.INFO)
+    try:
+        listener, lock, owns_socket = _handed_over() if handed_over else _acquired()
+    except Busy:
+        sys.exit("Another daemon is running. Stop it first: memo daemon stop")
+    except OSError as error:
+        sys.exit(f"The daemon cannot start: {error}")
+    os.environ["OPTMEM_SOCKET"] = socket_path()
+    os.chdir("/")
+    os.ftruncate(lock, 0)
+    os.pwrite(lock, b"%d\n" % os.getpid(), 0)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+
+    import trio
+
+    from optmemd.frontends.daemon.server import Daemon
+
+    with suppress(FileNotFoundError):
+        os.unlink(paths.beside_socket("failed"))
+    trio.run(Daemon(listener, lock, owns_socket, exits_when_idle=handed_over).run)
+    os._exit(0)  # a thread may be stuck in a hung folder
+
+
+def _handed_over() -> tuple[socket.socket, int, bool]:
+    # A pipe inherited from the first caller would keep its reader waiting for us.
+    os.closerange(_LOCK_FD + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    for fd in (_SOCKET_FD, _LOCK_FD):
+        os.set_inheritable(fd, False)
+    return socket.socket(fileno=_SOCKET_FD), _LOCK_FD, True
+
+
+def _acquired() -> tuple[socket.socket, int, bool]:
+    lock = launch.take_lock(launch.HANDOVER_SECONDS)
+    if os.environ.get("LISTEN_PID") == str(os.getpid()):
+        os.set_inheritable(_SOCKET_FD, False)
+        return socket.socket(fileno=_SOCKET_FD), lock, False
+    return socket.socket(fileno=launch.bind().detach()), lock, True

@@ -1,0 +1,196 @@
+"""The daemon's life: what it answers, and when it stops."""
+
+import logging
+import os
+import signal
+import socket
+from contextlib import suppress
+from typing import Any
+
+import trio
+
+import optmemd
+from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
+from optmemd.commands.arguments import Call
+from optmemd.commands.context import Expired, Host, Request
+from optmemd.commands.dispatch import Reply, prepare
+from optmemd.frontends.daemon.connections import Connections, Send
+from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.notify import feed_watchdog, notify
+from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
+from optmemd.frontends.daemon.watching import Hint, watching
+from optmemd.frontends.daemon.workers import Workers
+from optmemd.frontends.launch import release_order
+from optmemd.machine import paths
+from optmemd.machine.settings import load_settings
+from optmemd.store.disk import signature
+
+MAX_OPEN_STORES = 32
+HEARTBEAT_SECONDS = 1
+_UNWATCHED_POLL_SECONDS = 2
+_SERVED = frozenset(SERVED.split())
+_IN_WORKER = ("recall",)
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(
+        self, listener: socket.socket, lock: int, owns_socket: bool, exits_when_idle: bool
+    ) -> None:
+        self._listener = listener
+        self._owns_socket, self._exits_when_idle = owns_socket, exits_when_idle
+        self._identity = {paths.beside_socket("lock"): os.fstat(lock).st_ino}
+        if owns_socket:
+            self._identity[socket_path()] = (signature(socket_path()) or (0,))[0]
+        self._code = signature(optmemd.__file__)
+        self._host = Host(daemon_pid=os.getpid())
+        self._stores: dict[str, HostedStore] = {}  # least recently used first
+        self._workers = Workers()
+        self._stopping = trio.Event()
+        self._settings_changed = Hint()
+        self._last_request = 0.0
+
+    async def run(self) -> None:
+        connections = Connections(self._answer)
+        self._last_request = trio.current_time()
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            async with trio.open_nursery() as self._services:
+                for service in (
+                    self._guard_identity,
+                    self._workers.retire_when_idle,
+                    feed_watchdog,
+                ):
+                    self._services.start_soon(service)
+                self._services.start_soon(self._stop_on, signals)
+                if self._exits_when_idle:
+                    self._services.start_soon(self._stop_when_idle)
+                log.info("optmemd %s is ready, pid %d", RELEASE, os.getpid())
+                notify("READY=1")
+                async with trio.open_nursery() as clients:
+                    await self._accept_until_stopped(connections, clients)
+                    connections.close_idle()
+                self._services.cancel_scope.cancel()
+
+    def stop(self, reason: str) -> None:
+        if not self._stopping.is_set():
+            log.info("Stopping: %s", reason)
+            notify("STOPPING=1")
+            self._stopping.set()
+
+    async def _accept_until_stopped(self, connections: Connections, clients: trio.Nursery) -> None:
+        with trio.socket.from_stdlib_socket(self._listener) as listener:
+            async with trio.open_nursery() as accepting:
+                accepting.start_soon(connections.accept_forever, listener, clients)
+                await self._stopping.wait()
+                accepting.cancel_scope.cancel()
+            if self._owns_socket and all(map(self._is_ours, self._identity)):
+                with suppress(OSError):
+                    os.unlink(socket_path())
+
+    async def _answer(self, message: dict[str, Any], send: Send) -> dict[str, Any]:
+        self._last_request = trio.current_time()
+        op = message.get("op")
+        if op in ("ping", "reload", "stop"):
+            return self._control(op, message)
+        if op != "run":
+            raise ProtocolError("op must be run, ping, reload or stop")
+        if signature(optmemd.__file__) != self._code:
+            self.stop("optmemd was reinstalled")
+        if self._stopping.is_set():
+            return {"status": "stopping"}
+        release = message.get("release", RELEASE)
+        if release != RELEASE and release_order(str(release)[:32]) > release_order(RELEASE):
+            return {"status": "outdated", "release": RELEASE}
+        request = checked_request(message)
+        call = prepare(request)
+        if isinstance(call, Reply):
+            return {"status": "done", **call._asdict()}
+        if call.name not in _SERVED:
+            return {"status": "direct", "err": "this command runs in the caller's process"}
+        try:
+            return {"status": "done", **(await self._run(call, request, send))._asdict()}
+        except Expired:
+            return {"status": "expired"}
+
+    def _control(self, op: str, message: dict[str, Any]) -> dict[str, Any]:
+        if op == "reload":
+            self._settings_changed.set()
+        elif op == "stop" and message.get("if_release", RELEASE) == RELEASE:
+            self.stop("asked to")
+        elif op == "ping" and self._stopping.is_set():
+            return {"status": "stopping"}
+        return {"status": "done", "pid": os.getpid(), "release": RELEASE, "protocol": PROTOCOL}
+
+    async def _run(self, call: Call, request: Request, send: Send) -> Reply:
+        store = self._hosted(request.store)
+        store.requests_running += 1
+        try:
+            if call.name == "note":  # safe to repeat, so the client need not be kept waiting
+                return await store.write(call, request)
+            outcome: Reply | Expired
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(_heartbeat, send)
+                try:
+                    outcome = await self._run_slowly(store, call, request)
+                except Expired as expired:
+                    outcome = expired
+                nursery.cancel_scope.cancel()
+            if isinstance(outcome, Expired):
+                raise outcome
+            return outcome
+        finally:
+            store.requests_running -= 1
+
+    async def _run_slowly(self, store: HostedStore, call: Call, request: Request) -> Reply:
+        if call.name in _IN_WORKER:
+            return await self._workers.run(request)
+        if call.command.is_writing(call.arguments):
+            return await store.write(call, request)
+        return await store.read(call, request)
+
+    def _hosted(self, path: str) -> HostedStore:
+        store = self._stores.pop(path, None)
+        if store is None:
+            idle = [other for other in self._stores.values() if not other.requests_running]
+            for other in idle[: max(len(self._stores) + 1 - MAX_OPEN_STORES, 0)]:
+                self._stores.pop(other.path).close()
+            store = HostedStore(path, self._host)
+            self._services.start_soon(store.write_until_closed)
+        self._stores[path] = store
+        return store
+
+    async def _stop_on(self, signals: Any) -> None:
+        async for number in signals:
+            self.stop(signal.Signals(number).name)
+
+    async def _stop_when_idle(self) -> None:
+        while True:
+            limit = (await trio.to_thread.run_sync(load_settings)).number("daemon.idle_seconds")
+            remaining = self._last_request + limit - trio.current_time()
+            if remaining <= 0 and not self._is_busy():
+                return self.stop("idle")
+            await self._settings_changed.wait(remaining if remaining > 0 else limit)
+
+    def _is_busy(self) -> bool:
+        return any(store.requests_running for store in self._stores.values())
+
+    async def _guard_identity(self) -> None:
+        """Without its socket or lock a daemon is an orphan. The next call starts a new one."""
+        changed = Hint()
+        folder = os.path.dirname(socket_path())
+        matters = {folder, *self._identity}.__contains__
+        async with watching(folder, changed, matters, recursive=False) as is_watched:
+            while all(map(self._is_ours, self._identity)):
+                await changed.wait(float("inf") if is_watched else _UNWATCHED_POLL_SECONDS)
+        self.stop("its socket or lock was removed")
+
+    def _is_ours(self, path: str) -> bool:
+        found = signature(path)
+        return found is not None and found[0] == self._identity[path]
+
+
+async def _heartbeat(send: Send) -> None:
+    while True:
+        await trio.sleep(HEARTBEAT_SECONDS)
+        await send({"status": "working"})

@@ -1,0 +1,57 @@
+"""File-system events as a hint to look again."""
+
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+import trio
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+
+_READS = ("opened", "closed_no_write", "closed", "accessed")
+
+
+class Hint:
+    """Remembers that something happened until someone has waited for it."""
+
+    def __init__(self) -> None:
+        self._event = trio.Event()
+
+    def set(self) -> None:
+        self._event.set()
+
+    async def wait(self, seconds: float = float("inf")) -> None:
+        with trio.move_on_after(seconds):
+            await self._event.wait()
+            self._event = trio.Event()
+
+
+class _Relay(FileSystemEventHandler):
+    def __init__(self, hint: Hint, matters: Callable[[str], bool]) -> None:
+        self._hint, self._matters = hint, matters
+        self._token = trio.lowlevel.current_trio_token()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
+        if event.event_type not in _READS and any(map(self._matters, paths)):
+            with suppress(trio.RunFinishedError):
+                self._token.run_sync_soon(self._hint.set, idempotent=True)
+
+
+@asynccontextmanager
+async def watching(
+    folder: str, hint: Hint, matters: Callable[[str], bool] = bool, recursive: bool = True
+) -> AsyncIterator[bool]:
+    """Sets `hint` on changes under `folder`. Gives False if the system will not watch it."""
+    observer = Observer()
+    observer.schedule(_Relay(hint, matters), folder, recursive=recursive)
+    try:
+        await trio.to_thread.run_sync(observer.start, abandon_on_cancel=True)
+    except OSError:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        # Stopping joins threads, which a hung folder could hold up.
+        trio.lowlevel.start_thread_soon(observer.stop, lambda outcome: None)

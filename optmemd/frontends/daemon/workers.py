@@ -1,0 +1,86 @@
+"""Child processes for commands that hold the interpreter's lock or may have to be killed."""
+
+import subprocess
+import sys
+from typing import Any
+
+import trio
+
+from optmemd.commands.context import Request
+from optmemd.commands.dispatch import Reply
+from optmemd.frontends.daemon.protocol import Frames, frame
+
+MAX_WORKERS = 8
+WARM_SECONDS = 300
+_LARGEST_REPLY = 1 << 31
+
+
+class Worker:
+    """Runs requests one at a time, as direct mode would."""
+
+    def __init__(self, process: trio.Process) -> None:
+        self._process = process
+        self._frames = Frames(_LARGEST_REPLY)
+
+    @classmethod
+    async def start(cls) -> "Worker":
+        command = [sys.executable, "-EPm", "optmemd.frontends.worker"]
+        pipe = subprocess.PIPE
+        return cls(await trio.lowlevel.open_process(command, stdin=pipe, stdout=pipe))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def ask(self, message: dict[str, Any]) -> dict[str, Any]:
+        """A worker that is interrupted or fails is killed."""
+        stdio = self._process.stdio
+        assert stdio
+        try:
+            await stdio.send_all(frame(message))
+            while (reply := self._frames.next()) is None:
+                if not (data := await stdio.receive_some()):
+                    raise trio.BrokenResourceError
+                self._frames.feed(data)
+        except BaseException:
+            await self.kill()
+            raise
+        return reply
+
+    async def kill(self) -> None:
+        self._process.kill()
+        with trio.CancelScope(shield=True):
+            assert self._process.stdio
+            await self._process.stdio.aclose()
+            await self._process.wait()
+
+
+class Workers:
+    """Keeps one worker warm for a while, and starts more while it is busy."""
+
+    def __init__(self) -> None:
+        self._warm: Worker | None = None
+        self._limit = trio.CapacityLimiter(MAX_WORKERS)
+        self._cooling = trio.CancelScope()
+
+    async def run(self, request: Request) -> Reply:
+        async with self._limit:
+            worker, self._warm = self._warm, None
+            if not (worker and worker.is_alive):
+                worker = await Worker.start()
+            reply = await worker.ask(request._asdict())
+            spare, self._warm = self._warm, worker
+            self._cooling.deadline = trio.current_time() + WARM_SECONDS
+            if spare:
+                await spare.kill()
+            return Reply(**reply)
+
+    async def retire_when_idle(self) -> None:
+        while True:
+            try:
+                with trio.CancelScope() as self._cooling:
+                    await trio.sleep_forever()
+            finally:
+                worker, self._warm = self._warm, None
+                if worker:
+                    await worker.kill()

@@ -1,0 +1,45 @@
+"""What the client does when no daemon answered: start or replace one, or else go direct."""
+
+import errno
+import os
+from typing import Any
+
+import optmem_client
+
+_NO_DAEMON = (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE)
+_OUTCOME_UNKNOWN = (
+    "The daemon has the same request and does not answer, so the outcome is unknown. "
+    "Look before you repeat it.\n"
+)
+
+
+def answer(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
+    problem, maybe_delivered = None, False
+    if failure["status"] in ("outdated", "stopping") or failure.get("errno") in _NO_DAEMON:
+        if os.path.isdir(message["store"]) and not _asks_for_help(message["argv"]):
+            from optmemd.frontends import launch
+
+            try:
+                return launch.exchange_with_new_daemon(message, failure)
+            except launch.Unavailable as error:
+                problem = str(error)
+    elif failure["status"] != "direct":
+        maybe_delivered = not failure.get("errno")
+        problem = f"The daemon cannot be reached: {failure.get('err') or failure['status']}."
+
+    from optmemd.commands.context import Host
+    from optmemd.frontends.direct import request_from, run_directly
+
+    reply = run_directly(request_from(message), Host(daemon_problem=problem))
+    if maybe_delivered and "held the lock" in reply.err:
+        reply = reply._replace(err=reply.err + _OUTCOME_UNKNOWN)
+    return reply._asdict()
+
+
+def _asks_for_help(argv: list[str]) -> bool:
+    return not {"--help", "-h", "--version"}.isdisjoint(argv)
+
+
+if __name__ == "__main__":  # the client was run by an interpreter that lacks optmemd
+    _reply = answer(*optmem_client.unpack(bytes.fromhex(os.environ.pop("OPTMEM_HANDOVER")))[0])
+    optmem_client.finish(_reply["code"], _reply["out"], _reply["err"])

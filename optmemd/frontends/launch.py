@@ -1,0 +1,209 @@
+"""Starts, stops and replaces the daemon.
+
+Whoever takes the daemon's lock binds the socket, and hands both to the new process. Callers can
+connect at once, and twenty cold clients start one interpreter between them.
+"""
+
+import _socket
+import fcntl
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+from optmem_client import RELEASE, at_socket, exchange, socket_path
+from optmemd.core.errors import Busy
+from optmemd.machine import install, paths
+from optmemd.store.disk import Disk
+from optmemd.store.lock import acquire
+
+BACKLOG = 512
+HANDOVER_SECONDS = 2.0
+STOP_SECONDS = 15.0
+RETRY_AFTER_SECONDS = 30
+_CALLERS_VARIABLES = ("MEMORY_DIR", "OPTMEM_READONLY", "OPTMEM_DIRECT", "NOTIFY_SOCKET", "TZ")
+
+
+class Unavailable(Exception):
+    """Says why there is no daemon to talk to."""
+
+
+def control(op: str) -> dict[str, Any] | None:
+    """The reply to ping, reload or stop. None if no daemon gives one."""
+    try:
+        return exchange({"op": op})
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def exchange_with_new_daemon(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
+    if failure["status"] == "outdated":
+        _replace_once(failure["release"])
+    if message["argv"][0] != "status":
+        _raise_recent_failure()
+    reply = _started({**message, "release": RELEASE})
+    if reply["status"] != "done":
+        raise Unavailable(f"The daemon answered: {reply.get('err') or reply['status']}.")
+    return reply
+
+
+def start() -> int:
+    """Gives the pid of a daemon that answers."""
+    return int(_started({"op": "ping"})["pid"])
+
+
+def stop() -> int | None:
+    """Waits for the daemon to finish. Gives its pid, or None if none was running."""
+    reply = control("stop")
+    if not os.path.exists(paths.beside_socket("lock")):
+        return int(reply["pid"]) if reply else None
+    try:
+        os.close(acquire(paths.beside_socket("lock"), STOP_SECONDS if reply else 1))
+    except Busy:
+        successor = reply and control("ping")
+        if not (reply and successor and successor.get("pid") != reply["pid"]):
+            with open(paths.beside_socket("lock")) as lock:
+                pid = lock.read(20).strip()
+            raise Unavailable(f"The daemon, pid {pid}, does not stop. Resume or kill it.") from None
+    return int(reply["pid"]) if reply else None
+
+
+def take_lock(seconds: float) -> int:
+    Disk().make_folder(os.path.dirname(socket_path()))
+    return acquire(paths.beside_socket("lock"), seconds)
+
+
+def bind() -> _socket.socket:
+    """Only the lock's holder may call this: any socket that is there is then a leftover."""
+    listener = _socket.socket(_socket.AF_UNIX)
+    path = socket_path()
+    with suppress(FileNotFoundError):
+        if os.path.isfile(path):
+            raise FileExistsError(f"{path} is a file, not a socket")
+        os.unlink(path)
+    at_socket(listener.bind)
+    os.chmod(path, 0o600)  # nobody can connect before listen()
+    listener.listen(BACKLOG)
+    return listener
+
+
+def _started(message: dict[str, Any]) -> dict[str, Any]:
+    deadline = time.monotonic() + HANDOVER_SECONDS
+    while True:
+        spawned = False
+        try:
+            with suppress(Busy):  # another client is starting it, or the last one is leaving
+                _spawn()
+                spawned = True
+            reply = exchange(message)
+            if reply["status"] != "stopping":
+                return reply
+        except (ConnectionError, FileNotFoundError):
+            if spawned:
+                raise _failed(f"The daemon cannot start: {_last_log_line()}") from None
+        except OSError as error:
+            raise Unavailable(f"The daemon cannot start: {error}.") from None
+        if time.monotonic() > deadline:
+            raise Unavailable("A daemon holds its lock but does not answer.")
+        time.sleep(0.01)
+
+
+def _spawn() -> None:
+    lock = take_lock(0)
+    try:
+        if _is_listening():  # the service manager's socket, whose daemon has yet to start
+            return
+        listener = bind()
+        try:
+            _exec_daemon(listener.fileno(), lock)
+        finally:
+            listener.close()
+    finally:
+        os.close(lock)
+
+
+def _is_listening() -> bool:
+    probe = _socket.socket(_socket.AF_UNIX)
+    try:
+        probe.setblocking(False)
+        at_socket(probe.connect)
+    except (ConnectionRefusedError, FileNotFoundError):
+        return False
+    finally:
+        probe.close()
+    return True
+
+
+def _exec_daemon(listener: int, lock: int) -> None:
+    python = install.python()
+    environment = {name: os.environ[name] for name in os.environ if name not in _CALLERS_VARIABLES}
+    environment["OPTMEM_SOCKET"] = socket_path()
+    # Copies above the targets, so that placing one cannot overwrite the other.
+    copies = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for fd in (listener, lock)]
+    log_flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+    try:
+        os.posix_spawn(
+            python,
+            [python, "-EPm", "optmemd.frontends.daemon", "--handed-over"],
+            environment,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_OPEN, 1, paths.beside_socket("log"), log_flags, 0o600),
+                (os.POSIX_SPAWN_DUP2, 1, 2),
+                (os.POSIX_SPAWN_DUP2, copies[0], 3),
+                (os.POSIX_SPAWN_DUP2, copies[1], 4),
+            ],
+            setsid=True,
+        )
+    except OSError as error:
+        raise _failed(f"The daemon cannot start: {error}.") from None
+    finally:
+        for fd in copies:
+            os.close(fd)
+
+
+def release_order(release: str) -> list[int]:
+    return [int(part) if part.isdecimal() else 0 for part in release.split(".")]
+
+
+def _replace_once(running: str) -> None:
+    """A service manager may bring the old release back; it is not stopped a second time."""
+    if release_order(running) >= release_order(RELEASE):
+        return
+    marker, attempt = paths.beside_socket("replaced"), f"{running} by {RELEASE}"
+    if _recent(marker, 3600) == attempt:
+        return
+    with suppress(OSError), open(marker, "w", opener=_private) as file:
+        file.write(attempt)
+    with suppress(OSError):
+        exchange({"op": "stop", "if_release": running})
+
+
+def _failed(cause: str) -> Unavailable:
+    """Remembered for a while, so that each call does not pay for another attempt."""
+    with suppress(OSError), open(paths.beside_socket("failed"), "w", opener=_private) as file:
+        file.write(cause)
+    return Unavailable(cause)
+
+
+def _raise_recent_failure() -> None:
+    if cause := _recent(paths.beside_socket("failed"), RETRY_AFTER_SECONDS):
+        raise Unavailable(cause)
+
+
+def _recent(path: str, seconds: float) -> str | None:
+    with suppress(OSError), open(path) as file:
+        if 0 <= time.time() - os.path.getmtime(path) < seconds:
+            return file.read()
+    return None
+
+
+def _last_log_line() -> str:
+    path = paths.beside_socket("log")
+    with suppress(OSError, IndexError), open(path, errors="replace") as log:
+        return f"{log.read().splitlines()[-1]} (see {path})"
+    return "it exited without a word."
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

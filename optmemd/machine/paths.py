@@ -1,0 +1,26 @@
+"""Where things live. All follow from HOME, since plugins run with little else."""
+
+import os
+
+from optmem_client import home, socket_path
+
+
+def base() -> str:
+    return f"{home()}/.optmem"
+
+
+def client() -> str:
+    return f"{base()}/memo"
+
+
+def settings() -> str:
+    return f"{base()}/settings.toml"
+
+
+def cache() -> str:
+    return f"{base()}/cache"
+
+
+def beside_socket(suffix: str) -> str:
+    """The daemon's lock and log go with its socket, so that each socket has one daemon."""
+    return f"{os.path.splitext(socket_path())[0]}.{suffix}"

@@ -1,0 +1,149 @@
+"""settings.toml: this machine's settings. Nothing in a store or a sync folder can change them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from optmemd.core.errors import MemoError
+from optmemd.core.text import is_number, quoted
+from optmemd.machine import paths
+from optmemd.store.disk import Disk, Signature, signature
+from optmemd.store.lock import locked
+
+FORMAT_VERSION = 1
+
+Value = str | int | bool
+
+
+class Setting(NamedTuple):
+    default: Value
+    description: str
+    choices: tuple[str, ...] = ()
+    bounds: tuple[int, int] = (1, 1_000_000)
+
+
+SETTINGS = {
+    "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
+}
+
+
+class Settings(NamedTuple):
+    values: Mapping[str, Value]
+    problem: MemoError | None = None  # what is wrong with the file; defaults fill in for it
+
+    def text(self, key: str) -> str:
+        return str(self.values.get(key, SETTINGS[key].default))
+
+    def number(self, key: str) -> int:
+        return int(self.values.get(key, SETTINGS[key].default))
+
+
+def load_settings() -> Settings:
+    """Never fails: a typo in the file must not stop a note or a wake."""
+    path = paths.settings()
+    return _load(path, signature(path))
+
+
+def parse_assignment(assignment: str) -> tuple[str, Value | None]:
+    """`key=value`, or `key=` for the default."""
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals:
+        raise MemoError(f"{quoted(assignment)} is not of the form key=value.", "settings")
+    default = _setting(key).default
+    if not text:
+        return key, None
+    value: Value = text
+    if isinstance(default, bool):
+        value = {"true": True, "false": False}.get(text.lower(), text)
+    elif isinstance(default, int) and is_number(text):
+        value = int(text)
+    return key, _checked(key, value)
+
+
+def change_settings(changes: Mapping[str, Value | None]) -> None:
+    def edit(document: Any) -> None:
+        for key, value in changes.items():
+            *section, name = key.split(".")
+            table = document.setdefault(section[0], {}) if section else document
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
+
+    _rewrite(edit)
+
+
+def _rewrite(edit: Callable[[Any], None]) -> None:
+    """Keeps comments and layout, and a link to the file."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    path, disk = paths.settings(), Disk()
+    disk.make_folder(paths.base())
+    with locked(f"{paths.base()}/.settings.lock", 5):
+        try:
+            document = tomlkit.parse(_read(path) if os.path.exists(path) else "")
+            _require_known_version(document.setdefault("version", FORMAT_VERSION))
+            edit(document)
+        except (TOMLKitError, MemoError, ValueError, TypeError, AttributeError) as error:
+            raise MemoError(f"{path}: {error} Correct the file, or delete it.") from None
+        disk.publish(os.path.realpath(path), [tomlkit.dumps(document).encode()])
+
+
+@lru_cache(maxsize=1)
+def _load(path: str, found: Signature | None) -> Settings:
+    if not found:
+        return Settings({})
+    import tomllib
+
+    try:
+        document = tomllib.loads(_read(path))
+        _require_known_version(document.pop("version", FORMAT_VERSION))
+    except (OSError, ValueError, MemoError) as error:
+        return Settings({}, MemoError(f"{path} is ignored until you correct it: {error}"))
+    values, problem = {}, None
+    for name, entry in document.items():
+        pairs = entry.items() if isinstance(entry, dict) else [("", entry)]
+        for key, value in ((f"{name}.{inner}".rstrip("."), value) for inner, value in pairs):
+            try:
+                values[key] = _checked(key, value)
+            except MemoError as error:
+                problem = MemoError(f"{path}: {error}")
+    return Settings(values, problem)
+
+
+def _read(path: str) -> str:
+    with open(path, encoding="utf-8-sig") as file:
+        return file.read()
+
+
+def _require_known_version(version: object) -> None:
+    if version != FORMAT_VERSION:
+        raise MemoError(f"Its version is not {FORMAT_VERSION}. Upgrade optmemd.")
+
+
+def _setting(key: str) -> Setting:
+    if key not in SETTINGS:
+        hint = "config" if key.isupper() else "settings"
+        raise MemoError(f"There is no setting {quoted(key)}.", hint)
+    return SETTINGS[key]
+
+
+def _checked(key: str, value: object) -> Value:
+    default, _, choices, (lowest, highest) = _setting(key)
+    if isinstance(default, bool):
+        if isinstance(value, bool):
+            return value
+        raise MemoError(f"{key} must be true or false.")
+    if isinstance(default, int):
+        if type(value) is int and lowest <= value <= highest:
+            return value
+        raise MemoError(f"{key} must be a whole number from {lowest} to {highest}.")
+    if not isinstance(value, str) or not value.isprintable():
+        raise MemoError(f"{key} must be one line of text.")
+    if choices and value not in choices:
+        raise MemoError(f"{key} must be one of {', '.join(choices)}.")
+    return value

@@ -1,0 +1,1 @@
+"""Finding notes. Every index here is a cache."""

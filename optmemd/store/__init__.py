@@ -1,0 +1,1 @@
+"""The files of one memory, and every durable write to them."""

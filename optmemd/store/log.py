@@ -1,0 +1,87 @@
+"""LOG.txt: the notes."""
+
+from collections.abc import Iterator, Sequence
+
+from optmemd.core.errors import Damaged, MemoError
+from optmemd.core.records import NOTE_WIDTH, Note, decode_note, encode_note, is_framed
+from optmemd.store.disk import Disk
+from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
+
+_SAMPLE_BYTES = 8192  # a few records of the widest known fork
+
+
+class Log:
+    def __init__(self, folder: str, disk: Disk) -> None:
+        self.file = RecordFile(f"{folder}/LOG.txt", NOTE_WIDTH, disk)
+        self.fault: MemoError | None = None  # why records cannot be found by position
+        self._lacks_last_newline = False
+
+    @property
+    def count(self) -> int:
+        return self.file.count
+
+    def refresh(self) -> None:
+        if not self.file.refresh():
+            return
+        tail = self.file.read_bytes(self.count * NOTE_WIDTH, _SAMPLE_BYTES)
+        # Writes tear at sector edges, so this is an editor's doing and the note is whole.
+        self._lacks_last_newline = decode_note(tail + b"\n", self.count) is not None
+        if self._lacks_last_newline:
+            self.file.count += 1
+        self.fault = None if self._lacks_last_newline or self._in_step(tail) else self._diagnose()
+
+    def note(self, note_id: int) -> Note | None:
+        """None if the record is damaged."""
+        return decode_note(self.file.read(note_id).ljust(NOTE_WIDTH, b"\n"), note_id)
+
+    def notes(self, start: int, end: int) -> Iterator[tuple[int, Note | None]]:
+        for note_id, record in self.file.records(start, end):
+            yield note_id, decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
+
+    def append(self, bodies: Sequence[bytes]) -> int:
+        """Durable on return. Gives the id of the first."""
+        first = self.count
+        self.file.append(
+            b"".join(
+                encode_note(note_id, body)
+                for note_id, body in enumerate(bodies[at : at + RECORDS_PER_READ], first + at)
+            )
+            for at in range(0, len(bodies), RECORDS_PER_READ)
+        )
+        return first
+
+    def mend_tail(self, backups: str) -> None:
+        if self._lacks_last_newline:
+            last = self.count - 1
+            self.file.overwrite([(last, self.file.read(last) + b"\n")])
+            self._lacks_last_newline = False
+        elif self.file.size > self.count * NOTE_WIDTH:
+            self.file.set_aside(self.count, backups)
+
+    def _in_step(self, tail: bytes) -> bool:
+        """A shift anywhere in the file moves its last record, so only the end is read."""
+        if b"\n" in tail and b"\0\0" not in tail:
+            return False
+        last = self.count - 1
+        if last < 0 or is_framed(self.file.read(last), last):
+            return True
+        record = self.file.read(last)
+        one_bad_record = not tail and b"\n" not in record[:-1]
+        return one_bad_record and (last == 0 or is_framed(self.file.read(last - 1), last - 1))
+
+    def _diagnose(self) -> MemoError:
+        sample = self.file.read_bytes(0, _SAMPLE_BYTES)
+        lines = sample.split(b"\n")[:-1] or [sample]
+        width = len(lines[0]) + 1
+        if width > NOTE_WIDTH + 8 and all(len(line) + 1 == width for line in lines):
+            return MemoError(
+                f"{self.file.path} has records of {width} bytes, not {NOTE_WIDTH}: another "
+                "program's format. It was left untouched. Set MEMORY_DIR to a different folder."
+            )
+        if b"\r\n" in sample:
+            cause = "its line endings were changed to CRLF, as git's autocrlf does"
+        elif not any(line.endswith(b" ") for line in lines):
+            cause = "the padding was trimmed from its lines, as some editors do"
+        else:
+            cause = "bytes were lost or added in the middle"
+        return Damaged(f"{self.file.path} needs repair: {cause}. Nothing was changed.")

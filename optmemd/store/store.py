@@ -1,0 +1,130 @@
+"""One memory's folder. A `Store` is used by one thread at a time."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from optmemd.core.errors import MemoError
+from optmemd.store.config import Config, read_config
+from optmemd.store.disk import Disk, Signature, signature
+from optmemd.store.epochs import Epochs, read_epochs, write_epochs
+from optmemd.store.lock import locked
+from optmemd.store.log import Log
+from optmemd.store.state import State
+from optmemd.store.summaries import Summaries
+from optmemd.store.tree import Tree
+
+LOCK_SECONDS = 5.0
+
+
+class Store:
+    def __init__(self, path: str, disk: Disk | None = None) -> None:
+        self.path = path
+        self.backups = f"{path}/backups"
+        self.disk = disk or Disk()
+        self.log = Log(path, self.disk)
+        self.tree = Tree(path, self.disk)
+        self.state = State(path, self.disk)
+        self.summaries = Summaries(self.log, self.tree, self.state)
+        self._config: tuple[Signature | None, Config] = (None, Config())
+        self._locked_epochs: Epochs | None = None
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.log.file.close()
+        self.tree.close()
+        self.state.close()
+
+    def create(self) -> bool:
+        """Makes whatever is missing and changes nothing else. True if the log is new."""
+        self.disk.make_folder(self.path)
+        self.refresh()
+        self.disk.make_folder(f"{self.path}/TREE")
+        if is_new := self.log.file.signature is None:
+            self.log.file.sync()
+        return is_new
+
+    def refresh(self, despite_damage: bool = False) -> None:
+        """Catches up with every other writer. Call it before each request."""
+        self.log.refresh()
+        if self.log.file.signature is None and not os.path.isdir(self.path):
+            raise self._absent()
+        if self.log.fault and not despite_damage:
+            raise self.log.fault
+        self.state.refresh()
+        self.tree.refresh()
+        try:
+            self.summaries.refresh()
+        except (MemoError, OSError) as error:
+            self.state.give_up(error)
+            self.summaries.refresh()
+
+    @property
+    def config(self) -> Config:
+        path = f"{self.path}/config"
+        if (found := signature(path)) != self._config[0]:
+            self._config = found, read_config(path)
+        return self._config[1]
+
+    def epochs(self) -> Epochs:
+        return self._locked_epochs or read_epochs(f"{self.path}/.epochs", self._signatures())
+
+    @contextmanager
+    def locked(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
+        """The flock that the original takes around every write."""
+        if not os.path.isdir(self.path):
+            raise self._absent()
+        busy = (
+            f"Another process has held the lock {self.path}/.lock for {seconds:g} s, so this call "
+            "wrote nothing. Resume or end that process, then try again."
+        )
+        with locked(f"{self.path}/.lock", seconds, busy):
+            yield
+
+    @contextmanager
+    def writing(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
+        """Holds the lock over a store that is current and recovered from any crash."""
+        if self._locked_epochs:
+            yield
+            return
+        self.log.refresh()
+        if self.log.fault:  # another program's folder does not even get a lock file
+            self.refresh()
+        with self.locked(seconds):
+            self.refresh()
+            before = self._signatures()
+            epochs = self._locked_epochs = self.epochs()
+            try:
+                self._recover()
+                yield
+                if (after := self._signatures()) != before:
+                    write_epochs(f"{self.path}/.epochs", epochs, after)
+            except MemoError:
+                raise
+            except BaseException:
+                self.close()  # what is cached may not be what the failed write left
+                raise
+            finally:
+                self._locked_epochs = None
+
+    def _recover(self) -> None:
+        self.log.mend_tail(self.backups)
+        self.tree.mend_tails(self.log.count, self.backups)
+        try:
+            self.summaries.settle()
+        except MemoError as error:
+            self.state.give_up(error)
+            self.summaries.refresh()
+
+    def _signatures(self) -> Epochs:
+        # Hashes of integer tuples are the same in every process.
+        levels = [file.signature for _, file in sorted(self.tree.levels.items()) if file.signature]
+        return Epochs(f"{hash(self.log.file.signature or ()):x}", f"{hash(tuple(levels)):x}")
+
+    def _absent(self) -> MemoError:
+        return MemoError(f"No memory at {self.path}. Check MEMORY_DIR, or create it.", "init")
