@@ -25,7 +25,7 @@ class Log:
             return
         tail = self.file.read_bytes(self.count * NOTE_WIDTH, _SAMPLE_BYTES)
         # Writes tear at sector edges, so this is an editor's doing and the note is whole.
-        self._lacks_last_newline = decode_note(tail + b"\n", self.count) is not None
+        self._lacks_last_newline = b"\n" not in tail and bool(decode_note(tail + b"\n", self.count))
         if self._lacks_last_newline:
             self.file.count += 1
         self.fault = None if self._lacks_last_newline or self._in_step(tail) else self._diagnose()

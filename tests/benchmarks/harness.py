@@ -1,0 +1,126 @@
+"""Shared by the benchmarks: a real install, generated stores, and interleaved timing."""
+
+import argparse
+import contextlib
+import itertools
+import os
+import platform
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from optmemd.core.records import encode_note, encode_summary
+from tests.support.machine import REPOSITORY, Machine
+
+_SYLLABLES = [c + v for c in "bcdfghklmnprstvw" for v in ("a", "e", "i", "o", "u", "er", "on")]
+_choose = random.Random(0)
+VOCABULARY = ["".join(_choose.choices(_SYLLABLES, k=_choose.randint(1, 4))) for _ in range(20_000)]
+_ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, 20_001)))
+
+
+def sentence(choose, words=18):
+    """About 125 bytes of made-up words, as unevenly frequent as real ones."""
+    return " ".join(choose.choices(VOCABULARY, cum_weights=_ZIPF, k=words))[:250]
+
+
+def write_store(folder, count):
+    """A fully summarised store. One note in 10,000 says quokka, and one in 1,000 has a ticket."""
+    choose = random.Random(count)
+    (folder / "TREE").mkdir(parents=True, exist_ok=True)
+    with (folder / "LOG.txt").open("wb") as log:
+        for number in range(count):
+            extra = " quokka" * (number % 10_000 == 77) + f" KES-{number}" * (number % 1000 == 5)
+            log.write(encode_note(number, f"2026-01-01 {sentence(choose)}{extra}".encode()))
+    for level in range(1, count.bit_length()):
+        with (folder / "TREE" / str(1 << level)).open("wb") as tree:
+            for _ in range(count >> level):
+                tree.write(encode_summary(sentence(choose)))
+    os.sync()
+
+
+def timed(command, env):
+    """Milliseconds for one whole process."""
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    command = [str(word) for word in command]
+    started = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(command[0], command, env, file_actions=quiet), 0)
+    assert status == 0, command
+    return (time.perf_counter() - started) * 1000
+
+
+def medians(runs, **contenders):
+    """Takes turns, so that each contender meets the same noise. The first turn only warms up."""
+    turns = [{name: run() for name, run in contenders.items()} for _ in range(runs + 1)]
+    return {name: statistics.median(turn[name] for turn in turns[1:]) for name in contenders}
+
+
+def resident_mb(pid):
+    """Of the process and its children."""
+    table = subprocess.check_output(["ps", "axo", "pid=,ppid=,rss="], text=True)
+    rows = [list(map(int, line.split())) for line in table.splitlines()]
+    return sum(rss for own, parent, rss in rows if pid in (own, parent)) / 1024
+
+
+def peak_mb_and_seconds(machine, *argv):
+    started = time.perf_counter()
+    child = subprocess.Popen(machine.command(*argv), env=machine.env, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, argv
+    return usage.ru_maxrss / 1024, time.perf_counter() - started
+
+
+def row(*cells):
+    shown = (
+        f"{cell:,.{2 if cell < 10 else 1}f}" if isinstance(cell, float) else cell for cell in cells
+    )
+    print(
+        "| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else cell for cell in shown) + " |"
+    )
+    sys.stdout.flush()
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
+class Bench:
+    def __init__(self, stack, options, extras):
+        self._stack, self.options = stack, options
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # The original gets the same interpreter, with nothing in its site-packages.
+        subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", folder / "bare"])
+        subprocess.check_call([sys.executable, "-m", "venv", folder / "ours"])
+        install = [folder / "ours/bin/pip", "install", "-q", f"{REPOSITORY}{extras}"]
+        subprocess.run(install, check=True, capture_output=True)
+        self.python, self._program = folder / "bare/bin/python", folder / "ours/bin/memo"
+
+    def machine(self, count=0, mode="daemon"):
+        machine = Machine(mode, program=self._program)
+        self._stack.callback(machine.close)
+        if count:
+            write_store(machine.store, count)
+        return machine.init()
+
+    def original(self, machine, *argv):
+        return timed([self.python, self.options.original, *argv], machine.env)
+
+    def ours(self, machine, *argv, direct=False):
+        return timed(machine.command(*argv), machine.env | {"OPTMEM_DIRECT": str(int(direct))})
+
+
+@contextlib.contextmanager
+def bench(description, sizes, extras=""):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("original", type=os.path.abspath, help="path of the original's memo")
+    parser.add_argument("--sizes", type=int, nargs="+", default=sizes)
+    parser.add_argument("--runs", type=int, default=41)
+    options = parser.parse_args()
+    print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with contextlib.ExitStack() as stack:
+        yield Bench(stack, options, extras)

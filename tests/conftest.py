@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.support.machine import Machine
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+ORIGINAL = os.environ.get("OPTMEM_ORIGINAL")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    """Code that runs in the test's own process must not see the real home either."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("MEMORY_DIR", "OPTMEM_SOCKET", "OPTMEM_DIRECT", "OPTMEM_READONLY"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+@pytest.fixture
+def new_machine():
+    machines = []
+
+    def make(*arguments, **options):
+        machines.append(Machine(*arguments, **options))
+        return machines[-1]
+
+    yield make
+    for machine in machines:
+        machine.close()
+
+
+@pytest.fixture(params=["daemon", "direct"])
+def memo(request, new_machine):
+    """An initialised machine, in each mode."""
+    return new_machine(request.param).init()
+
+
+@pytest.fixture
+def served(new_machine):
+    return new_machine("daemon").init()
+
+
+@pytest.fixture
+def direct(new_machine):
+    return new_machine("direct").init()
+
+
+@pytest.fixture
+def store(tmp_path):
+    (tmp_path / "store").mkdir()
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def original():
+    """Runs the original OptMem on a machine's store."""
+    if not ORIGINAL:
+        pytest.skip("set OPTMEM_ORIGINAL to the path of the original's memo")
+
+    def run(machine, *argv):
+        command = [sys.executable, ORIGINAL, *map(str, argv)]
+        return subprocess.run(command, env=machine.env, capture_output=True, encoding="utf-8")
+
+    return run

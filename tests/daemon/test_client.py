@@ -1,0 +1,45 @@
+import ast
+import sys
+
+import msgpack
+from hypothesis import given
+from hypothesis import strategies as st
+
+import optmem_client
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.text() | st.binary(),
+    lambda inner: st.lists(inner, max_size=20) | st.dictionaries(st.text(), inner, max_size=20),
+)
+
+
+@given(values)
+def test_the_library_reads_what_the_client_packs(value):
+    assert msgpack.unpackb(optmem_client.pack(value)) == value
+
+
+@given(values)
+def test_the_client_reads_what_the_library_packs(value):
+    packed = msgpack.packb(value)
+    assert optmem_client.unpack(packed + b"trailing") == (value, len(packed))
+
+
+def test_every_width_of_every_form():
+    for size in (0, 15, 16, 31, 32, 127, 128, 255, 256, 65535, 65536):
+        forms = [size, -size, size**4 // 2, "x" * size, b"x" * size, [0] * size]
+        for value in [*forms, dict.fromkeys(map(str, range(size)))]:
+            assert optmem_client.unpack(msgpack.packb(value))[0] == value
+
+
+def test_the_installed_client_is_stdlib_source_for_old_pythons(direct):
+    module = ast.parse(direct.client.read_text(), feature_version=(3, 9))
+    imported = {a.name for node in module.body if isinstance(node, ast.Import) for a in node.names}
+    assert imported and imported <= sys.stdlib_module_names
+
+
+def test_direct_mode_imports_no_third_party_library(direct):
+    child = direct.spawn([sys.executable, "-X", "importtime", "-IS", direct.client, "note", "x"])
+    out, err = child.communicate()
+    modules = {line.split("|")[-1].strip().split(".")[0] for line in err.decode().splitlines()[1:]}
+    assert out == b"Saved as #0.\n"
+    assert modules - sys.stdlib_module_names == {"optmemd", "optmem_client"}

@@ -1,0 +1,32 @@
+"""Runs commands in the test's own process, where the disk can be faulted."""
+
+from optmemd.commands.context import Context, Request
+from optmemd.commands.dispatch import Reply, execute, prepare
+from optmemd.store.store import Store
+
+
+def run(path, *argv, disk=None, today="2026-01-01", **fields):
+    request = Request([str(word) for word in argv], str(path), today, **fields)
+    call = prepare(request)
+    if isinstance(call, Reply):
+        return call
+    with Store(str(path), disk) as store:
+        return execute(call, Context(request, store))
+
+
+def ok(path, *argv, **options):
+    reply = run(path, *argv, **options)
+    assert (reply.code, reply.err) == (0, "")
+    return reply.out
+
+
+def opened(path, disk=None):
+    store = Store(str(path), disk)
+    store.refresh()
+    return store
+
+
+def summaries_of(path):
+    with opened(path) as store:
+        sizes = [1 << level for level in range(1, store.log.count.bit_length())]
+        return {str(block): text for size in sizes for block, text in store.summaries.of_size(size)}

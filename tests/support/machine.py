@@ -1,0 +1,137 @@
+"""A scratch HOME with a clean environment, driven as a user would drive it."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+REPOSITORY = Path(__file__).parents[2]
+DATA = REPOSITORY / "tests" / "data"
+
+
+def wait_until(condition, seconds=20):
+    """For other processes, whose time no virtual clock can move. Gives the condition's value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
+def memory_lines(output):
+    return [line for line in output.splitlines() if line.startswith("#")]
+
+
+class Machine:
+    def __init__(self, mode="direct", home_name="h", program=BIN / "memo"):
+        self.root = Path(tempfile.mkdtemp(prefix="om", dir="/tmp")).resolve()  # short, for sockets
+        self.home = self.root / home_name
+        self.home.mkdir()
+        self.mode = mode
+        self.program = program
+        self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin"}
+        if mode == "direct":
+            self.env["OPTMEM_DIRECT"] = "1"
+        self.base = self.home / ".optmem"
+        self.store = self.base / "memory"
+        self.log = self.store / "LOG.txt"
+        self.client = self.base / "memo"
+        self.socket = self.base / "run" / "daemon.sock"
+        self._children = []
+        self._daemons = set()
+
+    def init(self):
+        self("init")
+        return self
+
+    def command(self, *argv):
+        program = self.client if self.client.exists() else self.program
+        return [program, *(word if isinstance(word, bytes) else str(word) for word in argv)]
+
+    def run(self, *argv, stdin=b"", env=None, **options):
+        options = {"cwd": self.root, "timeout": 120, **options}
+        done = subprocess.run(
+            self.command(*argv),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            env=self.env | (env or {}),
+            capture_output=True,
+            **options,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    def __call__(self, *argv, **options):
+        """The output of a command that must succeed."""
+        done = self.run(*argv, **options)
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        return done.stdout
+
+    def fails(self, *argv, **options):
+        """The message of a command that must fail."""
+        done = self.run(*argv, **options)
+        assert done.returncode == 1, done.stdout + done.stderr
+        assert done.stderr and "Traceback" not in done.stderr and "Internal" not in done.stderr
+        return done.stderr
+
+    def json(self, *argv, **options):
+        return json.loads(self(*argv, "--json", **options))
+
+    def shell(self, script):
+        return subprocess.run(
+            ["/bin/sh", "-c", script], env=self.env, capture_output=True, text=True, timeout=60
+        )
+
+    def spawn(self, command, env=None, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        child = subprocess.Popen(command, env=self.env | (env or {}), **(pipes | options))
+        self._children.append(child)
+        return child
+
+    def fill(self, texts, date="2026-01-01"):
+        self("import", "-", stdin="".join(f"{date} {text}\n" for text in texts))
+
+    def texts(self):
+        return [line.split(" ", 2)[2].rstrip() for line in self.log.read_text().splitlines()]
+
+    def files(self):
+        """The bytes of the original's files."""
+        paths = [self.log, *sorted(self.store.glob("TREE/*"))]
+        return {path.name: path.read_bytes() for path in paths if path.stat().st_size}
+
+    def use_fixture_store(self):
+        shutil.copytree(DATA / "original-store", self.store, dirs_exist_ok=True)
+
+    def daemon_pid(self):
+        pid = self.json("status")["pid"]
+        assert pid
+        self._daemons.add(pid)
+        return pid
+
+    def close(self):
+        for child in self._children:
+            child.kill()
+            child.wait()
+            for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
+                with contextlib.suppress(OSError):
+                    pipe.close()
+        for lock in self.base.glob("run/*.lock"):
+            self._daemons.update(map(int, lock.read_text().split()))
+        for pid in self._daemons:
+            command = subprocess.run(["ps", "-o", "args=", "-p", str(pid)], capture_output=True)
+            if b"optmemd" in command.stdout:  # the id may be another process's by now
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
+        shutil.rmtree(self.root, ignore_errors=True)
