@@ -1,7 +1,7 @@
 """memo, the client of optmemd: sends a command to the daemon and prints the answer.
 
-This file is also copied to ~/.optmem/memo and compiled on every call, by any Python from 3.9.
-So it stays short, and uses `posix` and `_socket`, which load far faster than `os` and `socket`.
+Standard library only, for any Python from 3.9. Start-up is most of a call's time, so this uses
+`posix` and `_socket`, which load far faster than `os` and `socket`.
 """
 
 import _socket
@@ -18,7 +18,7 @@ PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 SILENCE_SECONDS = 3  # a daemon at work says so every second
 SERVED = "wake note nap zoom recall forget config status"
-# In the installed copy: the interpreter that has optmemd, its version, and its import path.
+# Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
 INSTALLED: "tuple[str, str, list[str]] | None" = None
 # fmt: off
 SIZED_FORMS = {  # msgpack tag: type, and bytes of the number or length that follows
@@ -186,9 +186,6 @@ def without_daemon(request: "dict[str, Any]", failure: "dict[str, Any]") -> "dic
 
         environ["OPTMEM_HANDOVER"] = pack([request, failure]).hex()
         posix.execv(INSTALLED[0], [INSTALLED[0], "-EPm", "optmemd.frontends.fallback"])
-    if INSTALLED:
-        sys.path += INSTALLED[2]
-        vars(__import__("optmem_client"))["INSTALLED"] = INSTALLED
     from optmemd.frontends.fallback import answer
 
     return answer(request, failure)
@@ -219,7 +216,3 @@ def main() -> None:
         finish(
             1, "", f"memo cannot run: {error}. If optmemd moved, install it and run memo init.\n"
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -66,7 +66,7 @@ def _notices(store: Store, tiles: Sequence[Block]) -> list[str]:
     notices = []
     if store.state.fault:
         notices.append("STATE.db cannot be read, so some summaries and corrections are missing.")
-    dates = [note.date for tile in tiles if (note := store.log.note(tile.end - 1))]
+    dates = [store.log.date(first + size - 1) for size, first in tiles]
     if dates != sorted(dates):
         notices.append(_OUT_OF_ORDER)
     return notices

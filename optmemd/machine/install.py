@@ -11,7 +11,21 @@ import optmemd
 from optmemd.machine import paths
 from optmemd.store.disk import Disk
 
-_PLACEHOLDER = 'INSTALLED: "tuple[str, str, list[str]] | None" = None'
+# Python compiles a script on every run, which for the whole client would add a fifth to a call.
+# So the script only names where the client is, and Python uses its cached bytecode.
+_SCRIPT = '''\
+"""The client of optmemd. It runs on any Python 3, without site-packages. memo init writes it."""
+import sys
+
+INSTALLED = {installed!r}
+sys.path += INSTALLED[2]
+try:
+    client = __import__("optmem_client")
+except ImportError:
+    sys.exit("optmemd was moved or removed. Install it again, then run its memo init.")
+client.INSTALLED = INSTALLED
+client.main()
+'''
 _LONGEST_SHEBANG = 120
 
 
@@ -21,10 +35,8 @@ def python() -> str:
 
 
 def client_source() -> bytes:
-    with open(optmem_client.__file__, encoding="utf-8") as file:
-        source = file.read()
     installed = optmem_client.INSTALLED or (python(), sys.version, _import_path())
-    return (_shebang() + source.replace(_PLACEHOLDER, f"INSTALLED = {installed!r}")).encode()
+    return (_shebang() + _SCRIPT.format(installed=installed)).encode()
 
 
 def client_is_current() -> bool:
@@ -37,10 +49,11 @@ def client_is_current() -> bool:
 
 def install_client() -> str | None:
     """Gives the path of the backup, if a different file was there."""
-    if client_is_current():
-        return None
     path, disk, backup = paths.client(), Disk(), None
     disk.make_folder(paths.base())
+    os.chmod(paths.base(), 0o700)  # the original, or a virtual environment, may have made it
+    if client_is_current():
+        return None
     if os.path.exists(path):
         backup = f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         with open(path, "rb") as file:
@@ -50,7 +63,7 @@ def install_client() -> str | None:
 
 
 def _import_path() -> list[str]:
-    packages = [os.path.dirname(package.__path__[0]) for package in (optmemd, optmem_client)]
+    packages = [os.path.dirname(package.__path__[0]) for package in (optmem_client, optmemd)]
     libraries = [*site.getsitepackages(), site.getusersitepackages()]
     return list(dict.fromkeys(packages + [path for path in libraries if path in sys.path]))
 

@@ -34,6 +34,10 @@ class Log:
         """None if the record is damaged."""
         return decode_note(self.file.read(note_id).ljust(NOTE_WIDTH, b"\n"), note_id)
 
+    def date(self, note_id: int) -> bytes:
+        """Unchecked, and much cheaper than the whole note."""
+        return self.file.read_bytes(note_id * NOTE_WIDTH + len(str(note_id)) + 2, 10)
+
     def notes(self, start: int, end: int) -> Iterator[tuple[int, Note | None]]:
         for note_id, record in self.file.records(start, end):
             yield note_id, decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)

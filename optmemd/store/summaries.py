@@ -46,11 +46,11 @@ class Summaries:
         return min(length, level.length) if level and level.cut else length
 
     def get(self, block: Block) -> str | None:
-        size, slot = block.size, block.slot
-        if block.end > self._log.count or self._cut_outside and block.contains(self._cut_outside):
+        size, first = block
+        slot, level, lost = first // size, self._levels.get(size), self._cut_outside
+        if first + size > self._log.count or lost and block.contains(lost):
             return None
-        text = self._tree.get(block) if slot < self.in_tree(size) else None
-        level = self._levels.get(size)
+        text = None if level and level.cut and slot >= level.length else self._tree.get(size, slot)
         if level and level.holding and (text is None or slot < level.length):
             query = "SELECT text, anchor FROM held WHERE size = ? AND slot = ?"
             for held, anchor in self._state.rows(query, size, slot):
@@ -197,7 +197,7 @@ class Summaries:
                         self._state.execute(query, size, slot)
                 elif slot >= length:
                     appended.append(text)
-                elif slot < level.length or self._tree.get(block) is None:
+                elif slot < level.length or self._tree.get(size, slot) is None:
                     replaced.append((slot, text))
             if replaced:
                 self._tree.overwrite(size, replaced)

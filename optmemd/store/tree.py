@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from optmemd.core.blocks import Block
 from optmemd.core.errors import Damaged
 from optmemd.core.records import SUMMARY_WIDTH, decode_summary, encode_summary
 from optmemd.store.disk import Disk
@@ -38,8 +37,9 @@ class Tree:
     def length(self, size: int) -> int:
         return self.levels[size].count if size in self.levels else 0
 
-    def get(self, block: Block) -> str | None:
-        return decode_summary(self._level(block.size).read(block.slot))
+    def get(self, size: int, slot: int) -> str | None:
+        level = self.levels.get(size)
+        return decode_summary(level.read(slot)) if level and slot < level.count else None
 
     def texts(self, size: int, start: int, end: int) -> Iterator[tuple[int, str | None]]:
         for slot, record in self._level(size).records(start, end):

@@ -1,5 +1,6 @@
 import ast
 import sys
+from pathlib import Path
 
 import msgpack
 from hypothesis import given
@@ -31,10 +32,16 @@ def test_every_width_of_every_form():
             assert optmem_client.unpack(msgpack.packb(value))[0] == value
 
 
-def test_the_installed_client_is_stdlib_source_for_old_pythons(direct):
-    module = ast.parse(direct.client.read_text(), feature_version=(3, 9))
-    imported = {a.name for node in module.body if isinstance(node, ast.Import) for a in node.names}
-    assert imported and imported <= sys.stdlib_module_names
+def test_the_client_is_stdlib_source_for_old_pythons(direct):
+    for path in (direct.client, Path(optmem_client.__file__)):
+        module = ast.parse(path.read_text(), feature_version=(3, 9))
+        imports = [node for node in module.body if isinstance(node, ast.Import)]
+        assert imports and {node.names[0].name for node in imports} <= sys.stdlib_module_names
+
+
+def test_a_client_without_its_package_says_what_to_do(direct):
+    direct.client.write_text(direct.client.read_text().replace("sys.path +=", "_ ="))
+    assert "Install it again" in direct.fails("wake")
 
 
 def test_direct_mode_imports_no_third_party_library(direct):

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -36,9 +37,8 @@ def private_install(machine, name, release):
         "runpy.run_module(sys.argv[0], run_name='__main__')\n"
     )
     python.chmod(0o700)
-    installed = f"INSTALLED = {(str(python), sys.version, path)!r}\n"
-    client = folder / "memo"
-    client.write_text(source.read_text().replace("def pack(", f"{installed}def pack("))
+    client, installed = folder / "memo", f"INSTALLED = {(str(python), sys.version, path)!r}"
+    client.write_text(re.sub("^INSTALLED = .*", installed, machine.client.read_text(), flags=re.M))
     return client
 
 
