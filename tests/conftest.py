@@ -69,3 +69,17 @@ def original():
         return subprocess.run(command, env=machine.env, capture_output=True, encoding="utf-8")
 
     return run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "synced"
+
+
+@pytest.fixture
+def pair(new_machine, folder):
+    """Two machines without daemons, so that they sync only when told to."""
+    first, second = new_machine().init(), new_machine().init()
+    first("sync", "init", folder)
+    second("sync", "join", folder)
+    return first, second

@@ -69,7 +69,7 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]
 
 def failure(request: Request, error: Exception) -> Reply:
     if isinstance(error, OSError):
-        error = _explained(error, request.store)
+        error = explained(error, request.store)
     elif not isinstance(error, MemoError):
         error = _bug(error)
     advice = f"\n{Voice(request).run(error.run)}" if error.run else ""
@@ -87,7 +87,7 @@ def _success(call: Call, request: Request, result: Any) -> Reply:
     return reply
 
 
-def _explained(error: OSError, store: str) -> MemoError:
+def explained(error: OSError, store: str) -> MemoError:
     path = str(error.filename or store)
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
         folder = store if path.startswith(store) else os.path.dirname(path)

@@ -14,12 +14,18 @@ class Status(TypedDict):
     store: str
     memories: int
     pending: int
+    conflicts: int
+    sync: str | None
     problems: list[str]
 
 
 def status(context: Context) -> Status:
     store, host = context.store, context.host
-    problems = [host.daemon_problem, load_settings().problem, store.state.fault]
+    settings = load_settings()
+    link = settings.link(store.path)
+    problems = [host.daemon_problem, settings.problem, store.state.fault]
+    if link:
+        problems += (store.state.get("sync_problems") or "").splitlines()
     if store.tree.out_of_step:
         problems.append("TREE/ is damaged, and memo check --repair mends it.")
     return {
@@ -29,5 +35,7 @@ def status(context: Context) -> Status:
         "store": store.path,
         "memories": store.log.count,
         "pending": store.summaries.missing_count(),
+        "conflicts": store.state.value("SELECT count(*) FROM conflicts") or 0,
+        "sync": link.folder if link else None,
         "problems": [str(problem) for problem in problems if problem],
     }

@@ -77,6 +77,47 @@ COMMANDS = {
         "memory:imported",
         writes=True,
     ),
+    "sync init": Command(
+        "FOLDER [--encrypt] [--key-file FILE]",
+        "start replicating this memory through a synced folder",
+        "frontends.control:sync_init",
+        "sync:started",
+        writes=True,
+    ),
+    "sync join": Command(
+        "FOLDER [--key-file FILE] [--dry-run]",
+        "merge with the memory in a synced folder, or restore from it",
+        "frontends.control:sync_join",
+        "sync:started",
+        writes=True,
+        needs_store=False,
+    ),
+    "sync now": Command(
+        "", "do one full round and wait for it", "commands.sync:now", "sync:finished", writes=True
+    ),
+    "sync status": Command(
+        "",
+        "show each machine, what is waiting, and problems",
+        "commands.sync:status",
+        "sync:status",
+    ),
+    "sync off": Command(
+        "", "stop replicating; deletes nothing", "frontends.control:sync_off", "setup:done", True
+    ),
+    "conflicts": Command(
+        "",
+        "list blocks that machines summarised differently",
+        "commands.conflicts:conflicts",
+        "sync:conflicts",
+    ),
+    "resolve": Command(
+        "BLOCK [TEXT] [--keep N]",
+        "settle a conflict everywhere, with a listed text or a new one",
+        "commands.conflicts:resolve",
+        "sync:resolved",
+        writes=True,
+        free_text=True,
+    ),
     "config": Command(
         "[ASSIGNMENTS...]",
         "show or set the store's sizes: NAME=N",

@@ -50,6 +50,8 @@ def parse_history(lines: Iterable[str], check_text: Callable[[str], str]) -> His
         try:
             if not line.isascii() and any("\udc80" <= char <= "\udcff" for char in line):
                 raise MemoError("this is not UTF-8. Save the file as UTF-8.")
+            if "\x1b" in line:
+                raise MemoError("it holds terminal colour codes. Save the file without them.")
             if match := _ENTRY.match(line):
                 entries.append(Entry(number, _date(match), check_text(_text(match))))
             elif _DECORATION.fullmatch(line) or _is_title(line, bool(entries), len(skipped)):

@@ -1,9 +1,17 @@
-"""The commands that talk to the daemon about itself."""
+"""The commands that start or stop the daemon, or tell it of new settings."""
 
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from optmem_client import variable
 from optmemd.commands import configure
 from optmemd.commands.context import Context
+from optmemd.commands.table import load
 from optmemd.core.errors import MemoError
 from optmemd.frontends import launch
+
+if TYPE_CHECKING:
+    from optmemd.commands.sync import Started
 
 
 def start(context: Context) -> list[str]:
@@ -30,3 +38,26 @@ def settings(context: Context, assignments: list[str]) -> list[configure.Row]:
     if assignments:
         launch.control("reload")
     return rows
+
+
+def sync_init(context: Context, **arguments: Any) -> "Started":
+    return _then_reload(load("commands.sync:init")(context, **arguments))
+
+
+def sync_join(context: Context, **arguments: Any) -> "Started":
+    result: Started = load("commands.sync:join")(context, **arguments)
+    return result if result["dry_run"] else _then_reload(result)
+
+
+def sync_off(context: Context) -> list[str]:
+    report: list[str] = load("commands.sync:off")(context)
+    launch.control("reload")
+    return report
+
+
+def _then_reload(result: "Started") -> "Started":
+    """Only a daemon syncs by itself, so start one if none is running."""
+    if not launch.control("reload") and variable("OPTMEM_DIRECT") in ("", "0"):
+        with suppress(launch.Unavailable):
+            launch.start()
+    return result

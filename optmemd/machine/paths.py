@@ -24,3 +24,7 @@ def cache() -> str:
 def beside_socket(suffix: str) -> str:
     """The daemon's lock and log go with its socket, so that each socket has one daemon."""
     return f"{os.path.splitext(socket_path())[0]}.{suffix}"
+
+
+def sync_key(memory: str) -> str:
+    return f"{base()}/keys/{memory}.key"

@@ -30,9 +30,19 @@ SETTINGS = {
 }
 
 
+class SyncLink(NamedTuple):
+    folder: str
+    memory: str
+    encrypted: bool
+
+
 class Settings(NamedTuple):
     values: Mapping[str, Value]
+    links: Mapping[str, SyncLink] = {}  # by the real path of the store
     problem: MemoError | None = None  # what is wrong with the file; defaults fill in for it
+
+    def link(self, store: str) -> SyncLink | None:
+        return self.links.get(os.path.realpath(store)) if self.links else None
 
     def text(self, key: str) -> str:
         return str(self.values.get(key, SETTINGS[key].default))
@@ -76,6 +86,37 @@ def change_settings(changes: Mapping[str, Value | None]) -> None:
     _rewrite(edit)
 
 
+def change_link(store: str, link: SyncLink | None) -> None:
+    def edit(document: Any) -> None:
+        links = document.setdefault("sync", {})
+        for name in [name for name in links if _real(name) == _real(store)]:
+            del links[name]
+        if link:
+            links[_portable(store)] = link._replace(folder=_portable(link.folder))._asdict()
+
+    _rewrite(edit)
+
+
+def _real(path: str) -> str:
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def _portable(path: str) -> str:
+    """So that a home folder still syncs when it is copied to another place."""
+    path, home = _real(path), _real("~")
+    return "~" + path.removeprefix(home) if path.startswith(f"{home}/") else path
+
+
+def _links(table: Any) -> dict[str, SyncLink]:
+    try:
+        return {
+            _real(store): SyncLink(_real(link["folder"]), str(link["memory"]), link["encrypted"])
+            for store, link in table.items()
+        }
+    except (AttributeError, LookupError, TypeError):
+        raise MemoError("A [sync] table lacks folder, memory or encrypted.") from None
+
+
 def _rewrite(edit: Callable[[Any], None]) -> None:
     """Keeps comments and layout, and a link to the file."""
     import tomlkit
@@ -102,8 +143,9 @@ def _load(path: str, found: Signature | None) -> Settings:
     try:
         document = tomllib.loads(_read(path))
         _require_known_version(document.pop("version", FORMAT_VERSION))
+        links = _links(document.pop("sync", {}))
     except (OSError, ValueError, MemoError) as error:
-        return Settings({}, MemoError(f"{path} is ignored until you correct it: {error}"))
+        return Settings({}, problem=MemoError(f"{path} is ignored until you correct it: {error}"))
     values, problem = {}, None
     for name, entry in document.items():
         pairs = entry.items() if isinstance(entry, dict) else [("", entry)]
@@ -112,7 +154,7 @@ def _load(path: str, found: Signature | None) -> Settings:
                 values[key] = _checked(key, value)
             except MemoError as error:
                 problem = MemoError(f"{path}: {error}")
-    return Settings(values, problem)
+    return Settings(values, links, problem)
 
 
 def _read(path: str) -> str:
@@ -121,7 +163,7 @@ def _read(path: str) -> str:
 
 
 def _require_known_version(version: object) -> None:
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise MemoError(f"Its version is not {FORMAT_VERSION}. Upgrade optmemd.")
 
 

@@ -20,5 +20,34 @@ MIGRATIONS = [
 
     -- Blocks forgotten here that sync has not seen yet.
     CREATE TABLE forgotten (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+
+    -- Sync: what each position held when it was first seen.
+    CREATE TABLE note_keys (id INTEGER PRIMARY KEY, digest BLOB NOT NULL, nth INTEGER NOT NULL);
+    CREATE UNIQUE INDEX notes_by_key ON note_keys (digest, nth);
+    CREATE TABLE block_keys (
+        size INTEGER, slot INTEGER, key BLOB NOT NULL, PRIMARY KEY (size, slot)
+    ) WITHOUT ROWID;
+    CREATE INDEX blocks_by_key ON block_keys (key);
+
+    -- Sync: summary versions in the order of their publication. One without text is a forget.
+    CREATE TABLE versions (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB NOT NULL, block BLOB NOT NULL, text TEXT,
+        replaces BLOB NOT NULL, saw BLOB NOT NULL, author TEXT NOT NULL, UNIQUE (block, id)
+    );
+    CREATE INDEX forgets ON versions (block, id) WHERE text IS NULL;
+    CREATE TABLE conflicts (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+
+    -- Sync: the folder. Emptying these four only makes it be read and published again.
+    CREATE TABLE files (
+        name TEXT PRIMARY KEY, signature TEXT NOT NULL, id TEXT, header BLOB, problem TEXT,
+        taken INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE machines (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, heard INTEGER NOT NULL, notes INTEGER NOT NULL,
+        marks INTEGER NOT NULL, versions INTEGER NOT NULL, waiting_since REAL,
+        redactions BLOB NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE published (id TEXT PRIMARY KEY, retired INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE former_machines (id TEXT PRIMARY KEY) WITHOUT ROWID;
     """,
 ]

@@ -102,13 +102,13 @@ class Store:
             try:
                 self._recover()
                 yield
+            except BaseException as error:
+                if not isinstance(error, MemoError):
+                    self.close()  # what is cached may not be what the failed write left
+                raise
+            else:
                 if (after := self._signatures()) != before:
                     write_epochs(f"{self.path}/.epochs", epochs, after)
-            except MemoError:
-                raise
-            except BaseException:
-                self.close()  # what is cached may not be what the failed write left
-                raise
             finally:
                 self._locked_epochs = None
 
@@ -116,10 +116,18 @@ class Store:
         self.log.mend_tail(self.backups)
         self.tree.mend_tails(self.log.count, self.backups)
         try:
+            self._note_shortening()
             self.summaries.settle()
         except MemoError as error:
             self.state.give_up(error)
             self.summaries.refresh()
+
+    def _note_shortening(self) -> None:
+        """Sync must not take what is appended next for damage to the notes that were there."""
+        count, earlier = self.log.count, self.state.get("shortened_to")
+        if count < (self.state.get("keyed") or 0 if earlier is None else earlier):
+            with self.state.transaction():
+                self.state.set("shortened_to", count)
 
     def _signatures(self) -> Epochs:
         # Hashes of integer tuples are the same in every process.

@@ -14,6 +14,7 @@ from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Expired, Host, Request
 from optmemd.commands.dispatch import Reply, prepare
+from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hosting import HostedStore
 from optmemd.frontends.daemon.notify import feed_watchdog, notify
@@ -49,6 +50,8 @@ class Daemon:
         self._workers = Workers()
         self._stopping = trio.Event()
         self._settings_changed = Hint()
+        self._settings_file = signature(paths.settings())
+        self._background = Background()
         self._last_request = 0.0
 
     async def run(self) -> None:
@@ -62,6 +65,7 @@ class Daemon:
                     feed_watchdog,
                 ):
                     self._services.start_soon(service)
+                self._services.start_soon(self._background.run)
                 self._services.start_soon(self._stop_on, signals)
                 if self._exits_when_idle:
                     self._services.start_soon(self._stop_when_idle)
@@ -99,6 +103,8 @@ class Daemon:
             self.stop("optmemd was reinstalled")
         if self._stopping.is_set():
             return {"status": "stopping"}
+        if signature(paths.settings()) != self._settings_file:
+            self._reload()
         release = message.get("release", RELEASE)
         if release != RELEASE and release_order(str(release)[:32]) > release_order(RELEASE):
             return {"status": "outdated", "release": RELEASE}
@@ -115,12 +121,17 @@ class Daemon:
 
     def _control(self, op: str, message: dict[str, Any]) -> dict[str, Any]:
         if op == "reload":
-            self._settings_changed.set()
+            self._reload()
         elif op == "stop" and message.get("if_release", RELEASE) == RELEASE:
             self.stop("asked to")
         elif op == "ping" and self._stopping.is_set():
             return {"status": "stopping"}
         return {"status": "done", "pid": os.getpid(), "release": RELEASE, "protocol": PROTOCOL}
+
+    def _reload(self) -> None:
+        self._settings_file = signature(paths.settings())
+        self._settings_changed.set()
+        self._background.reconsider()
 
     async def _run(self, call: Call, request: Request, send: Send) -> Reply:
         store = self._hosted(request.store)
@@ -173,7 +184,8 @@ class Daemon:
             await self._settings_changed.wait(remaining if remaining > 0 else limit)
 
     def _is_busy(self) -> bool:
-        return any(store.requests_running for store in self._stores.values())
+        serving = any(store.requests_running for store in self._stores.values())
+        return serving or self._background.is_busy
 
     async def _guard_identity(self) -> None:
         """Without its socket or lock a daemon is an orphan. The next call starts a new one."""

@@ -17,13 +17,24 @@ class Hint:
     def __init__(self) -> None:
         self._event = trio.Event()
 
+    @property
+    def is_set(self) -> bool:
+        return self._event.is_set()
+
     def set(self) -> None:
         self._event.set()
+
+    def clear(self) -> None:
+        self._event = trio.Event()
 
     async def wait(self, seconds: float = float("inf")) -> None:
         with trio.move_on_after(seconds):
             await self._event.wait()
-            self._event = trio.Event()
+            self.clear()
+
+
+def is_memory_file(path: str) -> bool:
+    return path.endswith(("/LOG.txt", "/STATE.db", "/config")) or "/TREE" in path
 
 
 class _Relay(FileSystemEventHandler):
@@ -33,7 +44,11 @@ class _Relay(FileSystemEventHandler):
 
     def on_any_event(self, event: FileSystemEvent) -> None:
         paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
-        if event.event_type not in _READS and any(map(self._matters, paths)):
+        if (
+            not self._hint.is_set
+            and event.event_type not in _READS
+            and any(map(self._matters, paths))
+        ):
             with suppress(trio.RunFinishedError):
                 self._token.run_sync_soon(self._hint.set, idempotent=True)
 

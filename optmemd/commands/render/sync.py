@@ -1,0 +1,79 @@
+"""Output of the sync commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from optmemd.commands.render.voice import Voice
+from optmemd.core.text import counted, harmless
+
+if TYPE_CHECKING:
+    from optmemd.commands.conflicts import Conflict, Resolved
+    from optmemd.commands.sync import Started, SyncStatus
+    from optmemd.sync.replica import Round
+
+
+def started(result: Started, voice: Voice) -> str:
+    folder, round = result["folder"], result["round"]
+    if result["dry_run"]:
+        preview = (
+            f"Joining {folder} would take in {counted(round['notes_in'], 'note')} and add "
+            f"{counted(round['notes_out'], 'note')} to it. Nothing was changed."
+        )
+        return "\n".join([preview, *round["problems"]])
+    lines = [
+        f"{'Syncing through' if result['is_new'] else 'Joined'} {folder}.",
+        finished(round, voice),
+    ]
+    if result["is_new"]:
+        option = " --key-file FILE" if result["key_file"] else ""
+        lines.append(f"On each other machine, run: memo sync join FOLDER{option}")
+        if result["key_file"]:
+            lines.append(
+                f"The key is in {result['key_file']}. Keep a copy, outside the synced folder: "
+                "without it nobody can read the folder."
+            )
+    return "\n".join(lines)
+
+
+def finished(result: Round, voice: Voice) -> str:
+    summary = (
+        f"Took in {counted(result['notes_in'], 'note')} and "
+        f"{counted(result['summaries_in'], 'summary', 'summaries')}. "
+        f"Published {counted(result['notes_out'], 'note')}."
+    )
+    return "\n".join([summary, *result["problems"], *_conflict_count(result["conflicts"], voice)])
+
+
+def status(result: SyncStatus, voice: Voice) -> str:
+    if not result["enabled"]:
+        return "\n".join(["Sync is off for this memory.", *result["problems"]])
+    lines = [f"Syncing through {result['folder']}{', encrypted' * result['encrypted']}."]
+    for machine in result["machines"]:
+        state = (
+            f"last heard from {machine['last_heard']}{', a segment awaited' * machine['awaited']}"
+        )
+        if machine["this_machine"]:
+            state = f"this machine, {result['unpublished']} unpublished"
+        notes = counted(machine["notes"], "note")
+        lines.append(f"  {harmless(machine['name'])} ({machine['id']}): {notes}, {state}")
+    return "\n".join([*lines, *result["problems"], *_conflict_count(result["conflicts"], voice)])
+
+
+def conflicts(result: list[Conflict], voice: Voice) -> str:
+    lines = []
+    for conflict in result:
+        lines.append(f"#{conflict['block']}")
+        for version in conflict["versions"]:
+            origin = harmless(version["machine"]) + ", shown" * version["shown"]
+            lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
+    advice = f'Settle one with: {voice.memo} resolve a-b --keep N, or resolve a-b "<your line>"'
+    return "\n".join([*lines, advice]) if lines else "No conflicts."
+
+
+def resolved(result: Resolved, voice: Voice) -> str:
+    return f"{result['block']} resolved: {harmless(result['text'])}"
+
+
+def _conflict_count(count: int, voice: Voice) -> list[str]:
+    return [f"{counted(count, 'conflict')}. {voice.run('conflicts')}"] if count else []

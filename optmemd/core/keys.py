@@ -1,0 +1,75 @@
+"""Names for notes and blocks that are the same on every machine, whatever their ids."""
+
+import re
+from hashlib import blake2b
+from typing import NamedTuple
+
+from optmemd.core.records import NOTE_WIDTH, decode_note, starts_with_date
+
+KEY_BYTES = 16
+MAX_BODY_BYTES = NOTE_WIDTH - len("#9999999999 \n")  # fits a record under any id
+
+_WITHOUT_TEXT = re.compile(rb".{10} \[(redacted|lost) ([0-9a-f]{32})\]")
+_DATE = re.compile(rb"\d{4}-\d\d-\d\d")
+
+
+class NoteKey(NamedTuple):
+    digest: bytes
+    nth: int  # how many notes with this digest precede it in the log
+
+    def packed(self) -> bytes:
+        return self.digest + self.nth.to_bytes(4, "big")
+
+
+def hashed(kind: bytes, data: bytes) -> bytes:
+    return blake2b(data, digest_size=KEY_BYTES, person=kind).digest()
+
+
+def digest_of(body: bytes) -> bytes:
+    """A record without its text carries its digest instead, so that no key changes."""
+    if body.endswith(b"]") and (match := _WITHOUT_TEXT.fullmatch(body)):
+        return bytes.fromhex(match[2].decode())
+    return hashed(b"note", body)
+
+
+def block_key(older: bytes, newer: bytes) -> bytes:
+    return hashed(b"block", older + newer)
+
+
+def body_without_text(date: bytes, why: str, digest: bytes) -> bytes:
+    """`why` is "redacted" or "lost"."""
+    return date + f" [{why} {digest.hex()}]".encode()
+
+
+def why_without_text(body: bytes) -> str | None:
+    match = _WITHOUT_TEXT.fullmatch(body)
+    return match[1].decode() if match else None
+
+
+def body_of(record: bytes, note_id: int) -> bytes:
+    """Every record has a body, even a damaged one: it must keep its place in every log."""
+    note = decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
+    body = note.body if note else salvaged(record)
+    return body if len(body) <= MAX_BODY_BYTES else salvaged(record)
+
+
+def salvaged(record: bytes) -> bytes:
+    """What can be read of a damaged record, marked unless only its frame was hit."""
+    date = _DATE.search(record, 0, 32)
+    rest = record[date.end() if date else 0 : NOTE_WIDTH - 1]
+    if date and is_valid_body(body := date[0] + rest.rstrip(b" \r\n")) and b"\0" not in body:
+        return body
+    text = rest.decode(errors="replace").replace("\0", " ")
+    body = (date[0] if date else b"1970-01-01") + f" [damaged] {' '.join(text.split())}".encode()
+    return body[: 11 + 280].decode(errors="ignore").rstrip().encode()
+
+
+def is_valid_body(body: bytes) -> bool:
+    """Whether a record can hold it and give it back unchanged. No input rule applies."""
+    if len(body) > MAX_BODY_BYTES or not starts_with_date(body) or b"\0\0" in body:
+        return False
+    return body[11:].decode(errors="ignore").rstrip(" ").encode() == body[11:]
+
+
+def split_keys(joined: bytes) -> list[bytes]:
+    return [joined[at : at + KEY_BYTES] for at in range(0, len(joined), KEY_BYTES)]

@@ -1,0 +1,59 @@
+"""Runs a sync round when the store or the folder changes, and now and then regardless."""
+
+import os
+
+import trio
+
+from optmemd.core.errors import MemoError
+from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
+from optmemd.machine.settings import SyncLink
+from optmemd.store.store import Store
+
+RESCAN_SECONDS = 30
+RETRY_SECONDS = 3
+GATHER_SECONDS = 0.2  # lets a burst of changes share a round
+VERIFY_SECONDS = 24 * 3600
+
+
+async def keep_in_sync(path: str, link: SyncLink) -> None:
+    changed, verified = Hint(), trio.current_time()
+    limiter = trio.CapacityLimiter(1)  # a hung folder keeps this one thread, and no other
+
+    while True:
+        watched = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
+        async with watching(path, changed, is_memory_file), watching(link.folder, changed):
+            current = watched
+            while current == watched:  # a watch ends silently when its folder is replaced
+                if verify := trio.current_time() - verified > VERIFY_SECONDS:
+                    verified = trio.current_time()
+                went_well = await trio.to_thread.run_sync(
+                    _round, path, link, verify, abandon_on_cancel=True, limiter=limiter
+                )
+                await changed.wait(RESCAN_SECONDS if went_well else RETRY_SECONDS)
+                await trio.sleep(GATHER_SECONDS)
+                changed.clear()
+                current = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
+
+
+def _round(path: str, link: SyncLink, verify: bool) -> bool:
+    from optmemd.sync.link import open_folder
+    from optmemd.sync.replica import Replica
+
+    with Store(path) as store:
+        try:
+            Replica(store, open_folder(link, store.disk)).run(verify=verify)
+        except (MemoError, OSError):  # the replica has kept it for memo status
+            return False
+    return True
+
+
+def _inodes(path: str, link: SyncLink) -> list[tuple[int, int] | None]:
+    """Also tells a recreated folder whose inode number was used again, by its marker."""
+    inodes: list[tuple[int, int] | None] = []
+    for name in (path, link.folder, f"{link.folder}/optmem-sync.json"):
+        try:
+            status = os.stat(name)
+            inodes.append((status.st_ino, 0 if os.path.isdir(name) else status.st_ctime_ns))
+        except OSError:
+            inodes.append(None)
+    return inodes

@@ -1,0 +1,1 @@
+"""Replication through a folder that another tool syncs. docs/sync-format.md explains it."""

@@ -1,0 +1,169 @@
+"""The keys of this store's notes and blocks, and every known version of its summaries."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from optmemd.core.blocks import Block, level_sizes
+from optmemd.core.keys import NoteKey, block_key, body_of, digest_of
+from optmemd.core.versions import Version, standing, successor
+from optmemd.store.store import Store
+from optmemd.sync.segments import Position
+
+_VERSION_COLUMNS = "block, text, replaces, saw, author"
+
+
+class Ledger:
+    """Methods that change it run inside a transaction, under the store's lock."""
+
+    def __init__(self, store: Store, author: str) -> None:
+        self.store, self.state, self.author = store, store.state, author
+
+    @property
+    def machine(self) -> str:
+        return str(self.state.get("machine"))
+
+    @property
+    def keyed(self) -> int:
+        return int(self.state.get("keyed") or 0)
+
+    def position(self) -> Position:
+        versions = self.state.value("SELECT seq FROM sqlite_sequence WHERE name = 'versions'")
+        return Position(self.keyed, 0, versions or 0)
+
+    def start_afresh(self) -> None:
+        """Moves to a new subfolder, and reads the whole folder again."""
+        if former := self.state.get("machine"):
+            self.state.execute("INSERT OR IGNORE INTO former_machines VALUES (?)", former)
+        self.state.set("machine", os.urandom(8).hex())
+        for table in ("published", "files", "machines"):
+            self.state.execute(f"DELETE FROM {table}")
+
+    def copies(self, digest: bytes) -> int:
+        last = self.state.value("SELECT max(nth) FROM note_keys WHERE digest = ?", digest)
+        return 0 if last is None else int(last) + 1
+
+    def note_keys(self, start: int, end: int) -> list[NoteKey]:
+        query = "SELECT digest, nth FROM note_keys WHERE id >= ? AND id < ? ORDER BY id"
+        return [NoteKey(*row) for row in self.state.rows(query, start, end)]
+
+    def key_notes(self, end: int) -> None:
+        """Gives keys to the notes up to `end`, and to the blocks that they complete."""
+        start = self.keyed
+        self.state.execute_many(
+            "INSERT INTO note_keys SELECT ?1, ?2, coalesce(max(nth) + 1, 0) "
+            "FROM note_keys WHERE digest = ?2",
+            (
+                (note_id, digest_of(body_of(record, note_id)))
+                for note_id, record in self.store.log.file.records(start, end)
+            ),
+        )
+        for size in level_sizes(end):
+            first, last = start // size, end // size
+            if first == last:
+                break
+            halves = self._keys_of_size(size // 2, first * 2, last * 2)
+            self.state.execute_many(
+                "INSERT INTO block_keys VALUES (?, ?, ?)",
+                (
+                    (size, slot, block_key(older, newer))
+                    for slot, older, newer in zip(
+                        range(first, last), halves[::2], halves[1::2], strict=True
+                    )
+                ),
+            )
+        self.state.set("keyed", end)
+
+    def unkey_from(self, count: int) -> None:
+        past = "(slot + 1) * size > ?"
+        self.state.execute(
+            "DELETE FROM versions WHERE text IS NOT NULL "
+            f"AND block IN (SELECT key FROM block_keys WHERE {past})",
+            count,
+        )
+        for table in ("block_keys", "conflicts"):
+            self.state.execute(f"DELETE FROM {table} WHERE {past}", count)
+        self.state.execute("DELETE FROM note_keys WHERE id >= ?", count)
+        self.state.set("keyed", count)
+
+    def key(self, block: Block) -> bytes:
+        return self._keys_of_size(block.size, block.slot, block.slot + 1)[0]
+
+    def block(self, key: bytes) -> Block | None:
+        rows = self.state.rows("SELECT size, slot FROM block_keys WHERE key = ?", key)
+        return Block.at(*rows[0]) if rows else None
+
+    def versions(self, block: Block) -> list[Version]:
+        rows = self.state.rows(
+            f"SELECT {_VERSION_COLUMNS} FROM versions "
+            "WHERE block = (SELECT key FROM block_keys WHERE size = ? AND slot = ?)",
+            *(block.size, block.slot),
+        )
+        return [Version(*row) for row in rows]
+
+    def versions_between(self, after: int, through: int, limit: int) -> list[tuple[int, Version]]:
+        query = f"SELECT seq, {_VERSION_COLUMNS} FROM versions WHERE seq > ? AND seq <= ? LIMIT ?"
+        return [(seq, Version(*row)) for seq, *row in self.state.rows(query, after, through, limit)]
+
+    def knows(self, version: Version) -> bool:
+        query = "SELECT 1 FROM versions WHERE block = ? AND id = ?"
+        return bool(self.state.value(query, version.block, version.id))
+
+    def add(self, versions: Iterable[Version]) -> None:
+        self.state.execute_many(
+            f"INSERT INTO versions (id, {_VERSION_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
+            ((version.id, *version) for version in versions),
+        )
+
+    def events(self) -> Mapping[Block, set[bytes]]:
+        """For each block, what a summary of it must have seen."""
+        events: dict[Block, set[bytes]] = defaultdict(set)
+        forgets = self.state.rows(
+            "SELECT size, slot, id FROM versions INDEXED BY forgets "
+            "CROSS JOIN block_keys ON key = block WHERE text IS NULL"
+        )
+        keyed = self.keyed
+        for size, slot, version_id in forgets:
+            for ancestor in Block.at(size, slot).ancestors(keyed):
+                events[ancestor].add(version_id)
+        return events
+
+    def replace(self, block: Block, text: str | None, events: Mapping[Block, set[bytes]]) -> None:
+        """Records a summary written here or, for None, a forget."""
+        self.add(
+            [successor(self.key(block), text, self.versions(block), events[block], self.author)]
+        )
+        self.flag_conflicts({block: False})
+
+    def standing(self, block: Block, events: Mapping[Block, set[bytes]]) -> list[Version]:
+        return standing(self.versions(block), events[block])
+
+    def show_winners(self, blocks: Iterable[Block]) -> None:
+        """Stages the winner of each block, or its absence. The caller settles after the commit."""
+        events, changes, conflicts = self.events(), {}, {}
+        for block in blocks:
+            competing = self.standing(block, events)
+            winner = competing[0].text if competing else None
+            conflicts[block] = len(competing) > 1
+            if winner != self.store.summaries.get(block):
+                changes[block] = winner
+        self.flag_conflicts(conflicts)
+        if changes:
+            self.store.summaries.stage(changes, reviewed=True)
+
+    def flag_conflicts(self, flags: Mapping[Block, bool]) -> None:
+        for statement, wanted in [
+            ("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", True),
+            ("DELETE FROM conflicts WHERE size = ? AND slot = ?", False),
+        ]:
+            rows = ((block.size, block.slot) for block, flag in flags.items() if flag == wanted)
+            self.state.execute_many(statement, rows)
+
+    def conflicts(self) -> list[Block]:
+        return [Block.at(*row) for row in self.state.rows("SELECT size, slot FROM conflicts")]
+
+    def _keys_of_size(self, size: int, start: int, end: int) -> Sequence[bytes]:
+        if size == 1:
+            return [key.packed() for key in self.note_keys(start, end)]
+        query = "SELECT key FROM block_keys WHERE size = ? AND slot >= ? AND slot < ? ORDER BY slot"
+        return [key for (key,) in self.state.rows(query, size, start, end)]

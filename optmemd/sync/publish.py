@@ -1,0 +1,166 @@
+"""Keeps this machine's subfolder a complete copy of its log and summaries, in few files."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from optmemd.core.keys import body_of, body_without_text, digest_of, why_without_text
+from optmemd.sync.folder import Folder
+from optmemd.sync.ledger import Ledger
+from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Header, Position
+from optmemd.sync.survey import Found, Survey, reach, survey
+
+FAN_IN = 8
+_VERSION_BYTES = 8 << 20  # with the notes, well under the limit on a segment
+
+
+def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) -> dict[bytes, bytes]:
+    """The published text of notes whose own record is damaged."""
+    bodies: dict[bytes, bytes] = {}
+    for found in segments:
+        if len(bodies) < len(digests) and found.header.end.notes > found.header.start.notes:
+            with suppress(BadSegment, FileNotFoundError):
+                for body, _ in folder.content(found.name, found.id).notes:
+                    if (digest := digest_of(body)) in digests and why_without_text(body) != "lost":
+                        bodies[digest] = body
+    return bodies
+
+
+def run_to_merge(chain: Sequence[Found]) -> Sequence[Found]:
+    """The last segments, once `FAN_IN` are of a like size. An item is merged log n times."""
+    size = FAN_IN
+    while size <= MAX_ITEMS // 2:
+        first, items = len(chain), 0
+        while (
+            first and (more := chain[first - 1].header.items) < size and items + more <= MAX_ITEMS
+        ):
+            first, items = first - 1, items + more
+        is_full = first and chain[first - 1].header.items < size
+        if len(chain) - first >= (2 if is_full else FAN_IN):
+            return chain[first:]
+        size *= FAN_IN
+    return []
+
+
+class Publisher:
+    def __init__(
+        self, ledger: Ledger, folder: Folder, now: float, advance: Callable[[int], object]
+    ) -> None:
+        self.notes = 0
+        self._ledger, self._state, self._folder = ledger, ledger.state, folder
+        self._now, self._advance = now, advance
+        self._machine = ledger.machine
+
+    def finds_a_stranger(self, seen: Survey) -> bool:
+        """A segment under our name that we did not write: this store was cloned or restored."""
+        return any(self._is_retired(found.id) is None for found in seen.of(self._machine))
+
+    def publish(self, seen: Survey) -> Survey:
+        """Gives the folder as it is afterwards."""
+        if self._fill_gaps(seen):
+            seen = survey(self._folder, self._state)
+        if run := run_to_merge(self._live(seen)):
+            self._merge(run, seen)
+            seen = survey(self._folder, self._state)
+        if self._remove_replaced(seen):
+            seen = survey(self._folder, self._state)
+        reached = reach(self._live(seen)).notes
+        if reached != self._state.get("notes_published"):
+            with self._state.transaction():
+                self._state.set("notes_published", reached)
+        return seen
+
+    def _live(self, seen: Survey) -> list[Found]:
+        return [found for found in seen.of(self._machine) if self._is_retired(found.id) == 0]
+
+    def _is_retired(self, segment_id: str) -> int | None:
+        """None for a segment that we never wrote."""
+        retired: int | None = self._state.value(
+            "SELECT retired FROM published WHERE id = ?", segment_id
+        )
+        return retired
+
+    def _fill_gaps(self, seen: Survey) -> bool:
+        """Publishes whatever no readable segment of ours holds, old or new."""
+        target, position, wrote = self._ledger.position(), Position(), False
+        spans = [(found.header.start, found.header.end) for found in self._live(seen)]
+        for start, end in [*spans, (target, target)]:
+            # Even an empty store says hello, so that the others can list it.
+            if not position.reaches(start) or not spans:
+                self._write(position, position.furthest(start), seen)
+                self.notes += max(start.notes - position.notes, 0)
+                wrote = True
+            position = position.furthest(end)
+        return wrote
+
+    def _merge(self, run: Sequence[Found], seen: Survey) -> None:
+        start = Position(*map(min, *(found.header.start for found in run)))
+        end = Position(*map(max, *(found.header.end for found in run)))
+        written = self._write(start, end, seen)
+        self._retire([found.id for found in run if found.id not in written])
+
+    def _retire(self, ids: Sequence[str]) -> None:
+        with self._state.transaction():
+            query = "UPDATE published SET retired = 1 WHERE id = ?"
+            self._state.execute_many(query, [(segment_id,) for segment_id in ids])
+
+    def _remove_replaced(self, seen: Survey) -> bool:
+        """Only once the segments that replace them have been read back."""
+        live = self._live(seen)
+        if not reach(live).reaches(self._ledger.position()):
+            return False
+        doomed = [found.name for found in seen.of(self._machine) if self._is_retired(found.id)]
+        for name in [*seen.rejected, *seen.in_transit]:  # torn copies of what we wrote
+            segment_id = os.path.basename(name).lstrip(".")[:32]
+            if name.startswith(self._machine) and self._is_retired(segment_id) is not None:
+                doomed.append(name)
+        for name in doomed:
+            self._folder.remove(name)
+        return bool(doomed)
+
+    def _write(self, start: Position, end: Position, seen: Survey) -> list[str]:
+        written: list[str] = []
+        while start != end or not written:
+            content, stop = self._content(start, end, seen)
+            header = Header(self._machine, self._ledger.author, int(self._now), start, stop, b"")
+            segment_id, data = self._folder.codec.seal(header, content)
+            with self._state.transaction():  # first, or a crash would make it a stranger's
+                self._state.execute("REPLACE INTO published VALUES (?, 0)", segment_id)
+            self._folder.write(self._machine, segment_id, data)
+            self._advance(header.items)
+            written.append(segment_id)
+            start = stop
+        return written
+
+    def _content(self, start: Position, end: Position, seen: Survey) -> tuple[Content, Position]:
+        """Notes go first, so that a reader has a block before it meets a version of it."""
+        notes = self._notes(start.notes, min(end.notes, start.notes + MAX_ITEMS), seen)
+        content, room, size = Content(notes, [], []), MAX_ITEMS - len(notes), 0
+        through = start.versions
+        rows = self._ledger.versions_between(start.versions, end.versions, room)
+        for seq, version in rows:
+            size += len(version.replaces) + len(version.saw) + 600
+            if size > _VERSION_BYTES and content.versions:
+                break
+            content.versions.append(version)
+            through = seq
+        if len(content.versions) == len(rows) < room:
+            through = end.versions
+        return content, Position(start.notes + len(notes), end.marks, through)
+
+    def _notes(self, start: int, end: int, seen: Survey) -> list[tuple[bytes, int]]:
+        records = self._ledger.store.log.file.records(start, end)
+        bodies = [body_of(record, note_id) for note_id, record in records]
+        keys = self._ledger.note_keys(start, end)
+        if not len(bodies) == len(keys) == end - start:
+            raise InterruptedError(0, "the log got shorter while it was published")
+        unfit = [
+            at
+            for at, (body, key) in enumerate(zip(bodies, keys, strict=True))
+            if digest_of(body) != key.digest or why_without_text(body) == "lost"
+        ]
+        rescued = bodies_in(self._folder, seen.segments, {keys[at].digest for at in unfit})
+        for at in unfit:
+            date, digest = bodies[at][:10], keys[at].digest
+            bodies[at] = rescued.get(digest) or body_without_text(date, "lost", digest)
+        return [(body, key.nth) for body, key in zip(bodies, keys, strict=True)]

@@ -1,0 +1,173 @@
+"""Segments: the immutable files in which a machine publishes what it holds."""
+
+import re
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgpack
+
+from optmemd.core.keys import KEY_BYTES, is_valid_body
+from optmemd.core.records import SUMMARY_WIDTH, decode_summary, encode_summary
+from optmemd.core.versions import Version
+
+FORMAT_VERSION = 1
+MAX_SEGMENT_BYTES = 16 << 20
+MAX_ITEMS = 16_384
+MACHINE_ID = re.compile("[0-9a-f]{16}")
+
+_MAGIC = b"OPTMEMSG"
+_PLAIN, _ENCRYPTED = b"P", b"E"
+_PREFIX_BYTES = len(_MAGIC) + 2
+_MAX_NAME_CHARS = 64
+
+
+class BadSegment(Exception):
+    """Says what is wrong, and never repeats the content."""
+
+
+class Position(NamedTuple):
+    """How far into each of a machine's three streams."""
+
+    notes: int = 0
+    marks: int = 0
+    versions: int = 0
+
+    def reaches(self, other: "Position") -> bool:
+        return all(ours >= theirs for ours, theirs in zip(self, other, strict=True))
+
+    def furthest(self, other: "Position") -> "Position":
+        return Position(*map(max, self, other))
+
+
+class Header(NamedTuple):
+    machine: str
+    name: str
+    time: int
+    start: Position
+    end: Position
+    redactions: bytes  # ids of those that the machine knew, joined
+
+    @property
+    def items(self) -> int:
+        return sum(self.end) - sum(self.start)
+
+
+class Content(NamedTuple):
+    notes: list[tuple[bytes, int]]  # body, and how many like it precede it
+    marks: list[Any]
+    versions: list[Version]
+
+
+class Codec:
+    """Seals and opens the segments of one memory."""
+
+    def __init__(self, memory: str, key: bytes | None = None) -> None:
+        self._memory = memory
+        self._naming_key = derived_key(key, b"names") if key else b""
+        self._box = None
+        if key:
+            from nacl.secret import Aead
+
+            self._box = Aead(derived_key(key, b"segments"))
+
+    def seal(self, header: Header, content: Content) -> tuple[str, bytes]:
+        """The segment's id and its bytes."""
+        payload = msgpack.packb([self._memory, *header, msgpack.packb(content)])
+        checksum = self._checksum(payload)
+        prefix = _MAGIC + bytes([FORMAT_VERSION]) + (_ENCRYPTED if self._box else _PLAIN)
+        sealed = self._box.encrypt(payload, prefix) if self._box else checksum + payload
+        return checksum.hex(), prefix + sealed
+
+    def open(self, data: bytes) -> tuple[str, Header, bytes]:
+        """The id, the header, and the content for `parse_content`."""
+        payload = self._payload(data)
+        fields = _unpacked(payload)
+        _require(_has_types(fields, str, str, str, int, list, list, bytes, bytes))
+        memory, machine, name, time, start, end, redactions, content = fields
+        if memory != self._memory:
+            raise BadSegment("it belongs to another memory")
+        _require(_has_types(start, int, int, int) and _has_types(end, int, int, int))
+        _require(all(0 <= low <= high < 1 << 40 for low, high in zip(start, end, strict=True)))
+        _require(bool(MACHINE_ID.fullmatch(machine)) and 0 <= time < 1 << 36)
+        _require(len(name) <= _MAX_NAME_CHARS and _are_keys(redactions))
+        header = Header(machine, name, time, Position(*start), Position(*end), redactions)
+        return self._checksum(payload).hex(), header, content
+
+    def _payload(self, data: bytes) -> bytes:
+        prefix, sealed = data[:_PREFIX_BYTES], data[_PREFIX_BYTES:]
+        if len(data) > MAX_SEGMENT_BYTES:
+            raise BadSegment(f"it is over {MAX_SEGMENT_BYTES >> 20} MiB")
+        if len(prefix) < _PREFIX_BYTES or not prefix.startswith(_MAGIC):
+            raise BadSegment("it is not a segment")
+        if prefix[-2] > FORMAT_VERSION:
+            raise BadSegment("it has a newer format; upgrade optmemd on this machine")
+        _require(prefix[-2] == FORMAT_VERSION)
+        if prefix[-1:] != (_ENCRYPTED if self._box else _PLAIN):
+            raise BadSegment("it is not encrypted" if self._box else "it is encrypted")
+        if not self._box:
+            if self._checksum(sealed[KEY_BYTES:]) != sealed[:KEY_BYTES]:
+                raise BadSegment("it is cut short or altered")
+            return sealed[KEY_BYTES:]
+        from nacl.exceptions import CryptoError
+
+        try:
+            return self._box.decrypt(sealed, prefix)
+        except (CryptoError, ValueError):
+            raise BadSegment("it is cut short, altered, or under another key") from None
+
+    def _checksum(self, payload: bytes) -> bytes:
+        return blake2b(payload, digest_size=KEY_BYTES, key=self._naming_key).digest()
+
+
+def derived_key(key: bytes, purpose: bytes) -> bytes:
+    return blake2b(key=key, digest_size=32, person=purpose).digest()
+
+
+def parse_content(packed: bytes) -> Content:
+    fields = _unpacked(packed)
+    _require(_has_types(fields, list, list, list) and sum(map(len, fields)) <= MAX_ITEMS)
+    notes, marks, versions = fields
+    for note in notes:
+        _require(_has_types(note, bytes, int) and is_valid_body(note[0]) and 0 <= note[1] < 1 << 32)
+    return Content([(body, nth) for body, nth in notes], marks, list(map(_version, versions)))
+
+
+def _version(fields: Any) -> Version:
+    forgets = _has_types(fields, bytes, type(None), bytes, bytes, str)
+    _require(forgets or _has_types(fields, bytes, str, bytes, bytes, str))
+    version = Version(*fields)
+    _require(len(version.block) == KEY_BYTES and len(version.author) <= _MAX_NAME_CHARS)
+    _require(_are_keys(version.replaces) and _are_keys(version.saw))
+    if (text := version.text) is not None:
+        _require(
+            len(text.encode()) < SUMMARY_WIDTH and decode_summary(encode_summary(text)) == text
+        )
+    return version
+
+
+def _unpacked(data: bytes) -> Any:
+    budget = MAX_ITEMS * 10
+
+    def count(items: list[Any]) -> list[Any]:  # one byte of input can cost fifty of memory
+        nonlocal budget
+        budget -= len(items) + 1
+        _require(budget > 0)
+        return items
+
+    try:
+        return msgpack.unpackb(data, max_array_len=MAX_ITEMS, max_map_len=0, list_hook=count)
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
+        raise BadSegment("it is malformed") from None
+
+
+def _has_types(fields: Any, *types: type) -> bool:
+    return type(fields) is list and tuple(map(type, fields)) == types
+
+
+def _are_keys(joined: bytes) -> bool:
+    return len(joined) % KEY_BYTES == 0
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise BadSegment("it is malformed")

@@ -1,0 +1,289 @@
+"""Machines that run the real commands and sync code over a hostile folder.
+
+python -m tests.sync.simulation FIRST_SEED SEEDS
+"""
+
+import contextlib
+import os
+import random
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from unittest import mock
+
+from optmemd.commands.context import Context, Request
+from optmemd.commands.dispatch import execute, prepare
+from optmemd.core.blocks import completed_between
+from optmemd.core.keys import body_of, digest_of, hashed
+from optmemd.store.disk import Disk
+from optmemd.store.store import Store
+from optmemd.sync.folder import Folder, Marker, write_marker
+from optmemd.sync.replica import Replica
+from tests.sync.transport import Transport, files_in
+
+MEMORY = "0" * 32
+PADDING = "." * 140  # so that no two notes fit on one line
+
+
+class Killed(BaseException):
+    pass
+
+
+class MortalDisk(Disk):
+    steps_left = None
+    writes = 0
+
+    def _step(self):
+        self.writes += 1
+        if self.steps_left is not None:
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                raise Killed
+
+    def write(self, fd, data, offset):
+        self._step()
+        super().write(fd, data, offset)
+
+    def sync(self, fd):
+        self._step()
+
+    def remove(self, path):
+        self._step()
+        super().remove(path)
+
+    def commit(self, database):
+        self._step()
+        super().commit(database)
+
+
+class Machine:
+    def __init__(self, root, name):
+        self.name, self.path, self.folder = name, root / name, root / f"{name}-folder"
+        self.disk = MortalDisk()
+        self.store = Store(str(self.path), self.disk)
+        self.backup = None
+        self.earlier_log = []
+        self.unsynced = set()  # summaries that no round here has seen
+
+    def run(self, *argv):
+        request = Request([str(word) for word in argv], str(self.path), "2026-01-01")
+        reply = execute(prepare(request), Context(request, self.store))
+        assert reply.code == 0, reply.err
+        return reply.out
+
+    def log(self):
+        self.store.refresh()
+        return [body_of(record, id) for id, record in self.store.log.file.records(0, self.count)]
+
+    @property
+    def count(self):
+        return self.store.log.count
+
+    def note_keys(self):
+        seen, keys = Counter(), []
+        for digest in map(digest_of, self.log()):
+            keys.append((digest, seen[digest]))
+            seen[digest] += 1
+        return keys
+
+    def blocks(self):
+        """Each block, a fingerprint of the notes under it, and its summary."""
+        keys = self.note_keys()
+        for block in completed_between(0, len(keys)):
+            under = hashed(b"", repr(keys[block.first : block.end]).encode()).hex()[:12]
+            yield block, under, self.store.summaries.get(block)
+
+
+class World:
+    def __init__(self, root, seed):
+        self.root, self.choose = root, random.Random(seed)
+        self.transport = Transport(self.choose)
+        self.now, self.serial = 1e9, 0
+        self.happened = Counter()
+        self.acknowledged = set()
+        self.dropped = set()  # summaries that must never be shown again
+        self.copied_unsynced = set()  # a copy of the store may offer these as its own
+        first = Machine(root, "m0")
+        first.path.mkdir()
+        first.folder.mkdir()
+        write_marker(str(first.folder), Marker(MEMORY, None), first.disk)
+        self.transport.add(first.folder)
+        self.machines = [first]
+        for _ in range(self.choose.choice([0, 3, 7, 30])):
+            self.note(first)
+        for _ in range(self.choose.randint(1, 3)):
+            self.add_machine(first, cloned=self.choose.random() < 0.3)
+
+    def fresh(self, prefix):
+        self.serial += 1
+        return f"{prefix} <{self.serial}>"
+
+    def add_machine(self, like, cloned):
+        machine = Machine(self.root, f"m{len(self.machines)}")
+        self.transport.add(machine.folder, like.folder)
+        if cloned:
+            self.copy(like, machine.path)
+            machine.unsynced = set(like.unsynced)
+        else:
+            machine.path.mkdir()
+        self.machines.append(machine)
+
+    def copy(self, machine, target):
+        shutil.copytree(machine.path, target)
+        self.copied_unsynced |= machine.unsynced
+
+    def sync(self, machine):
+        folder = Folder(str(machine.folder), MEMORY, None, machine.disk)
+        result = Replica(machine.store, folder, machine.name, lambda: self.now).run()
+        machine.unsynced.clear()
+        return result
+
+    # What can happen. Each gives something true if it did.
+
+    def note(self, machine):
+        text = "common" if self.choose.random() < 0.15 else self.fresh("note")
+        machine.run("note", f"{text} {PADDING}")
+        self.acknowledged.add(machine.note_keys()[-1])
+        return True
+
+    def nap(self, machine):
+        due = [(block, under) for block, under, text in machine.blocks() if not text]
+        for block, under in due[: self.choose.randint(1, 40)]:
+            machine.run("nap", block, text := self.fresh(under))
+            machine.unsynced.add(text)
+        return due
+
+    def forget(self, machine):
+        if before := {block: text for block, _, text in machine.blocks() if text}:
+            block = self.choose.choice(list(before))
+            machine.run("forget", block)
+            self.dropped |= {text for other, text in before.items() if other.contains(block)}
+        return before
+
+    def resolve(self, machine):
+        if conflicts := [
+            line[1:] for line in machine.run("conflicts").split("\n") if line[0:1] == "#"
+        ]:
+            name = self.choose.choice(conflicts)
+            under = next(under for block, under, _ in machine.blocks() if str(block) == name)
+            machine.run("resolve", name, *self.choose.choice([["--keep", 2], [self.fresh(under)]]))
+        return conflicts
+
+    def round(self, machine):
+        self.transport.deliver_some(machine.folder)
+        return self.sync(machine)
+
+    def crash(self, machine):
+        machine.disk.steps_left = self.choose.randrange(12)
+        with contextlib.suppress(Killed):
+            self.round(machine)
+        died, machine.disk.steps_left = machine.disk.steps_left < 0, None
+        machine.store.close()
+        return died
+
+    def clone(self, machine):
+        if has_room := len(self.machines) < 5:
+            self.add_machine(machine, cloned=True)
+        return has_room
+
+    def restore(self, machine):
+        if not machine.backup:
+            machine.backup = self.root / self.fresh("backup")
+            return self.copy(machine, machine.backup)
+        self.sync(machine)  # what never left the machine cannot survive its disk
+        machine.store.close()
+        shutil.rmtree(machine.path)
+        machine.backup.rename(machine.path)
+        machine.backup, machine.earlier_log = None, []
+        return True
+
+    def wait(self, machine):
+        self.now += 100
+        return True
+
+    ACTIONS = {
+        "note": 25,
+        "nap": 14,
+        "round": 25,
+        "forget": 4,
+        "resolve": 5,
+        "crash": 7,
+        "clone": 1,
+        "restore": 6,
+        "wait": 4,
+    }
+
+    def live(self):
+        for action in self.choose.choices(list(self.ACTIONS), self.ACTIONS.values(), k=40):
+            machine = self.choose.choice(self.machines)
+            self.happened[action] += bool(getattr(self, action)(machine))
+            self.transport.collect(machine.folder)
+            self.check(machine)
+
+    def check(self, machine):
+        log = machine.log()
+        assert log[: len(machine.earlier_log)] == machine.earlier_log, "a log was rewritten"
+        machine.earlier_log = log
+        for _, under, text in machine.blocks():
+            assert text is None or text.startswith(under), "a summary sits over other notes"
+
+    def settle(self):
+        shared = self.root / "shared"
+        shared.mkdir()
+        write_marker(str(shared), Marker(MEMORY, None), Disk())
+        self.transport.unite(shared)
+        for machine in self.machines:
+            machine.folder = shared
+        for _ in range(12):
+            self.now += 100
+            before = [machine.disk.writes for machine in self.machines], files_in(shared)
+            for machine in self.machines:
+                self.sync(machine)
+            if before == ([machine.disk.writes for machine in self.machines], files_in(shared)):
+                return
+        raise AssertionError("rounds keep writing")
+
+    def check_outcome(self):
+        shown = {}
+        for machine in self.machines:
+            self.check(machine)
+            assert sorted(machine.note_keys()) == sorted(self.acknowledged), "notes differ"
+            conflicts = machine.run("conflicts")
+            for block, under, text in machine.blocks():
+                view = text, f"#{block}\n" in conflicts
+                assert shown.setdefault(under, view) == view, "machines disagree on a block"
+                assert text not in self.dropped - self.copied_unsynced, "a dropped summary is back"
+            for level in machine.path.glob("TREE/*"):
+                assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
+
+
+def simulate(seed):
+    """Raises AssertionError if a property fails. Gives how often each action took effect."""
+    in_memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
+    seeded_ids = mock.patch("os.urandom", random.Random(seed).randbytes)
+    with tempfile.TemporaryDirectory(dir=in_memory) as root, seeded_ids:
+        world = World(Path(root), seed)
+        try:
+            world.live()
+            world.settle()
+            world.check_outcome()
+        finally:
+            for machine in world.machines:
+                machine.store.close()
+    return world.happened
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    total, failed = Counter(), 0
+    with tempfile.TemporaryDirectory() as os.environ["HOME"]:
+        for seed in range(first, first + count):
+            try:
+                total += simulate(seed)
+            except AssertionError as failure:
+                print(f"seed {seed}: {failure}", flush=True)
+                failed += 1
+    print(f"{count} seeds, {failed} failed: {dict(total)}")
+    sys.exit(failed > 0)

@@ -1,0 +1,52 @@
+from collections import Counter
+
+import pytest
+
+from optmemd.core import versions
+from optmemd.sync import ledger, publish
+from tests.sync.simulation import World, simulate
+
+
+@pytest.mark.parametrize("first_seed", [0, 40])
+def test_the_properties_hold(first_seed):
+    happened = sum(map(simulate, range(first_seed, first_seed + 40)), Counter())
+    assert happened.keys() == World.ACTIONS.keys()
+
+
+BUGS = {
+    "notes differ|machines disagree": [
+        (
+            ledger.Ledger,
+            "copies",
+            lambda self, digest, real=ledger.Ledger.copies: real(self, digest) * 9,
+        ),
+        (publish.Publisher, "finds_a_stranger", lambda self, seen: False),
+    ],
+    "a summary sits over other notes": [
+        (ledger, "block_key", lambda older, newer: versions.hashed(b"", older)),
+    ],
+    "machines disagree on a block": [
+        (
+            ledger.Ledger,
+            "standing",
+            lambda self, block, events: sorted(
+                versions.standing(self.versions(block), events[block]),
+                key=lambda version: version.author != self.author,
+            ),
+        ),
+    ],
+    "a dropped summary is back|machines disagree": [
+        (versions.Version, "missed", lambda self, events: False),
+    ],
+    "rounds keep writing": [(publish.Publisher, "_live", lambda self, seen: [])],
+}
+
+
+@pytest.mark.parametrize(
+    ("symptom", "bug"), [(symptom, bug) for symptom, bugs in BUGS.items() for bug in bugs]
+)
+def test_a_planted_bug_is_caught(monkeypatch, symptom, bug):
+    monkeypatch.setattr(*bug)
+    with pytest.raises(AssertionError, match=symptom):
+        for seed in range(60):
+            simulate(seed)
