@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.machine import Machine
+from tests.support.model import ModelServer
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -83,3 +84,10 @@ def pair(new_machine, folder):
     first("sync", "init", folder)
     second("sync", "join", folder)
     return first, second
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()

@@ -1,5 +1,6 @@
 """What a command is given."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.store.store import LOCK_SECONDS, Store
+from optmemd.summaries.offers import Asker
 
 MAX_STDIN_BYTES = 32_000
 
@@ -52,6 +54,9 @@ class Context(NamedTuple):
             if self.seconds_left() <= 0:
                 raise Expired
             yield
+
+    def asker(self) -> Asker:
+        return Asker(self.store, self.request.caller, len(os.fsencode(self.request.memo)) + 8)
 
     def text(self, argument: str) -> str:
         """The argument itself or, for `-`, what came on stdin."""

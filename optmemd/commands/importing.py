@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
@@ -12,6 +13,8 @@ from optmemd.core.errors import MemoError
 from optmemd.core.history import parse_history
 from optmemd.core.text import checked_line
 from optmemd.store.store import Store
+from optmemd.summaries.joining import extend_tree_by_joining
+from optmemd.summaries.offers import is_eager
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 16
@@ -43,6 +46,11 @@ def import_history(context: Context, file: str) -> Imported:
         present += _copies(store, set(bodies), compared)
         new = [body for body in bodies if not _take(present, body)]
         first_id = store.log.append(new)
+    more = bool(new) and not is_eager()
+    with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
+        while more:
+            with store.writing():
+                more = extend_tree_by_joining(store)
     return {
         "imported": len(new),
         "first_id": first_id,

@@ -1,18 +1,23 @@
-"""nap: ask for a summary to write, or store one."""
+"""nap: ask for summaries to write, or store them."""
 
 from typing import Literal, TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.core.blocks import Block
+from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
-from optmemd.core.text import checked_line
-from optmemd.summaries import due
-from optmemd.summaries.requests import Compression, next_single
+from optmemd.core.text import checked_line, clipped, harmless
+from optmemd.store.leases import open_leases
+from optmemd.store.store import Store
+from optmemd.summaries.offers import is_eager
+from optmemd.summaries.requests import Compression
+
+_PLACEHOLDER = "<your line>"
 
 
 class Answered(TypedDict):
     block: str
-    outcome: Literal["saved", "settled"]
+    outcome: Literal["saved", "settled", "refused"]
+    error: str | None
 
 
 class Nap(TypedDict):
@@ -20,25 +25,75 @@ class Nap(TypedDict):
     request: Compression | None
 
 
-def nap(context: Context, answers: list[str]) -> Nap:
-    store = context.store
+def nap(context: Context, answers: list[str], batch: bool = False) -> Nap:
+    store, asker = context.store, context.asker()
     if not answers:
-        return {"answers": [], "request": next_single(store)}
-    if len(answers) != 2:
-        raise MemoError('nap takes a block and one quoted line: nap a-b "<your line>".', "nap")
-    block = Block.parse(answers[0])
+        return {"answers": [], "request": asker.batch() if batch else asker.single()}
+    pairs, is_single = _pairs(context, answers), len(answers) == 2
     with context.writing():
-        if store.summaries.get(block):
-            request = next_single(store)
-            settled: list[Answered] = [{"block": str(block), "outcome": "settled"}]
-            return {"answers": settled if request else [], "request": request}
-        if not due.can_build(store, block):
-            if not store.summaries.missing_count():
-                return {"answers": [], "request": None}
-            raise MemoError(f"Wrong block: what {block} is built from does not exist yet.", "nap")
-        text = checked_line(context.text(answers[1]), store.config.entry_chars, "summary")
-        store.summaries.put({block: text})
-        return {
-            "answers": [{"block": str(block), "outcome": "saved"}],
-            "request": next_single(store),
-        }
+        results, blocks = _store_answers(store, pairs, is_single)
+        with open_leases(store.path) as leases:
+            was_batch = any(leases[block].kind == "batch" for block in blocks if block in leases)
+            leases.release(blocks)
+        if batch:
+            request = asker.batch()
+        elif (was_batch or not is_single) and not is_eager():
+            request = asker.unprompted()
+        else:
+            request = asker.single(insist=False)
+    return {"answers": results, "request": request}
+
+
+def _pairs(context: Context, answers: list[str]) -> list[tuple[str, str]]:
+    if answers == ["-"]:
+        lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
+        if not lines:
+            raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
+        return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
+    if len(answers) % 2:
+        raise MemoError('nap takes pairs of a block and one quoted line: a-b "<your line>".', "nap")
+    return [
+        (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
+    ]
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if text.count('"') == 2 and text[0] == text[-1] == '"' else text
+
+
+def _store_answers(
+    store: Store, pairs: list[tuple[str, str]], is_single: bool
+) -> tuple[list[Answered], list[Block]]:
+    """A bad pair fails alone."""
+    results: list[Answered] = []
+    texts: dict[Block, str] = {}
+    blocks, any_due = [], store.summaries.missing_count() > 0
+    for name, text in pairs:
+        try:
+            blocks.append(block := Block.parse(name))
+            settled = block in texts or store.summaries.get(block)
+            if is_single and not any_due and (settled or block.end > store.log.count):
+                continue
+            if not settled:
+                texts[block] = _checked(store, block, text, texts)
+            outcome: Literal["saved", "settled"] = "settled" if settled else "saved"
+            results.append({"block": str(block), "outcome": outcome, "error": None})
+        except MemoError as error:
+            if is_single:
+                raise
+            shown = clipped(harmless(name), 40)
+            results.append({"block": shown, "outcome": "refused", "error": str(error)})
+    store.summaries.put(texts)
+    return results, blocks
+
+
+def _checked(store: Store, block: Block, text: str, alongside: dict[Block, str]) -> str:
+    halves = block.halves() if block.size > LARGEST_FROM_NOTES else ()
+    if block.end > store.log.count or not all(
+        half in alongside or store.summaries.get(half) for half in halves
+    ):
+        raise MemoError(f"Wrong block: what {block} is built from does not exist yet.", "nap")
+    if text.strip() == _PLACEHOLDER:
+        raise MemoError(f"Write your summary in place of {_PLACEHOLDER}.")
+    return checked_line(text, store.config.entry_chars, "summary")

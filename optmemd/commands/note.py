@@ -8,7 +8,9 @@ from optmemd.commands.context import Context, Expired
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
 from optmemd.store.store import Store
-from optmemd.summaries.requests import Compression, next_single
+from optmemd.summaries.joining import extend_tree_by_joining
+from optmemd.summaries.offers import is_eager
+from optmemd.summaries.requests import Compression
 
 
 class Saved(TypedDict):
@@ -40,12 +42,19 @@ def save_notes(jobs: Sequence[tuple[Context, dict[str, Any]]]) -> list[Saved | E
                 outcomes[number] = Expired()
                 del texts[number]
             ids = append_once(store, [(jobs[number][0], text) for number, text in texts.items()])
-            request = None
-            with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
-                request = next_single(store)
+            requests = _requests(store, {number: jobs[number][0] for number in texts})
         for number, note_id in zip(texts, ids, strict=True):
-            outcomes[number] = {"id": note_id, "request": request}
+            outcomes[number] = {"id": note_id, "request": requests.get(number)}
     return [outcomes[number] for number in range(len(jobs))]
+
+
+def _requests(store: Store, contexts: dict[int, Context]) -> dict[int, Compression | None]:
+    if is_eager():
+        return {number: context.asker().unprompted() for number, context in contexts.items()}
+    with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
+        extend_tree_by_joining(store)
+    # One batch covers what the whole group made due.
+    return {number: contexts[number].asker().unprompted() for number in list(contexts)[-1:]}
 
 
 def append_once(store: Store, notes: Sequence[tuple[Context, str]]) -> list[int]:

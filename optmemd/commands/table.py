@@ -48,8 +48,8 @@ COMMANDS = {
         free_text=True,
     ),
     "nap": Command(
-        "[ANSWERS...]",
-        "ask for a block to compress, or answer with: a-b TEXT",
+        "[ANSWERS...] [--batch]",
+        "ask for blocks to compress, or answer with pairs: a-b TEXT; - reads stdin",
         "commands.nap:nap",
         "memory:nap",
         writes=True,
@@ -76,6 +76,14 @@ COMMANDS = {
         "commands.importing:import_history",
         "memory:imported",
         writes=True,
+    ),
+    "summarize": Command(
+        "[--test]",
+        "have the configured model write every summary that is due",
+        "frontends.summarize:summarize",
+        "setup:summarized",
+        writes=True,
+        needs_store=False,
     ),
     "sync init": Command(
         "FOLDER [--encrypt] [--key-file FILE]",

@@ -7,6 +7,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line
 from optmemd.core.text import counted
+from optmemd.store.leases import open_leases
 from optmemd.summaries.standins import stored_line
 
 
@@ -33,4 +34,6 @@ def forget(context: Context, block: str) -> Forgot:
     with context.writing():
         if not summaries.get(target):
             raise MemoError(f"{target} has no summary to forget. Copy a block from a wake.", "wake")
+        with open_leases(context.store.path) as leases:  # a model at work on one must not return it
+            leases.release([target, *target.ancestors(context.store.log.count)])
         return {"block": str(target), "summaries": summaries.forget(target)}

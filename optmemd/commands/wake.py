@@ -10,7 +10,9 @@ from optmemd.core.lines import Line, block_of, line_bytes
 from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
 from optmemd.core.tiling import coarsest, cut_into_parts, tiling
 from optmemd.store.store import Store
-from optmemd.summaries.requests import Compression, next_single
+from optmemd.summaries.joining import settle_by_joining
+from optmemd.summaries.offers import BRIEF_WAIT_SECONDS, is_eager
+from optmemd.summaries.requests import Compression
 from optmemd.summaries.standins import shown_line
 
 MIN_BYTES = 400
@@ -39,10 +41,13 @@ def wake(
         raise MemoError(f"There is no wake as of {count}: the log holds {held}.", "wake")
     tiles = tiling(count, store.config.wake_lines)
     notices = _notices(store, tiles)
+    lines = _lines(store, tiles)
+    if not context.request.readonly and _joined_any(store, _stand_ins(lines)):
+        lines = _lines(store, tiles)
     if bytes is not None:
         parts = [_within_bytes(store, count, bytes, notices)]
     else:
-        parts = _parts(store, _lines(store, tiles), continuing=part > 1 and as_of is not None)
+        parts = _parts(store, lines, continuing=part > 1 and as_of is not None)
     if not 1 <= part <= len(parts):
         raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
     is_last = part == len(parts)
@@ -53,13 +58,25 @@ def wake(
         "parts": len(parts),
         "lines": parts[part - 1],
         "notices": notices if is_last else [],
-        "request": next_single(store) if asks else None,
+        "request": context.asker().unprompted(_stand_ins(lines)) if asks else None,
     }
 
 
 def _lines(store: Store, tiles: Sequence[Block]) -> list[Line]:
     limit = store.config.entry_chars
     return [shown_line(store, tile, limit) for tile in tiles]
+
+
+def _stand_ins(lines: list[Line]) -> list[Block]:
+    return [block_of(line) for line in lines if line["kind"] == "stand-in"]
+
+
+def _joined_any(store: Store, blocks: list[Block]) -> bool:
+    try:
+        return not is_eager() and settle_by_joining(store, blocks, BRIEF_WAIT_SECONDS)
+    except (MemoError, OSError):  # the store is read-only or busy, and the stand-ins will do
+        store.refresh()
+        return False
 
 
 def _notices(store: Store, tiles: Sequence[Block]) -> list[str]:

@@ -9,6 +9,7 @@ from optmemd.commands.context import Context
 from optmemd.commands.table import load
 from optmemd.core.errors import MemoError
 from optmemd.frontends import launch
+from optmemd.machine.settings import load_settings
 
 if TYPE_CHECKING:
     from optmemd.commands.sync import Started
@@ -35,18 +36,24 @@ def restart(context: Context) -> list[str]:
 
 def settings(context: Context, assignments: list[str]) -> list[configure.Row]:
     rows = configure.settings(assignments)
-    if assignments:
+    if assignments and load_settings().summarizer_backend:
+        _reload_or_start()
+    elif assignments:
         launch.control("reload")
     return rows
 
 
 def sync_init(context: Context, **arguments: Any) -> "Started":
-    return _then_reload(load("commands.sync:init")(context, **arguments))
+    result: Started = load("commands.sync:init")(context, **arguments)
+    _reload_or_start()
+    return result
 
 
 def sync_join(context: Context, **arguments: Any) -> "Started":
     result: Started = load("commands.sync:join")(context, **arguments)
-    return result if result["dry_run"] else _then_reload(result)
+    if not result["dry_run"]:
+        _reload_or_start()
+    return result
 
 
 def sync_off(context: Context) -> list[str]:
@@ -55,9 +62,8 @@ def sync_off(context: Context) -> list[str]:
     return report
 
 
-def _then_reload(result: "Started") -> "Started":
-    """Only a daemon syncs by itself, so start one if none is running."""
+def _reload_or_start() -> None:
+    """Only a daemon does background work."""
     if not launch.control("reload") and variable("OPTMEM_DIRECT") in ("", "0"):
         with suppress(launch.Unavailable):
             launch.start()
-    return result

@@ -28,3 +28,7 @@ def beside_socket(suffix: str) -> str:
 
 def sync_key(memory: str) -> str:
     return f"{base()}/keys/{memory}.key"
+
+
+def summarizer() -> str:
+    return f"{base()}/summarizer.json"

@@ -26,6 +26,22 @@ class Setting(NamedTuple):
 
 
 SETTINGS = {
+    "naps": Setting("batch", "batch: ask rarely; eager: as the original does", ("batch", "eager")),
+    "summarizer.backend": Setting(
+        "auto",
+        "auto, openai, anthropic, command or off",
+        ("auto", "openai", "anthropic", "command", "off"),
+    ),
+    "summarizer.url": Setting("", "base URL of the endpoint, such as http://localhost:11434/v1"),
+    "summarizer.model": Setting("", "the model's name"),
+    "summarizer.command": Setting("", "claude, codex, or a shell command that reads stdin"),
+    "summarizer.key_env": Setting("", "name of the variable that holds the API key"),
+    "summarizer.key_file": Setting("", "a 0600 file that holds the API key"),
+    "summarizer.daily_calls": Setting(500, "most calls in a day", bounds=(0, 10_000_000)),
+    "summarizer.concurrency": Setting(2, "most calls at once", bounds=(1, 32)),
+    "summarizer.timeout_seconds": Setting(120, "time for one call", bounds=(1, 900)),
+    "summarizer.max_tokens": Setting(1024, "tokens for one answer, reasoning included"),
+    "summarizer.turn_seconds": Setting(120, "with sync, the wait for another machine's summary"),
     "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
 }
 
@@ -43,6 +59,19 @@ class Settings(NamedTuple):
 
     def link(self, store: str) -> SyncLink | None:
         return self.links.get(os.path.realpath(store)) if self.links else None
+
+    @property
+    def summarizer_backend(self) -> str | None:
+        backend, url = self.text("summarizer.backend"), self.text("summarizer.url")
+        if backend != "auto":
+            return None if backend == "off" else backend
+        if self.text("summarizer.command"):
+            return "command"
+        is_anthropic = "//api.anthropic.com" in url or url.endswith("/messages")
+        return ("anthropic" if is_anthropic else "openai") if url else None
+
+    def section(self, name: str) -> tuple[tuple[str, Value], ...]:
+        return tuple(sorted(item for item in self.values.items() if item[0].startswith(name)))
 
     def text(self, key: str) -> str:
         return str(self.values.get(key, SETTINGS[key].default))
@@ -188,4 +217,14 @@ def _checked(key: str, value: object) -> Value:
         raise MemoError(f"{key} must be one line of text.")
     if choices and value not in choices:
         raise MemoError(f"{key} must be one of {', '.join(choices)}.")
+    if value and key == "summarizer.url":
+        scheme, _, rest = value.partition("://")
+        if scheme not in ("http", "https") or not rest or any(char in rest for char in "@? "):
+            raise MemoError(
+                f"{key} must be a plain http(s):// URL. Keys go in summarizer.key_file."
+            )
+    if key == "summarizer.key_env" and value and not (value.isidentifier() and value.isupper()):
+        raise MemoError(f"{key} takes the name of a variable, such as OPENAI_API_KEY, not the key.")
+    if key == "summarizer.key_file" and value and not value.startswith(("/", "~")):
+        raise MemoError(f"{key} takes the file's absolute path.")
     return value

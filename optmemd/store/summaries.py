@@ -57,6 +57,12 @@ class Summaries:
                 return str(held) if anchor == self._anchor(block) else text
         return text
 
+    def has(self, block: Block) -> bool:
+        """Like `get`, but takes a record in the tree on trust."""
+        if not self._cut_outside and block.first // block.size < self.in_tree(block.size):
+            return True
+        return self.get(block) is not None
+
     def of_size(self, size: int, start: int = 0) -> Iterator[tuple[Block, str]]:
         """Every summary of one level from slot `start`, oldest first."""
         in_tree = self.in_tree(size)

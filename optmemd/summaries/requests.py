@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
-from optmemd.core.lines import Line, block_of
+from optmemd.core.lines import Line
 from optmemd.store.store import Store
-from optmemd.summaries import due
 from optmemd.summaries.standins import stored_line
 
 
@@ -22,10 +21,14 @@ class Compression(TypedDict):
     remaining: int
 
 
-def sources_of(store: Store, block: Block) -> list[Line]:
+def source_blocks(block: Block) -> Sequence[Block]:
     if block.size > LARGEST_FROM_NOTES:
-        return [stored_line(store, half) for half in block.halves()]
-    return [stored_line(store, Block(1, note_id)) for note_id in range(block.first, block.end)]
+        return block.halves()
+    return [Block(1, note_id) for note_id in range(block.first, block.end)]
+
+
+def sources_of(store: Store, block: Block) -> list[Line]:
+    return [stored_line(store, source) for source in source_blocks(block)]
 
 
 def date_span(store: Store, block: Block) -> str:
@@ -35,18 +38,15 @@ def date_span(store: Store, block: Block) -> str:
 
 
 def compression_of(store: Store, blocks: Sequence[Block]) -> Compression:
-    sources = {block_of(line): line for block in blocks for line in sources_of(store, block)}
+    sources = {source for block in blocks for source in source_blocks(block)}
     return {
         "blocks": [
             {"block": str(block), "halves": [date_span(store, half) for half in block.halves()]}
             for block in blocks
         ],
-        "sources": sorted(sources.values(), key=lambda line: (line["first"], line["last"])),
+        "sources": [
+            stored_line(store, b) for b in sorted(sources, key=lambda b: (b.first, b.size))
+        ],
         "max_bytes": store.config.entry_chars,
         "remaining": max(store.summaries.missing_count() - len(blocks), 0),
     }
-
-
-def next_single(store: Store) -> Compression | None:
-    block = next(due.smallest_first(store), None)
-    return block and compression_of(store, [block])

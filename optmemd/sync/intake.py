@@ -115,5 +115,6 @@ class Intake:
             with self._state.transaction():
                 ledger.add(new.values())
                 ledger.show_winners(touched)
+                self._state.set("last_version_taken", ledger.position().versions)
             self._store.summaries.settle()
             self.summaries += sum(version.text is not None for version in new.values())

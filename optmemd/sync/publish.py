@@ -27,7 +27,7 @@ def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) ->
 
 
 def run_to_merge(chain: Sequence[Found]) -> Sequence[Found]:
-    """The last segments, once `FAN_IN` are of a like size. An item is merged log n times."""
+    """The last segments, once `FAN_IN` or more of them are under some power of `FAN_IN`."""
     size = FAN_IN
     while size <= MAX_ITEMS // 2:
         first, items = len(chain), 0

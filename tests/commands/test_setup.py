@@ -26,7 +26,7 @@ def test_init_is_repeatable_and_keeps_a_different_client(memo):
 
 
 def test_everything_is_private(memo):
-    memo.fill("abcd")
+    memo.fill(letter * 200 for letter in "abcd")
     memo("nap", "2-3", "past a gap", umask=0)
     memo("config", "WAKE_LINES=5", umask=0)
     memo("settings", "daemon.idle_seconds=99", umask=0)

@@ -8,6 +8,7 @@ from tests.support.machine import memory_lines
 @pytest.fixture
 def memo(memo):
     """With the original's rhythm."""
+    memo("settings", "naps=eager")
     return memo
 
 

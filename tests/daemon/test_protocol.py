@@ -61,8 +61,10 @@ def test_bad_clients_affect_nobody_else(served):
         wires[1].socket.sendall(b"\0\0\0\3\xc1\xc1\xc1")
         assert "not msgpack" in wires[1].receive()["err"]
         wires[2].socket.sendall(b"\0\0\1\0half")
-        for _ in range(200):
-            wires[3].send("--help")  # and never reads
+        wires[3].socket.settimeout(0.3)
+        with pytest.raises(TimeoutError):
+            while True:
+                wires[3].send("--help")  # and never reads, until every buffer is full
         for _ in range(connections.MAX_CONNECTIONS + 20):
             stack.enter_context(Wire(served))
         assert served("note", "private words") == "Saved as #0.\n"

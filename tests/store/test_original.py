@@ -16,6 +16,7 @@ WORDS = ["deploy", "Zürich", "検索", "KES-12", "a.b", "$5", "'q'", "x" * 40]
 @pytest.fixture
 def memo(memo):
     """With the original's rhythm."""
+    memo("settings", "naps=eager")
     return memo
 
 

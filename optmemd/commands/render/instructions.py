@@ -19,8 +19,8 @@ Staging uses Postgres 16, because `jsonb_path` needs it.
 END
 ```
 
-**When asked to compress memories**, write the lines and run the command shown. Put a line in \
-single quotes if it holds `$` or a backtick.
+**When asked to compress memories**, write the lines and run the command shown. If a line \
+holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line.
 
 **Look things up** before you guess or ask. `~/.optmem/memo recall 'regex'` finds notes, and \
 `~/.optmem/memo zoom a-b` opens the summary `#a-b`.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from optmemd.commands.dispatch import Reply
 from optmemd.commands.render.voice import Voice
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted, quoted
@@ -49,12 +50,15 @@ def saved(result: Saved, voice: Voice) -> str:
     return with_request(f"Saved as #{result['id']}.", result["request"], voice)
 
 
-def nap(result: Nap, voice: Voice) -> str:
+def nap(result: Nap, voice: Voice) -> Reply:
     endings = {"saved": "saved.", "settled": "is already settled."}
-    lines = [f"{answer['block']} {endings[answer['outcome']]}" for answer in result["answers"]]
-    if not (request := result["request"]):
-        return "\n".join([*lines, "Nothing left to compress."])
-    return with_request("\n".join(lines), request, voice).lstrip()
+    answers, request = result["answers"], result["request"]
+    lines = [f"{a['block']} {endings[a['outcome']]}" for a in answers if not a["error"]]
+    errors = "".join(f"{a['block']} was not saved. {a['error']}\n" for a in answers if a["error"])
+    if not request and not errors:
+        lines.append("Nothing left to compress.")
+    text = with_request("\n".join(lines), request, voice).lstrip()
+    return Reply(1 if errors else 0, text and text + "\n", errors)
 
 
 def zoom(result: Zoom, voice: Voice) -> str:

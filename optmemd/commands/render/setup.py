@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
+from optmemd.commands.dispatch import Reply
 from optmemd.commands.render.instructions import INSTRUCTIONS
 from optmemd.commands.render.voice import Voice
 from optmemd.commands.table import COMMANDS
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from optmemd.commands.configure import Row
     from optmemd.commands.init import Initialised
     from optmemd.commands.status import Status
+    from optmemd.frontends.summarize import Summarized
 
 
 def help_text(topic: str) -> str:
@@ -59,6 +61,15 @@ def status(result: Status, voice: Voice) -> str:
     facts = [(key, value) for key, value in result.items() if key != "problems"]
     facts += [("problem", problem) for problem in result["problems"]]
     return "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+
+
+def summarized(result: Summarized, voice: Voice) -> str | Reply:
+    if result["sample"]:
+        return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
+    text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
+    if not result["problem"]:
+        return text
+    return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")
 
 
 def done(result: list[str], voice: Voice) -> str:

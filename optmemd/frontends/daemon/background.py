@@ -1,14 +1,25 @@
 """Runs the background jobs that the settings call for, and no others."""
 
+from __future__ import annotations
+
 import logging
+import os
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import trio
 
+from optmemd.core.errors import MemoError
 from optmemd.frontends.daemon.syncing import keep_in_sync
 from optmemd.frontends.daemon.watching import Hint
+from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
+from optmemd.summaries.health import changing_health
+
+if TYPE_CHECKING:
+    from optmemd.summarizer.caller import Caller
 
 RESTART_SECONDS = 30
 
@@ -22,19 +33,26 @@ class Background:
         self._changed = Hint()
         self._running: dict[Hashable, trio.CancelScope] = {}
         self._settings = Settings({})
+        self._stores_served: set[str] = set()
+        self._summarizing: dict[Hashable, bool] = {}
+        self._caller: Caller | None = None
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._settings.links)
+        return bool(self._settings.links) or any(self._summarizing.values())
 
     def reconsider(self) -> None:
         self._changed.set()
 
+    def serving(self, store: str) -> None:
+        if store not in self._stores_served:
+            self._stores_served.add(store)
+            self.reconsider()
+
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
             while True:
-                self._settings = await trio.to_thread.run_sync(load_settings)
-                wanted = self._wanted()
+                wanted = await trio.to_thread.run_sync(self._wanted, set(self._stores_served))
                 for key in self._running.keys() - wanted.keys():
                     self._running.pop(key).cancel()
                 for key in wanted.keys() - self._running.keys():
@@ -42,12 +60,35 @@ class Background:
                     nursery.start_soon(_keep_running, wanted[key], self._running[key])
                 await self._changed.wait()
 
-    def _wanted(self) -> dict[Hashable, Job]:
+    def _wanted(self, served: set[str]) -> dict[Hashable, Job]:
         """A job's key holds its settings, so changing them restarts it."""
-        return {
+        self._settings = settings = load_settings()
+        jobs: dict[Hashable, Job] = {
             ("sync", store, link): partial(keep_in_sync, store, link)
-            for store, link in self._settings.links.items()
+            for store, link in settings.links.items()
         }
+        if settings.summarizer_backend:
+            with suppress(MemoError, OSError):
+                jobs |= self._summarizer_jobs(settings, served)
+        return jobs
+
+    def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
+        from optmemd.frontends.daemon.summarizing import keep_summarised
+        from optmemd.summarizer.caller import Caller
+        from optmemd.summarizer.model import model_from
+
+        setup = settings.section("summarizer")
+        if not self._caller or self._caller.settings.section("summarizer") != setup:
+            self._caller = Caller(settings, model_from(settings))
+        with changing_health(settings) as health:  # so that the next daemon finds them too
+            known = {f"{paths.base()}/memory", *settings.links, *served, *health.stores}
+            health.stores = sorted(set(filter(os.path.isdir, map(os.path.realpath, known))))
+        jobs: dict[Hashable, Job] = {}
+        for store in health.stores:
+            key = ("summarize", store, self._caller, store in settings.links)
+            set_busy = partial(self._summarizing.__setitem__, key)
+            jobs[key] = partial(keep_summarised, *key[1:], set_busy)
+        return jobs
 
 
 async def _keep_running(job: Job, scope: trio.CancelScope) -> None:

@@ -168,6 +168,7 @@ class Daemon:
                 self._stores.pop(other.path).close()
             store = HostedStore(path, self._host)
             self._services.start_soon(store.write_until_closed)
+            self._background.serving(path)
         self._stores[path] = store
         return store
 

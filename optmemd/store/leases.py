@@ -1,0 +1,76 @@
+"""Which blocks were just offered, and to whom. Never synced to disk: losing it loses nothing."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+from zlib import crc32
+
+from optmemd.core.blocks import Block
+from optmemd.core.errors import Busy
+from optmemd.store.lock import locked
+
+LEASE_SECONDS = 180
+_KEPT_SECONDS = 3600  # an answer can come long after its lease ran out
+_MOST_KEPT = 256
+_HEADER = "leases 1"
+
+
+class Lease(NamedTuple):
+    kind: str  # how it was offered: "single", "batch" or "model"
+    holder: str
+    since: int
+
+    @property
+    def is_active(self) -> bool:
+        return 0 <= time.time() - self.since < LEASE_SECONDS
+
+
+def holder_of(caller: str) -> str:
+    return f"{crc32(caller.encode(errors='replace')):x}"
+
+
+class Leases(dict[Block, Lease]):
+    def grant(self, blocks: Iterable[Block], kind: str, caller: str) -> None:
+        lease = Lease(kind, holder_of(caller), int(time.time()))
+        for block in blocks:
+            self.pop(block, None)
+            self[block] = lease
+
+    def release(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            self.pop(block, None)
+
+
+@contextmanager
+def open_leases(store_path: str) -> Iterator[Leases]:
+    """Changes are saved on exit. Where the file cannot be had, there are no leases."""
+    with ExitStack() as stack:
+        try:
+            fd = stack.enter_context(locked(f"{store_path}/.leases", 0.5))
+            text = os.read(fd, 1 << 16).decode(errors="replace")
+        except (OSError, Busy):
+            fd, text = None, ""
+        leases = _parsed(text)
+        before = dict(leases)
+        yield leases
+        if fd is not None and leases != before:
+            rows = [
+                f"{size} {first} {kind} {holder} {since}"
+                for (size, first), (kind, holder, since) in list(leases.items())[-_MOST_KEPT:]
+            ]
+            with suppress(OSError):
+                os.ftruncate(fd, os.pwrite(fd, "\n".join([_HEADER, *rows]).encode(), 0))
+
+
+def _parsed(text: str) -> Leases:
+    header, *rows = text.split("\n")
+    leases, oldest = Leases(), time.time() - _KEPT_SECONDS
+    try:
+        for size, first, kind, holder, since in map(str.split, rows if header == _HEADER else []):
+            if int(since) > oldest:
+                leases[Block(int(size), int(first))] = Lease(kind, holder, int(since))
+    except ValueError:
+        leases.clear()
+    return leases

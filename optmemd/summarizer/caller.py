@@ -1,0 +1,109 @@
+"""Asks the model for one line: timeouts, retries, the circuit breaker and the daily cap."""
+
+import random
+from collections.abc import Callable
+from typing import TypeVar
+
+import trio
+
+from optmemd.machine.settings import Settings
+from optmemd.summaries import prompt
+from optmemd.summaries.health import Health, changing_health
+from optmemd.summaries.requests import Compression
+from optmemd.summarizer.grounding import Rejected, accepted_line
+from optmemd.summarizer.model import Model, ModelError
+
+ATTEMPTS = 3  # answers per block
+FAILURES_TO_OPEN = 3  # failed calls, or blocks given up, in a row
+FIRST_BACKOFF_SECONDS = 1
+FIRST_PAUSE_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 3600
+
+T = TypeVar("T")
+
+
+class Halted(Exception):
+    """No call may be made for now."""
+
+
+class Caller:
+    """One per process, shared by all stores."""
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        self.settings = settings
+        self.resumes_at = float("-inf")  # while the breaker is open
+        self._model = model
+        self._calls = trio.CapacityLimiter(settings.number("summarizer.concurrency"))
+        self._failures = 0
+        self._pause = FIRST_PAUSE_SECONDS
+        self._next_call_at = float("-inf")
+        self._why_open = ""
+
+    @property
+    def parallel_calls(self) -> int:
+        """After a failure, one call at a time probes."""
+        return 1 if self._failures else int(self._calls.total_tokens)
+
+    async def line_for(self, request: Compression) -> str:
+        """Raises `Rejected` when the attempts are used up, or `Halted`."""
+        sources = [line["text"] for line in request["sources"]]
+        rejection = None
+        for _ in range(ATTEMPTS):
+            try:
+                answer = await self._answer(prompt.for_model(request, rejection))
+                line = accepted_line(answer, sources, request["max_bytes"])
+            except Rejected as error:
+                rejection = str(error)
+                continue
+            self._failures, self._pause = 0, FIRST_PAUSE_SECONDS
+            await self.record(lambda health: setattr(health, "failing", None))
+            return line
+        await self._failed(ModelError(f"its lines are refused: {rejection}"))
+        raise Rejected(rejection)
+
+    async def record(self, change: Callable[[Health], T]) -> T:
+        def on_thread() -> T:
+            with changing_health(self.settings) as health:
+                return change(health)
+
+        return await trio.to_thread.run_sync(on_thread)
+
+    async def _answer(self, text: str) -> str:
+        seconds = self.settings.number("summarizer.timeout_seconds")
+        while True:
+            async with self._calls:
+                await trio.sleep_until(self._next_call_at)
+                if trio.current_time() < self.resumes_at:
+                    raise Halted(self._why_open)
+                await self.record(self._count_call)
+                try:
+                    with trio.move_on_after(seconds):
+                        return await self._model.complete(text)
+                    failure = ModelError(f"it timed out after {seconds} s")
+                except ModelError as error:
+                    failure = error
+                backoff = (
+                    FIRST_BACKOFF_SECONDS * 2 ** min(self._failures, 3) * random.uniform(0.5, 1)
+                )
+                if not await self._failed(failure):
+                    self._next_call_at = trio.current_time() + max(backoff, failure.retry_after)
+                    continue
+            raise Halted(self._why_open)
+
+    def _count_call(self, health: Health) -> None:
+        """Before the call, so that a crash cannot make it free."""
+        if health.calls >= self.settings.number("summarizer.daily_calls"):
+            raise Halted(health.halted_because(self.settings))
+        health.calls += 1
+
+    async def _failed(self, error: ModelError) -> bool:
+        """True if the breaker is now open."""
+        self._failures += 1
+        if not error.lasting and self._failures < FAILURES_TO_OPEN:
+            return False
+        if trio.current_time() >= self.resumes_at:
+            pause = min(max(self._pause, error.retry_after), LONGEST_PAUSE_SECONDS)
+            self.resumes_at, self._pause = trio.current_time() + pause, self._pause * 2
+        self._why_open = str(error)
+        await self.record(lambda health: setattr(health, "failing", str(error)))
+        return True

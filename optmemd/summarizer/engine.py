@@ -1,0 +1,85 @@
+"""Works off one store's backlog with a bounded number of calls in flight."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import trio
+
+from optmemd.core.errors import MemoError
+from optmemd.summaries.health import read_health
+from optmemd.summarizer.backlog import Backlog, Work
+from optmemd.summarizer.caller import Caller, Halted
+from optmemd.summarizer.grounding import Rejected
+
+_SMALLEST_CAP_WITH_RESERVE = 50
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(
+        self,
+        backlog: Backlog,
+        caller: Caller,
+        keeps_reserve: bool,
+        advance: Callable[[int], object] = lambda blocks: None,
+    ) -> None:
+        self.written = 0
+        self._backlog, self._caller, self._advance = backlog, caller, advance
+        self._keeps_reserve = keeps_reserve
+        self._store_thread = trio.CapacityLimiter(1)
+        self._in_flight: set[str] = set()
+        self._one_finished = trio.Event()
+        self._stopped_by: Exception | None = None
+
+    async def drain(self) -> None:
+        """Returns when nothing more can be done now. Raises `Halted`, or what ails the store."""
+        self._stopped_by = None
+        async with trio.open_nursery() as nursery:
+            while not self._stopped_by:
+                self._one_finished, work = trio.Event(), None
+                if len(self._in_flight) < self._caller.parallel_calls:
+                    work = await self._on_store(self._take, set(self._in_flight))
+                if work:
+                    self._in_flight.add(str(work.block))
+                    nursery.start_soon(self._summarise, work)
+                elif self._in_flight or self._one_finished.is_set():
+                    await self._one_finished.wait()
+                else:
+                    break
+        if self._stopped_by:
+            raise self._stopped_by
+
+    def _take(self, in_flight: set[str]) -> Work | None:
+        settings = self._caller.settings
+        health, cap = read_health(settings), settings.number("summarizer.daily_calls")
+        # A long backlog must leave some of the day's calls for what new notes will need.
+        has_reserve = self._keeps_reserve and cap >= _SMALLEST_CAP_WITH_RESERVE
+        only_needed = has_reserve and health.calls >= cap * 0.8
+        given_up = health.given_up_in(self._backlog.store.path)
+        return self._backlog.take(in_flight | given_up.keys(), only_needed)
+
+    async def _summarise(self, work: Work) -> None:
+        line, path, name = None, self._backlog.store.path, str(work.block)
+        try:
+            try:
+                line = await self._caller.line_for(work.request)
+            except Rejected as rejection:
+                why = str(rejection)
+                await self._caller.record(lambda health: health.give_up(path, name, why))
+        except (Halted, MemoError, OSError) as error:
+            self._stopped_by = error
+        finally:
+            with trio.CancelScope(shield=True):  # gives the lease back
+                if await self._on_store(self._backlog.finish, work, line):
+                    self.written += 1
+                    self._advance(1)
+            self._in_flight.discard(name)
+            self._one_finished.set()
+
+    async def _on_store(self, function: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return await trio.to_thread.run_sync(function, *arguments, limiter=self._store_thread)
+        except (MemoError, OSError) as error:
+            self._stopped_by = error
+            return None

@@ -1,0 +1,89 @@
+"""Checks that a model's line invents nothing. Lexical, so it needs no second model."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from optmemd.core.errors import MemoError
+from optmemd.core.text import checked_line, quoted
+from optmemd.core.words import STOP_WORDS, UNSPACED, folded
+
+MIN_GROUNDED_SHARE = 0.5
+_STEM_CHARS = 4
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
+_LABEL = re.compile(r"\A(?:#\d+-\d+:?|summary:)\s+", re.IGNORECASE)
+_WORD = re.compile(rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[^\W\d_])+")
+_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+(?:\.\d+)*")
+_TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.@/:-]*[A-Za-z0-9_])?")
+_LOOKS_LIKE_IDENTIFIER = re.compile(r"[\d_@]|[a-z][A-Z]|\w\w\.\w|/.*/")
+
+
+class Rejected(Exception):
+    """Says why, in words that the model can act on."""
+
+
+def accepted_line(answer: str, sources: Sequence[str], limit: int) -> str:
+    """`sources` are the texts alone: a note's id and date are not facts to repeat."""
+    text = _LABEL.sub("", _THINKING.sub("", answer).strip())
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text.count(text[0]) == 2:
+        text = text[1:-1]
+    try:
+        line = checked_line(text, limit, "summary")
+    except MemoError as error:
+        raise Rejected(str(error)) from None
+    known = unicodedata.normalize("NFKC", " ; ".join(sources))
+    claimed = unicodedata.normalize("NFKC", line)
+    if line.endswith((":", "：")) or not _is_grounded(claimed, known):
+        raise Rejected(f"{quoted(line)} does not summarise the notes. Use their own words.")
+    if invented := _invented_numbers(claimed, known) or _invented_identifiers(claimed, known):
+        raise Rejected(f"{quoted(invented[0])} is not in the notes. Leave it out.")
+    return line
+
+
+def _is_grounded(line: str, known: str) -> bool:
+    units, known_units = _units(line), _units(known)
+    if not units or not known_units:
+        return bool(_NUMBER.search(line)) or len(line) > 3 and folded(line) in folded(known)
+    return len(units & known_units) >= MIN_GROUNDED_SHARE * len(units)
+
+
+def _units(text: str) -> set[str]:
+    """Word beginnings, which survive inflection; or characters, where words have no spaces."""
+    units = set[str]()
+    for word in _WORD.findall(folded(text)):
+        if re.match(f"[{UNSPACED}]", word):
+            # Hiragana is mostly grammar, which a summary is free to change.
+            units.update(re.sub("[ぁ-ゟ]", "", word) or word)
+        elif word not in STOP_WORDS:
+            units.add(word[:_STEM_CHARS])
+    return units
+
+
+def _invented_numbers(line: str, known: str) -> list[str]:
+    numbers = {_plain(number) for number in _NUMBER.findall(known)}
+    words = set(re.findall("[a-z]+", known.lower()))
+    numbers.update(str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in words)
+    return [number for number in _NUMBER.findall(line) if _plain(number) not in numbers]
+
+
+def _plain(number: str) -> str:
+    return number.replace(",", "").lstrip("0") or "0"
+
+
+def _invented_identifiers(line: str, known: str) -> list[str]:
+    known = _squashed(known)
+    return [
+        token
+        for token in _TOKEN.findall(line)
+        if _LOOKS_LIKE_IDENTIFIER.search(token)
+        and re.search("[A-Za-z]", token)
+        and _squashed(token) not in known
+        # "v1/v2" lists two things; "src/app/main" names one.
+        and not (token.count("/") == 1 and all(_squashed(p) in known for p in token.split("/")))
+    ]
+
+
+def _squashed(text: str) -> str:
+    """So that "8MB" and "3-day" are found in "8 MB" and "3 days"."""
+    return re.sub(r"[\s-]", "", text.lower())

@@ -1,0 +1,79 @@
+"""Retries, backoff and the breaker, on a virtual clock."""
+
+import pytest
+import trio
+
+from optmemd.frontends.summarize import _SAMPLE
+from optmemd.machine.settings import Settings
+from optmemd.summaries.health import read_health
+from optmemd.summarizer.caller import FIRST_PAUSE_SECONDS, Caller, Halted
+from optmemd.summarizer.grounding import Rejected
+from optmemd.summarizer.model import ModelError
+
+GOOD = "Uploads on staging work: the nginx body limit is 50 MB."
+
+
+class Scripted:
+    def __init__(self, *answers):
+        self.answers, self.times, self.prompts = list(answers), [], []
+
+    async def complete(self, prompt):
+        self.times.append(trio.current_time())
+        self.prompts.append(prompt)
+        answer = self.answers.pop(0)
+        if isinstance(answer, Exception):
+            raise answer
+        await trio.sleep(1 if answer else float("inf"))
+        return answer
+
+
+@pytest.fixture(autouse=True)
+def no_threads(scratch_home, monkeypatch):
+    """The virtual clock would jump while a thread works."""
+
+    async def inline(function):
+        return function()
+
+    (scratch_home / ".optmem").mkdir()
+    monkeypatch.setattr(trio.to_thread, "run_sync", inline)
+
+
+async def test_a_refused_line_is_retried_with_the_reason_a_bounded_number_of_times(autojump_clock):
+    model = Scripted("Uploads fail over 9 MB.", GOOD, *["Nonsense"] * 3)
+    caller = Caller(Settings({}), model)
+    assert await caller.line_for(_SAMPLE) == GOOD
+    assert "'9' is not in the notes" in model.prompts[1]
+    with pytest.raises(Rejected):
+        await caller.line_for(_SAMPLE)
+    assert len(model.prompts) == 5
+
+
+async def test_backoff_and_retry_after(autojump_clock):
+    model = Scripted(ModelError("busy"), ModelError("slow down", retry_after=30), GOOD)
+    assert await Caller(Settings({}), model).line_for(_SAMPLE) == GOOD
+    assert 0.5 <= model.times[1] <= 1 and model.times[2] - model.times[1] == pytest.approx(30)
+
+
+async def test_the_breaker_opens_pauses_longer_each_time_and_closes(autojump_clock):
+    settings, model = Settings({}), Scripted(None, None, None, ModelError("down"), GOOD)
+    caller = Caller(settings, model)
+    for calls, pause in [(3, FIRST_PAUSE_SECONDS), (4, FIRST_PAUSE_SECONDS * 2)]:
+        for _ in range(2):
+            with pytest.raises(Halted):
+                await caller.line_for(_SAMPLE)
+        assert len(model.times) == calls and read_health(settings).failing
+        assert caller.resumes_at - trio.current_time() == pytest.approx(pause)
+        await trio.sleep_until(caller.resumes_at)
+    assert await caller.line_for(_SAMPLE) == GOOD
+    assert not read_health(settings).failing
+
+
+async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
+    settings, model = Settings({"summarizer.daily_calls": 5}), Scripted(*[GOOD] * 9)
+    caller = Caller(settings, model)
+    async with trio.open_nursery() as nursery:
+        for _ in range(5):
+            nursery.start_soon(caller.line_for, _SAMPLE)
+    assert model.times == [0, 0, 1, 1, 2]
+    with pytest.raises(Halted, match="5 calls for today"):
+        await Caller(settings, model).line_for(_SAMPLE)
