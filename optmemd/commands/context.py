@@ -33,6 +33,8 @@ class Host(NamedTuple):
 
     daemon_pid: int | None = None
     daemon_problem: str | None = None  # why the daemon is not used
+    keeps_model: bool = False  # lives long enough for loading the embedding model to pay
+    request_indexing: Callable[[], object] = lambda: None
 
 
 class Expired(Exception):

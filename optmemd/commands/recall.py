@@ -5,10 +5,11 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, line_bytes
+from optmemd.search.literals import trigram_query
 from optmemd.search.scan import compiled, scan
 from optmemd.summaries.standins import stored_line
 
-_SHORTEST_LINE = len("#0 2000-01-01 x\n")
+_SMALL_LOG = 5000  # notes that are scanned faster than an index is opened
 
 
 class Recall(TypedDict):
@@ -19,12 +20,26 @@ class Recall(TypedDict):
 def recall(context: Context, regex: str) -> Recall:
     store = context.store
     room = store.config.part_chars
-    matches, newest = scan(store.log, compiled(regex), room // _SHORTEST_LINE + 1)
+    pattern = compiled(regex)
+    found = scan(store.log, pattern, *_narrowed(context, regex))
     lines = []
-    for note_id in reversed(newest):
+    for note_id in reversed(found):
         line = stored_line(store, Block(1, note_id))
         room -= line_bytes(line)
         if room < 0:
             break
         lines.append(line)
-    return {"matches": matches, "lines": lines[::-1]}
+    return {"matches": len(found), "lines": lines[::-1]}
+
+
+def _narrowed(context: Context, regex: str) -> tuple[list[int], int]:
+    """The notes that may match, and the id from which any may."""
+    store = context.store
+    if store.log.count < _SMALL_LOG or not (query := trigram_query(regex)):
+        return [], 0
+    from optmemd.search.trigrams import TrigramIndex
+
+    with TrigramIndex(store) as index:
+        if store.log.count - index.covered > _SMALL_LOG // 5 or index.had_to_compare:
+            context.host.request_indexing()
+        return index.candidates(query)

@@ -7,6 +7,7 @@ from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.text import counted
 from optmemd.machine.settings import load_settings
+from optmemd.search import meaning
 from optmemd.summaries.health import read_health
 
 
@@ -26,6 +27,7 @@ class Status(TypedDict):
     conflicts: int
     sync: str | None
     summarizer: Summarizer | None
+    meaning: str
     problems: list[str]
 
 
@@ -59,5 +61,6 @@ def status(context: Context) -> Status:
         "conflicts": store.state.value("SELECT count(*) FROM conflicts") or 0,
         "sync": link.folder if link else None,
         "summarizer": summarizer,
+        "meaning": meaning.state(store, settings, host.keeps_model),
         "problems": [str(problem) for problem in problems if problem],
     }

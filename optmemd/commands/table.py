@@ -55,6 +55,13 @@ COMMANDS = {
         writes=True,
         free_text=True,
     ),
+    "search": Command(
+        "[WORDS...] [-n N] [--since DATE] [--until DATE]",
+        "find notes by words or a question, best first",
+        "commands.search:search",
+        "memory:search",
+        free_text=True,
+    ),
     "recall": Command(
         "REGEX",
         "find notes by regular expression, ignoring case",
@@ -76,6 +83,12 @@ COMMANDS = {
         "commands.importing:import_history",
         "memory:imported",
         writes=True,
+    ),
+    "index": Command(
+        "[--rebuild]",
+        "bring the search indexes up to date",
+        "commands.search:index",
+        "setup:indexed",
     ),
     "summarize": Command(
         "[--test]",

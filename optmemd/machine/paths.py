@@ -1,6 +1,7 @@
 """Where things live. All follow from HOME, since plugins run with little else."""
 
 import os
+from zlib import crc32
 
 from optmem_client import home, socket_path
 
@@ -32,3 +33,8 @@ def sync_key(memory: str) -> str:
 
 def summarizer() -> str:
     return f"{base()}/summarizer.json"
+
+
+def store_cache(store: str) -> str:
+    path = os.path.realpath(store)
+    return f"{cache()}/{os.path.basename(path)[:32]}-{crc32(os.fsencode(path)):08x}"

@@ -42,6 +42,8 @@ SETTINGS = {
     "summarizer.timeout_seconds": Setting(120, "time for one call", bounds=(1, 900)),
     "summarizer.max_tokens": Setting(1024, "tokens for one answer, reasoning included"),
     "summarizer.turn_seconds": Setting(120, "with sync, the wait for another machine's summary"),
+    "search.semantic": Setting(False, "search by meaning too; needs optmemd[semantic]"),
+    "search.model": Setting("Xenova/all-MiniLM-L6-v2", "a Hugging Face name, or a folder"),
     "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
 }
 
@@ -75,6 +77,9 @@ class Settings(NamedTuple):
 
     def text(self, key: str) -> str:
         return str(self.values.get(key, SETTINGS[key].default))
+
+    def flag(self, key: str) -> bool:
+        return bool(self.number(key))
 
     def number(self, key: str) -> int:
         return int(self.values.get(key, SETTINGS[key].default))

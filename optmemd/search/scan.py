@@ -3,9 +3,9 @@
 import re
 import signal
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress, count
 
 from optmemd.core.errors import MemoError
 from optmemd.core.records import NOTE_WIDTH
@@ -13,6 +13,7 @@ from optmemd.store.log import Log
 
 MAX_PATTERN_CHARS = 10_000
 STALL_SECONDS = 4  # for one chunk of the log, so that a large log is no reason to fail
+_CHUNK_RECORDS = 512  # stays in the processor's cache
 
 
 def compiled(regex: str) -> re.Pattern[str]:
@@ -25,18 +26,29 @@ def compiled(regex: str) -> re.Pattern[str]:
         raise MemoError(f"Bad regex: {error}. Put \\ before a literal ( [ * + or ?.") from None
 
 
-def scan(log: Log, pattern: re.Pattern[str], keep: int) -> tuple[int, list[int]]:
-    """The number of matching notes, and the ids of the newest `keep`."""
-    total, newest = 0, deque[int](maxlen=keep)
+def lines_of(records: bytes) -> Iterator[str]:
+    """One line per record, without its padding. The loops all run in C."""
+    lines = records.decode(errors="replace").split("\n")
+    ends = records[NOTE_WIDTH - 1 :: NOTE_WIDTH]
+    if lines.pop() or ends != b"\n" * len(lines):  # a damaged record
+        starts = range(0, len(records), NOTE_WIDTH)
+        lines = [records[at : at + NOTE_WIDTH - 1].decode(errors="replace") for at in starts]
+    return map(str.rstrip, lines)
+
+
+def scan(log: Log, pattern: re.Pattern[str], candidates: Sequence[int], start: int) -> list[int]:
+    """The matching notes among `candidates`, and among all from `start` on."""
+    found: list[int] = []
     with _time_limit() as restart_clock:
-        for first, chunk in log.file.chunks(0, log.count):
+        for at in range(0, len(candidates), _CHUNK_RECORDS):
             restart_clock()
-            for note_id, at in enumerate(range(0, len(chunk), NOTE_WIDTH), first):
-                line = chunk[at : at + NOTE_WIDTH - 1].rstrip(b" ").decode(errors="replace")
-                if pattern.search(line):
-                    total += 1
-                    newest.append(note_id)
-    return total, list(newest)
+            ids = candidates[at : at + _CHUNK_RECORDS]
+            found += compress(ids, map(pattern.search, lines_of(b"".join(map(log.file.read, ids)))))
+        for first in range(start, log.count, _CHUNK_RECORDS):
+            restart_clock()
+            records = log.file.read(first, min(_CHUNK_RECORDS, log.count - first))
+            found += compress(count(first), map(pattern.search, lines_of(records)))
+    return found
 
 
 @contextmanager

@@ -18,6 +18,11 @@ MIGRATIONS = [
         reviewed INTEGER NOT NULL DEFAULT 0
     );
 
+    -- Blocks whose summary was set other than by an append, for the search index to follow.
+    CREATE TABLE restaged (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, slot INTEGER, UNIQUE (size, slot)
+    );
+
     -- Blocks forgotten here that sync has not seen yet.
     CREATE TABLE forgotten (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
 

@@ -26,7 +26,7 @@ class State:
         self.fault: MemoError | None = None  # while set, the state reads as empty
         self._disk = disk
         self._database: sqlite3.Connection | None = None
-        self._inode: int | None = None
+        self.inode: int | None = None
         self._commits = 0
 
     @property
@@ -35,7 +35,7 @@ class State:
 
     def refresh(self) -> None:
         found = signature(self.path)
-        if self.fault or not self.exists or not found or found[0] != self._inode:
+        if self.fault or not self.exists or not found or found[0] != self.inode:
             self.close()
             self.fault = None
             if found:
@@ -52,7 +52,7 @@ class State:
     def close(self) -> None:
         if self._database:
             self._database.close()
-        self._database = self._inode = None
+        self._database = self.inode = None
         self._commits += 1
 
     def generation(self) -> tuple[int, int]:
@@ -118,7 +118,7 @@ class State:
         from optmemd.store.schema import MIGRATIONS
 
         try:
-            self._inode = os.stat(self.path).st_ino
+            self.inode = os.stat(self.path).st_ino
             self._database = database = sqlite3.connect(
                 self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )

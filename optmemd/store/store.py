@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from optmemd.core.errors import MemoError
+from optmemd.core.errors import Busy, MemoError
 from optmemd.store.config import Config, read_config
 from optmemd.store.disk import Disk, Signature, signature
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
@@ -73,6 +73,15 @@ class Store:
 
     def epochs(self) -> Epochs:
         return self._locked_epochs or read_epochs(f"{self.path}/.epochs", self._signatures())
+
+    def refresh_between_writes(self) -> Epochs:
+        """In the middle of one of our writes the files look as if another program changed them."""
+        self.refresh()
+        if (epochs := self.epochs()).log == self._signatures().log and not self._locked_epochs:
+            with suppress(Busy, OSError), self.locked(0.05):
+                self.refresh()
+                return self.epochs()
+        return epochs
 
     @contextmanager
     def locked(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:

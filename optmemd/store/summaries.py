@@ -152,6 +152,12 @@ class Summaries:
                     if changes[b]
                 ),
             )
+            # Sync stages whole levels in order, and those need no entry: they end up as appends.
+            in_order = not dropped and all(b.slot == at for at, b in enumerate(blocks, length))
+            state.execute_many(
+                "REPLACE INTO restaged (size, slot) VALUES (?, ?)",
+                ((size, block.slot) for block in blocks if not (in_order and len(blocks) > 64)),
+            )
             self._record_level(size, keep, cut=keep < self._tree.length(size))
         self._read_levels()
 

@@ -91,12 +91,13 @@ def test_the_presets_run_the_cli_without_tools_or_hooks(direct):
     "OPTMEM_LLAMA_MODEL" not in os.environ,
     reason="set OPTMEM_LLAMA_SERVER to llama-server and OPTMEM_LLAMA_MODEL to a GGUF file",
 )
+@pytest.mark.timeout(900)
 def test_a_real_llama_server(direct):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [os.environ["OPTMEM_LLAMA_SERVER"], "-m", os.environ["OPTMEM_LLAMA_MODEL"]]
     with open(os.devnull, "wb") as null:
-        direct.spawn([*command, "--port", str(port), "--seed", "1"], stdout=null, stderr=null)
+        direct.spawn([*command, "--port", str(port), "--threads", "1"], stdout=null, stderr=null)
 
     def is_ready():
         try:
@@ -105,10 +106,14 @@ def test_a_real_llama_server(direct):
             return False
 
     wait_until(is_ready, 60)
-    settings = f"url=http://127.0.0.1:{port}/v1", "model=local", "max_tokens=100"
+    settings = f"url=http://127.0.0.1:{port}/v1", "model=local", "max_tokens=60"
     direct("settings", "naps=eager", *(f"summarizer.{setting}" for setting in settings))
-    places = ["Lisbon", "Oslo", "Porto", "Vienna", "Dublin", "Prague", "Madrid", "Zurich"]
-    direct.fill(f"The team opened an office in {place} and hired engineers." for place in places)
-    done = direct.run("summarize", "--json", timeout=600)
-    print(done.stdout, done.stderr, direct("zoom", "0-3"), direct.json("status")["summarizer"])
-    assert json.loads(done.stdout)["settled"] > 0
+    direct.fill(["Uploads over 8 MB fail on staging.", "Raised the limit; uploads work again."])
+    # Most lines of a tiny model are rightly refused, so it gets several rounds of attempts.
+    for _ in range(30):
+        result = json.loads(direct.run("summarize", "--json").stdout)
+        print(result)
+        if result["settled"]:
+            break
+    assert result["settled"] == 1
+    print(direct("zoom", "0-3"), direct.json("status")["summarizer"])

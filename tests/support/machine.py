@@ -30,6 +30,12 @@ def is_running(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
+def model_hub_variables():
+    """What it takes to reach Hugging Face from this network, and no credential."""
+    wanted = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "REQUESTS_CA_", "HTTPS_PROXY", "https_proxy")
+    return {name: value for name, value in os.environ.items() if name.startswith(wanted)}
+
+
 def memory_lines(output):
     return [line for line in output.splitlines() if line.startswith("#")]
 

@@ -22,7 +22,7 @@ END
 **When asked to compress memories**, write the lines and run the command shown. If a line \
 holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line.
 
-**Look things up** before you guess or ask. `~/.optmem/memo recall 'regex'` finds notes, and \
-`~/.optmem/memo zoom a-b` opens the summary `#a-b`.
+**Look things up** before you guess or ask. Start with `~/.optmem/memo search 'some words'`. \
+`zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""

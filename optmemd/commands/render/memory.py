@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from optmemd.commands.nap import Nap
     from optmemd.commands.note import Saved
     from optmemd.commands.recall import Recall
+    from optmemd.commands.search import Found
     from optmemd.commands.tree import Forgot, Zoom
     from optmemd.commands.wake import Wake
     from optmemd.summaries.requests import Compression
@@ -78,6 +79,14 @@ def recall(result: Recall, voice: Voice) -> str:
     if shown < matches:
         total = f"Newest {shown} of {matches} matches. Narrow the regex."
     return "\n".join([*map(format_line, result["lines"]), total])
+
+
+def search(result: Found, voice: Voice) -> str:
+    lines = list(map(format_line, result["lines"]))
+    if result["summaries"]:
+        lines.append(f"Summaries that match; open one with {voice.memo} zoom a-b:")
+        lines += map(format_line, result["summaries"])
+    return "\n".join(lines) or "No match."
 
 
 def imported(result: Imported, voice: Voice) -> str:

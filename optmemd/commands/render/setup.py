@@ -15,6 +15,7 @@ from optmemd.core.text import counted, harmless
 if TYPE_CHECKING:
     from optmemd.commands.configure import Row
     from optmemd.commands.init import Initialised
+    from optmemd.commands.search import Indexed
     from optmemd.commands.status import Status
     from optmemd.frontends.summarize import Summarized
 
@@ -70,6 +71,10 @@ def summarized(result: Summarized, voice: Voice) -> str | Reply:
     if not result["problem"]:
         return text
     return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")
+
+
+def indexed(result: Indexed, voice: Voice) -> str:
+    return f"Indexed {'and embedded ' * result['embedded']}{counted(result['notes'], 'note')}."
 
 
 def done(result: list[str], voice: Voice) -> str:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 import trio
 
 from optmemd.core.errors import MemoError
+from optmemd.frontends.daemon.indexer import keep_indexed
 from optmemd.frontends.daemon.syncing import keep_in_sync
 from optmemd.frontends.daemon.watching import Hint
+from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.summaries.health import changing_health
@@ -34,12 +36,14 @@ class Background:
         self._running: dict[Hashable, trio.CancelScope] = {}
         self._settings = Settings({})
         self._stores_served: set[str] = set()
-        self._summarizing: dict[Hashable, bool] = {}
+        self._busy: dict[Hashable, bool] = {}
         self._caller: Caller | None = None
+        self._index_wanted: dict[str, Hint] = {}
+        self._index_workers = Workers(1)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._settings.links) or any(self._summarizing.values())
+        return bool(self._settings.links) or any(self._busy.values())
 
     def reconsider(self) -> None:
         self._changed.set()
@@ -49,10 +53,17 @@ class Background:
             self._stores_served.add(store)
             self.reconsider()
 
+    def index(self, store: str) -> None:
+        if store not in self._index_wanted:
+            self.reconsider()
+        self._index_wanted.setdefault(store, Hint()).set()
+
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._index_workers.retire_when_idle)
             while True:
                 wanted = await trio.to_thread.run_sync(self._wanted, set(self._stores_served))
+                wanted |= self._index_jobs()
                 for key in self._running.keys() - wanted.keys():
                     self._running.pop(key).cancel()
                 for key in wanted.keys() - self._running.keys():
@@ -72,6 +83,15 @@ class Background:
                 jobs |= self._summarizer_jobs(settings, served)
         return jobs
 
+    def _index_jobs(self) -> dict[Hashable, Job]:
+        embeds, jobs = self._settings.flag("search.semantic"), dict[Hashable, Job]()
+        for store in self._index_wanted.keys() | (self._stores_served if embeds else ()):
+            key = ("index", store, self._settings.section("search"))
+            hint = self._index_wanted.setdefault(store, Hint())
+            set_busy = partial(self._busy.__setitem__, key)
+            jobs[key] = partial(keep_indexed, store, hint, self._index_workers, embeds, set_busy)
+        return jobs
+
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
         from optmemd.frontends.daemon.summarizing import keep_summarised
         from optmemd.summarizer.caller import Caller
@@ -86,7 +106,7 @@ class Background:
         jobs: dict[Hashable, Job] = {}
         for store in health.stores:
             key = ("summarize", store, self._caller, store in settings.links)
-            set_busy = partial(self._summarizing.__setitem__, key)
+            set_busy = partial(self._busy.__setitem__, key)
             jobs[key] = partial(keep_summarised, *key[1:], set_busy)
         return jobs
 

@@ -30,7 +30,6 @@ MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1
 _UNWATCHED_POLL_SECONDS = 2
 _SERVED = frozenset(SERVED.split())
-_IN_WORKER = ("recall",)
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +44,10 @@ class Daemon:
         if owns_socket:
             self._identity[socket_path()] = (signature(socket_path()) or (0,))[0]
         self._code = signature(optmemd.__file__)
-        self._host = Host(daemon_pid=os.getpid())
+        self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[str, HostedStore] = {}  # least recently used first
-        self._workers = Workers()
+        # One for search, since each would load the model.
+        self._workers = {"recall": Workers(8), "search": Workers(1)}
         self._stopping = trio.Event()
         self._settings_changed = Hint()
         self._settings_file = signature(paths.settings())
@@ -59,12 +59,10 @@ class Daemon:
         self._last_request = trio.current_time()
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async with trio.open_nursery() as self._services:
-                for service in (
-                    self._guard_identity,
-                    self._workers.retire_when_idle,
-                    feed_watchdog,
-                ):
-                    self._services.start_soon(service)
+                for workers in self._workers.values():
+                    self._services.start_soon(workers.retire_when_idle)
+                self._services.start_soon(self._guard_identity)
+                self._services.start_soon(feed_watchdog)
                 self._services.start_soon(self._background.run)
                 self._services.start_soon(self._stop_on, signals)
                 if self._exits_when_idle:
@@ -154,8 +152,11 @@ class Daemon:
             store.requests_running -= 1
 
     async def _run_slowly(self, store: HostedStore, call: Call, request: Request) -> Reply:
-        if call.name in _IN_WORKER:
-            return await self._workers.run(request)
+        if workers := self._workers.get(call.name):
+            done = await workers.ask({"op": "run", **request._asdict()})
+            if done["wants_index"]:
+                self._background.index(request.store)
+            return Reply(*done["reply"])
         if call.command.is_writing(call.arguments):
             return await store.write(call, request)
         return await store.read(call, request)

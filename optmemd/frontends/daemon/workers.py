@@ -6,17 +6,14 @@ from typing import Any
 
 import trio
 
-from optmemd.commands.context import Request
-from optmemd.commands.dispatch import Reply
 from optmemd.frontends.daemon.protocol import Frames, frame
 
-MAX_WORKERS = 8
 WARM_SECONDS = 300
 _LARGEST_REPLY = 1 << 31
 
 
 class Worker:
-    """Runs requests one at a time, as direct mode would."""
+    """Takes one message at a time. Ending it is what unloads a model."""
 
     def __init__(self, process: trio.Process) -> None:
         self._process = process
@@ -58,22 +55,22 @@ class Worker:
 class Workers:
     """Keeps one worker warm for a while, and starts more while it is busy."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
         self._warm: Worker | None = None
-        self._limit = trio.CapacityLimiter(MAX_WORKERS)
+        self._limit = trio.CapacityLimiter(most)
         self._cooling = trio.CancelScope()
 
-    async def run(self, request: Request) -> Reply:
+    async def ask(self, message: dict[str, Any]) -> dict[str, Any]:
         async with self._limit:
             worker, self._warm = self._warm, None
             if not (worker and worker.is_alive):
                 worker = await Worker.start()
-            reply = await worker.ask(request._asdict())
+            reply = await worker.ask(message)
             spare, self._warm = self._warm, worker
             self._cooling.deadline = trio.current_time() + WARM_SECONDS
             if spare:
                 await spare.kill()
-            return Reply(**reply)
+            return reply
 
     async def retire_when_idle(self) -> None:
         while True:

@@ -1,0 +1,73 @@
+"""A sentence-embedding model in ONNX form, run on the CPU."""
+
+import os
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optmemd.core.errors import MemoError
+from optmemd.machine import paths
+
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["HF_HUB_VERBOSITY"] = "error"
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_MOST_TOKENS = 128
+
+
+class Embedder:
+    def __init__(self, name: str, download: bool) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        weights = _file(name, _WEIGHTS, download)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a background job must leave the other cores alone
+        options.log_severity_level = 4
+        self._tokenizer = Tokenizer.from_file(_file(name, ("tokenizer.json",), download))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self.dimensions = len(self.embed("x"))
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """Mean-pooled and of length 1. One text at a time: int8 results vary with the batch."""
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        mean = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(0)
+        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
+
+
+@lru_cache(maxsize=1)
+def load(name: str, download: bool) -> Embedder:
+    try:
+        return Embedder(name, download)
+    except (MemoError, ImportError):
+        raise
+    except Exception as error:  # the libraries have no common base class
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise MemoError(f"the model {name} cannot be loaded: {cause}") from None
+
+
+def _file(model: str, names: tuple[str, ...], download: bool) -> str:
+    """The first of `names` in the model's folder, or in its Hugging Face repository."""
+    if model.startswith(("/", "~")):
+        for name in names:
+            if os.path.isfile(path := f"{os.path.expanduser(model)}/{name}"):
+                return path
+        raise MemoError(f"the folder {model} has no {' or '.join(names)}")
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    os.makedirs(folder := f"{paths.cache()}/models", 0o700, exist_ok=True)
+    for local_only in (True, False) if download else (True,):
+        for name in names:
+            try:
+                return hf_hub_download(model, name, cache_dir=folder, local_files_only=local_only)
+            except EntryNotFoundError:
+                continue
+    why = "cannot be downloaded, or has no ONNX export" if download else "is not downloaded yet"
+    raise MemoError(f"the model {model} {why}")

@@ -1,0 +1,96 @@
+"""The index of the words in notes and summaries."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from zlib import crc32
+
+from optmemd.core.blocks import Block, level_sizes
+from optmemd.core.records import NOTE_WIDTH, decode_note
+from optmemd.search.cache import LogIndex
+from optmemd.search.terms import date_terms, text_terms
+
+_FTS = "fts5(terms, content = '', detail = none, columnsize = 0, tokenize = 'porter ascii')"
+WORD_TABLES = f"""
+CREATE VIRTUAL TABLE notes USING {_FTS};
+CREATE VIRTUAL TABLE summaries USING {_FTS};
+-- A row of `summaries` counts only while its block still has a text with this checksum.
+CREATE TABLE summary_rows (id INTEGER PRIMARY KEY, size INTEGER, slot INTEGER, checksum INTEGER);
+CREATE UNIQUE INDEX summary_texts ON summary_rows (size, slot, checksum)
+"""
+_RECHECKED_SLOTS = 8  # the end of a tree file can be cut and written again without a trace
+
+
+def add_notes(database: sqlite3.Connection, records: Iterable[tuple[int, bytes]]) -> None:
+    notes = (decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id) for note_id, record in records)
+    database.executemany(
+        "INSERT INTO notes (rowid, terms) VALUES (?, ?)",
+        ((n.id, " ".join(text_terms(n.text) + date_terms(n.date))) for n in notes if n),
+    )
+
+
+def add_summaries(database: sqlite3.Connection, summaries: Iterable[tuple[Block, str]]) -> None:
+    for block, text in summaries:
+        row = database.execute(
+            "INSERT OR IGNORE INTO summary_rows (size, slot, checksum) VALUES (?, ?, ?)",
+            (block.size, block.slot, crc32(text.encode())),
+        )
+        if row.rowcount:
+            query = "INSERT INTO summaries (rowid, terms) VALUES (?, ?)"
+            database.execute(query, (row.lastrowid, " ".join(text_terms(text))))
+
+
+class KeywordIndex(LogIndex):
+    NAME = "keywords-1"
+    SCHEMA = WORD_TABLES
+
+    def add_records(self, first: int, records: bytes) -> None:
+        assert self.database
+        starts = range(0, len(records), NOTE_WIDTH)
+        add_notes(self.database, enumerate((records[at : at + NOTE_WIDTH] for at in starts), first))
+
+    def extend_summaries(self, most: int) -> int:
+        """Within `writing`. Gives how many it looked at: fewer than `most` once it is done."""
+        assert self.database
+        cursors = self._cursors()
+        pending = list(islice(self._pending(cursors), most))
+        add_summaries(self.database, pending)
+        for name, position in cursors.items():
+            self.set(f"summaries {name}", position)
+        self.set("tree", self._tree_identity())
+        return len(pending)
+
+    def pending_summaries(self) -> Iterator[tuple[Block, str]]:
+        """Those that may not be indexed yet."""
+        return self._pending(self._cursors())
+
+    def _tree_identity(self) -> str:
+        return f"{self.store.epochs().tree} {self.store.state.inode}"
+
+    def _cursors(self) -> dict[int, int]:
+        """For each block size the next slot; for 0, the last restaged block that was seen."""
+        sizes = level_sizes(self.store.log.count)
+        if self.get("tree") == self._tree_identity():
+            return {size: self.get(f"summaries {size}") or 0 for size in (0, *sizes)}
+        latest = self.store.state.value("SELECT max(seq) FROM restaged") or 0
+        return {0: latest, **dict.fromkeys(sizes, 0)}
+
+    def _pending(self, cursors: dict[int, int]) -> Iterator[tuple[Block, str]]:
+        """Moves each cursor past a summary before it yields it."""
+        state, summaries = self.store.state, self.store.summaries
+        query = "SELECT seq, size, slot FROM restaged WHERE seq > ? ORDER BY seq LIMIT 1000"
+        while rows := state.rows(query, cursors[0]):
+            for cursors[0], size, slot in rows:  # noqa: B020
+                if text := summaries.get(block := Block.at(size, slot)):
+                    yield block, text
+        for size in reversed(level_sizes(self.store.log.count)):
+            start = max(cursors[size] - _RECHECKED_SLOTS, 0)
+            for block, text in summaries.of_size(size, start):
+                is_new = block.slot >= cursors[size] or not self._has(block, text)
+                cursors[size] = max(cursors[size], block.slot + 1)
+                if is_new:
+                    yield block, text
+
+    def _has(self, block: Block, text: str) -> bool:
+        query = "SELECT 1 FROM summary_rows WHERE size = ? AND slot = ? AND checksum = ?"
+        return bool(self.rows(query, block.size, block.slot, crc32(text.encode())))

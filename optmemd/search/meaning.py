@@ -1,0 +1,98 @@
+"""Search by meaning, where it can be had. This module imports none of its libraries up front."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from optmemd.core.errors import MemoError
+from optmemd.machine import paths
+from optmemd.machine.settings import Settings
+from optmemd.store.store import Store
+
+if TYPE_CHECKING:
+    from optmemd.search.vectors import Vectors
+
+ON, OFF = "on", "off"
+INLINE = 8  # notes that a search embeds on its way, so that a new one is found at once
+STEP = 200
+
+
+def similar(
+    store: Store, settings: Settings, query: str, most: int
+) -> tuple[dict[int, float], str]:
+    """Scores, and ON; or nothing, and why."""
+    try:
+        with _vectors(store, settings, download=False) as vectors:
+            if len(missing := vectors.missing()) > INLINE:
+                return {}, _catching_up(len(missing))
+            for note_id in missing.tolist():
+                vectors.add(note_id)
+            return vectors.similar(query, most), ON
+    except (MemoError, OSError) as error:
+        return {}, _saved(store, settings).get("problem") or f"unavailable: {error}"
+
+
+def embed_some(store: Store, settings: Settings, advance: Callable[[int], object]) -> bool:
+    """Embeds the newest notes that lack a vector. True if more are left."""
+    try:
+        with _vectors(store, settings, download=True) as vectors:
+            missing = vectors.missing()
+            for note_id in missing[:STEP].tolist():
+                vectors.add(note_id)
+                advance(1)
+    except MemoError as error:
+        _save(store, settings, problem=f"unavailable: {error}")
+        raise MemoError(f"Search by meaning is unavailable: {error}.") from None
+    _save(store, settings, embedded=store.log.count - len(missing[STEP:]))
+    return len(missing) > STEP
+
+
+def state(store: Store, settings: Settings, has_daemon: bool) -> str:
+    """What `similar` would say, without loading the model."""
+    if not settings.flag("search.semantic"):
+        return OFF
+    if not has_daemon:
+        return "unavailable: only the daemon runs the model"
+    saved = _saved(store, settings)
+    behind = store.log.count - int(saved.get("embedded", 0))
+    return saved.get("problem") or (_catching_up(behind) if behind > INLINE or not saved else ON)
+
+
+def _catching_up(notes: int) -> str:
+    return f"catching up: {notes} notes to embed"
+
+
+@contextmanager
+def _vectors(store: Store, settings: Settings, download: bool) -> Iterator[Vectors]:
+    model = settings.text("search.model")
+    try:
+        from optmemd.search import embedder, vectors
+
+        loaded = embedder.load(model, download)
+    except ImportError:
+        raise MemoError("install optmemd with its extra, optmemd[semantic]") from None
+    with vectors.Vectors(store, model, loaded) as opened:
+        opened.drop_stale()
+        yield opened
+
+
+def _saved(store: Store, settings: Settings) -> dict[str, str]:
+    with suppress(OSError, ValueError, LookupError, TypeError), open(_path(store)) as file:
+        return dict(json.load(file)[settings.text("search.model")])
+    return {}
+
+
+def _save(store: Store, settings: Settings, **facts: object) -> None:
+    if facts != _saved(store, settings):
+        store.disk.make_folder(os.path.dirname(_path(store)))
+        store.disk.publish(
+            _path(store), [json.dumps({settings.text("search.model"): facts}).encode()]
+        )
+
+
+def _path(store: Store) -> str:
+    return f"{paths.store_cache(store.path)}/meaning-1.json"
