@@ -17,7 +17,7 @@ RELEASE = "0.1.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 SILENCE_SECONDS = 3  # a daemon at work says so every second
-SERVED = "wake note nap zoom search recall forget config status"
+SERVED = "wake note nap zoom search recall forget amend retract pin unpin show config status"
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
 INSTALLED: "tuple[str, str, list[str]] | None" = None
 # fmt: off

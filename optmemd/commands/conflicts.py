@@ -52,13 +52,17 @@ def conflicts(context: Context) -> list[Conflict]:
 
 
 def resolve(
-    context: Context, block: str, text: str | None = None, keep: int | None = None
+    context: Context,
+    block: str,
+    text: str | None = None,
+    keep: int | None = None,
+    allow_secret: bool = False,
 ) -> Resolved:
     store, target = context.store, Block.parse(block)
     if (text is None) == (keep is None):
         raise MemoError("resolve takes either --keep N or a new text.", "conflicts")
     if text is not None:
-        text = checked_line(context.text(text), store.config.entry_chars, "summary")
+        text = checked_line(context.text(text), store.config.entry_chars, "summary", allow_secret)
     ledger = Ledger(store, machine_name())
     no_conflict = MemoError(f"{target} has no conflict.", "conflicts")
     if target not in ledger.conflicts():

@@ -45,6 +45,7 @@ class Context(NamedTuple):
     request: Request
     store: Store
     host: Host = Host()
+    wants_json: bool = False  # only a stream needs to know
 
     def seconds_left(self) -> float:
         expires = self.request.expires

@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
@@ -40,7 +41,12 @@ def execute(call: Call, context: Context) -> Reply:
     try:
         if call.command.needs_store:
             context.store.refresh()
-        result = load(call.command.function)(context, **call.arguments)
+        function = load(call.command.function)
+        if call.command.streams:
+            return _stream(
+                call, context.request, function(context._replace(wants_json=call.as_json))
+            )
+        result = function(context, **call.arguments)
         return _success(call, context.request, result)
     except Expired:
         raise
@@ -85,6 +91,17 @@ def _success(call: Call, request: Request, result: Any) -> Reply:
 
         return reply._replace(out=json.dumps(result) + "\n")
     return reply
+
+
+def _stream(call: Call, request: Request, entries: Iterable[Any]) -> Reply:
+    """Writes to stdout as it goes, so it runs only in the caller's process."""
+    import json
+
+    render, voice = load(f"commands.render.{call.command.renderer}"), Voice(request)
+    with suppress(BrokenPipeError), open(1, "w", encoding="utf-8", closefd=False) as output:
+        for entry in entries:
+            output.write(json.dumps(entry) + "\n" if call.as_json else render(entry, voice))
+    return Reply(0)
 
 
 def explained(error: OSError, store: str) -> MemoError:

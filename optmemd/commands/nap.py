@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 from optmemd.commands.context import Context
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
-from optmemd.core.text import checked_line, clipped, harmless
+from optmemd.core.text import checked_line, quoted
 from optmemd.store.leases import open_leases
 from optmemd.store.store import Store
 from optmemd.summaries.offers import is_eager
@@ -25,13 +25,15 @@ class Nap(TypedDict):
     request: Compression | None
 
 
-def nap(context: Context, answers: list[str], batch: bool = False) -> Nap:
+def nap(
+    context: Context, answers: list[str], batch: bool = False, allow_secret: bool = False
+) -> Nap:
     store, asker = context.store, context.asker()
     if not answers:
         return {"answers": [], "request": asker.batch() if batch else asker.single()}
     pairs, is_single = _pairs(context, answers), len(answers) == 2
     with context.writing():
-        results, blocks = _store_answers(store, pairs, is_single)
+        results, blocks = _store_answers(store, pairs, is_single, allow_secret)
         with open_leases(store.path) as leases:
             was_batch = any(leases[block].kind == "batch" for block in blocks if block in leases)
             leases.release(blocks)
@@ -63,7 +65,7 @@ def _unquoted(text: str) -> str:
 
 
 def _store_answers(
-    store: Store, pairs: list[tuple[str, str]], is_single: bool
+    store: Store, pairs: list[tuple[str, str]], is_single: bool, allow_secret: bool
 ) -> tuple[list[Answered], list[Block]]:
     """A bad pair fails alone."""
     results: list[Answered] = []
@@ -76,19 +78,20 @@ def _store_answers(
             if is_single and not any_due and (settled or block.end > store.log.count):
                 continue
             if not settled:
-                texts[block] = _checked(store, block, text, texts)
+                _require_answerable(store, block, text, texts)
+                texts[block] = checked_line(text, store.config.entry_chars, "summary", allow_secret)
             outcome: Literal["saved", "settled"] = "settled" if settled else "saved"
             results.append({"block": str(block), "outcome": outcome, "error": None})
         except MemoError as error:
             if is_single:
                 raise
-            shown = clipped(harmless(name), 40)
+            shown = quoted(name)[1:-1]
             results.append({"block": shown, "outcome": "refused", "error": str(error)})
     store.summaries.put(texts)
     return results, blocks
 
 
-def _checked(store: Store, block: Block, text: str, alongside: dict[Block, str]) -> str:
+def _require_answerable(store: Store, block: Block, text: str, alongside: dict[Block, str]) -> None:
     halves = block.halves() if block.size > LARGEST_FROM_NOTES else ()
     if block.end > store.log.count or not all(
         half in alongside or store.summaries.get(half) for half in halves
@@ -96,4 +99,9 @@ def _checked(store: Store, block: Block, text: str, alongside: dict[Block, str])
         raise MemoError(f"Wrong block: what {block} is built from does not exist yet.", "nap")
     if text.strip() == _PLACEHOLDER:
         raise MemoError(f"Write your summary in place of {_PLACEHOLDER}.")
-    return checked_line(text, store.config.entry_chars, "summary")
+    if store.summaries.is_stale(block):
+        raise MemoError(
+            f"Notes under {block} were corrected or erased since it was offered, so this answer "
+            "is out of date. Ask for the block again.",
+            "nap",
+        )

@@ -33,19 +33,46 @@ def save_notes(jobs: Sequence[tuple[Context, dict[str, Any]]]) -> list[Saved | E
     texts: dict[int, str] = {}
     for number, (context, arguments) in enumerate(jobs):
         try:
-            texts[number] = checked_line(context.text(arguments["text"]), limit)
+            texts[number] = checked_line(
+                context.text(arguments["text"]), limit, "note", "allow_secret" in arguments
+            )
         except MemoError as error:
             outcomes[number] = error
     if texts:
         with store.writing():
-            for number in [number for number in texts if jobs[number][0].seconds_left() <= 0]:
-                outcomes[number] = Expired()
-                del texts[number]
+            for number, text in list(texts.items()):
+                if refusal := _refusal(jobs[number][0], text):
+                    outcomes[number] = refusal
+                    del texts[number]
             ids = append_once(store, [(jobs[number][0], text) for number, text in texts.items()])
             requests = _requests(store, {number: jobs[number][0] for number in texts})
         for number, note_id in zip(texts, ids, strict=True):
             outcomes[number] = {"id": note_id, "request": requests.get(number)}
     return [outcomes[number] for number in range(len(jobs))]
+
+
+def checked_note(context: Context, text: str, allow_secret: bool) -> str:
+    text = checked_line(context.text(text), context.store.config.entry_chars, "note", allow_secret)
+    if refusal := _refusal(context, text):
+        raise refusal
+    return text
+
+
+def _refusal(context: Context, text: str) -> Exception | None:
+    if context.seconds_left() <= 0:
+        return Expired()
+    if context.store.corrections.redacted or text.startswith(("[redacted ", "[lost ")):
+        from optmemd.core.keys import digest_of, why_without_text
+        from optmemd.store.marks import redacted_digests
+
+        body = f"{context.request.today} {text}".encode()
+        if why_without_text(body):
+            return MemoError("This is the form of an erased record. Reword it.")
+        if digest_of(body) in redacted_digests(context.store):
+            return MemoError(
+                "This text was redacted today, so it would be erased again. Reword it."
+            )
+    return None
 
 
 def _requests(store: Store, contexts: dict[int, Context]) -> dict[int, Compression | None]:

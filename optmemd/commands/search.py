@@ -1,6 +1,7 @@
 """search and index: find notes by words and meaning."""
 
 import datetime
+from collections.abc import Callable
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
@@ -47,7 +48,8 @@ def search(
 
     def read(note_id: int) -> Note | None:
         in_range = first.encode() <= store.log.date(note_id) <= last.encode()
-        return store.log.note(note_id) if in_range else None
+        is_erased = note_id in store.corrections.redacted
+        return store.log.note(note_id) if in_range and not is_erased else None
 
     by_words = matches(store, query_terms(query), exhaustive=bool(since or until))
     similar, state = None, meaning.state(store, settings, context.host.keeps_model)
@@ -57,6 +59,7 @@ def search(
     if by_words.index_lags or state not in (meaning.ON, meaning.OFF):
         context.host.request_indexing()
     notes = ranked(by_words.notes, similar if state == meaning.ON else None, read, n)
+    notes = _corrections_first(store, notes, read)[:n]
     best = max(by_words.notes.values(), default=0)
     blocks = [
         block
@@ -86,6 +89,17 @@ def index(context: Context, rebuild: bool = False) -> Indexed:
             while meaning.embed_some(store, settings, advance):
                 pass
     return {"notes": store.log.count, "embedded": embeds}
+
+
+def _corrections_first(
+    store: Store, notes: list[Note], read: Callable[[int], Note | None]
+) -> list[Note]:
+    """A successor stands above what it replaces, even if it has none of the words."""
+    corrections, ordered = store.corrections, dict[Note, None]()
+    for note in notes:
+        successors = map(read, reversed(corrections.descendants(note.id)[1:]))
+        ordered |= dict.fromkeys([*filter(None, successors), note])
+    return sorted(ordered, key=lambda note: not corrections.latest(note.id))
 
 
 def _query(words: list[str]) -> str:

@@ -6,6 +6,7 @@ import time
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.redact import unanswered
 from optmemd.core.errors import MemoError
 from optmemd.machine.settings import Settings, SyncLink, change_link, load_settings
 from optmemd.store.store import Store
@@ -124,6 +125,7 @@ def status(context: Context) -> SyncStatus:
             ]
         ]
         problems = [
+            *(f"{name} has yet to erase a redacted note." for name in unanswered(store)),
             *_folder_problems(link, store),
             *(state.get("sync_problems") or "").splitlines(),
         ]

@@ -15,6 +15,7 @@ class Command(NamedTuple):
     writes: bool | Callable[[dict[str, Any]], bool] = False  # given the parsed arguments
     needs_store: bool = True
     free_text: bool = False  # an argument may start with a dash
+    streams: bool = False  # the function yields entries, and the renderer takes one
 
     def is_writing(self, arguments: dict[str, Any]) -> bool:
         return self.writes(arguments) if callable(self.writes) else self.writes
@@ -40,7 +41,7 @@ COMMANDS = {
         "memory:wake",
     ),
     "note": Command(
-        "TEXT",
+        "TEXT [--allow-secret]",
         "save one line; - reads it from stdin",
         "commands.note:note",
         "memory:saved",
@@ -48,7 +49,7 @@ COMMANDS = {
         free_text=True,
     ),
     "nap": Command(
-        "[ANSWERS...] [--batch]",
+        "[ANSWERS...] [--batch] [--allow-secret]",
         "ask for blocks to compress, or answer with pairs: a-b TEXT; - reads stdin",
         "commands.nap:nap",
         "memory:nap",
@@ -77,9 +78,48 @@ COMMANDS = {
         "memory:forget",
         writes=True,
     ),
+    "amend": Command(
+        "ID:N TEXT [--allow-secret]",
+        "save a correction that replaces a note",
+        "commands.correct:amend",
+        "upkeep:marked",
+        writes=True,
+        free_text=True,
+    ),
+    **{
+        name: Command("ID:N", summary, f"commands.correct:{name}", "upkeep:marked", writes=True)
+        for name, summary in [
+            ("retract", "withdraw a note without a successor"),
+            ("pin", "show a note in full in every wake"),
+            ("unpin", "stop showing a pinned note in full"),
+        ]
+    },
+    "show": Command("ID:N", "show a note with its history", "commands.correct:show", "memory:zoom"),
+    "redact": Command(
+        "ID:N [--yes]",
+        "erase a note's text everywhere, for good",
+        "commands.redact:redact",
+        "upkeep:redacted",
+        writes=True,
+    ),
+    "check": Command(
+        "[--repair]",
+        "verify the memory, and list secrets in it",
+        "commands.check:check",
+        "upkeep:checked",
+        writes=_given("repair"),
+        needs_store=False,
+    ),
+    "export": Command(
+        "",
+        "print the notes; with --json, everything",
+        "commands.export:export",
+        "upkeep:exported",
+        streams=True,
+    ),
     "import": Command(
-        "FILE",
-        "add lines of 'YYYY-MM-DD text'; - reads stdin",
+        "FILE [--allow-secret]",
+        "add lines of 'YYYY-MM-DD text', or an export; - reads stdin",
         "commands.importing:import_history",
         "memory:imported",
         writes=True,
@@ -132,7 +172,7 @@ COMMANDS = {
         "sync:conflicts",
     ),
     "resolve": Command(
-        "BLOCK [TEXT] [--keep N]",
+        "BLOCK [TEXT] [--keep N] [--allow-secret]",
         "settle a conflict everywhere, with a listed text or a new one",
         "commands.conflicts:resolve",
         "sync:resolved",

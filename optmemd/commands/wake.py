@@ -1,6 +1,7 @@
 """wake: the whole memory within a budget."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TypedDict
 
 from optmemd.commands.context import Context
@@ -8,9 +9,10 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line, block_of, line_bytes
 from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
-from optmemd.core.tiling import coarsest, cut_into_parts, tiling
+from optmemd.core.tiling import coarsest, cut_into_parts
 from optmemd.store.store import Store
 from optmemd.summaries.joining import settle_by_joining
+from optmemd.summaries.layout import fitting_pins, layout, wake_layout
 from optmemd.summaries.offers import BRIEF_WAIT_SECONDS, is_eager
 from optmemd.summaries.requests import Compression
 from optmemd.summaries.standins import shown_line
@@ -19,7 +21,9 @@ MIN_BYTES = 400
 _FRAME_BYTES = len("You are awake.\n")
 _SHORTEST_SUMMARY = 40
 _OUT_OF_ORDER = "Some notes arrived late. Where two disagree, the later date wins."
+_NO_STATE = "STATE.db cannot be read, so some summaries and corrections are missing."
 _LEFT_OUT = "Older memories did not fit."
+_PINS_LEFT_OUT = "Some pinned notes did not fit."
 
 
 class Wake(TypedDict):
@@ -39,17 +43,20 @@ def wake(
     if count > store.log.count:
         held = counted(store.log.count, "memory", "memories")
         raise MemoError(f"There is no wake as of {count}: the log holds {held}.", "wake")
-    tiles = tiling(count, store.config.wake_lines)
+    pins, tiles = wake_layout(store, count)
     notices = _notices(store, tiles)
-    lines = _lines(store, tiles)
-    if not context.request.readonly and _joined_any(store, _stand_ins(lines)):
-        lines = _lines(store, tiles)
     if bytes is not None:
-        parts = [_within_bytes(store, count, bytes, notices)]
+        lines = _within_bytes(store, count, bytes, notices)
+        parts = [lines]
     else:
+        lines = _lines(store, [*pins, *tiles])
+        if not context.request.readonly and _joined_any(store, _stand_ins(lines)):
+            lines = _lines(store, [*pins, *tiles])
         parts = _parts(store, lines, continuing=part > 1 and as_of is not None)
     if not 1 <= part <= len(parts):
         raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
+    if _lacks_pins(store, lines, count) and (bytes is None or bytes >= MIN_BYTES * 2):
+        notices.append(_PINS_LEFT_OUT)
     is_last = part == len(parts)
     asks = is_last and bytes is None and not context.request.readonly
     return {
@@ -71,6 +78,11 @@ def _stand_ins(lines: list[Line]) -> list[Block]:
     return [block_of(line) for line in lines if line["kind"] == "stand-in"]
 
 
+def _lacks_pins(store: Store, lines: list[Line], count: int) -> bool:
+    pins = sum(pin < count for pin in store.corrections.pins)
+    return pins > 0 and pins > sum("pinned" in line for line in lines)
+
+
 def _joined_any(store: Store, blocks: list[Block]) -> bool:
     try:
         return not is_eager() and settle_by_joining(store, blocks, BRIEF_WAIT_SECONDS)
@@ -80,13 +92,8 @@ def _joined_any(store: Store, blocks: list[Block]) -> bool:
 
 
 def _notices(store: Store, tiles: Sequence[Block]) -> list[str]:
-    notices = []
-    if store.state.fault:
-        notices.append("STATE.db cannot be read, so some summaries and corrections are missing.")
     dates = [store.log.date(first + size - 1) for size, first in tiles]
-    if dates != sorted(dates):
-        notices.append(_OUT_OF_ORDER)
-    return notices
+    return [_NO_STATE] * bool(store.state.fault) + [_OUT_OF_ORDER] * (dates != sorted(dates))
 
 
 def _parts(store: Store, lines: list[Line], continuing: bool) -> list[list[Line]]:
@@ -107,47 +114,49 @@ def _within_bytes(store: Store, count: int, limit: int, notices: list[str]) -> l
     """The finest tiling that fits `limit` and shows the newest note in full."""
     if limit < MIN_BYTES:
         raise MemoError(f"--bytes must be at least {MIN_BYTES}, to leave room for one note.")
+    most, pins = store.config.wake_lines, store.corrections.pins
     if limit < MIN_BYTES * 2:
         notices.clear()
-    room = limit - _FRAME_BYTES - sum(len(notice.encode()) + 1 for notice in notices)
-    known: dict[Block, tuple[Line, int]] = {}
+    reserved = [*notices, _PINS_LEFT_OUT] if pins and limit >= MIN_BYTES * 2 else notices
+    room = limit - _FRAME_BYTES - sum(len(notice) + 1 for notice in reserved)
+    fitting = fitting_pins(store, [pin for pin in pins if pin < count], room)
 
+    @cache
     def measured(tile: Block) -> tuple[Line, int]:
-        if tile not in known:
-            (line,) = _lines(store, [tile])
-            known[tile] = line, line_bytes(line)
-        return known[tile]
+        (line,) = _lines(store, [tile])
+        return line, line_bytes(line)
 
-    low, high, best = 1, store.config.wake_lines, None
+    low, high, best = count.bit_count() + len(fitting), most, None
     budget = high
-    while low <= high:
-        tiles = _with_newest_note(tiling(count, budget), store.config.wake_lines)
-        if sum(measured(tile)[1] for tile in tiles) <= room:
-            low, best = budget + 1, tiles
+    while min(low, most) <= high and budget <= high:
+        outside, tiles = layout(count, budget, fitting)
+        shown = _with_newest_note(outside, tiles, most)
+        if sum(measured(tile)[1] for tile in shown) <= room:
+            low, best = budget + 1, shown
         else:
             high = budget - 1
-        budget = (low + high) // 2
+        budget = max((low + high) // 2, low)
     if best is not None:
-        return [known[tile][0] for tile in best]
-    tiles = _with_newest_note(coarsest(count), store.config.wake_lines)
-    return _squeezed(_lines(store, tiles), room, notices)
+        return [measured(tile)[0] for tile in best]
+    shown = _with_newest_note(fitting, coarsest(count), most)
+    return _squeezed(_lines(store, shown), room, notices)
 
 
-def _with_newest_note(tiles: Sequence[Block], most: int) -> list[Block]:
+def _with_newest_note(pins: Sequence[Block], tiles: Sequence[Block], most: int) -> list[Block]:
     split = list(tiles)
-    while split and split[-1].size > 1 and len(split) < most:
+    while split and split[-1].size > 1 and len(pins) + len(split) < most:
         split[-1:] = split[-1].halves()
-    return split
+    return [pin for pin in sorted(pins) if pin not in split] + split
 
 
 def _squeezed(lines: list[Line], room: int, notices: list[str]) -> list[Line]:
     """When no tiling fits: shortens the summaries, then leaves out the oldest lines."""
     for limit in range(MAX_TEXT_BYTES, _SHORTEST_SUMMARY - 1, -10):
         for line in lines[:-1]:
-            line["text"] = clipped(line["text"], limit)
+            line["text"] = line["text"] if "pinned" in line else clipped(line["text"], limit)
         if sum(map(line_bytes, lines)) <= room:
             return lines
     notices.append(_LEFT_OUT)
     while len(lines) > 1 and sum(map(line_bytes, lines)) > room - len(_LEFT_OUT) - 1:
-        del lines[0]
+        lines.remove(min(lines[:-1], key=lambda line: "pinned" in line))
     return lines

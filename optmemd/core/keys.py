@@ -53,11 +53,12 @@ def body_of(record: bytes, note_id: int) -> bytes:
     return body if len(body) <= MAX_BODY_BYTES else salvaged(record)
 
 
-def salvaged(record: bytes) -> bytes:
+def salvaged(record: bytes, is_whole: bool = True) -> bytes:
     """What can be read of a damaged record, marked unless only its frame was hit."""
     date = _DATE.search(record, 0, 32)
     rest = record[date.end() if date else 0 : NOTE_WIDTH - 1]
-    if date and is_valid_body(body := date[0] + rest.rstrip(b" \r\n")) and b"\0" not in body:
+    body = date[0] + rest.rstrip(b" \r\n") if date and is_whole else b""
+    if is_valid_body(body) and b"\0" not in body:
         return body
     text = rest.decode(errors="replace").replace("\0", " ")
     body = (date[0] if date else b"1970-01-01") + f" [damaged] {' '.join(text.split())}".encode()

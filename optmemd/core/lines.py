@@ -1,6 +1,6 @@
 """Memory lines: `#N date text` for a note and `#a-b text` for a block."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.records import Note
@@ -17,6 +17,10 @@ class Line(TypedDict):
     last: int
     date: str | None
     text: str
+    replaced_by: NotRequired[list[int]]
+    retracted: NotRequired[bool]
+    redacted: NotRequired[bool]
+    pinned: NotRequired[bool]
 
 
 def note_line(note_id: int, note: Note | None) -> Line:
@@ -36,7 +40,7 @@ def block_of(line: Line) -> Block:
 def format_line(line: Line) -> str:
     kind, text = line["kind"], harmless(line["text"])
     if kind == "note":
-        return f"#{line['first']} {line['date']} {text}"
+        return f"#{line['first']} {line['date']} {text}{_marks(line)}"
     if kind == "damaged":
         return f"#{line['first']} (damaged record: memo check --repair may recover it)"
     if kind == "missing":
@@ -49,3 +53,9 @@ def format_line(line: Line) -> str:
 def line_bytes(line: Line) -> int:
     """As printed, with its newline."""
     return len(format_line(line).encode()) + 1
+
+
+def _marks(line: Line) -> str:
+    if "replaced_by" in line:
+        return f" [replaced by {', '.join(f'#{note_id}' for note_id in line['replaced_by'])}]"
+    return " [retracted]" if "retracted" in line else " [pinned]" if "pinned" in line else ""

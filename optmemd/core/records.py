@@ -58,6 +58,11 @@ def decode_summary(record: bytes) -> str | None:
         return None
 
 
+def is_valid_summary(text: str) -> bool:
+    """Whether a record can hold it and give it back unchanged. No input rule applies."""
+    return len(text.encode()) < SUMMARY_WIDTH and decode_summary(encode_summary(text)) == text
+
+
 def is_zero_filled(record: bytes) -> bool:
     """A power cut zeroes whole sectors, and a sector is wider than a record."""
     return record.startswith(b"\0\0") or record.endswith(b"\0\0")

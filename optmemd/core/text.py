@@ -1,6 +1,7 @@
 """Rules for one line of text: what may be stored, and how any stored text is shown."""
 
 from optmemd.core.errors import MemoError
+from optmemd.core.secrets import secret_in
 
 MAX_TEXT_BYTES = 280
 
@@ -11,11 +12,13 @@ _CONTROLS = frozenset(map(chr, [*range(0x20), *range(0x7F, 0xA0)])) - {"\t"} | _
 _HARMLESS = str.maketrans(dict.fromkeys(_CONTROLS, "?") | dict.fromkeys(_LINE_BREAKS, " "))
 
 
-def checked_line(text: str, limit: int, what: str = "note") -> str:
+def checked_line(text: str, limit: int, what: str = "note", allow_secret: bool = False) -> str:
     """`text` trimmed, or an error that says why it cannot be stored."""
     text = text.strip()
     if not text:
         raise MemoError(f"The {what} is empty. Give one line of text.")
+    if not allow_secret:
+        refuse_secret(text[: 4 * limit + 4096])
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -33,6 +36,14 @@ def checked_line(text: str, limit: int, what: str = "note") -> str:
     return text
 
 
+def refuse_secret(text: str) -> None:
+    if kind := secret_in(text):
+        raise MemoError(
+            f"Refused: this looks like {kind}, and a memory is read back for years. Say where the "
+            "secret is kept instead. If it is no secret, add --allow-secret."
+        )
+
+
 def harmless(text: str) -> str:
     """Text that another program stored, unable to start a line or steer a terminal."""
     return text if text.isprintable() else text.translate(_HARMLESS)
@@ -48,7 +59,7 @@ def clipped(text: str, limit: int) -> str:
 
 def quoted(text: str) -> str:
     """A short, safe echo of user input for a message."""
-    return f"'{clipped(harmless(text), 60)}'"
+    return "'(a secret)'" if secret_in(text[:1000]) else f"'{clipped(harmless(text), 60)}'"
 
 
 def is_number(text: str) -> bool:

@@ -11,6 +11,10 @@ from optmemd.store.disk import Disk, Signature, signature, signature_of
 RECORDS_PER_READ = 4096
 
 
+def backup_name(folder: str, name: str) -> str:
+    return f"{folder}/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{name}"
+
+
 class RecordFile:
     def __init__(self, path: str, width: int, disk: Disk) -> None:
         self.path = path
@@ -93,8 +97,7 @@ class RecordFile:
     def copy_to(self, folder: str, start: int = 0) -> str:
         self._disk.make_folder(folder)
         name = os.path.basename(self.path)
-        kind = f"TREE-{name}" if name.isdigit() else name
-        target = f"{folder}/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{kind}"
+        target = backup_name(folder, f"TREE-{name}" if name.isdigit() else name)
         end = -(-self.size // self.width)
         self._disk.publish(target, (chunk for _, chunk in self.chunks(start, end)))
         return target

@@ -26,6 +26,17 @@ MIGRATIONS = [
     -- Blocks forgotten here that sync has not seen yet.
     CREATE TABLE forgotten (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
 
+    -- Amendments, retractions, pins and redactions. An id is NULL until its note is here.
+    CREATE TABLE marks (
+        seq INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, kind TEXT NOT NULL,
+        subject BLOB NOT NULL, successor BLOB NOT NULL, clock INTEGER NOT NULL,
+        subject_id INTEGER, successor_id INTEGER
+    );
+    CREATE TABLE redacted (id INTEGER PRIMARY KEY, mark BLOB NOT NULL, erased INTEGER NOT NULL);
+
+    -- Blocks that take no answer until they are offered again: their notes were corrected.
+    CREATE TABLE stale (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+
     -- Sync: what each position held when it was first seen.
     CREATE TABLE note_keys (id INTEGER PRIMARY KEY, digest BLOB NOT NULL, nth INTEGER NOT NULL);
     CREATE UNIQUE INDEX notes_by_key ON note_keys (digest, nth);

@@ -102,6 +102,10 @@ class State:
             self._commits += 1
             database.rollback()
 
+    def vacuum(self) -> None:
+        for statement in ("PRAGMA temp_store = FILE", "VACUUM", "PRAGMA temp_store = MEMORY"):
+            self.rows(statement)
+
     def _create(self) -> sqlite3.Connection:
         if self.fault:
             raise self.fault

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from optmemd.core.errors import Busy, MemoError
+from optmemd.core.marks import Corrections
+from optmemd.machine import paths
 from optmemd.store.config import Config, read_config
 from optmemd.store.disk import Disk, Signature, signature
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
@@ -28,6 +30,8 @@ class Store:
         self.summaries = Summaries(self.log, self.tree, self.state)
         self._config: tuple[Signature | None, Config] = (None, Config())
         self._locked_epochs: Epochs | None = None
+        self._corrections: Corrections | None = None  # for this request
+        self._loaded: tuple[object, Corrections] = (None, Corrections())  # kept across requests
 
     def __enter__(self) -> "Store":
         return self
@@ -56,13 +60,13 @@ class Store:
             raise self._absent()
         if self.log.fault and not despite_damage:
             raise self.log.fault
+        self._corrections = None
         self.state.refresh()
         self.tree.refresh()
         try:
             self.summaries.refresh()
         except (MemoError, OSError) as error:
-            self.state.give_up(error)
-            self.summaries.refresh()
+            self._give_up_state(error)
 
     @property
     def config(self) -> Config:
@@ -70,6 +74,31 @@ class Store:
         if (found := signature(path)) != self._config[0]:
             self._config = found, read_config(path)
         return self._config[1]
+
+    @property
+    def corrections(self) -> Corrections:
+        if self._corrections is None:
+            try:
+                self._corrections = self._current_corrections()
+            except (MemoError, OSError) as error:
+                self._give_up_state(error)
+                self._corrections = Corrections()
+        return self._corrections
+
+    def forget_corrections(self) -> None:
+        """After a change to the marks inside a transaction."""
+        self._corrections, self._loaded = None, (None, self._loaded[1])
+
+    def finish_changes(self) -> None:
+        """Under the lock, carries out what the state has committed to."""
+        self.summaries.settle()
+        if self.state.get("erasing") and not self.tree.out_of_step:
+            from optmemd.store.erasure import erase
+
+            assert self._locked_epochs
+            # The log changes in place, so whatever has read it must look again.
+            self._locked_epochs = self._locked_epochs._replace(log=os.urandom(8).hex())
+            erase(self)
 
     def epochs(self) -> Epochs:
         return self._locked_epochs or read_epochs(f"{self.path}/.epochs", self._signatures())
@@ -107,7 +136,7 @@ class Store:
         with self.locked(seconds):
             self.refresh()
             before = self._signatures()
-            epochs = self._locked_epochs = self.epochs()
+            self._locked_epochs = self.epochs()
             try:
                 self._recover()
                 yield
@@ -117,7 +146,7 @@ class Store:
                 raise
             else:
                 if (after := self._signatures()) != before:
-                    write_epochs(f"{self.path}/.epochs", epochs, after)
+                    write_epochs(f"{self.path}/.epochs", self._locked_epochs, after)
             finally:
                 self._locked_epochs = None
 
@@ -126,10 +155,26 @@ class Store:
         self.tree.mend_tails(self.log.count, self.backups)
         try:
             self._note_shortening()
-            self.summaries.settle()
+            self.finish_changes()
         except MemoError as error:
-            self.state.give_up(error)
-            self.summaries.refresh()
+            self._give_up_state(error)
+        except OSError as error:
+            # A sandbox may keep an erasure from the caches. That must not stop every note.
+            if not str(error.filename).startswith(paths.cache()):
+                raise
+
+    def _give_up_state(self, error: MemoError | OSError) -> None:
+        self.state.give_up(error)
+        self.summaries.refresh()
+
+    def _current_corrections(self) -> Corrections:
+        if not self.state.value("SELECT 1 FROM marks LIMIT 1"):
+            return Corrections()
+        if (basis := (self.state.generation(), self.epochs().log)) != self._loaded[0]:
+            from optmemd.store.marks import load_corrections
+
+            self._loaded = basis, load_corrections(self)
+        return self._loaded[1]
 
     def _note_shortening(self) -> None:
         """Sync must not take what is appended next for damage to the notes that were there."""

@@ -4,7 +4,7 @@ A change that is more than an append is staged in the state, and `settle` then b
 in line. A crash in between leaves the staged change, which readers already honour.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 from zlib import crc32
@@ -92,6 +92,16 @@ class Summaries:
                 query = "SELECT count(*) FROM held WHERE size = ? AND slot >= ? AND slot < ?"
                 total -= self._state.value(query, size, start, end)
         return total
+
+    def is_stale(self, block: Block) -> bool:
+        """Whether an answer for it may have been written from notes that were since corrected."""
+        query = "SELECT 1 FROM stale WHERE size = ? AND slot = ?"
+        return bool(self._state.value(query, block.size, block.slot))
+
+    def offered_afresh(self, blocks: Iterable[Block]) -> None:
+        if stale := [(block.size, block.slot) for block in blocks if self.is_stale(block)]:
+            with self._state.transaction():
+                self._state.execute_many("DELETE FROM stale WHERE size = ? AND slot = ?", stale)
 
     def put(self, texts: Mapping[Block, str]) -> None:
         """Stores summaries for blocks that have none."""

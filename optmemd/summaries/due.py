@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
-from optmemd.core.tiling import tiling
 from optmemd.store.store import Store
+from optmemd.summaries.layout import wake_layout
 
 
 def can_build(store: Store, block: Block) -> bool:
@@ -60,4 +60,4 @@ def most_urgent_first(store: Store, tiles: Sequence[Block]) -> Iterator[Block]:
 
 
 def wake_tiles(store: Store) -> Sequence[Block]:
-    return tiling(store.log.count, store.config.wake_lines)
+    return wake_layout(store, store.log.count).tiles

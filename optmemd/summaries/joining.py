@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.text import harmless
 from optmemd.store.store import Store
+from optmemd.summaries.standins import WITHDRAWN, corrected_note
 
 SEPARATOR = "; "
 _LARGEST = 64  # 128 notes and their separators cannot fit
@@ -14,13 +15,16 @@ _MOST_AT_ONCE = 20_000  # per hold of the lock
 def joined(store: Store, block: Block) -> str | None:
     if block.size > _LARGEST:
         return None
-    texts, room = [], store.config.entry_chars + len(SEPARATOR)
+    texts, room = list[str](), store.config.entry_chars + len(SEPARATOR)
     for note_id in range(block.first, block.end):
-        note = store.log.note(note_id)
-        if note is None or (room := room - len(note.text.encode()) - len(SEPARATOR)) < 0:
+        if not (note := corrected_note(store, note_id)):
             return None
-        texts.append(note.text)
-    return harmless(SEPARATOR.join(texts)).strip()
+        repeats = note.text in texts and store.corrections.successors  # an amendment, met twice
+        if note.text != WITHDRAWN and not repeats:
+            texts.append(note.text)
+            if (room := room - len(note.text.encode()) - len(SEPARATOR)) < 0:
+                return None
+    return harmless(SEPARATOR.join(texts)).strip() or WITHDRAWN
 
 
 def settle_by_joining(store: Store, blocks: Iterable[Block], seconds: float) -> bool:

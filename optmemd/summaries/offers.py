@@ -14,7 +14,7 @@ from optmemd.store.store import LOCK_SECONDS, Store
 from optmemd.summaries import due, prompt
 from optmemd.summaries.joining import joined, settle_by_joining
 from optmemd.summaries.requests import Compression, compression_of, source_blocks
-from optmemd.summaries.standins import stored_line
+from optmemd.summaries.standins import source_line
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
@@ -110,7 +110,7 @@ class Asker(NamedTuple):
             if block in chosen or len(sources) in too_large:
                 continue
             cost = prompt.bytes_to_name(block)
-            cost += sum(line_bytes(stored_line(self.store, source)) + 2 for source in sources)
+            cost += sum(line_bytes(source_line(self.store, source)) + 2 for source in sources)
             if cost > room:
                 too_large.add(len(sources))
                 continue
@@ -122,7 +122,9 @@ class Asker(NamedTuple):
 
     def _grant(self, leases: Leases, blocks: list[Block], kind: str) -> Compression | None:
         leases.grant(blocks, kind, self.caller)
-        return compression_of(self.store, blocks) if blocks else None
+        request = compression_of(self.store, blocks) if blocks else None
+        self.store.summaries.offered_afresh(blocks)
+        return request
 
 
 def is_eager() -> bool:

@@ -6,7 +6,7 @@ from typing import TypedDict
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import Line
 from optmemd.store.store import Store
-from optmemd.summaries.standins import stored_line
+from optmemd.summaries.standins import source_line
 
 
 class Asked(TypedDict):
@@ -28,7 +28,7 @@ def source_blocks(block: Block) -> Sequence[Block]:
 
 
 def sources_of(store: Store, block: Block) -> list[Line]:
-    return [stored_line(store, source) for source in source_blocks(block)]
+    return [source_line(store, source) for source in source_blocks(block)]
 
 
 def date_span(store: Store, block: Block) -> str:
@@ -45,7 +45,7 @@ def compression_of(store: Store, blocks: Sequence[Block]) -> Compression:
             for block in blocks
         ],
         "sources": [
-            stored_line(store, b) for b in sorted(sources, key=lambda b: (b.first, b.size))
+            source_line(store, b) for b in sorted(sources, key=lambda b: (b.first, b.size))
         ],
         "max_bytes": store.config.entry_chars,
         "remaining": max(store.summaries.missing_count() - len(blocks), 0),

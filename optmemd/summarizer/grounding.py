@@ -10,6 +10,7 @@ from optmemd.core.words import STOP_WORDS, UNSPACED, folded
 
 MIN_GROUNDED_SHARE = 0.5
 _STEM_CHARS = 4
+_SHORTEST_CLAIM = 3  # words
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _LABEL = re.compile(r"\A(?:#\d+(?:-\d+)?:?(?: \d{4}-\d\d-\d\d)?|summary:)\s+", re.IGNORECASE)
@@ -45,6 +46,9 @@ def _is_grounded(line: str, known: str) -> bool:
     units, known_units = _units(line), _units(known)
     if not units or not known_units:
         return bool(_NUMBER.search(line)) or len(line) > 3 and folded(line) in folded(known)
+    clauses = map(_units, re.split(r"[.;!?。；] ?", line))
+    if any(len(clause) >= _SHORTEST_CLAIM and not clause & known_units for clause in clauses):
+        return False
     return len(units & known_units) >= MIN_GROUNDED_SHARE * len(units)
 
 

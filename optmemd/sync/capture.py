@@ -85,6 +85,7 @@ class Capture:
             log.file.sync()  # a killed writer may have left records that a power cut would take
             with self._state.transaction():
                 self._ledger.key_notes(min(keyed + STEP, log.count))
+            self._store.finish_changes()
         return keyed + STEP >= log.count
 
     def _capture_summaries(self) -> bool:

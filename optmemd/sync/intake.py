@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from optmemd.core.blocks import Block
-from optmemd.core.keys import digest_of
+from optmemd.core.keys import body_without_text, digest_of
+from optmemd.core.marks import Mark
 from optmemd.core.versions import Version
+from optmemd.store.marks import add_mark, events_by_block, redacted_digests
 from optmemd.sync.capture import STEP, Capture
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
@@ -84,25 +86,43 @@ class Intake:
         for at in range(0, len(content.notes), STEP):
             with self._capture.caught_up():
                 self._adopt_notes(content.notes[at : at + STEP])
+        if content.marks:
+            with self._capture.caught_up():
+                self._adopt_marks(content.marks)
         for at in range(0, len(content.versions), STEP):
             with self._capture.caught_up():
                 self._adopt_versions(content.versions[at : at + STEP])
 
     def _adopt_notes(self, notes: Sequence[tuple[bytes, int]]) -> None:
-        bodies, added = [], Counter[bytes]()
+        bodies, added, redacted = [], Counter[bytes](), redacted_digests(self._store)
         for body, nth in notes:
             digest = digest_of(body)
             if self._ledger.copies(digest) + added[digest] <= nth:
                 added[digest] += 1
-                bodies.append(body)
+                is_secret = digest in redacted
+                bodies.append(
+                    body_without_text(body[:10], "redacted", digest) if is_secret else body
+                )
         if bodies:
             self._store.log.append(bodies)
             self.notes += len(bodies)
 
+    def _adopt_marks(self, marks: Sequence[Mark]) -> None:
+        query = "SELECT 1 FROM marks WHERE id = ?"
+        if new := [mark for mark in marks if not self._state.value(query, mark.id)]:
+            with self._state.transaction():
+                for mark in new:
+                    add_mark(self._store, mark, None)
+                self._ledger.place_marks()
+            self._store.finish_changes()
+
     def _adopt_versions(self, versions: Sequence[Version]) -> None:
         ledger, new, touched = self._ledger, {}, set[Block]()
+        redactions = events_by_block(self._store, only_redactions=True)
         for version in versions:
             block = ledger.block(version.block)
+            if block in redactions and version.text and version.missed(redactions[block]):
+                continue
             # We hold all of the sender's notes by now, so a block that we lack will never form.
             # A forget is kept all the same, in case a missing segment was skipped.
             if (block or version.text is None) and not ledger.knows(version):

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.keys import NoteKey, block_key, body_of, digest_of
-from optmemd.core.versions import Version, standing, successor
+from optmemd.core.keys import KEY_BYTES, NoteKey, block_key, body_of, digest_of
+from optmemd.core.marks import Mark
+from optmemd.core.versions import Version, joined, standing, successor
+from optmemd.store.marks import add_mark, events_by_block, invalidate, redact_notes
 from optmemd.store.store import Store
 from optmemd.sync.segments import Position
 
@@ -29,7 +31,8 @@ class Ledger:
 
     def position(self) -> Position:
         versions = self.state.value("SELECT seq FROM sqlite_sequence WHERE name = 'versions'")
-        return Position(self.keyed, 0, versions or 0)
+        marks = self.state.value("SELECT max(seq) FROM marks")
+        return Position(self.keyed, marks or 0, versions or 0)
 
     def start_afresh(self) -> None:
         """Moves to a new subfolder, and reads the whole folder again."""
@@ -73,6 +76,34 @@ class Ledger:
                 ),
             )
         self.state.set("keyed", end)
+        self.place_marks()
+
+    def place_marks(self) -> None:
+        """Gives effect to the marks whose notes are here by now."""
+        state, store = self.state, self.store
+        waiting = "SELECT kind, subject, successor, clock FROM marks WHERE subject_id IS NULL"
+        corrected, blocks = [], set[Block]()
+        for mark in (Mark(*row) for row in state.rows(f"{waiting} AND kind != 'redact'")):
+            subject, successor = self._note_id(mark.subject), self._note_id(mark.successor)
+            if subject is not None and (successor is not None or not mark.successor):
+                add_mark(store, mark, subject, successor)
+                corrected += [subject] * (mark.kind in ("amend", "retract"))
+        if corrected:
+            blocks |= invalidate(store, corrected)
+        if copies := state.rows(
+            "SELECT note_keys.id, digest FROM marks CROSS JOIN note_keys "
+            "ON digest = substr(subject, 1, 16) "
+            "WHERE kind = 'redact' AND note_keys.id NOT IN (SELECT id FROM redacted)"
+        ):
+            blocks |= redact_notes(store, dict(copies))
+        self.show_winners(block for block in blocks if block.end <= self.keyed)
+
+    def marks_between(self, after: int, through: int) -> list[Mark]:
+        query = "SELECT kind, subject, successor, clock FROM marks WHERE seq > ? AND seq <= ?"
+        return [Mark(*row) for row in self.state.rows(query, after, through)]
+
+    def redactions(self) -> bytes:
+        return joined(id for (id,) in self.state.rows("SELECT id FROM marks WHERE kind = 'redact'"))
 
     def unkey_from(self, count: int) -> None:
         past = "(slot + 1) * size > ?"
@@ -83,7 +114,14 @@ class Ledger:
         )
         for table in ("block_keys", "conflicts"):
             self.state.execute(f"DELETE FROM {table} WHERE {past}", count)
-        self.state.execute("DELETE FROM note_keys WHERE id >= ?", count)
+        for table in ("note_keys", "redacted"):
+            self.state.execute(f"DELETE FROM {table} WHERE id >= ?", count)
+        self.state.execute(
+            "UPDATE marks SET subject_id = NULL, successor_id = NULL "
+            "WHERE subject_id >= ?1 OR successor_id >= ?1",
+            count,
+        )
+        self.store.forget_corrections()
         self.state.set("keyed", count)
 
     def key(self, block: Block) -> bytes:
@@ -123,6 +161,8 @@ class Ledger:
             "CROSS JOIN block_keys ON key = block WHERE text IS NULL"
         )
         keyed = self.keyed
+        if self.state.value("SELECT 1 FROM marks LIMIT 1"):
+            events.update(events_by_block(self.store))
         for size, slot, version_id in forgets:
             for ancestor in Block.at(size, slot).ancestors(keyed):
                 events[ancestor].add(version_id)
@@ -140,6 +180,8 @@ class Ledger:
 
     def show_winners(self, blocks: Iterable[Block]) -> None:
         """Stages the winner of each block, or its absence. The caller settles after the commit."""
+        if not (blocks := list(blocks)):
+            return
         events, changes, conflicts = self.events(), {}, {}
         for block in blocks:
             competing = self.standing(block, events)
@@ -161,6 +203,12 @@ class Ledger:
 
     def conflicts(self) -> list[Block]:
         return [Block.at(*row) for row in self.state.rows("SELECT size, slot FROM conflicts")]
+
+    def _note_id(self, key: bytes) -> int | None:
+        digest, nth = key[:KEY_BYTES], int.from_bytes(key[KEY_BYTES:], "big")
+        query = "SELECT id FROM note_keys WHERE digest = ? AND nth = ?"
+        note_id: int | None = self.state.value(query, digest, nth)
+        return note_id
 
     def _keys_of_size(self, size: int, start: int, end: int) -> Sequence[bytes]:
         if size == 1:

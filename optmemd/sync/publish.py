@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from optmemd.core.keys import body_of, body_without_text, digest_of, why_without_text
+from optmemd.core.keys import body_of, body_without_text, digest_of, split_keys, why_without_text
+from optmemd.store.marks import redacted_digests
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
 from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Header, Position
@@ -57,6 +58,9 @@ class Publisher:
 
     def publish(self, seen: Survey) -> Survey:
         """Gives the folder as it is afterwards."""
+        erasures = self._state.get("erasures")
+        if erasures != self._state.get("erasures_published"):
+            self._retire_what_was_erased(seen)
         if self._fill_gaps(seen):
             seen = survey(self._folder, self._state)
         if run := run_to_merge(self._live(seen)):
@@ -65,13 +69,31 @@ class Publisher:
         if self._remove_replaced(seen):
             seen = survey(self._folder, self._state)
         reached = reach(self._live(seen)).notes
-        if reached != self._state.get("notes_published"):
+        progress = {"notes_published": reached, "erasures_published": erasures}
+        if any(self._state.get(name) != value for name, value in progress.items()):
             with self._state.transaction():
-                self._state.set("notes_published", reached)
+                for name, value in progress.items():
+                    self._state.set(name, value)
         return seen
 
     def _live(self, seen: Survey) -> list[Found]:
         return [found for found in seen.of(self._machine) if self._is_retired(found.id) == 0]
+
+    def _retire_what_was_erased(self, seen: Survey) -> None:
+        """Also what is out of sight just now: it has been replaced by the time it comes back."""
+        clean = {found.id for found in self._live(seen) if not self._holds_erased_text(found)}
+        live = self._state.rows("SELECT id FROM published WHERE NOT retired")
+        self._retire([segment_id for (segment_id,) in live if segment_id not in clean])
+
+    def _holds_erased_text(self, found: Found) -> bool:
+        try:
+            content = self._folder.content(found.name, found.id)
+        except (BadSegment, FileNotFoundError):
+            return True
+        redacted = redacted_digests(self._ledger.store)
+        return not all(map(self._ledger.knows, content.versions)) or any(
+            digest_of(body) in redacted and not why_without_text(body) for body, _ in content.notes
+        )
 
     def _is_retired(self, segment_id: str) -> int | None:
         """None for a segment that we never wrote."""
@@ -110,6 +132,7 @@ class Publisher:
         if not reach(live).reaches(self._ledger.position()):
             return False
         doomed = [found.name for found in seen.of(self._machine) if self._is_retired(found.id)]
+        doomed += self._left_behind(seen)
         for name in [*seen.rejected, *seen.in_transit]:  # torn copies of what we wrote
             segment_id = os.path.basename(name).lstrip(".")[:32]
             if name.startswith(self._machine) and self._is_retired(segment_id) is not None:
@@ -118,11 +141,32 @@ class Publisher:
             self._folder.remove(name)
         return bool(doomed)
 
+    def _left_behind(self, seen: Survey) -> list[str]:
+        """What predates a redaction in a subfolder that was ours. A clone there republishes."""
+        redactions = set(split_keys(self._ledger.redactions()))
+        former = tuple(machine for (machine,) in self._state.rows("SELECT id FROM former_machines"))
+        if not redactions or not former:
+            return []
+        return [name for name in seen.rejected if name.startswith(former)] + [
+            found.name
+            for found in seen.segments
+            if found.header.machine in former
+            and found.taken
+            and not redactions <= set(split_keys(found.header.redactions))
+        ]
+
     def _write(self, start: Position, end: Position, seen: Survey) -> list[str]:
         written: list[str] = []
         while start != end or not written:
             content, stop = self._content(start, end, seen)
-            header = Header(self._machine, self._ledger.author, int(self._now), start, stop, b"")
+            header = Header(
+                self._machine,
+                self._ledger.author,
+                int(self._now),
+                start,
+                stop,
+                self._ledger.redactions(),
+            )
             segment_id, data = self._folder.codec.seal(header, content)
             with self._state.transaction():  # first, or a crash would make it a stranger's
                 self._state.execute("REPLACE INTO published VALUES (?, 0)", segment_id)
@@ -135,7 +179,9 @@ class Publisher:
     def _content(self, start: Position, end: Position, seen: Survey) -> tuple[Content, Position]:
         """Notes go first, so that a reader has a block before it meets a version of it."""
         notes = self._notes(start.notes, min(end.notes, start.notes + MAX_ITEMS), seen)
-        content, room, size = Content(notes, [], []), MAX_ITEMS - len(notes), 0
+        marked = min(end.marks, start.marks + MAX_ITEMS - len(notes))
+        content = Content(notes, self._ledger.marks_between(start.marks, marked), [])
+        room, size = MAX_ITEMS - len(notes) - (marked - start.marks), 0
         through = start.versions
         rows = self._ledger.versions_between(start.versions, end.versions, room)
         for seq, version in rows:
@@ -146,7 +192,7 @@ class Publisher:
             through = seq
         if len(content.versions) == len(rows) < room:
             through = end.versions
-        return content, Position(start.notes + len(notes), end.marks, through)
+        return content, Position(start.notes + len(notes), marked, through)
 
     def _notes(self, start: int, end: int, seen: Survey) -> list[tuple[bytes, int]]:
         records = self._ledger.store.log.file.records(start, end)
@@ -163,4 +209,9 @@ class Publisher:
         for at in unfit:
             date, digest = bodies[at][:10], keys[at].digest
             bodies[at] = rescued.get(digest) or body_without_text(date, "lost", digest)
+        for at, key in (
+            enumerate(keys) if (redacted := redacted_digests(self._ledger.store)) else ()
+        ):
+            if key.digest in redacted:
+                bodies[at] = body_without_text(bodies[at][:10], "redacted", key.digest)
         return [(body, key.nth) for body, key in zip(bodies, keys, strict=True)]

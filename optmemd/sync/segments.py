@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgpack
 
 from optmemd.core.keys import KEY_BYTES, is_valid_body
-from optmemd.core.records import SUMMARY_WIDTH, decode_summary, encode_summary
+from optmemd.core.marks import KINDS, Mark
+from optmemd.core.records import is_valid_summary
 from optmemd.core.versions import Version
 
 FORMAT_VERSION = 1
@@ -19,6 +20,7 @@ _MAGIC = b"OPTMEMSG"
 _PLAIN, _ENCRYPTED = b"P", b"E"
 _PREFIX_BYTES = len(_MAGIC) + 2
 _MAX_NAME_CHARS = 64
+_NOTE_KEY_BYTES = KEY_BYTES + 4
 
 
 class BadSegment(Exception):
@@ -54,7 +56,7 @@ class Header(NamedTuple):
 
 class Content(NamedTuple):
     notes: list[tuple[bytes, int]]  # body, and how many like it precede it
-    marks: list[Any]
+    marks: list[Mark]
     versions: list[Version]
 
 
@@ -129,7 +131,18 @@ def parse_content(packed: bytes) -> Content:
     notes, marks, versions = fields
     for note in notes:
         _require(_has_types(note, bytes, int) and is_valid_body(note[0]) and 0 <= note[1] < 1 << 32)
-    return Content([(body, nth) for body, nth in notes], marks, list(map(_version, versions)))
+    return Content(
+        [(body, nth) for body, nth in notes], list(map(_mark, marks)), list(map(_version, versions))
+    )
+
+
+def _mark(fields: Any) -> Mark:
+    _require(_has_types(fields, str, bytes, bytes, int))
+    mark = Mark(*fields)
+    _require(mark.kind in KINDS and 0 <= mark.clock < 1 << 48 and mark.subject != mark.successor)
+    _require(len(mark.subject) == _NOTE_KEY_BYTES)
+    _require(len(mark.successor) == (_NOTE_KEY_BYTES if mark.kind == "amend" else 0))
+    return mark
 
 
 def _version(fields: Any) -> Version:
@@ -138,10 +151,7 @@ def _version(fields: Any) -> Version:
     version = Version(*fields)
     _require(len(version.block) == KEY_BYTES and len(version.author) <= _MAX_NAME_CHARS)
     _require(_are_keys(version.replaces) and _are_keys(version.saw))
-    if (text := version.text) is not None:
-        _require(
-            len(text.encode()) < SUMMARY_WIDTH and decode_summary(encode_summary(text)) == text
-        )
+    _require(version.text is None or is_valid_summary(version.text))
     return version
 
 

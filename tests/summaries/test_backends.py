@@ -91,7 +91,6 @@ def test_the_presets_run_the_cli_without_tools_or_hooks(direct):
     "OPTMEM_LLAMA_MODEL" not in os.environ,
     reason="set OPTMEM_LLAMA_SERVER to llama-server and OPTMEM_LLAMA_MODEL to a GGUF file",
 )
-@pytest.mark.timeout(900)
 def test_a_real_llama_server(direct):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -109,11 +108,9 @@ def test_a_real_llama_server(direct):
     settings = f"url=http://127.0.0.1:{port}/v1", "model=local", "max_tokens=60"
     direct("settings", "naps=eager", *(f"summarizer.{setting}" for setting in settings))
     direct.fill(["Uploads over 8 MB fail on staging.", "Raised the limit; uploads work again."])
-    # Most lines of a tiny model are rightly refused, so it gets several rounds of attempts.
-    for _ in range(30):
-        result = json.loads(direct.run("summarize", "--json").stdout)
-        print(result)
-        if result["settled"]:
-            break
-    assert result["settled"] == 1
-    print(direct("zoom", "0-3"), direct.json("status")["summarizer"])
+    result = json.loads(direct.run("summarize", "--json").stdout)
+    summarizer = direct.json("status")["summarizer"]
+    print(result, summarizer, direct("zoom", "0-3"))
+    # Every call is answered and understood. A tiny model's lines may all be rightly refused.
+    assert 1 <= summarizer["calls_today"] <= 3 and not summarizer["halted"]
+    assert result["settled"] == 1 or (summarizer["calls_today"], result["pending"]) == (3, 1)

@@ -149,3 +149,13 @@ def test_a_machine_takes_over_when_the_others_turn_has_passed(pair):
         assert all(ours.is_ours(block) != theirs.is_ours(block) for block in blocks)
         now[0] = 120
         assert all(map(ours.is_ours, blocks))
+
+
+def test_an_answer_that_comes_after_a_correction_is_dropped(served, model):
+    served.fill(facts(2))
+    model.hold_answers()
+    use(served, model)
+    wait_until(lambda: model.requests)
+    served("amend", 0, f"deploy cancelled {LONG}")
+    model.release.set()
+    assert wait_until(lambda: summaries_of(served.store)) == {"0-1": "deploy cancelled 1"}

@@ -47,6 +47,8 @@ def test_wrapping_is_taken_off(answer):
         ("You've hit your limit", "does not summarise"),
         ("Here is a one-line summary of the uploads:", "does not summarise"),
         ("Sure! Here is the summary.", "does not summarise"),
+        ("Uploads over 8 MB fail, Ana raised it; A summary is one line.", "does not summarise"),
+        ("Uploads fail with postgres://app:FAKEpass123@db", "a password in a URL"),
         ("...", "does not summarise"),
         ("42", "not in the notes"),
         ("您已达到使用上限", "does not summarise"),

@@ -6,6 +6,7 @@ python -m tests.sync.simulation FIRST_SEED SEEDS
 import contextlib
 import os
 import random
+import re
 import shutil
 import sys
 import tempfile
@@ -15,10 +16,14 @@ from unittest import mock
 
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
+from optmemd.commands.redact import unanswered
 from optmemd.core.blocks import completed_between
-from optmemd.core.keys import body_of, digest_of, hashed
+from optmemd.core.keys import body_of, body_without_text, digest_of, hashed
 from optmemd.store.disk import Disk
 from optmemd.store.store import Store
+from optmemd.summaries.joining import joined
+from optmemd.summaries.requests import sources_of
+from optmemd.summaries.standins import WITHDRAWN
 from optmemd.sync.folder import Folder, Marker, write_marker
 from optmemd.sync.replica import Replica
 from tests.sync.transport import Transport, files_in
@@ -67,10 +72,10 @@ class Machine:
         self.earlier_log = []
         self.unsynced = set()  # summaries that no round here has seen
 
-    def run(self, *argv):
+    def run(self, *argv, may_fail=False):
         request = Request([str(word) for word in argv], str(self.path), "2026-01-01")
         reply = execute(prepare(request), Context(request, self.store))
-        assert reply.code == 0, reply.err
+        assert reply.code == 0 or may_fail and "Internal" not in reply.err, reply.err
         return reply.out
 
     def log(self):
@@ -96,6 +101,11 @@ class Machine:
             yield block, under, self.store.summaries.get(block)
 
 
+def is_joined(text):
+    """Once its other notes are withdrawn, a block is settled with what is left."""
+    return text.endswith((PADDING, WITHDRAWN))
+
+
 class World:
     def __init__(self, root, seed):
         self.root, self.choose = root, random.Random(seed)
@@ -104,6 +114,7 @@ class World:
         self.happened = Counter()
         self.acknowledged = set()
         self.dropped = set()  # summaries that must never be shown again
+        self.corrected, self.redacted = set(), set()
         self.copied_unsynced = set()  # a copy of the store may offer these as its own
         first = Machine(root, "m0")
         first.path.mkdir()
@@ -143,15 +154,66 @@ class World:
     # What can happen. Each gives something true if it did.
 
     def note(self, machine):
-        text = "common" if self.choose.random() < 0.15 else self.fresh("note")
+        text = "common" if self.choose.random() < 0.15 else self.fresh_note()
         machine.run("note", f"{text} {PADDING}")
         self.acknowledged.add(machine.note_keys()[-1])
         return True
 
+    def fresh_note(self):
+        text = self.fresh("note")
+        return f"{text} [s{self.serial}]" if self.choose.random() < 0.3 else text
+
+    def mark(self, machine, command, note_id, *rest):
+        """Gives the note's key if the command was accepted."""
+        before = list(machine.blocks())
+        if not machine.run(command, note_id, *rest, may_fail=True):
+            return None
+        if command not in ("pin", "unpin"):
+            over = (text for block, _, text in before if block.first <= note_id < block.end)
+            self.dropped |= set(filter(None, over))
+        return machine.note_keys()[note_id]
+
+    def any_note(self, machine):
+        machine.store.refresh()
+        standing = [
+            n for n in range(machine.count) if not machine.store.corrections.is_corrected(n)
+        ]
+        return self.choose.choice(standing or [10**6])
+
+    def amend(self, machine):
+        text = f"{self.fresh_note()} {PADDING}"
+        if key := self.mark(machine, "amend", self.any_note(machine), text):
+            self.acknowledged.add(machine.note_keys()[-1])
+            self.corrected.add(key)
+        return key
+
+    def retract(self, machine):
+        if key := self.mark(machine, "retract", self.any_note(machine)):
+            self.corrected.add(key)
+        return key
+
+    def pin(self, machine):
+        machine.store.refresh()
+        if (pins := machine.store.corrections.pins) and self.choose.random() < 0.4:
+            return self.mark(machine, "unpin", self.choose.choice(pins))
+        return self.mark(machine, "pin", self.any_note(machine))
+
+    def redact(self, machine):
+        found = [(n, re.search(rb"\[s\d+\]", body)) for n, body in enumerate(machine.log())]
+        if secrets := [(note_id, match[0]) for note_id, match in found if match]:
+            note_id, secret = self.choose.choice(secrets)
+            self.corrected.add(self.mark(machine, "redact", note_id, "--yes"))
+            self.redacted.add(secret)
+        return secrets
+
     def nap(self, machine):
         due = [(block, under) for block, under, text in machine.blocks() if not text]
         for block, under in due[: self.choose.randint(1, 40)]:
-            machine.run("nap", block, text := self.fresh(under))
+            machine.store.summaries.offered_afresh([block])
+            # A summary leaks whatever it was written from.
+            sources = " ".join(line["text"] for line in sources_of(machine.store, block))
+            leaks = "".join(sorted(set(re.findall(r"\[s\d+\]", sources))))
+            machine.run("nap", block, text := self.fresh(under) + leaks)
             machine.unsynced.add(text)
         return due
 
@@ -208,7 +270,11 @@ class World:
         "nap": 14,
         "round": 25,
         "forget": 4,
-        "resolve": 5,
+        "resolve": 6,
+        "amend": 3,
+        "retract": 1,
+        "pin": 3,
+        "redact": 3,
         "crash": 7,
         "clone": 1,
         "restore": 6,
@@ -216,7 +282,7 @@ class World:
     }
 
     def live(self):
-        for action in self.choose.choices(list(self.ACTIONS), self.ACTIONS.values(), k=40):
+        for action in self.choose.choices(list(self.ACTIONS), self.ACTIONS.values(), k=44):
             machine = self.choose.choice(self.machines)
             self.happened[action] += bool(getattr(self, action)(machine))
             self.transport.collect(machine.folder)
@@ -224,10 +290,17 @@ class World:
 
     def check(self, machine):
         log = machine.log()
-        assert log[: len(machine.earlier_log)] == machine.earlier_log, "a log was rewritten"
+        assert len(log) >= len(machine.earlier_log), "a log was rewritten"
+        for now, before in zip(log, machine.earlier_log, strict=False):
+            if now != before:
+                erased = body_without_text(before[:10], "redacted", digest_of(before))
+                assert now == erased and any(s in before for s in self.redacted), (
+                    "a log was rewritten"
+                )
         machine.earlier_log = log
         for _, under, text in machine.blocks():
-            assert text is None or text.startswith(under), "a summary sits over other notes"
+            if text and not is_joined(text):
+                assert text.startswith(under), "a summary sits over other notes"
 
     def settle(self):
         shared = self.root / "shared"
@@ -245,16 +318,38 @@ class World:
                 return
         raise AssertionError("rounds keep writing")
 
+    def check_erasure(self):
+        """A restore can make a machine forget a subfolder. That is out of reach, and is named."""
+        query = "SELECT id FROM former_machines UNION SELECT value FROM meta WHERE name = 'machine'"
+        owned = {id for machine in self.machines for (id,) in machine.store.state.rows(query)}
+        places = [self.root / "shared", *(machine.path for machine in self.machines)]
+        for path in (path for place in places for path in place.rglob("*") if self.redacted):
+            if path.is_file() and self.redacted & set(re.findall(rb"\[s\d+\]", path.read_bytes())):
+                subfolder = path.parent.name
+                is_named = all(subfolder in str(unanswered(m.store)) for m in self.machines)
+                assert is_named and subfolder not in owned, f"a secret is left in {path.name}"
+
     def check_outcome(self):
-        shown = {}
+        shown, pins = {}, []
+        self.check_erasure()
         for machine in self.machines:
             self.check(machine)
             assert sorted(machine.note_keys()) == sorted(self.acknowledged), "notes differ"
+            keys, marks = machine.note_keys(), machine.store.corrections
+            corrected = {key for n, key in enumerate(keys) if marks.is_corrected(n)}
+            assert corrected == self.corrected, "corrections hit other notes"
+            pins.append([keys[note_id] for note_id in marks.pins])
+            assert pins[-1] == pins[0], "machines disagree on pins"
             conflicts = machine.run("conflicts")
             for block, under, text in machine.blocks():
                 view = text, f"#{block}\n" in conflicts
                 assert shown.setdefault(under, view) == view, "machines disagree on a block"
-                assert text not in self.dropped - self.copied_unsynced, "a dropped summary is back"
+                if text and is_joined(text):
+                    assert text == joined(machine.store, block), "a summary sits over other notes"
+                else:
+                    assert text not in self.dropped - self.copied_unsynced, (
+                        "a dropped summary is back"
+                    )
             for level in machine.path.glob("TREE/*"):
                 assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
 

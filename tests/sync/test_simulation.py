@@ -14,7 +14,7 @@ def test_the_properties_hold(first_seed):
 
 
 BUGS = {
-    "notes differ|machines disagree": [
+    "notes differ|machines disagree|a secret is left|corrections hit": [
         (
             ledger.Ledger,
             "copies",
@@ -35,9 +35,10 @@ BUGS = {
             ),
         ),
     ],
-    "a dropped summary is back|machines disagree": [
+    "a dropped summary is back|machines disagree|a secret is left": [
         (versions.Version, "missed", lambda self, events: False),
     ],
+    "a secret is left": [(publish.Publisher, "_holds_erased_text", lambda self, found: False)],
     "rounds keep writing": [(publish.Publisher, "_live", lambda self, seen: [])],
 }
 

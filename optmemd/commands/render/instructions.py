@@ -25,4 +25,6 @@ holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per li
 **Look things up** before you guess or ask. Start with `~/.optmem/memo search 'some words'`. \
 `zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
+**When a note is wrong or out of date**, run `~/.optmem/memo amend N 'what is true'`.
+
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from optmemd.commands.dispatch import Reply
 from optmemd.commands.render.voice import Voice
 from optmemd.core.lines import format_line
-from optmemd.core.text import counted, quoted
+from optmemd.core.text import counted
 from optmemd.summaries import prompt
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def imported(result: Imported, voice: Voice) -> str:
         lines.append(f"{counted(present, 'line was', 'lines were')} in the memory already.")
     skipped = result["skipped"]
     for line in skipped[:_MOST_SKIPPED_NAMED]:
-        lines.append(f"Skipped line {line['line']}, a title: {quoted(line['text'])}")
+        lines.append(f"Skipped line {line['line']}, a title: '{line['text']}'")
     if more := len(skipped[_MOST_SKIPPED_NAMED:]):
         lines.append(f"Skipped {counted(more, 'more title')}.")
     return "\n".join(lines)

@@ -1,0 +1,60 @@
+"""Output of the commands that correct, erase, check and export."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from optmemd.commands.dispatch import Reply
+from optmemd.commands.render.memory import with_request
+from optmemd.commands.render.voice import Voice
+from optmemd.core.text import counted, harmless
+
+if TYPE_CHECKING:
+    from optmemd.commands.check import Checked
+    from optmemd.commands.correct import Marked
+    from optmemd.commands.redact import Redacted
+
+
+def marked(result: Marked, voice: Voice) -> str:
+    note = result["id"]
+    text = {
+        "amend": f"Saved as #{note}. It replaces #{result['replaces']}.",
+        "retract": f"Retracted #{note}.",
+        "pin": f"Pinned #{note}. Every wake shows it in full.",
+        "unpin": f"Unpinned #{note}.",
+    }[result["action"]]
+    return with_request(text, result["request"], voice)
+
+
+def redacted(result: Redacted, voice: Voice) -> str:
+    lines = [
+        f"Redacted {', '.join(f'#{note}' for note in result['ids'])}, and the summaries over it.",
+        "Rotate the secret: erasing does not undo exposure.",
+        "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
+        "version history, and other notes that quote it.",
+    ]
+    if result["unanswered"]:
+        machines = harmless(", ".join(result["unanswered"]))
+        lines.append(f"These machines and their subfolders keep it until they sync: {machines}.")
+    return "\n".join([*lines, *filter(None, [result["sync_problem"]])])
+
+
+def checked(result: Checked, voice: Voice) -> Reply:
+    lines = [*(result["repairs"] or [])]
+    for secret in result["secrets"]:
+        remedy = "forget" if "-" in secret["id"] else "redact"
+        lines.append(
+            f"#{secret['id']} seems to hold {secret['kind']}: memo {remedy} {secret['id']}"
+        )
+    lines += [harmless(damage["message"]) for damage in result["damage"]]
+    if not result["damage"]:
+        lines.append(f"No damage in {counted(result['memories'], 'memory', 'memories')}.")
+        return Reply(0, "\n".join(lines) + "\n")
+    advice = (
+        voice.run("check --repair") if result["repairs"] is None else "A repair cannot mend it."
+    )
+    return Reply(1, "\n".join(lines) + "\n", f"Damage was found. {advice}\n")
+
+
+def exported(entry: dict[str, Any], voice: Voice) -> str:
+    return f"{entry['date']} {harmless(entry['text'])}\n" if entry["type"] == "note" else ""

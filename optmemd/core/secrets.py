@@ -1,0 +1,78 @@
+"""Recognises well-known shapes of credentials.
+
+A pattern is compiled only once its literal was seen, so an ordinary note pays for none. The
+scanning libraries take longer to import than a whole call may.
+"""
+
+import re
+
+_RULES = [  # kind, literals of which one must occur, pattern
+    (
+        "a private key",
+        ["PRIVATE KEY", "AGE-SECRET"],
+        r"BEGIN [A-Z0-9 ]*PRIVATE KEY|AGE-SECRET-KEY-1\w{50}",
+    ),
+    ("an AWS access key", ["AKIA", "ASIA"], r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    (
+        "a GitHub token",
+        ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"\bgh[pousr]_[A-Za-z0-9]{30}|\bgithub_pat_\w{40}",
+    ),
+    ("a GitLab token", ["glpat-", "glrt-"], r"\bgl(?:pat|rt)-[\w-]{20}"),
+    ("an Anthropic API key", ["sk-ant-"], r"\bsk-ant-[\w-]{24}"),
+    (
+        "an OpenAI API key",
+        ["sk-"],
+        r"\bsk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{24}|[A-Za-z0-9]{24})",
+    ),
+    (
+        "a Stripe key",
+        ["k_live_", "k_test_", "whsec_"],
+        r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16}",
+    ),
+    ("a Slack token", ["xox", "xapp-"], r"\b(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{12}"),
+    ("a Slack webhook", ["hooks.slack"], r"hooks\.slack\.com/services/T\w+/B\w+/\w{16}"),
+    ("a Discord webhook", ["/webhooks/"], r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{40}"),
+    (
+        "a Google credential",
+        ["AIza", "ya29.", "GOCSPX-"],
+        r"\bAIza[\w-]{35}|\b(?:ya29\.|GOCSPX-)[\w-]{24}",
+    ),
+    ("an Azure storage key", ["AccountKey="], r"AccountKey=[A-Za-z0-9+/]{60}"),
+    ("a Hugging Face token", ["hf_"], r"\bhf_[A-Za-z0-9]{30}"),
+    ("an npm token", ["npm_"], r"\bnpm_[A-Za-z0-9]{36}"),
+    ("a PyPI token", ["pypi-AgE"], r"\bpypi-AgE[\w-]{40}"),
+    ("a SendGrid key", ["SG."], r"\bSG\.[\w-]{20,}\.[\w-]{30}"),
+    ("a Vault token", ["hvs."], r"\bhvs\.[\w-]{24}"),
+    ("a DigitalOcean token", ["_v1_"], r"\bdo[opr]_v1_[0-9a-f]{64}"),
+    ("a Telegram bot token", [":AA"], r"\d{8,10}:AA[\w-]{33}"),
+    ("a JSON web token", ["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8}"),
+    ("an optmemd sync key", ["optmem-sync-key"], r"optmem-sync-key-1:[0-9a-f]{64}"),
+    (
+        "a password in a URL",
+        ["@"],
+        # Not a variable, a template field or a word that stands for a password.
+        r"://[^\s:/@]*:(?![$<{%*\[]|(?i:pass(?:word|wd)?|pwd?|secret|token|x+|\.+|…)@)[^\s/@]+@[\w\[]",
+    ),
+    (
+        "a password or key",
+        ["=", ":", "earer "],
+        r"(?i:(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key)"
+        r"['\"]? ?[=:] ?['\"]?|bearer )"
+        r"(?=[\w+/=-]*[a-z])(?=[\w+/=-]*[A-Z])(?=[\w+/=-]*\d)[A-Za-z0-9][\w+/=-]{23}",
+    ),
+]
+_NAMES_A_CREDENTIAL = ("passw", "secret", "token", "key", "bearer")
+_CHECKS = [(literal, kind, pattern) for kind, literals, pattern in _RULES for literal in literals]
+
+
+def secret_in(text: str) -> str | None:
+    """The kind of the first secret in `text`, in words."""
+    for literal, kind, pattern in _CHECKS:
+        if literal in text and _is_worth_trying(kind, text) and re.search(pattern, text, re.ASCII):
+            return kind
+    return None
+
+
+def _is_worth_trying(kind: str, text: str) -> bool:
+    return kind != "a password or key" or any(word in text.lower() for word in _NAMES_A_CREDENTIAL)

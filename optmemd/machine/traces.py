@@ -1,0 +1,29 @@
+"""What this machine keeps about a store's text outside the store."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from optmemd.machine import paths
+from optmemd.store.disk import Disk
+from optmemd.store.lock import locked
+
+
+def remove_traces(store: str, note_ids: Sequence[int]) -> None:
+    """Indexes go whole. Vectors take long to make, so only these notes' are zeroed."""
+    folder = paths.store_cache(store)
+    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+        width = name.rpartition("-")[2]
+        if name.startswith("vectors-") and width.isdecimal():
+            with locked(f"{folder}/vectors.lock", 5), open(f"{folder}/{name}", "r+b") as vectors:
+                for note_id in note_ids:
+                    os.pwrite(vectors.fileno(), bytes(int(width)), note_id * int(width))
+        elif not name.endswith("lock"):
+            Disk().remove(f"{folder}/{name}")
+    with suppress(FileNotFoundError, ValueError), open(paths.summarizer()) as file:
+        health = json.load(file)
+        quoting = [key for key in ("failing", "last_rejection") if health.get(key)]
+        if quoting:  # these can quote a model's words
+            health |= dict.fromkeys(quoting, "(the cause was erased by a redaction)")
+            Disk().publish(paths.summarizer(), [json.dumps(health).encode()])

@@ -1,0 +1,65 @@
+import pytest
+
+from optmemd.core.secrets import secret_in
+from tests.support.machine import DATA
+from tests.support.pairs import LONG, contents
+
+URL = "postgres://app:FAKEpass123@db"
+FILL = "Fake0123" * 12  # joined at run time, so that scanners find no key in this file
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("URL", "redis://:hunter22@cache:6379"),
+        ("private key", "-----BEGIN OPENSSH " + "PRIVATE KEY-----"),
+        ("AWS", "AKIA" + FILL.upper()[:16]),
+        ("password or key", f"aws_secret_access_key = {FILL[:40]}"),
+        ("password or key", f"Authorization: Bearer {FILL[:32]}"),
+        ("GitHub", f"ghp_{FILL[:36]}"),
+        ("GitHub", f"github_pat_{FILL[:82]}"),
+        ("GitLab", f"glpat-{FILL[:20]}"),
+        ("Anthropic", f"sk-ant-api03-{FILL}"),
+        ("OpenAI", f"sk-proj-{FILL}"),
+        ("OpenAI", f"鍵はsk-{FILL[:48]}です"),
+        ("Stripe", f"sk_live_{FILL[:24]}"),
+        ("Slack", f"xoxb-1234567890-{FILL[:24]}"),
+        ("Google", f"AIza{FILL[:35]}"),
+        ("Hugging Face", f"hf_{FILL[:34]}"),
+        ("npm", f"npm_{FILL[:36]}"),
+        ("web token", f"eyJ{FILL[:17]}.eyJ{FILL[:30]}.{FILL[:43]}"),
+    ],
+)
+def test_known_shapes_are_named(kind, text):
+    assert kind in secret_in(f"use {text} for now")
+
+
+def test_ordinary_developer_notes_pass():
+    lookalikes = [
+        "sk-learn-v1-notes",
+        "postgres://app:$PGPASSWORD@db, or postgres://app:${PW}@db, or mysql://u:<password>@h",
+        "https://user:password@example.com is the form; ssh://git@host:22/x; http://h:80/@me",
+        "fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
+        "request token: 123e4567-e89b-12d3-a456-426614174000",
+        "the token is in GITHUB_TOKEN; api_key=os.environ['OPENAI_API_KEY']",
+        "secret: projects/shop/secrets/database-password",
+        "keys start with AKIA or ghp_ or sk-ant-; task-0123456789abcdef01234567",
+        "call hf_hub_download and read npm_config_registry",
+    ]
+    notes = (DATA / "coding/shop.memories.txt").read_text().splitlines()
+    assert [text for text in lookalikes + notes if secret_in(text)] == []
+
+
+def test_every_way_in_refuses_a_secret_and_echoes_it_nowhere(memo):
+    memo.fill([f"a {LONG}", f"b {LONG}"])
+    ways = [("note", URL), ("nap", "0-1", URL), ("amend", 0, URL), ("import", "-")]
+    for argv in ways:
+        message = memo.fails(*argv, stdin=f"2026-01-01 {URL}")
+        assert "a password in a URL" in message and "FAKEpass" not in message
+    assert "FAKEpass" not in memo.fails("nap", URL, "x", "0-1", URL) + memo.fails("zoom", URL)
+    assert "FAKEpass" not in memo("import", "-", stdin=f"{URL}\n2026-01-01 a {LONG}")
+    assert b"FAKEpass" not in b"".join(contents(memo.home).values())
+    for argv in ways:
+        memo(*argv, "--allow-secret", stdin=f"2020-01-01 {URL}")
+    report = memo("check")
+    assert report.count("a password in a URL") >= 3 and "#2 " in report and "FAKEpass" not in report
