@@ -6,11 +6,13 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.correct import require_note
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import split_keys
 from optmemd.core.text import counted, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.store.marks import digest_at, ids_containing, redact_notes
 from optmemd.store.store import Store
+from optmemd.sync.link import open_folder
+from optmemd.sync.replica import Replica
+from optmemd.sync.survey import unanswered
 
 
 class Redacted(TypedDict):
@@ -35,23 +37,7 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
             )
         store.finish_changes()
     problem = _tell_other_machines(store)
-    return {"ids": sorted(copies), "unanswered": unanswered(store), "sync_problem": problem}
-
-
-def unanswered(store: Store) -> list[str]:
-    """The machines that have yet to publish that they know of every redaction."""
-    ours = {mark for (mark,) in store.state.rows("SELECT id FROM marks WHERE kind = 'redact'")}
-    known = {
-        row[0]: row[1:] for row in store.state.rows("SELECT id, name, redactions FROM machines")
-    }
-    subfolders = store.state.rows(
-        "SELECT DISTINCT substr(name, 1, 16) FROM files EXCEPT SELECT id FROM former_machines "
-        "EXCEPT SELECT value FROM meta WHERE name = 'machine'"
-    )
-    machines = [(id, *known.get(id, ("unknown", b""))) for (id,) in subfolders]
-    return [
-        f"{name} ({id})" for id, name, theirs in machines if not ours <= set(split_keys(theirs))
-    ]
+    return {"ids": sorted(copies), "unanswered": unanswered(store.state), "sync_problem": problem}
 
 
 def _copies(store: Store, note_id: int) -> dict[int, bytes]:
@@ -83,9 +69,6 @@ def _tell_other_machines(store: Store) -> str | None:
         return (
             "Sync is off, so the old sync folder keeps it." if store.state.get("memory") else None
         )
-    from optmemd.sync.link import open_folder
-    from optmemd.sync.replica import Replica
-
     try:
         Replica(store, open_folder(link, store.disk)).run()
     except (MemoError, OSError) as error:

@@ -6,13 +6,13 @@ import time
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
-from optmemd.commands.redact import unanswered
 from optmemd.core.errors import MemoError
 from optmemd.machine.settings import Settings, SyncLink, change_link, load_settings
 from optmemd.store.store import Store
 from optmemd.sync import link as links
 from optmemd.sync.folder import Folder
 from optmemd.sync.replica import Replica, Round, machine_name
+from optmemd.sync.survey import unanswered
 
 _FOLDER_ANSWER_SECONDS = 3
 
@@ -125,7 +125,7 @@ def status(context: Context) -> SyncStatus:
             ]
         ]
         problems = [
-            *(f"{name} has yet to erase a redacted note." for name in unanswered(store)),
+            *(f"{name} has yet to erase a redacted note." for name in unanswered(state)),
             *_folder_problems(link, store),
             *(state.get("sync_problems") or "").splitlines(),
         ]

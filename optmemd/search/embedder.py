@@ -26,16 +26,16 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a background job must leave the other cores alone
         options.log_severity_level = 4
-        self._tokenizer = Tokenizer.from_file(_file(name, ("tokenizer.json",), download))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer = Tokenizer.from_file(_file(name, ("tokenizer.json",), download)).compile()
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self.dimensions = len(self.embed("x"))
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """Mean-pooled and of length 1. One text at a time: int8 results vary with the batch."""
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        ids = np.array(
+            [self._tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS]], dtype=np.int64
+        )
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         mean = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(0)
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)

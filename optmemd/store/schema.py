@@ -60,8 +60,7 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     CREATE TABLE machines (
         id TEXT PRIMARY KEY, name TEXT NOT NULL, heard INTEGER NOT NULL, notes INTEGER NOT NULL,
-        marks INTEGER NOT NULL, versions INTEGER NOT NULL, waiting_since REAL,
-        redactions BLOB NOT NULL
+        marks INTEGER NOT NULL, versions INTEGER NOT NULL, waiting_since REAL
     ) WITHOUT ROWID;
     CREATE TABLE published (id TEXT PRIMARY KEY, retired INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE former_machines (id TEXT PRIMARY KEY) WITHOUT ROWID;

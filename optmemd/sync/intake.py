@@ -62,9 +62,8 @@ class Intake:
     def _record(self, stream: list[Found], position: Position, waiting_since: float | None) -> None:
         newest = max((found.header for found in stream), key=lambda h: (sum(h.end), h.time))
         self._state.execute(
-            "REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(newest.machine, newest.name, newest.time, *position),
-            *(waiting_since, newest.redactions),
+            "REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(newest.machine, newest.name, newest.time, *position, waiting_since),
         )
 
     def _take(self, found: Found, seen: Survey) -> bool:

@@ -60,7 +60,10 @@ class Publisher:
         """Gives the folder as it is afterwards."""
         erasures = self._state.get("erasures")
         if erasures != self._state.get("erasures_published"):
-            self._retire_what_was_erased(seen)
+            # All of them, so that anyone can tell from a header whether a segment is clean.
+            with self._state.transaction():
+                self._state.execute("UPDATE published SET retired = 1")
+                self._state.set("erasures_published", erasures)
         if self._fill_gaps(seen):
             seen = survey(self._folder, self._state)
         if run := run_to_merge(self._live(seen)):
@@ -69,31 +72,13 @@ class Publisher:
         if self._remove_replaced(seen):
             seen = survey(self._folder, self._state)
         reached = reach(self._live(seen)).notes
-        progress = {"notes_published": reached, "erasures_published": erasures}
-        if any(self._state.get(name) != value for name, value in progress.items()):
+        if reached != self._state.get("notes_published"):
             with self._state.transaction():
-                for name, value in progress.items():
-                    self._state.set(name, value)
+                self._state.set("notes_published", reached)
         return seen
 
     def _live(self, seen: Survey) -> list[Found]:
         return [found for found in seen.of(self._machine) if self._is_retired(found.id) == 0]
-
-    def _retire_what_was_erased(self, seen: Survey) -> None:
-        """Also what is out of sight just now: it has been replaced by the time it comes back."""
-        clean = {found.id for found in self._live(seen) if not self._holds_erased_text(found)}
-        live = self._state.rows("SELECT id FROM published WHERE NOT retired")
-        self._retire([segment_id for (segment_id,) in live if segment_id not in clean])
-
-    def _holds_erased_text(self, found: Found) -> bool:
-        try:
-            content = self._folder.content(found.name, found.id)
-        except (BadSegment, FileNotFoundError):
-            return True
-        redacted = redacted_digests(self._ledger.store)
-        return not all(map(self._ledger.knows, content.versions)) or any(
-            digest_of(body) in redacted and not why_without_text(body) for body, _ in content.notes
-        )
 
     def _is_retired(self, segment_id: str) -> int | None:
         """None for a segment that we never wrote."""
@@ -147,12 +132,11 @@ class Publisher:
         former = tuple(machine for (machine,) in self._state.rows("SELECT id FROM former_machines"))
         if not redactions or not former:
             return []
-        return [name for name in seen.rejected if name.startswith(former)] + [
+        unreadable = [*seen.rejected, *seen.in_transit]
+        return [name for name in unreadable if name.startswith(former)] + [
             found.name
             for found in seen.segments
-            if found.header.machine in former
-            and found.taken
-            and not redactions <= set(split_keys(found.header.redactions))
+            if found.header.machine in former and found.taken and found.header.predates(redactions)
         ]
 
     def _write(self, start: Position, end: Position, seen: Survey) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from optmemd.core.keys import KEY_BYTES, is_valid_body
+from optmemd.core.keys import KEY_BYTES, is_valid_body, split_keys
 from optmemd.core.marks import KINDS, Mark
 from optmemd.core.records import is_valid_summary
 from optmemd.core.versions import Version
@@ -52,6 +52,9 @@ class Header(NamedTuple):
     @property
     def items(self) -> int:
         return sum(self.end) - sum(self.start)
+
+    def predates(self, redactions: set[bytes]) -> bool:
+        return not redactions <= set(split_keys(self.redactions))
 
 
 class Content(NamedTuple):

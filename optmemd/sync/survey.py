@@ -52,9 +52,7 @@ def survey(folder: Folder, state: State | None) -> Survey:
         if problem:
             result.rejected[name] = problem
         else:
-            machine, label, time, start, end, redactions = msgpack.unpackb(packed)
-            header = Header(machine, label, time, Position(*start), Position(*end), redactions)
-            result.segments.append(Found(name, segment_id, header, taken))
+            result.segments.append(Found(name, segment_id, _header(packed), taken))
     gone = [(name,) for name in known.keys() - files.keys()]
     if state and (changed or gone):
         with state.transaction():
@@ -71,3 +69,18 @@ def reach(segments: Iterable[Found], start: Position | None = None) -> Position:
         if position.reaches(found.header.start):
             position = position.furthest(found.header.end)
     return position
+
+
+def unanswered(state: State) -> list[str]:
+    """The other machines whose subfolders may still hold a redacted text, as last seen."""
+    redactions = {mark for (mark,) in state.rows("SELECT id FROM marks WHERE kind = 'redact'")}
+    names = dict(state.rows("SELECT id, name FROM machines"))
+    ours = {state.get("machine"), *(id for (id,) in state.rows("SELECT id FROM former_machines"))}
+    files = state.rows("SELECT substr(name, 1, 16), header FROM files") if redactions else []
+    holders = {id for id, packed in files if not packed or _header(packed).predates(redactions)}
+    return [f"{names.get(id, 'unknown')} ({id})" for id in sorted(holders - ours)]
+
+
+def _header(packed: bytes) -> Header:
+    machine, name, time, start, end, redactions = msgpack.unpackb(packed)
+    return Header(machine, name, time, Position(*start), Position(*end), redactions)

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from optmemd.core import versions
+from optmemd.store import marks
 from optmemd.sync import ledger, publish
 from tests.sync.simulation import World, simulate
 
@@ -38,7 +39,9 @@ BUGS = {
     "a dropped summary is back|machines disagree|a secret is left": [
         (versions.Version, "missed", lambda self, events: False),
     ],
-    "a secret is left": [(publish.Publisher, "_holds_erased_text", lambda self, found: False)],
+    "a secret is left": [
+        (marks, "_erase_versions", lambda store, blocks: store.state.set("erasing", 1))
+    ],
     "rounds keep writing": [(publish.Publisher, "_live", lambda self, seen: [])],
 }
 
