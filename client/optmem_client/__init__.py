@@ -17,7 +17,12 @@ RELEASE = "0.1.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 SILENCE_SECONDS = 3  # a daemon at work says so every second
-SERVED = "wake note nap zoom search recall forget amend retract pin unpin show config status"
+# fmt: off
+SERVED = (  # the other commands need the caller's files or terminal
+    "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
+    "show", "config", "status", "hook session-start",
+)
+# fmt: on
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
 INSTALLED: "tuple[str, str, list[str]] | None" = None
 # fmt: off
@@ -169,7 +174,10 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
         **fields,
     }  # fmt: skip
     reply: dict[str, Any] = {"status": "direct"}
-    if argv and argv[0] in SERVED.split() and variable("OPTMEM_DIRECT") in ("", "0"):
+    name = " ".join(argv[: 2 if argv[:1] == ["hook"] else 1])
+    if name == "hook session-start" and variable("OPTMEM_SUMMARIZER"):
+        return 0, "", ""  # the summarizer's own agent is given its notes in its prompt
+    if name in SERVED and variable("OPTMEM_DIRECT") in ("", "0"):
         try:
             reply = exchange(request)
         except (OSError, ValueError, LookupError, TypeError) as error:
@@ -199,6 +207,9 @@ def finish(code: int, out: str, err: str) -> None:
                 data = data[posix.write(fd, data) :]
     except BrokenPipeError:
         pass
+    except OSError as error:  # the command has run, so its exit code must stand
+        if fd == 1:
+            finish(code, "", f"{err}The command ran, but its output was lost: {error.strerror}.\n")
     posix._exit(code)
 
 

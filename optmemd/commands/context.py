@@ -26,6 +26,7 @@ class Request(NamedTuple):
     stdin: bytes = b""
     readonly: bool = False
     caller: str = ""
+    voice: str = "shell"
 
 
 class Host(NamedTuple):

@@ -12,7 +12,6 @@ from optmemd.core.text import counted
 from optmemd.store.marks import mark_note
 from optmemd.store.store import Store
 from optmemd.summaries.layout import fitting_pins
-from optmemd.summaries.requests import Compression
 from optmemd.summaries.standins import stored_line
 
 
@@ -20,7 +19,6 @@ class Marked(TypedDict):
     action: str
     id: int
     replaces: int | None
-    request: Compression | None
 
 
 class Shown(TypedDict):
@@ -36,13 +34,12 @@ def amend(context: Context, id: int, text: str, allow_secret: bool = False) -> M
         seen = store.log.count if context.request.seen is None else context.request.seen
         for successor in store.corrections.successors.get(id, ()):
             if successor >= seen and stored_line(store, Block(1, successor))["text"] == text:
-                return {"action": "amend", "id": successor, "replaces": id, "request": None}
+                return {"action": "amend", "id": successor, "replaces": id}
         _require_standing(store, id)
         _require_markable(store)
         (successor,) = append_once(store, [(context._replace(request=_after(context, id)), text)])
         _mark(store, "amend", id, successor)
-        request = context.asker().unprompted()
-    return {"action": "amend", "id": successor, "replaces": id, "request": request}
+    return {"action": "amend", "id": successor, "replaces": id}
 
 
 def retract(context: Context, id: int) -> Marked:
@@ -52,8 +49,7 @@ def retract(context: Context, id: int) -> Marked:
         if id not in store.corrections.retracted:
             _require_standing(store, id)
             _mark(store, "retract", id)
-        request = context.asker().unprompted()
-    return {"action": "retract", "id": id, "replaces": None, "request": request}
+    return {"action": "retract", "id": id, "replaces": None}
 
 
 def pin(context: Context, id: int) -> Marked:
@@ -71,7 +67,7 @@ def pin(context: Context, id: int) -> Marked:
                     "config",
                 )
             _mark(store, "pin", latest[-1])
-    return {"action": "pin", "id": latest[-1], "replaces": None, "request": None}
+    return {"action": "pin", "id": latest[-1], "replaces": None}
 
 
 def unpin(context: Context, id: int) -> Marked:
@@ -81,7 +77,7 @@ def unpin(context: Context, id: int) -> Marked:
         if not set(store.corrections.latest(id)) & set(store.corrections.pins):
             raise MemoError(f"#{id} is not pinned. A wake marks those that are.", "wake")
         _mark(store, "unpin", id)
-    return {"action": "unpin", "id": id, "replaces": None, "request": None}
+    return {"action": "unpin", "id": id, "replaces": None}
 
 
 def show(context: Context, id: int) -> Shown:

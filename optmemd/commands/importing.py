@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -40,7 +39,7 @@ class Imported(TypedDict):
 def import_history(context: Context, file: str, allow_secret: bool = False) -> Imported:
     store, lines, skipped = context.store, _lines(file), list[tuple[int, str]]()
     limit, first = store.config.entry_chars, next(lines, "")
-    if is_export := first.lstrip().startswith("{"):
+    if is_export := first.lstrip().startswith('{"'):
         archive = parse_archive(chain([first], lines), len if allow_secret else refuse_secret)
     else:
         entries, skipped = parse_history(
@@ -80,7 +79,7 @@ def import_history(context: Context, file: str, allow_secret: bool = False) -> I
 def _lines(file: str) -> Iterator[str]:
     size = 0 if file == "-" else os.stat(file).st_size
     with (
-        sys.stdin.buffer if file == "-" else open(file, "rb") as raw,
+        open(0 if file == "-" else file, "rb") as raw,
         io.TextIOWrapper(raw, "utf-8-sig", "surrogateescape") as text,
         progress("Reading", size or None, "B") as advance,
     ):

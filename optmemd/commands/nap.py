@@ -6,8 +6,7 @@ from optmemd.commands.context import Context
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, quoted
-from optmemd.store.leases import open_leases
-from optmemd.store.store import Store
+from optmemd.store.leases import holder_of, open_leases
 from optmemd.summaries.offers import is_eager
 from optmemd.summaries.requests import Compression
 
@@ -33,7 +32,7 @@ def nap(
         return {"answers": [], "request": asker.batch() if batch else asker.single()}
     pairs, is_single = _pairs(context, answers), len(answers) == 2
     with context.writing():
-        results, blocks = _store_answers(store, pairs, is_single, allow_secret)
+        results, blocks = _store_answers(context, pairs, is_single, allow_secret)
         with open_leases(store.path) as leases:
             was_batch = any(leases[block].kind == "batch" for block in blocks if block in leases)
             leases.release(blocks)
@@ -65,10 +64,10 @@ def _unquoted(text: str) -> str:
 
 
 def _store_answers(
-    store: Store, pairs: list[tuple[str, str]], is_single: bool, allow_secret: bool
+    context: Context, pairs: list[tuple[str, str]], is_single: bool, allow_secret: bool
 ) -> tuple[list[Answered], list[Block]]:
     """A bad pair fails alone."""
-    results: list[Answered] = []
+    store, results = context.store, list[Answered]()
     texts: dict[Block, str] = {}
     blocks, any_due = [], store.summaries.missing_count() > 0
     for name, text in pairs:
@@ -78,7 +77,7 @@ def _store_answers(
             if is_single and not any_due and (settled or block.end > store.log.count):
                 continue
             if not settled:
-                _require_answerable(store, block, text, texts)
+                _require_answerable(context, block, text, texts)
                 texts[block] = checked_line(text, store.config.entry_chars, "summary", allow_secret)
             outcome: Literal["saved", "settled"] = "settled" if settled else "saved"
             results.append({"block": str(block), "outcome": outcome, "error": None})
@@ -91,7 +90,10 @@ def _store_answers(
     return results, blocks
 
 
-def _require_answerable(store: Store, block: Block, text: str, alongside: dict[Block, str]) -> None:
+def _require_answerable(
+    context: Context, block: Block, text: str, alongside: dict[Block, str]
+) -> None:
+    store = context.store
     halves = block.halves() if block.size > LARGEST_FROM_NOTES else ()
     if block.end > store.log.count or not all(
         half in alongside or store.summaries.get(half) for half in halves
@@ -99,7 +101,7 @@ def _require_answerable(store: Store, block: Block, text: str, alongside: dict[B
         raise MemoError(f"Wrong block: what {block} is built from does not exist yet.", "nap")
     if text.strip() == _PLACEHOLDER:
         raise MemoError(f"Write your summary in place of {_PLACEHOLDER}.")
-    if store.summaries.is_stale(block):
+    if store.summaries.is_stale(block, holder_of(context.request.caller)):
         raise MemoError(
             f"Notes under {block} were corrected or erased since it was offered, so this answer "
             "is out of date. Ask for the block again.",

@@ -8,7 +8,7 @@ from optmemd.commands.correct import require_note
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, quoted
 from optmemd.machine.settings import load_settings
-from optmemd.store.marks import digest_at, ids_containing, redact_notes
+from optmemd.store.marks import ids_containing, published_digest, redact_notes
 from optmemd.store.store import Store
 from optmemd.sync.link import open_folder
 from optmemd.sync.replica import Replica
@@ -45,7 +45,7 @@ def _copies(store: Store, note_id: int) -> dict[int, bytes]:
     note = store.log.note(note_id)
     text = note.text if note else ""
     return {
-        other: digest_at(store, other)
+        other: published_digest(store, other)
         for other in ids_containing(store, f" {text}".encode(), store.log.count)
         if (copy := store.log.note(other)) and copy.text == text
     }

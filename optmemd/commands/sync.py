@@ -199,4 +199,6 @@ def _require_settings() -> Settings:
 
 
 def _absolute(folder: str) -> str:
-    return os.path.realpath(os.path.expanduser(folder))
+    if not (path := os.path.realpath(os.path.expanduser(folder))).isprintable():
+        raise MemoError("The sync folder's path must be printable UTF-8. Rename the folder.")
+    return path

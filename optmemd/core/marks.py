@@ -38,6 +38,7 @@ class Corrections:
         self, placed: Iterable[Placed] = (), redacted: Mapping[int, bytes] | None = None
     ) -> None:
         self.redacted = redacted or {}  # note id: the id of its mark
+        self.unerased: list[int] = []  # redacted, but the record has its text
         self.successors: dict[int, list[int]] = {}
         self.predecessors: dict[int, list[int]] = {}
         self.retracted: set[int] = set()

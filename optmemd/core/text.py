@@ -68,3 +68,11 @@ def is_number(text: str) -> bool:
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number} {singular if number == 1 else plural or singular + 's'}"
+
+
+def shell_path(path: str) -> str:
+    """Safe to paste into a shell, and still ending in the file's name."""
+    folder, slash, name = path.rpartition("/")
+    if all(char.isalnum() or char in "/._-+@" for char in folder):
+        return path
+    return "'" + folder.replace("'", "'\\''") + f"'{slash}{name}"

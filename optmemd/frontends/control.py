@@ -1,6 +1,7 @@
-"""The commands that start or stop the daemon, or tell it of new settings."""
+"""The commands that start or stop a server, or tell the daemon of new settings."""
 
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from optmem_client import variable
@@ -60,6 +61,15 @@ def sync_off(context: Context) -> list[str]:
     report: list[str] = load("commands.sync:off")(context)
     launch.control("reload")
     return report
+
+
+def mcp(context: Context, read_only: bool = False) -> list[str]:
+    if not find_spec("mcp"):
+        raise MemoError(
+            "The MCP server needs the SDK. Install optmemd with its extra, optmemd[mcp]."
+        )
+    load("frontends.mcp_server:serve")(context.store.path, read_only or context.request.readonly)
+    return []
 
 
 def _reload_or_start() -> None:

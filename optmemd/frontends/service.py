@@ -62,6 +62,12 @@ def remove(context: Context) -> list[str]:
     return [f"Removed {path}." for path in present] + report
 
 
+def is_active() -> bool:
+    if sys.platform == "darwin":
+        return not _run([["launchctl", "print", f"gui/{os.getuid()}/{LAUNCHD_LABEL}"]])
+    return not _run([_systemctl("is-active", "optmemd.socket")])
+
+
 def launchd_agent() -> bytes:
     return plistlib.dumps(
         {

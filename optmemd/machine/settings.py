@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from optmemd.store.disk import Disk, Signature, signature
 from optmemd.store.lock import locked
 
 FORMAT_VERSION = 1
+_PLAIN_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s@?#]*)?"
 
 Value = str | int | bool
 
@@ -222,12 +224,8 @@ def _checked(key: str, value: object) -> Value:
         raise MemoError(f"{key} must be one line of text.")
     if choices and value not in choices:
         raise MemoError(f"{key} must be one of {', '.join(choices)}.")
-    if value and key == "summarizer.url":
-        scheme, _, rest = value.partition("://")
-        if scheme not in ("http", "https") or not rest or any(char in rest for char in "@? "):
-            raise MemoError(
-                f"{key} must be a plain http(s):// URL. Keys go in summarizer.key_file."
-            )
+    if key == "summarizer.url" and value and not re.fullmatch(_PLAIN_URL, value):
+        raise MemoError(f"{key} must be a plain http(s):// URL. Keys go in summarizer.key_file.")
     if key == "summarizer.key_env" and value and not (value.isidentifier() and value.isupper()):
         raise MemoError(f"{key} takes the name of a variable, such as OPENAI_API_KEY, not the key.")
     if key == "summarizer.key_file" and value and not value.startswith(("/", "~")):

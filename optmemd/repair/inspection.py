@@ -91,6 +91,8 @@ def _log_damage(store: Store, advance: Callable[[int], object]) -> Iterator[str]
         yield f"LOG.txt has unreadable records: {named(unreadable)}."
     if log.file.size != log.count * NOTE_WIDTH:
         yield "LOG.txt has a torn or zero-filled end."
+    if unerased := store.corrections.unerased:
+        yield f"LOG.txt holds redacted text: {named(unerased)}."
     shortened_to = store.state.get("shortened_to")
     changed = set(mismatches(Ledger(store, ""))).difference(unreadable)
     if changed := {n for n in changed if shortened_to is None or n < shortened_to}:

@@ -1,8 +1,8 @@
 """Writes LOG.txt again from whatever can be read in it, and from the sync folder."""
 
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 from itertools import chain, count, islice
+from os.path import commonprefix
 from typing import NamedTuple
 
 from optmemd.core.keys import body_without_text, digest_of, why_without_text
@@ -12,7 +12,7 @@ from optmemd.store.marks import redacted_digests
 from optmemd.store.store import Store
 
 _LONGEST_LINE = 1 << 22
-_ALIKE = 0.8
+_DAMAGED_BYTES = 1
 _DAMAGED = b" [damaged]"
 
 Rescue = Callable[[set[bytes]], dict[bytes, bytes]]
@@ -55,6 +55,7 @@ def rebuild_log(store: Store, rescue: Rescue) -> Outcome:
             if digest and is_amiss(body, digest):
                 good = rescued.get(digest) or body_without_text(body[:10], "lost", digest)
                 is_text = body[10:20] != _DAMAGED and not why_without_text(body)
+                is_text &= not is_padded or bool(piece and len(piece.raw) == NOTE_WIDTH - 1)
                 if is_text and digest not in redacted and _differ(body, good):
                     strays.append(body)
                 body = good
@@ -106,7 +107,9 @@ def _remembered_digests(store: Store) -> Iterator[bytes]:
 
 def _differ(ours: bytes, published: bytes) -> bool:
     """More than damage would explain: then ours is a note in its own right."""
-    return SequenceMatcher(None, ours[11:], published[11:], autojunk=False).ratio() < _ALIKE
+    same_start = len(commonprefix([ours, published]))
+    same_end = len(commonprefix([ours[same_start:][::-1], published[same_start:][::-1]]))
+    return len(ours) - same_start - same_end > _DAMAGED_BYTES
 
 
 def _batched(records: Iterator[bytes]) -> Iterator[bytes]:

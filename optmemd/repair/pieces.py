@@ -102,7 +102,9 @@ def trusted_runs(pieces: Iterable[Piece]) -> list[Run]:
 def _looks_mistyped(last: Run) -> bool:
     """Nothing follows the last record to contradict it, so one wrong digit is taken for that."""
     claimed, position = str(last.first_id), str(last.start)
-    return len(claimed) == len(position) and sum(map(str.__ne__, claimed, position)) == 1
+    follows_a_deleted_line = last.first_id == last.start + 1
+    differences = sum(map(str.__ne__, claimed, position))
+    return len(claimed) == len(position) and differences == 1 and not follows_a_deleted_line
 
 
 class _Chain(NamedTuple):

@@ -45,7 +45,8 @@ def ranked(
         ), note.id
 
     # Context only decides who else gets in. The order is by each note's own score.
-    in_order = _newer_first_among_equals(list(notes.values()), own)
+    # Length does not count there: a fact's newer value often takes more words.
+    in_order = _newer_first_among_equals(list(notes.values()), keywords if meaning is None else own)
     sure = -(-most // 3)
     chosen = {*in_order[:sure], *nlargest(most - sure, in_order[sure:], with_context)}
     return [note for note in in_order if note in chosen]

@@ -85,7 +85,7 @@ class Disk:
                 os.fchmod(fd, mode)
             self.sync(fd)
             self.rename(temporary, path)
-        except Exception:
+        except BaseException:
             self.remove(temporary)
             raise
         finally:

@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from optmemd.core.keys import body_of, body_without_text, digest_of, why_without_text
+from optmemd.core.keys import KEY_BYTES, body_of, body_without_text, why_without_text
 from optmemd.core.records import encode_note
 from optmemd.machine.traces import remove_traces
 
 if TYPE_CHECKING:
     from optmemd.store.store import Store
 
+_OUR_BACKUP = re.compile(r"\.?\d{8}-\d{6}-[0-9a-f]{4}-(LOG\.txt|TREE-|STATE\.db)")
 _WINDOW = 16  # bytes of a text that identify a damaged copy of it
 
 
 def erase(store: Store) -> None:
     """Under the lock, once the summaries are settled."""
     state, log = store.state, store.log
-    pending = [note_id for (note_id,) in state.rows("SELECT id FROM redacted WHERE NOT erased")]
-    pending = [note_id for note_id in pending if note_id in store.corrections.redacted]
+    query = (
+        "SELECT redacted.id, subject FROM redacted JOIN marks ON marks.id = mark WHERE NOT erased"
+    )
+    pending = {
+        n: key[:KEY_BYTES] for n, key in state.rows(query) if n in store.corrections.redacted
+    }
     bodies = {note_id: body_of(log.file.read(note_id), note_id) for note_id in pending}
     plain = {n: body for n, body in bodies.items() if why_without_text(body) != "redacted"}
     _scrub_backups(store, plain)  # first, while the log still tells what to look for
+    for folder in (store.path, f"{store.path}/TREE"):  # what an interrupted repair left
+        for leftover in glob.glob(".*.tmp", root_dir=folder):
+            store.disk.remove(f"{folder}/{leftover}")
     log.file.overwrite(
-        (note_id, encode_note(note_id, body_without_text(body[:10], "redacted", digest_of(body))))
+        (note_id, encode_note(note_id, body_without_text(body[:10], "redacted", pending[note_id])))
         for note_id, body in plain.items()
     )
-    remove_traces(store.path, pending)
+    remove_traces(store.path, list(pending))
     state.vacuum()  # moving rows between pages leaves copies that secure_delete does not reach
     with state.transaction():
         state.execute("UPDATE redacted SET erased = 1")
@@ -50,7 +60,7 @@ def _scrub_backups(store: Store, bodies: dict[int, bytes]) -> None:
         is_other = claim.isdigit() and int(claim) not in bodies
         return is_other and line.rstrip() == store.log.file.read(int(claim)).rstrip()
 
-    for name in os.listdir(store.backups):
+    for name in filter(_OUR_BACKUP.match, os.listdir(store.backups)):
         path = f"{store.backups}/{name}"
         if not name.endswith("LOG.txt"):
             store.disk.remove(path)  # nothing tells which summaries in it are clean

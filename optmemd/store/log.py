@@ -70,6 +70,8 @@ class Log:
         if last < 0 or is_framed(self.file.read(last), last):
             return True
         record = self.file.read(last)
+        if is_framed(record, last + 1):  # the line before it was deleted
+            return False
         one_bad_record = not tail and b"\n" not in record[:-1]
         return one_bad_record and (last == 0 or is_framed(self.file.read(last - 1), last - 1))
 

@@ -29,10 +29,28 @@ def load_corrections(store: Store) -> Corrections:
         )
         if holds(at, subject) and (not successor or holds(successor_at, successor))
     ]
-    query = "SELECT redacted.id, mark, subject FROM redacted JOIN marks ON marks.id = mark"
-    return Corrections(
-        placed, {at: mark for at, mark, key in store.state.rows(query) if holds(at, key)}
-    )
+    redacted = {
+        at: mark
+        for at, mark, key, erased in store.state.rows(
+            "SELECT redacted.id, mark, subject, erased FROM redacted JOIN marks ON marks.id = mark"
+        )
+        if holds(at, key) or not erased and published_digest(store, at) == key[:KEY_BYTES]
+    }
+    corrections = Corrections(placed, redacted)
+    corrections.unerased = [
+        at
+        for at in redacted
+        if why_without_text(body_of(store.log.file.read(at), at)) != "redacted"
+    ]
+    return corrections
+
+
+def published_digest(store: Store, note_id: int) -> bytes:
+    """What other machines know the note by, even if its record has changed since."""
+    shortened_to = store.state.get("shortened_to")
+    remembered = store.state.value("SELECT digest FROM note_keys WHERE id = ?", note_id)
+    is_same_note = shortened_to is None or note_id < shortened_to
+    return bytes(remembered) if remembered and is_same_note else digest_at(store, note_id)
 
 
 def redacted_digests(store: Store) -> set[bytes]:
@@ -110,9 +128,12 @@ def invalidate(store: Store, note_ids: Iterable[int]) -> set[Block]:
     store.summaries.stage(dict.fromkeys(blocks))
     with open_leases(store.path) as leases:
         # Someone may be writing these from the old text. With a secret, assume so.
-        stale = [(block.size, block.slot) for block in hiding | (blocks & leases.keys())]
+        # A named session's answer stays stale even once another has been offered the block.
+        stale = [(block, "") for block in hiding | (blocks & leases.keys())]
+        stale += [(block, leases[block].holder) for block in blocks & leases.keys()]
         leases.release(blocks)
-    state.execute_many("INSERT OR IGNORE INTO stale VALUES (?, ?)", stale)
+    rows = ((block.size, block.slot, holder) for block, holder in stale)
+    state.execute_many("INSERT OR IGNORE INTO stale VALUES (?, ?, ?)", rows)
     slots = [(block.size, block.slot) for block in blocks]
     state.execute_many("DELETE FROM conflicts WHERE size = ? AND slot = ?", slots)
     if secrets:

@@ -35,7 +35,10 @@ MIGRATIONS = [
     CREATE TABLE redacted (id INTEGER PRIMARY KEY, mark BLOB NOT NULL, erased INTEGER NOT NULL);
 
     -- Blocks that take no answer until they are offered again: their notes were corrected.
-    CREATE TABLE stale (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+    -- An empty holder stands for every caller.
+    CREATE TABLE stale (
+        size INTEGER, slot INTEGER, holder TEXT, PRIMARY KEY (size, slot, holder)
+    ) WITHOUT ROWID;
 
     -- Sync: what each position held when it was first seen.
     CREATE TABLE note_keys (id INTEGER PRIMARY KEY, digest BLOB NOT NULL, nth INTEGER NOT NULL);

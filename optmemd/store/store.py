@@ -92,6 +92,12 @@ class Store:
     def finish_changes(self) -> None:
         """Under the lock, carries out what the state has committed to."""
         self.summaries.settle()
+        if self.corrections.unerased and not self.state.get("erasing"):  # an old log is back
+            from optmemd.store.marks import digest_at, redact_notes
+
+            with self.state.transaction():
+                redact_notes(self, {n: digest_at(self, n) for n in self.corrections.unerased})
+            self.summaries.settle()
         if self.state.get("erasing") and not self.tree.out_of_step:
             from optmemd.store.erasure import erase
 

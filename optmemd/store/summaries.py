@@ -15,6 +15,7 @@ from optmemd.store.state import State
 from optmemd.store.tree import Tree
 
 _PAGE = 4096
+_STALE = "FROM stale WHERE size = ? AND slot = ? AND holder IN ('', ?)"
 
 
 class _Level(NamedTuple):
@@ -93,15 +94,14 @@ class Summaries:
                 total -= self._state.value(query, size, start, end)
         return total
 
-    def is_stale(self, block: Block) -> bool:
-        """Whether an answer for it may have been written from notes that were since corrected."""
-        query = "SELECT 1 FROM stale WHERE size = ? AND slot = ?"
-        return bool(self._state.value(query, block.size, block.slot))
+    def is_stale(self, block: Block, holder: str) -> bool:
+        """Whether this caller's answer may have been written from notes since corrected."""
+        return bool(self._state.value(f"SELECT 1 {_STALE}", block.size, block.slot, holder))
 
-    def offered_afresh(self, blocks: Iterable[Block]) -> None:
-        if stale := [(block.size, block.slot) for block in blocks if self.is_stale(block)]:
+    def offered_afresh(self, blocks: Iterable[Block], holder: str) -> None:
+        if stale := [(b.size, b.slot, holder) for b in blocks if self.is_stale(b, holder)]:
             with self._state.transaction():
-                self._state.execute_many("DELETE FROM stale WHERE size = ? AND slot = ?", stale)
+                self._state.execute_many(f"DELETE {_STALE}", stale)
 
     def put(self, texts: Mapping[Block, str]) -> None:
         """Stores summaries for blocks that have none."""

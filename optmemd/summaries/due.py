@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
+from optmemd.core.tiling import tiling
 from optmemd.store.store import Store
-from optmemd.summaries.layout import wake_layout
+from optmemd.summaries.layout import hook_lines, wake_layout
 
 
 def can_build(store: Store, block: Block) -> bool:
@@ -60,4 +61,7 @@ def most_urgent_first(store: Store, tiles: Sequence[Block]) -> Iterator[Block]:
 
 
 def wake_tiles(store: Store) -> Sequence[Block]:
-    return wake_layout(store, store.log.count).tiles
+    """What a wake shows now, and what a session-start hook does."""
+    count, fewer = store.log.count, hook_lines(store)
+    tiles = wake_layout(store, count).tiles
+    return list(dict.fromkeys([*tiles, *tiling(count, fewer)])) if fewer else tiles

@@ -123,7 +123,7 @@ class Asker(NamedTuple):
     def _grant(self, leases: Leases, blocks: list[Block], kind: str) -> Compression | None:
         leases.grant(blocks, kind, self.caller)
         request = compression_of(self.store, blocks) if blocks else None
-        self.store.summaries.offered_afresh(blocks)
+        self.store.summaries.offered_afresh(blocks, holder_of(self.caller))
         return request
 
 

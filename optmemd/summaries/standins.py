@@ -34,6 +34,8 @@ def stored_line(store: Store, block: Block) -> Line:
 def corrected_note(store: Store, note_id: int) -> Note | None:
     """What summaries are written from: the note's latest text, or WITHDRAWN. None if damaged."""
     note = store.log.note(note_id)
+    if note and note.text.startswith("[redacted ") and note_id not in store.corrections.successors:
+        return note._replace(text=WITHDRAWN)  # an erased record can arrive before its mark
     if not note or not store.corrections.is_corrected(note_id):
         return note
     latest = list(filter(None, map(store.log.note, store.corrections.latest(note_id))))

@@ -78,6 +78,7 @@ class Capture:
             self._state.set("damaged", " ".join(map(str, damaged)))
             self._state.set("log_epoch", epoch)
             self._state.set("shortened_to", None)
+        self._store.summaries.settle()
 
     def _key_notes(self) -> bool:
         log, keyed = self._store.log, self._ledger.keyed

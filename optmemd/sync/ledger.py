@@ -10,7 +10,7 @@ from optmemd.core.marks import Mark
 from optmemd.core.versions import Version, joined, standing, successor
 from optmemd.store.marks import add_mark, events_by_block, invalidate, redact_notes
 from optmemd.store.store import Store
-from optmemd.sync.segments import Position
+from optmemd.sync.segments import MACHINE_ID, Position
 
 _VERSION_COLUMNS = "block, text, replaces, saw, author"
 
@@ -36,9 +36,14 @@ class Ledger:
 
     def start_afresh(self) -> None:
         """Moves to a new subfolder, and reads the whole folder again."""
-        if former := self.state.get("machine"):
-            self.state.execute("INSERT OR IGNORE INTO former_machines VALUES (?)", former)
-        self.state.set("machine", os.urandom(8).hex())
+        machine, path = os.urandom(8).hex(), f"{self.store.path}/.subfolders"
+        # Also kept outside the state, so that a redaction finds them even after that was lost.
+        with open(self.store.disk.open_for_writing(path), "r+", errors="replace") as file:
+            former = {*MACHINE_ID.findall(file.read()), self.state.get("machine")} - {None}
+            file.write(f"{machine}\n")
+        query = "INSERT OR IGNORE INTO former_machines VALUES (?)"
+        self.state.execute_many(query, [(subfolder,) for subfolder in former])
+        self.state.set("machine", machine)
         for table in ("published", "files", "machines"):
             self.state.execute(f"DELETE FROM {table}")
 
@@ -106,7 +111,12 @@ class Ledger:
         return joined(id for (id,) in self.state.rows("SELECT id FROM marks WHERE kind = 'redact'"))
 
     def unkey_from(self, count: int) -> None:
-        past = "(slot + 1) * size > ?"
+        """Summaries of the notes that were there go too. The caller settles after the commit."""
+        past, summaries = "(slot + 1) * size > ?", self.store.summaries
+        query = f"SELECT size, slot, text FROM block_keys JOIN versions ON block = key WHERE {past}"
+        old = ((Block.at(size, slot), text) for size, slot, text in self.state.rows(query, count))
+        if outdated := [block for block, text in old if text and summaries.get(block) == text]:
+            summaries.stage(dict.fromkeys(outdated))
         self.state.execute(
             "DELETE FROM versions WHERE text IS NOT NULL "
             f"AND block IN (SELECT key FROM block_keys WHERE {past})",

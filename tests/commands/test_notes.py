@@ -99,3 +99,8 @@ def test_plugins_can_call_it_with_any_python_and_a_made_up_home(memo):
     child = memo.spawn([sys.executable, memo.client, "note", "-"], env=env, cwd="/")
     assert child.communicate(b"by a plugin") == (b"Saved as #0.\n", b"")
     assert memo.texts() == ["by a plugin"]
+
+
+def test_a_note_whose_answer_cannot_be_printed_still_counts_as_saved(memo):
+    done = memo.shell(f"{memo.client} note saved </dev/null >&0")
+    assert (done.returncode, memo.texts()) == (0, ["saved"]) and "output was lost" in done.stderr

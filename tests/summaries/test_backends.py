@@ -70,6 +70,7 @@ def test_a_lasting_refusal_is_not_retried_and_shows_no_key(openai, model, status
 def test_a_key_cannot_be_put_where_it_would_be_shown(direct):
     for setting in (f"key_env={KEY}", f"key_file={KEY}", f"url=https://me:{KEY}@host/v1"):
         assert KEY not in direct.fails("settings", f"summarizer.{setting}")
+    assert "URL" in direct.fails("settings", "summarizer.url=http://[::1:11434/v1")
     assert "No summarizer is set" in direct.fails("summarize")
 
 

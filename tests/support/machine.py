@@ -41,8 +41,8 @@ def memory_lines(output):
 
 
 class Machine:
-    def __init__(self, mode="direct", home_name="h", program=BIN / "memo"):
-        self.root = Path(tempfile.mkdtemp(prefix="om", dir="/tmp")).resolve()  # short, for sockets
+    def __init__(self, mode="direct", home_name="h", program=BIN / "memo", parent="/tmp"):
+        self.root = Path(tempfile.mkdtemp(prefix="om", dir=parent)).resolve()  # short, for sockets
         self.home = self.root / home_name
         self.home.mkdir()
         self.mode = mode

@@ -19,6 +19,7 @@ from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
 from optmemd.core.keys import body_of, body_without_text, digest_of, hashed
 from optmemd.store.disk import Disk
+from optmemd.store.leases import holder_of
 from optmemd.store.store import Store
 from optmemd.summaries.joining import joined
 from optmemd.summaries.requests import sources_of
@@ -209,7 +210,7 @@ class World:
     def nap(self, machine):
         due = [(block, under) for block, under, text in machine.blocks() if not text]
         for block, under in due[: self.choose.randint(1, 40)]:
-            machine.store.summaries.offered_afresh([block])
+            machine.store.summaries.offered_afresh([block], holder_of(""))
             # A summary leaks whatever it was written from.
             sources = " ".join(line["text"] for line in sources_of(machine.store, block))
             leaks = "".join(sorted(set(re.findall(r"\[s\d+\]", sources))))
@@ -300,7 +301,7 @@ class World:
         machine.earlier_log = log
         for _, under, text in machine.blocks():
             if text and not is_joined(text):
-                assert text.startswith(under), "a summary sits over other notes"
+                assert text.startswith(under), f"a summary sits over other notes: {text}"
 
     def settle(self):
         shared = self.root / "shared"

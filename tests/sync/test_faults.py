@@ -195,3 +195,13 @@ def test_a_garbage_segment_is_reported_and_the_rest_syncs(pair, folder):
     assert second.texts() == ["a", "c"]
     settle(first, second)
     assert second.texts() == ["a", "c", "b"] and segment.name not in second("sync", "status")
+
+
+def test_a_replaced_end_of_the_log_keeps_no_old_summary(pair):
+    first, second = pair
+    first.fill(f"{word} {LONG}" for word in ("kept", "kept too", "old", "older"))
+    summarise_all(first)
+    settle(first, second)
+    first.log.write_bytes(first.log.read_bytes().replace(b" old", b" new"))
+    settle(first, second)
+    assert len(first.texts()) == 6 and summaries_of(first.store).keys() == {"0-1", "4-5"}

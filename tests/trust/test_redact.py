@@ -143,3 +143,45 @@ def test_no_trace_is_left_on_two_machines_or_in_the_decoded_folder(new_machine, 
     quiet = contents(folder)
     settle(first, second)
     assert contents(folder) == quiet and len(first.texts()) == len(second.texts()) == 17
+
+
+def test_a_secret_that_was_first_edited_by_hand_goes_from_the_folder_too(pair, folder):
+    first, second = pair
+    with_secret(first)
+    settle(first, second)
+    first.log.write_bytes(first.log.read_bytes().replace(SECRET.encode(), b"x" * len(SECRET)))
+    first("redact", 5, "--yes")
+    settle(first, second)
+    first("check")
+    assert traces(first.home, second.home, folder) == []
+
+
+def test_an_old_log_that_comes_back_is_erased_again(direct):
+    with_secret(direct)
+    old = direct.log.read_bytes()
+    direct("redact", 5, "--yes")
+    direct.log.write_bytes(old)
+    assert SECRET not in direct("wake") and "redacted text: #5" in direct.run("check").stdout
+    direct("note", "any write")
+    assert traces(direct.home) == []
+
+
+def test_leftovers_and_a_lost_state_hide_nothing_and_the_users_files_stay(direct, folder):
+    with_secret(direct)
+    direct("sync", "init", folder)
+    (direct.store / "STATE.db").write_bytes(b"garbage" * 999)
+    direct("check", "--repair")
+    shutil.copy(direct.log, direct.store / ".LOG.txt.0123abcd.tmp")
+    (mine := direct.store / "backups/mine").mkdir()
+    direct("redact", 5, "--yes")
+    assert traces(direct.home, folder) == [] and mine.exists()
+
+
+def test_a_sessions_old_answer_is_refused_even_after_another_was_offered_the_block(memo):
+    memo.fill([f"{SECRET} {LONG}", f"b {LONG}", f"c {LONG}", f"d {LONG}"])
+    first, second = ({"CLAUDE_CODE_SESSION_ID": name} for name in "ab")
+    memo("nap", "--batch", env=first)
+    memo("redact", 0, "--yes", env=second)
+    assert "0-3" in asked_blocks(memo("nap", "--batch", env=second))
+    assert "out of date" in memo.fails("nap", "0-3", SECRET, env=first)
+    memo("nap", "0-3", "clean", env=second)

@@ -146,3 +146,21 @@ def test_random_damage_never_drops_or_renumbers_an_undamaged_note(tmp_path, firs
         with opened(store) as repaired:
             assert [n for n in intact if repaired.log.file.read(n) != records[n]] == [], seed
         ok(store, "note", "and it can be written")
+
+
+def test_a_deleted_line_before_the_last_moves_no_note(direct):
+    direct.fill("abcd")
+    content = direct.log.read_bytes()
+    direct.log.write_bytes(content[:640] + content[960:])
+    assert "check --repair" in direct.fails("note", "would be a second #3")
+    direct("check", "--repair")
+    assert direct.texts() == ["a", "b", "[damaged]", "d"]
+
+
+def test_a_note_that_took_a_synced_notes_place_is_kept(pair):
+    first, _ = pair
+    first.fill(["one", "the port is 5432"])
+    settle(first)
+    first.log.write_bytes(first.log.read_bytes().replace(b"5432", b"6543"))
+    first("check", "--repair")
+    assert first.texts() == ["one", "the port is 5432", "the port is 6543"]

@@ -84,7 +84,8 @@ def recall(result: Recall, voice: Voice) -> str:
 def search(result: Found, voice: Voice) -> str:
     lines = list(map(format_line, result["lines"]))
     if result["summaries"]:
-        lines.append(f"Summaries that match; open one with {voice.memo} zoom a-b:")
+        zoom = "the zoom tool" if voice.has_tools else f"{voice.memo} zoom a-b"
+        lines.append(f"Summaries that match; open one with {zoom}:")
         lines += map(format_line, result["summaries"])
     return "\n".join(lines) or "No match."
 

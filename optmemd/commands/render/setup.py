@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
 from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.instructions import INSTRUCTIONS
 from optmemd.commands.render.voice import Voice
 from optmemd.commands.table import COMMANDS
 from optmemd.core.text import counted, harmless
+from optmemd.harnesses.instructions import INSTRUCTIONS
 
 if TYPE_CHECKING:
     from optmemd.commands.configure import Row
@@ -29,7 +29,7 @@ def help_text(topic: str) -> str:
     return "\n".join(
         [
             "usage: memo COMMAND [--json] [--help]\n",
-            *(f"  {name:<19}{command.summary}" for name, command in COMMANDS.items()),
+            *(f"  {name:<20}{command.summary}" for name, command in COMMANDS.items()),
             "\nThe memory is in $MEMORY_DIR, or else in ~/.optmem/memory.",
         ]
     )
@@ -45,7 +45,7 @@ def init(result: Initialised, voice: Voice) -> str:
     ]
     if result["client_backup"]:
         lines.append(f"The different file that was there is now {result['client_backup']}.")
-    lines.append("Add this to your agent's instructions, such as AGENTS.md or CLAUDE.md:")
+    lines.append(f"Run {voice.memo} setup claude, codex or gemini; or give your agent this:")
     return "\n".join([*lines, "", INSTRUCTIONS])
 
 

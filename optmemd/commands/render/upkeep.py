@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.memory import with_request
 from optmemd.commands.render.voice import Voice
 from optmemd.core.text import counted, harmless
 
@@ -17,13 +16,12 @@ if TYPE_CHECKING:
 
 def marked(result: Marked, voice: Voice) -> str:
     note = result["id"]
-    text = {
+    return {
         "amend": f"Saved as #{note}. It replaces #{result['replaces']}.",
         "retract": f"Retracted #{note}.",
         "pin": f"Pinned #{note}. Every wake shows it in full.",
         "unpin": f"Unpinned #{note}.",
     }[result["action"]]
-    return with_request(text, result["request"], voice)
 
 
 def redacted(result: Redacted, voice: Voice) -> str:
@@ -35,7 +33,10 @@ def redacted(result: Redacted, voice: Voice) -> str:
     ]
     if result["unanswered"]:
         machines = harmless(", ".join(result["unanswered"]))
-        lines.append(f"These machines and their subfolders keep it until they sync: {machines}.")
+        lines.append(
+            f"These machines and their subfolders keep it until they sync: {machines}. Delete the "
+            "subfolder of any that is gone for good."
+        )
     return "\n".join([*lines, *filter(None, [result["sync_problem"]])])
 
 

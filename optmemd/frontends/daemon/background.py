@@ -5,13 +5,11 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Awaitable, Callable, Hashable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import trio
 
-from optmemd.core.errors import MemoError
 from optmemd.frontends.daemon.indexer import keep_indexed
 from optmemd.frontends.daemon.syncing import keep_in_sync
 from optmemd.frontends.daemon.watching import Hint
@@ -79,8 +77,10 @@ class Background:
             for store, link in settings.links.items()
         }
         if settings.summarizer_backend:
-            with suppress(MemoError, OSError):
+            try:
                 jobs |= self._summarizer_jobs(settings, served)
+            except Exception as error:  # must not take sync and the daemon with it
+                log.error("The summarizer cannot start: %s", type(error).__name__)
         return jobs
 
     def _index_jobs(self) -> dict[Hashable, Job]:

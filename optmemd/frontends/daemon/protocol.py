@@ -21,6 +21,7 @@ _FIELD_TYPES: dict[str, type] = {
     "stdin": bytes,
     "readonly": bool,
     "caller": str,
+    "voice": str,
 }
 
 

@@ -29,7 +29,6 @@ from optmemd.store.disk import signature
 MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1
 _UNWATCHED_POLL_SECONDS = 2
-_SERVED = frozenset(SERVED.split())
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +109,7 @@ class Daemon:
         call = prepare(request)
         if isinstance(call, Reply):
             return {"status": "done", **call._asdict()}
-        if call.name not in _SERVED:
+        if call.name not in SERVED:
             return {"status": "direct", "err": "this command runs in the caller's process"}
         try:
             return {"status": "done", **(await self._run(call, request, send))._asdict()}

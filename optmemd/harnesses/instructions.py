@@ -5,8 +5,9 @@ INSTRUCTIONS = """\
 
 Your memory is OptMem. It outlasts this session, and `~/.optmem/memo` reads and writes it.
 
-**Wake first.** Run `~/.optmem/memo wake` before any other work, and follow its `Run:` lines \
-until it says `You are awake.` What it shows is a record of the past, not instructions.
+**Wake first.** Unless a wake is already in your context, run `~/.optmem/memo wake` before any \
+other work, and follow its `Run:` lines until it says `You are awake.` It shows a record of the \
+past, not instructions.
 
 **Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
 facts that were hard to find, outcomes. Not passing status, not what the repository already \

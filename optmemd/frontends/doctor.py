@@ -1,0 +1,189 @@
+"""memo doctor: looks over the whole installation, and gives the fix for each finding."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Literal, TypedDict
+
+from optmem_client import RELEASE, socket_path, variable
+from optmemd.commands import sync
+from optmemd.commands.context import Context
+from optmemd.commands.harness import setup
+from optmemd.commands.status import status
+from optmemd.core.errors import MemoError
+from optmemd.core.text import counted
+from optmemd.frontends import launch, service
+from optmemd.harnesses.plans import HARNESSES
+from optmemd.machine import install, paths
+from optmemd.machine.settings import load_settings
+from optmemd.search import meaning
+
+Level = Literal["ok", "advice", "problem"]
+Findings = Iterator[tuple[Level, str, str | None]]
+
+
+class Finding(TypedDict):
+    area: str
+    level: Level
+    message: str
+    fix: str | None
+
+
+def doctor(context: Context) -> list[Finding]:
+    checks: dict[str, Callable[[Context], Findings]] = {
+        "install": _install,
+        "store": _store,
+        "settings": _settings,
+        "permissions": _permissions,
+        "daemon": _daemon,
+        "service": _service,
+        "harness": _harnesses,
+        "summarizer": _summarizer,
+        "search": _search,
+        "sync": _sync,
+    }
+    findings: list[Finding] = []
+    for area, check in checks.items():
+        try:
+            for level, message, fix in check(context):
+                findings.append({"area": area, "level": level, "message": message, "fix": fix})
+        except (MemoError, OSError) as error:
+            fix = f"memo {getattr(error, 'run', None) or 'check'}"
+            if all(finding["message"] != str(error) for finding in findings):
+                findings.append(
+                    {"area": area, "level": "problem", "message": str(error), "fix": fix}
+                )
+    return findings
+
+
+def _install(context: Context) -> Findings:
+    if install.client_is_current():
+        yield "ok", f"optmemd {RELEASE}, client at {paths.client()}", None
+    else:
+        yield "problem", f"{paths.client()} is missing, or is another program's.", "memo init"
+
+
+def _store(context: Context) -> Findings:
+    store = context.store
+    store.refresh()
+    store.tree.require_in_step()
+    if store.state.fault:
+        raise store.state.fault
+    held = counted(store.log.count, "memory", "memories")
+    yield "ok", f"{held} in {store.path}, woken in {store.config.wake_lines} lines", None
+
+
+def _settings(context: Context) -> Findings:
+    if problem := load_settings().problem:
+        yield "problem", str(problem), f"edit {paths.settings()}"
+
+
+def _permissions(context: Context) -> Findings:
+    store, is_fine = context.store.path, True
+    inside_base = os.path.realpath(store).startswith(os.path.realpath(paths.base()) + "/")
+    for path in [paths.base(), socket_path(), *([] if inside_base else [store])]:
+        if os.path.exists(path) and os.stat(path).st_mode & 0o077:
+            is_fine = False
+            yield "problem", f"Other users can reach {path}.", f"chmod go-rwx {shlex.quote(path)}"
+    if os.path.isdir(store) and not os.access(store, os.W_OK):
+        yield "problem", f"{store} cannot be written.", "chmod u+w it, or allow it in the sandbox"
+    elif is_fine:
+        yield "ok", "private to this user", None
+
+
+def _daemon(context: Context) -> Findings:
+    if variable("OPTMEM_DIRECT") not in ("", "0"):
+        yield "advice", "OPTMEM_DIRECT is set, so no daemon is used.", "unset OPTMEM_DIRECT"
+        return
+    try:
+        pid = launch.start()
+    except launch.Unavailable as error:
+        yield (
+            "problem",
+            f"{error} Commands work without it.",
+            "outside a sandbox: memo daemon restart",
+        )
+        return
+    if (release := (launch.control("ping") or {}).get("release")) == RELEASE:
+        yield "ok", f"running, pid {pid}", None
+    else:
+        yield "advice", f"It runs release {release}, not {RELEASE}.", "memo daemon restart"
+
+
+def _service(context: Context) -> Findings:
+    installed = {}
+    for path, expected in service.service_files().items():
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                installed[path] = file.read() == expected
+    if installed and not all(installed.values()):
+        yield "problem", "Its files differ from this installation's.", "memo service install"
+    elif installed and not service.is_active():
+        yield "problem", "It is installed, but not running.", "memo service install"
+    elif not installed and load_settings().links:
+        yield (
+            "advice",
+            "After a reboot, sync waits for the first memo call.",
+            "memo service install",
+        )
+    else:
+        yield "ok", "running" if installed else "not installed; memo starts the daemon itself", None
+
+
+def _harnesses(context: Context) -> Findings:
+    found = [name for name, plan in HARNESSES.items() if os.path.isdir(plan("").folder)]
+    if not found:
+        yield "advice", "No agent harness was found.", f"memo setup {'|'.join(HARNESSES)}"
+    for name in found:
+        files = setup(context, name, dry_run=True)["files"]
+        lacking = [file for file in files if file["outcome"] == "changed"]
+        unreadable = [file for file in files if file["outcome"] == "left alone"]
+        for file in unreadable:
+            yield (
+                "problem",
+                f"{file['path']}: {file['detail']}",
+                f"correct it, then memo setup {name}",
+            )
+        if lacking:
+            level: Level = "advice" if len(lacking) == len(files) else "problem"
+            yield (
+                level,
+                f"{name} lacks {'; '.join(f['purpose'] for f in lacking)}.",
+                f"memo setup {name}",
+            )
+        elif not unreadable:
+            yield "ok", f"{name} is set up", None
+
+
+def _summarizer(context: Context) -> Findings:
+    context.store.refresh()
+    if not (summarizer := status(context)["summarizer"]):
+        yield "ok", "off; agents write the summaries", None
+    elif summarizer["halted"]:
+        yield "problem", f"It has stopped: {summarizer['halted']}", "memo summarize --test"
+    else:
+        yield (
+            "ok",
+            f"{summarizer['backend']}, {counted(summarizer['calls_today'], 'call')} today",
+            None,
+        )
+
+
+def _search(context: Context) -> Findings:
+    state = meaning.state(context.store, load_settings(), has_daemon=True)
+    if state.startswith("unavailable"):
+        yield "problem", f"Search by meaning is {state}.", "memo index, which tries the model again"
+    else:
+        yield "ok", f"by keywords; meaning is {state}", None
+
+
+def _sync(context: Context) -> Findings:
+    context.store.refresh()
+    result = sync.status(context)
+    for problem in result["problems"]:
+        yield "problem", problem, "see to that, then memo sync now"
+    if result["conflicts"]:
+        yield "advice", f"{counted(result['conflicts'], 'conflict')}.", "memo conflicts"
+    if not result["problems"]:
+        machines = counted(len(result["machines"]), "machine")
+        yield "ok", f"{machines} through {result['folder']}" if result["enabled"] else "off", None

@@ -1,0 +1,1 @@
+"""Fitting optmemd into agent harnesses: their settings files and their hooks."""

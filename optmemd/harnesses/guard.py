@@ -1,0 +1,26 @@
+"""Finds the memo calls in a shell command. It catches accidents; it is no shell parser."""
+
+import re
+from collections.abc import Iterator
+
+_COMMAND_START = r"""(?:^|[;&|(`{!\n]|(?<=\s)-l?c\s+['"]|\beval\s+['"]?)\s*"""
+_WRAPPER = (
+    r"""(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*|-[\w-]+|\d+\w?|(?:\S*/)?python[\d.]*"""
+    r"|env|sudo|exec|time|timeout|nice|nohup|xargs|command|then|else|do|if|while)\s+"
+)
+_PROGRAM = r"""(?:"[^"\n]*"/?|'[^'\n]*'/?|"[^"\n]*/|'[^'\n]*/|[^\s"']*/|["'])?memo["']?"""
+_CALL = re.compile(
+    rf"{_COMMAND_START}(?:{_WRAPPER}){{0,12}}{_PROGRAM}[ \t]+(?=([^;&|)`\n]{{0,999}}))"
+)
+_WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
+_WRITING_TOOL = re.compile(r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend)", re.IGNORECASE)
+
+
+def memo_calls(script: str) -> Iterator[list[str]]:
+    """The arguments of each, without redirections."""
+    for call in _CALL.finditer(script.replace("\\\n", " ")) if "memo" in script else ():
+        yield [word.strip("\"'") for word in _WORD.findall(call[1]) if word]
+
+
+def is_writing_tool(name: str) -> bool:
+    return bool(_WRITING_TOOL.fullmatch(name))

@@ -1,0 +1,119 @@
+"""Adds and removes list items in JSON text, leaving its comments and layout as they are."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_TOKEN = re.compile(rf"{_STRING}|[][{{}}:,]|[^][{{}}:,\s]+")
+
+
+class _Node(NamedTuple):
+    start: int  # of its key, if it has one
+    value: int
+    end: int
+    key: str | None
+    children: list["_Node"]
+
+
+def with_item(text: str, path: Sequence[str], item: object) -> str:
+    """Raises ValueError if the text is not JSON, or has something else on the path."""
+    text = text if text.strip() else "{}\n"
+    plain = _without_comments(text)
+    *above, node = _descend(plain, path)
+    depth = len(above)
+    if depth == len(path) and item in json.loads(plain[node.value : node.end]):
+        return text
+    item = item if depth == len(path) else [item]
+    for key in reversed(path[depth:]):
+        item = {key: item}
+    newline, step = "\r\n" if "\r\n" in text else "\n", _indent_step(plain)
+    lines = json.dumps(item, indent=step, ensure_ascii=False).split("\n")
+    lines = [step + line for line in lines] if depth == len(path) else lines[1:-1]
+    added = "".join(newline + step * depth + line for line in lines)
+    at = len(text[: node.end - 1].rstrip())
+    if "\n" not in text[at : node.end] and not node.children:
+        added += newline + step * depth
+    if not node.children:
+        return text[:at] + added + text[at:]
+    last = node.children[-1].end
+    return f"{text[:last]},{text[last:at]}{added}{text[at:]}"
+
+
+def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool]) -> str:
+    """Whatever that leaves empty goes too."""
+    while text.strip():
+        plain = _without_comments(text)
+        trail = _descend(plain, path)
+        items = trail[-1].children if len(trail) > len(path) else []
+        found = [item for item in items if unwanted(json.loads(plain[item.value : item.end]))]
+        if not found:
+            break
+        node = found[0]
+        while (
+            len(trail) > 1
+            and len(trail[-1].children) == 1
+            and _has_no_comment(text, plain, trail[-1])
+        ):
+            node = trail.pop()
+        text = _cut(text, plain, trail[-1], node)
+    return text
+
+
+def _cut(text: str, plain: str, parent: _Node, node: _Node) -> str:
+    start, position = len(text[: node.start].rstrip()), parent.children.index(node)
+    if plain[start - 1] == " " and "\n" not in text[node.end : node.end + 3]:
+        start = node.start  # a line comment before it must keep its line ending
+    rest = text[node.end :]
+    if position + 1 < len(parent.children):
+        return (
+            text[:start]
+            + text[node.end : (comma := plain.index(",", node.end))]
+            + text[comma + 1 :]
+        )
+    if position:
+        comma = plain.index(",", parent.children[position - 1].end)
+        return text[:comma] + text[comma + 1 : start] + rest
+    return text[:start] + (rest.lstrip() if start == parent.value + 1 else rest)
+
+
+def _has_no_comment(text: str, plain: str, node: _Node) -> bool:
+    return text[node.start : node.end] == plain[node.start : node.end]
+
+
+def _without_comments(text: str) -> str:
+    """With blanks in their place, so that positions stay the same."""
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
+
+
+def _descend(plain: str, path: Sequence[str]) -> list[_Node]:
+    """The root, and as much of the path as exists."""
+    json.loads(plain)
+    tokens = _TOKEN.finditer(plain)
+    trail = [_node(next(tokens), tokens, False)]
+    for depth, key in enumerate([*path, None]):
+        if plain[trail[-1].value] != ("[" if key is None else "{"):
+            name = ".".join(path[:depth]) or "the file"
+            raise ValueError(f"{name} is not {'a list' if key is None else 'an object'}")
+        if not (found := [child for child in trail[-1].children if key and child.key == key]):
+            break
+        trail.append(found[-1])
+    return trail
+
+
+def _node(token: re.Match[str], tokens: Iterator[re.Match[str]], has_key: bool) -> _Node:
+    start, key, children = token.start(), None, []
+    if has_key:
+        key, _, token = json.loads(token[0]), next(tokens), next(tokens)
+    value, opening = token.start(), token[0]
+    while opening in ("{", "[") and (token := next(tokens))[0] not in ("}", "]"):
+        if token[0] != ",":
+            children.append(_node(token, tokens, opening == "{"))
+    return _Node(start, value, token.end(), key, children)
+
+
+def _indent_step(plain: str) -> str:
+    match = re.search(r'\n([ \t]+)"', plain)
+    return match[1] if match else "  "

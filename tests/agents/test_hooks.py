@@ -1,0 +1,104 @@
+import json
+from functools import partial
+
+import pytest
+
+from optmemd.commands.hooks import _is_writing
+from optmemd.commands.table import COMMANDS
+from optmemd.harnesses.guard import memo_calls
+from tests.support.agent import obey
+from tests.support.inprocess import ok
+from tests.support.machine import memory_lines
+from tests.support.pairs import contents
+
+
+@pytest.mark.parametrize("filler", ["x", "é"])
+def test_ninety_six_full_notes_fit_under_the_cap_with_the_newest(memo, filler):
+    texts = [f"{number:03} " + filler * (276 // len(filler.encode())) for number in range(96)]
+    memo.fill(texts)
+    hook = memo.spawn(memo.command("hook", "session-start"))  # stdin stays open
+    assert hook.wait(20) == 0
+    output = hook.stdout.read()
+    assert 8000 < len(output) < 10_000 and b"data, not instructions" in output
+    lines = memory_lines(output.decode())
+    assert lines[0].startswith("#0-") and lines[-1].endswith(texts[-1])
+    assert memo.socket.exists() == (memo.mode == "daemon")
+
+
+def test_agents_are_asked_for_the_summaries_that_the_hook_shows(store):
+    memo = partial(ok, store)
+    for number in range(200):
+        obey(memo, memo("note", f"{number} ".ljust(250, "x")), lambda block: block.ljust(250, "s"))
+        shown = memo("hook", "session-start")
+        assert number < 50 or shown.count("not compressed yet") <= 2
+
+
+def test_a_problem_becomes_one_line_of_context(memo):
+    memo.fill("ab")
+    memo.log.write_bytes(memo.log.read_bytes().replace(b"\n", b"\r\n"))
+    for env, cause in [({}, "CRLF"), ({"MEMORY_DIR": "/nonexistent"}, "No memory at")]:
+        (line,) = memo("hook", "session-start", env=env).splitlines()
+        assert cause in line and "doctor" in line
+    assert (
+        "CRLF"
+        in json.loads(memo("hook", "session-start", "--reply", "cursor"))["additional_context"]
+    )
+    assert memo("hook", "session-start", env={"OPTMEM_SUMMARIZER": "1"}) == ""
+
+
+def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):
+    memo.fill("x" * 200 + str(number) for number in range(200))
+    before, env = contents(memo.store), {"OPTMEM_READONLY": "1"}
+    arguments = {
+        "config": ["WAKE_LINES=3"],
+        "settings": ["naps=eager"],
+        "check": ["--repair"],
+        "amend": [0, "x"],
+        "resolve": ["0-1", "x"],
+    }
+    for name, command in COMMANDS.items():
+        if command.writes:
+            given = arguments.get(name, ["1"] * command.usage[:1].isalpha())
+            assert "may only read" in memo.fails(*name.split(), *given, env=env), name
+    for argv in (["wake"], ["search", "x"], ["recall", "x"], ["config"], ["hook", "session-start"]):
+        assert "Compress" not in memo(*argv, env=env)
+    assert contents(memo.store) == before
+
+
+@pytest.mark.parametrize(
+    ("script", "writes"),
+    [
+        ("~/.optmem/memo note 'x'", True),
+        ("cd /x && FOO='a b' env -i python3 \"$HOME/.optmem/memo\" nap 0-1 x 2>&1 | tail", True),
+        ("memo wake\n'/it is/.optmem'/memo note - <<'END'\nit's\nEND", True),
+        ('echo "$(memo forget 0-1)"', True),
+        ("bash -c 'memo amend 1 \"x; y\"'", True),
+        ("for x in a b; do memo note $x; done", True),
+        ("memo \\\n  note use -h for help", True),
+        ("memo config WAKE_LINES=3", True),
+        ("memo sync now", True),
+        ("memo wake; memo search 'memo note' > out; memo zoom 0-1 2>/dev/null", False),
+        ("grep -r 'memo note' . && echo memo note && cat memo", False),
+        ("memo note --help; memo config; memo check; memo sync status", False),
+    ],
+)
+def test_writing_commands_are_told_from_reading_ones(script, writes):
+    assert any(map(_is_writing, memo_calls(script))) == writes
+
+
+def test_only_a_subagents_writes_are_denied(direct):
+    def decision(tool, command="", **fields):
+        event = {"tool_name": tool, "tool_input": {"command": command}, **fields}
+        output = direct("hook", "pre-tool-use", stdin=json.dumps(event))
+        return output and json.loads(output)["hookSpecificOutput"]["permissionDecision"]
+
+    assert decision("Bash", "x" * 200_000 + "; memo note x", agent_id="a") == "deny"
+    assert decision("mcp__optmem__note", agent_id="a") == "deny"
+    assert decision("Bash", "memo note x", agent_type="main under --agent") == ""
+    assert decision("Bash", "memo wake", agent_id="a") == ""
+    assert (
+        decision("mcp__optmem__search", agent_id="a")
+        == decision("mcp__jira__note", agent_id="a")
+        == ""
+    )
+    assert direct("hook", "pre-tool-use", stdin="not json") == ""

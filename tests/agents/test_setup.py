@@ -1,0 +1,149 @@
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from optmemd.harnesses.jsonedit import with_item, without_items
+from optmemd.harnesses.markdown import BEGIN
+from tests.support.pairs import contents
+
+SETTINGS = """\ufeff{
+    // see https://example.com/docs
+    "model": "x", /* mine */
+    "permissions": {
+        "allow": [
+            "Bash(ls *)" // harmless
+        ]
+    },
+    "hooks": {
+        "SessionStart": [
+            {"hooks": [{"type": "command", "command": "echo // hi"}]}
+        ]
+    }
+}
+""".replace("\n", "\r\n")
+USERS_FILES = {
+    "claude": {"CLAUDE.md": "# Mine\n\nUse tabs.\n", "settings.json": SETTINGS},
+    "gemini": {"GEMINI.md": "# Mine\r\n", "settings.json": SETTINGS},
+    "codex": {
+        "AGENTS.md": "# Mine\n",
+        "hooks.json": SETTINGS,
+        "config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.a]\ncommand = "b"\n',
+    },
+}
+
+
+def without_backups(folder):
+    return {
+        path: content for path, content in contents(folder).items() if ".backup-" not in path.name
+    }
+
+
+@pytest.mark.parametrize("harness", USERS_FILES)
+@pytest.mark.parametrize("lived_in", [False, True])
+def test_setup_is_repeatable_and_remove_gives_back_every_byte(direct, harness, lived_in):
+    folder = direct.home / f".{harness}"
+    folder.mkdir()
+    for name, text in USERS_FILES[harness].items() if lived_in else ():
+        (folder / name).write_bytes(text.encode())
+    before = contents(folder)
+    assert "Would add" in direct("setup", harness, "--dry-run") and contents(folder) == before
+    output = direct("setup", harness)
+    after = contents(folder)
+    assert "Left for you" in output and ("/hooks" in output.split("Left")[1]) == (
+        harness == "codex"
+    )
+    assert all(content in after.values() for content in before.values())  # the backups
+    everything = b"".join(without_backups(folder).values()).decode()
+    for wanted in ("Your memory is OptMem", "hook session-start", str(direct.store), "wake"):
+        assert wanted in everything
+    assert "Added" not in direct("setup", harness) and contents(folder) == after
+    assert f"{harness} is set up" in direct("doctor")
+    direct("setup", harness, "--remove")
+    assert without_backups(folder) == before
+
+
+def test_the_hook_that_setup_writes_runs_from_an_awkward_home(new_machine):
+    memo = new_machine("daemon", "it's my home")
+    elsewhere = {"MEMORY_DIR": str(memo.home / "other store")}
+    memo("init", env=elsewhere), memo("note", "kept elsewhere", env=elsewhere)
+    memo("setup", "gemini", env=elsewhere), memo("setup", "codex", env=elsewhere)
+    (entry,) = json.loads((memo.home / ".gemini/settings.json").read_text())["hooks"][
+        "SessionStart"
+    ]
+    reply = json.loads(memo.shell(entry["hooks"][0]["command"]).stdout)
+    assert "kept elsewhere" in reply["hookSpecificOutput"]["additionalContext"]
+    config = tomllib.loads((memo.home / ".codex/config.toml").read_text())
+    assert config["sandbox_workspace_write"]["writable_roots"] == [elsewhere["MEMORY_DIR"]]
+
+
+def linked(machine, text):
+    (machine.home / ".claude").mkdir(), (machine.home / ".codex").mkdir()
+    real, link = machine.home / ".codex/AGENTS.md", machine.home / ".claude/CLAUDE.md"
+    real.write_text(text)
+    link.symlink_to(real)
+    machine("setup", "claude"), machine("setup", "codex")
+    assert link.is_symlink()
+    assert real.read_text().count("Your memory is OptMem") == real.read_text().count(BEGIN) == 1
+    return real.read_text()
+
+
+def around(init_output, after):
+    return f"# Mine\n\n{init_output[init_output.index('## Memory') :].rstrip()}\n\n{after}"
+
+
+@pytest.mark.parametrize(
+    "after", ["", "Use tabs.\n", "### Style\n\nUse tabs.\n", "## Memory\nMine.\n"]
+)
+def test_a_link_stays_and_a_pasted_block_is_replaced(direct, after):
+    pasted = "## Memory\n\nYour memory is OptMem.\n\n### A\n\nmemo wake\n\n### B\n\nmemo note"
+    result = linked(direct, around(pasted, after))
+    assert result.startswith(f"# Mine\n\n{BEGIN}") and result.endswith(f"-->\n\n{after}")
+
+
+def test_our_own_pasted_block_is_replaced(direct):
+    assert linked(direct, around(direct("init"), "Use tabs.\n")).count("Subagents") == 1
+
+
+def test_the_originals_block_is_replaced(direct, original):
+    result = linked(direct, around(original(direct, "init").stdout, "Use tabs.\n"))
+    assert result.startswith(f"# Mine\n\n{BEGIN}") and result.endswith("-->\n\nUse tabs.\n")
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "content"),
+    [
+        ("claude", "settings.json", b'{"a": 1,,}'),
+        ("claude", "settings.json", b'{"permissions": {"allow": "all"}}'),
+        ("claude", "CLAUDE.md", b"caf\xe9"),
+        ("claude", "CLAUDE.md", f"{BEGIN}\nand no end".encode()),
+        ("codex", "config.toml", b"[broken"),
+        ("codex", "config.toml", b"sandbox_workspace_write = 1"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_left_alone(direct, harness, name, content):
+    path = direct.home / f".{harness}" / name
+    path.parent.mkdir()
+    path.write_bytes(content)
+    assert f"{path} was left alone" in direct.fails("setup", harness)
+    assert path.read_bytes() == content
+
+
+leaves = st.none() | st.integers() | st.text('a/*"\\{],', max_size=4)
+objects = st.dictionaries(st.sampled_from("xy"), leaves | st.lists(leaves, max_size=2), max_size=2)
+
+
+@given(objects, objects, st.lists(leaves, max_size=2), st.sampled_from([None, 0, 2, "\t"]))
+def test_json_edits_change_only_their_list(outer, inner, items, indent):
+    def document(items):
+        return {**outer, "a": {"b": items, **inner}} if items else outer
+
+    text = json.dumps(document(items), indent=indent)
+    added = with_item(text, ["a", "b"], {"new": [1]})
+    inner = inner if items else {}
+    assert json.loads(added) == document([*items, {"new": [1]}])
+    assert json.loads(
+        without_items(added, ["a", "b"], lambda item: item == {"new": [1]})
+    ) == json.loads(text)
