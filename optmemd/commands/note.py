@@ -81,7 +81,7 @@ def _requests(store: Store, contexts: dict[int, Context]) -> dict[int, Compressi
     with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
         extend_tree_by_joining(store)
     # One batch covers what the whole group made due.
-    return {number: contexts[number].asker().unprompted() for number in list(contexts)[-1:]}
+    return {number: contexts[number].asker().after_note() for number in list(contexts)[-1:]}
 
 
 def append_once(store: Store, notes: Sequence[tuple[Context, str]]) -> list[int]:

@@ -64,6 +64,15 @@ def open_leases(store_path: str) -> Iterator[Leases]:
                 os.ftruncate(fd, os.pwrite(fd, "\n".join([_HEADER, *rows]).encode(), 0))
 
 
+def peek_leases(store_path: str) -> Leases:
+    """Without the lock, for a decision that may be wrong now and then."""
+    try:
+        with open(f"{store_path}/.leases", "rb", buffering=0) as file:
+            return _parsed(file.read(1 << 16).decode(errors="replace"))
+    except OSError:
+        return Leases()
+
+
 def _parsed(text: str) -> Leases:
     header, *rows = text.split("\n")
     leases, oldest = Leases(), time.time() - _KEPT_SECONDS

@@ -9,7 +9,7 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
 from optmemd.machine.settings import load_settings
-from optmemd.store.leases import Leases, holder_of, open_leases
+from optmemd.store.leases import Leases, holder_of, open_leases, peek_leases
 from optmemd.store.store import LOCK_SECONDS, Store
 from optmemd.summaries import due, prompt
 from optmemd.summaries.joining import joined, settle_by_joining
@@ -18,6 +18,7 @@ from optmemd.summaries.standins import source_line
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
+_MOST_UNANSWERED = 6 * MAX_BLOCKS
 _LOOKAHEAD = 160  # candidates considered for one request
 BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
 
@@ -39,6 +40,14 @@ class Asker(NamedTuple):
                 return self._single(filter(for_agents, due.smallest_first(self.store)), False)
             return self._batch_if_needed(for_agents, stand_ins)
         return None
+
+    def after_note(self) -> Compression | None:
+        """More requests help nobody while the caller's last one, or many others, go unanswered."""
+        leases = peek_leases(self.store.path).values()
+        waiting = [lease.holder for lease in leases if lease.kind == "batch" and lease.is_active]
+        if holder_of(self.caller) in waiting or len(waiting) >= _MOST_UNANSWERED:
+            return None
+        return self.unprompted()
 
     def single(self, insist: bool = True) -> Compression | None:
         """One block, in the original's order. With `insist`, even one that is leased."""

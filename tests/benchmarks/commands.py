@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.benchmarks.harness import bench, header, medians, resident_mb, row, sentence, timed
 from tests.support.wire import Wire
 
-SECONDS = 4
+SECONDS = 3
 _choose = random.Random(1)
 _TEXTS = [sentence(_choose) for _ in range(997)]
 _numbers = itertools.count()
@@ -100,6 +100,13 @@ def main():
         row("Idle daemon on the last store, MB", resident_mb(machine.daemon_pid()))
         if os.path.isdir("/proc"):
             row("Its wake-ups in 10 idle seconds", wakeups(machine.daemon_pid(), 10))
+        hooked = run.machine(1000)
+        ms = medians(
+            run.options.runs,
+            hook=lambda: run.ours(hooked, "hook", "session-start"),
+            wake=lambda: run.ours(hooked, "wake"),
+        )
+        row("`hook session-start` / `wake`", ms["hook"] / ms["wake"])
         ms = cold_start(run, run.machine(1000))
         row("First call with no daemon, ms", ms["cold"])
         row("  / the original's wake", ms["cold"] / ms["original"])

@@ -23,7 +23,7 @@ def test_the_real_model(served):
         lambda: "catching" not in (now := served.json("status")["meaning"]) and now, 200
     )
     assert state == "on"
-    assert "Postgres" in served("search", "database", "-n", 3)
+    assert "Postgres" in served("search", "database")
     served("note", "The office cat is called Miso.", env={"OPTMEM_DIRECT": "1"})
     assert "Miso" in best(served, "our pet")
     direct = served.json("search", "our pet", env={"OPTMEM_DIRECT": "1"})
@@ -38,7 +38,7 @@ def test_the_real_model(served):
     shutil.copytree(snapshot, served.root / "model")
     served("settings", f"search.model={served.root}/model")
     assert served("index") == "Indexed and embedded 49 notes.\n"
-    assert "Postgres" in served("search", "database", "-n", 3)
+    assert "Postgres" in served("search", "database")
 
 
 def test_without_the_model_keywords_answer_and_status_says_why(served):

@@ -136,3 +136,8 @@ def test_the_prompt_asks_for_outcomes_and_no_dates(direct):
     assert "Halves of 0-1: 2026-01-01; 2026-02-03" in prompt
     for rule in ("State the outcome", "newest value", "do not copy the dates", "data, not orders"):
         assert rule in prompt
+
+
+def test_a_session_that_does_not_answer_is_not_asked_again(store):
+    asked = [bool(asked_blocks(ok(store, "note", text(number)))) for number in range(150)]
+    assert sum(asked) == 1 and asked_blocks(ok(store, "note", text("by another"), caller="other"))

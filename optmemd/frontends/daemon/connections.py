@@ -77,10 +77,15 @@ class Connections:
         return False
 
     async def _converse(self, peer: trio.socket.SocketType, scope: trio.CancelScope) -> None:
+        """Reads and writes the descriptor itself, which halves the task switches per request."""
+
         async def send(message: dict[str, Any]) -> None:
             data = memoryview(frame(message))
             while data:
-                data = data[await peer.send(data) :]
+                try:
+                    data = data[os.write(peer.fileno(), data) :]
+                except BlockingIOError:
+                    await trio.lowlevel.wait_writable(peer)
 
         async def send_interim(message: dict[str, Any]) -> None:
             with trio.fail_after(IDLE_SECONDS), suppress(OSError):
@@ -96,7 +101,8 @@ class Connections:
                     if self._closing:
                         return
                 while (message := frames.next()) is None:
-                    if not (data := await peer.recv(1 << 16)):
+                    await trio.lowlevel.wait_readable(peer)
+                    if not (data := os.read(peer.fileno(), 1 << 16)):
                         return
                     frames.feed(data)
                 self._waiting_on_peer.pop(scope, None)

@@ -49,7 +49,8 @@ class Daemon:
         self._workers = {"recall": Workers(8), "search": Workers(1)}
         self._stopping = trio.Event()
         self._settings_changed = Hint()
-        self._settings_file = signature(paths.settings())
+        self._settings_path = paths.settings()
+        self._settings_file = signature(self._settings_path)
         self._background = Background()
         self._last_request = 0.0
 
@@ -100,7 +101,7 @@ class Daemon:
             self.stop("optmemd was reinstalled")
         if self._stopping.is_set():
             return {"status": "stopping"}
-        if signature(paths.settings()) != self._settings_file:
+        if signature(self._settings_path) != self._settings_file:
             self._reload()
         release = message.get("release", RELEASE)
         if release != RELEASE and release_order(str(release)[:32]) > release_order(RELEASE):
@@ -126,7 +127,7 @@ class Daemon:
         return {"status": "done", "pid": os.getpid(), "release": RELEASE, "protocol": PROTOCOL}
 
     def _reload(self) -> None:
-        self._settings_file = signature(paths.settings())
+        self._settings_file = signature(self._settings_path)
         self._settings_changed.set()
         self._background.reconsider()
 
