@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from unittest import mock
 
@@ -61,6 +62,9 @@ class MortalDisk(Disk):
 
     def commit(self, database):
         self._step()
+        # Each simulated store has one user, and SQLite's file locking is slow.
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.execute("PRAGMA journal_size_limit = 0")
         super().commit(database)
 
 
@@ -81,25 +85,36 @@ class Machine:
 
     def log(self):
         self.store.refresh()
-        return [body_of(record, id) for id, record in self.store.log.file.records(0, self.count)]
+        return _bodies(self.store.log.file.read(0, self.count))
 
     @property
     def count(self):
         return self.store.log.count
 
     def note_keys(self):
-        seen, keys = Counter(), []
-        for digest in map(digest_of, self.log()):
-            keys.append((digest, seen[digest]))
-            seen[digest] += 1
-        return keys
+        return _keys_and_fingerprints(self.log())[0]
 
     def blocks(self):
         """Each block, a fingerprint of the notes under it, and its summary."""
-        keys = self.note_keys()
-        for block in completed_between(0, len(keys)):
-            under = hashed(b"", repr(keys[block.first : block.end]).encode()).hex()[:12]
+        for block, under in _keys_and_fingerprints(self.log())[1]:
             yield block, under, self.store.summaries.get(block)
+
+
+@lru_cache(maxsize=16)
+def _bodies(log):
+    return tuple(body_of(log[at : at + 320], at // 320) for at in range(0, len(log), 320))
+
+
+@lru_cache(maxsize=16)
+def _keys_and_fingerprints(bodies):
+    seen, keys = Counter(), []
+    for digest in map(digest_of, bodies):
+        keys.append((digest, seen[digest]))
+        seen[digest] += 1
+    return keys, [
+        (block, hashed(b"", repr(keys[block.first : block.end]).encode()).hex()[:12])
+        for block in completed_between(0, len(keys))
+    ]
 
 
 def is_joined(text):
