@@ -10,6 +10,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
 from optmemd.harnesses.plans import HARNESSES, FilePlan
 from optmemd.machine.install import install_client
+from optmemd.machine.paths import base
 from optmemd.store.disk import Disk
 
 MAX_FILE_BYTES = 1 << 22
@@ -43,6 +44,11 @@ def setup(context: Context, harness: str, dry_run: bool = False, remove: bool = 
     plan = HARNESSES[harness](os.path.realpath(context.store.path))
     files = [_change(file, remove, dry_run) for file in plan.files]
     left_to_do = [] if remove else plan.left_to_do
+    if not remove and os.path.realpath(context.store.path) != os.path.realpath(f"{base()}/memory"):
+        left_to_do.append(
+            "Export this MEMORY_DIR wherever you start the agent. Only the hook has it built in, "
+            "so the agent's own commands would otherwise use the default memory."
+        )
     return {"dry_run": dry_run, "remove": remove, "files": files, "left_to_do": left_to_do}
 
 
@@ -81,7 +87,7 @@ def _write(path: str, before: str, after: str) -> str | None:
         mode = stat.S_IMODE(os.stat(target).st_mode)
         backup = f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         disk.publish(backup, [before.encode()])
-    if not after and not os.path.islink(path):
+    if after.strip() in ("", "{}") and not os.path.islink(path):
         disk.remove(target)
     elif backup and os.stat(target).st_nlink > 1:  # a rename would split hard links
         with open(target, "wb") as file:

@@ -159,6 +159,8 @@ def _summarizer(context: Context) -> Findings:
     context.store.refresh()
     if not (summarizer := status(context)["summarizer"]):
         yield "ok", "off; agents write the summaries", None
+    elif not launch.control("ping"):
+        yield "problem", "It is set, but no daemon runs it.", "memo daemon start, or memo summarize"
     elif summarizer["halted"]:
         yield "problem", f"It has stopped: {summarizer['halted']}", "memo summarize --test"
     else:

@@ -64,10 +64,12 @@ def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool
 
 def _cut(text: str, plain: str, parent: _Node, node: _Node) -> str:
     start, position = len(text[: node.start].rstrip()), parent.children.index(node)
-    if plain[start - 1] == " " and "\n" not in text[node.end : node.end + 3]:
+    is_last = position + 1 == len(parent.children)
+    ends_line = re.match(r"[ \t]*\r?\n" if is_last else r",[ \t]*\r?\n", text[node.end :])
+    if plain[start - 1] == " " and not ends_line:
         start = node.start  # a line comment before it must keep its line ending
     rest = text[node.end :]
-    if position + 1 < len(parent.children):
+    if not is_last:
         return (
             text[:start]
             + text[node.end : (comma := plain.index(",", node.end))]

@@ -1,13 +1,17 @@
 """Puts the instruction block into an instructions file, and takes it out."""
 
 import re
+from itertools import dropwhile, takewhile
 
 from optmemd.harnesses.instructions import INSTRUCTIONS
 
 BEGIN, END = "<!-- optmem:begin -->", "<!-- optmem:end -->"
 _MARKED = re.compile(rf"^{BEGIN}.*?^{END}[^\n]*\n?", re.MULTILINE | re.DOTALL)
 _SECTION = re.compile(r"^## Memory[ \t]*\r?\n.*?(?=^##? |^<!--|\Z)", re.MULTILINE | re.DOTALL)
-_ABOUT_MEMORY = re.compile(r"\bmemo\b|OptMem|[Ss]ubagent")
+_PARAGRAPH = re.compile(r"(?:^[ \t]*\S.*\n?)+", re.MULTILINE)
+_NAMES_MEMO = re.compile(r"Your memory is OptMem|[/`]memo\b|\bmemo (?:wake|note|nap|zoom|recall)\b")
+_OUR_PARAGRAPHS = [paragraph.split() for paragraph in _PARAGRAPH.findall(INSTRUCTIONS)]
+_SUBSECTIONS = 4  # in the original's block
 
 
 def with_block(text: str) -> str:
@@ -39,15 +43,23 @@ def _marked(text: str) -> list[tuple[int, int]]:
 
 def _pasted(text: str) -> list[tuple[int, int]]:
     """A pasted block has no end marker. The user's own text may follow without a heading."""
-    spans = []
-    for section in _SECTION.finditer(text):
-        if "Your memory is OptMem" not in section[0]:
-            continue
-        end = offset = section.start()
-        for part in re.split(r"(?m)^(?=### )", section[0]):
-            paragraphs = re.finditer(r"(?m)(?:^[ \t]*\S.*\n?)+", part)
-            if not (ours := [p.end() for p in paragraphs if _ABOUT_MEMORY.search(p[0])]):
-                break
-            end, offset = offset + ours[-1], offset + len(part)
-        spans.append((section.start(), end))
-    return spans
+    return [
+        (section.start(), section.start() + _block_length(section[0]))
+        for section in _SECTION.finditer(text)
+        if "Your memory is OptMem" in section[0]
+        and text.count("\n```", 0, section.start()) % 2 == 0
+    ]
+
+
+def _block_length(section: str) -> int:
+    """When in doubt, too short: a leftover line does less harm than a deleted one."""
+    ours = list(takewhile(lambda p: p[0].split() in _OUR_PARAGRAPHS, _PARAGRAPH.finditer(section)))
+    if len(ours) > 1:
+        return ours[-1].end()
+    parts = re.split(r"(?m)^(?=### )", section)[: 1 + _SUBSECTIONS]
+    *whole, last = parts[:1] + list(takewhile(_NAMES_MEMO.search, parts[1:]))
+    paragraphs = dropwhile(lambda p: not _NAMES_MEMO.search(p[0]), _PARAGRAPH.finditer(last))
+    ends = [
+        paragraph.end() for paragraph in takewhile(lambda p: _NAMES_MEMO.search(p[0]), paragraphs)
+    ]
+    return sum(map(len, whole)) + max(ends, default=len(last.partition("\n")[0]) + 1)

@@ -19,7 +19,8 @@ from optmemd.machine import paths
 # Not all of memo: `settings` can name a command to run, and `redact` cannot be undone.
 AGENT_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
 HOOK_SECONDS = 20
-_OUR_HOOK = re.compile(r"/memo hook (session-start|pre-tool-use)( --reply \w+)?$")
+_WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
+_OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
 
 Edit = Callable[[str], str]
 
@@ -64,6 +65,7 @@ def codex(store: str) -> Plan:
     )
     files = [
         _instructions(override if overrides else f"{folder}/AGENTS.md"),
+        *[FilePlan(f"{folder}/AGENTS.md", "the instruction block", str, without_block)] * overrides,
         _json_plan(f"{folder}/hooks.json", "the session-start hook", hooks),
         FilePlan(
             f"{folder}/config.toml",
@@ -132,11 +134,10 @@ def _json_plan(path: str, purpose: str, lists: Mapping[str, Sequence[object]]) -
         return text
 
     def remove(text: str) -> str:
-        before = text
         for key, items in lists.items():
             text = without_items(text, key.split("."), items.__contains__)
             text = without_items(text, key.split("."), partial(_is_outdated_hook, items))
-        return "" if text != before and text.strip() == "{}" else text
+        return text
 
     return FilePlan(path, purpose, add, remove)
 
@@ -146,7 +147,7 @@ def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:
     hooks = item.get("hooks") if isinstance(item, dict) else None
     if item in current or not isinstance(hooks, list) or len(hooks) != 1:
         return False
-    return isinstance(hooks[0], dict) and bool(_OUR_HOOK.search(str(hooks[0].get("command"))))
+    return isinstance(hooks[0], dict) and bool(_OUR_HOOK.fullmatch(str(hooks[0].get("command"))))
 
 
 def _edit_writable_roots(store: str, wanted: bool, text: str) -> str:
@@ -157,12 +158,16 @@ def _edit_writable_roots(store: str, wanted: bool, text: str) -> str:
             return text
         if wanted:
             table = document.setdefault("sandbox_workspace_write", {})
-            table.setdefault("writable_roots", []).append(store)
+            if "writable_roots" in table:
+                table["writable_roots"].append(store)
+            else:
+                table["writable_roots"] = [store]
             return tomlkit.dumps(document)
-        table["writable_roots"].remove(store)
-        if not table["writable_roots"]:
+        roots = table["writable_roots"]
+        roots.remove(store)
+        if not roots and "#" not in roots.as_string() + roots.trivia.comment:
             del table["writable_roots"]
-        if table or "#" in table.as_string():
+        if table or "#" in tomlkit.dumps(table):
             return tomlkit.dumps(document)
         del document["sandbox_workspace_write"]
         return re.sub(r"(?<=\n)\r?\n\Z", "", tomlkit.dumps(document))

@@ -135,7 +135,7 @@ def _unindexed_notes(store: Store, start: int, terms: list[str]) -> Iterator[tup
     if log.count - start <= INLINE:
         yield from log.file.records(start, log.count)
         return
-    stems = {term[: max(4, len(term) - 3)] for term in terms}
+    stems = {term[: max(3, len(term) - ending)] for term in terms for ending in (0, 4)}
     newest = {stem: deque[int](maxlen=COMMON) for stem in stems}
     for first, records in log.file.chunks(start, log.count):
         lines = list(map(folded, lines_of(records)))

@@ -14,13 +14,18 @@ from optmemd.store.lock import locked
 LEASE_SECONDS = 180
 _KEPT_SECONDS = 3600  # an answer can come long after its lease ran out
 _MOST_KEPT = 256
+_MOST_HOLDERS = 16
 _HEADER = "leases 1"
 
 
 class Lease(NamedTuple):
     kind: str  # how it was offered: "single", "batch" or "model"
-    holder: str
+    holders: str  # the latest few, comma-separated: each may still answer
     since: int
+
+    @property
+    def holder(self) -> str:
+        return self.holders.rpartition(",")[2]
 
     @property
     def is_active(self) -> bool:
@@ -33,10 +38,11 @@ def holder_of(caller: str) -> str:
 
 class Leases(dict[Block, Lease]):
     def grant(self, blocks: Iterable[Block], kind: str, caller: str) -> None:
-        lease = Lease(kind, holder_of(caller), int(time.time()))
+        holder = holder_of(caller)
         for block in blocks:
-            self.pop(block, None)
-            self[block] = lease
+            earlier = self.pop(block).holders.split(",") if block in self else []
+            holders = [*(other for other in earlier if other != holder), holder][-_MOST_HOLDERS:]
+            self[block] = Lease(kind, ",".join(holders), int(time.time()))
 
     def release(self, blocks: Iterable[Block]) -> None:
         for block in blocks:

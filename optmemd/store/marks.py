@@ -130,7 +130,9 @@ def invalidate(store: Store, note_ids: Iterable[int]) -> set[Block]:
         # Someone may be writing these from the old text. With a secret, assume so.
         # A named session's answer stays stale even once another has been offered the block.
         stale = [(block, "") for block in hiding | (blocks & leases.keys())]
-        stale += [(block, leases[block].holder) for block in blocks & leases.keys()]
+        stale += [
+            (b, holder) for b in blocks & leases.keys() for holder in leases[b].holders.split(",")
+        ]
         leases.release(blocks)
     rows = ((block.size, block.slot, holder) for block, holder in stale)
     state.execute_many("INSERT OR IGNORE INTO stale VALUES (?, ?, ?)", rows)

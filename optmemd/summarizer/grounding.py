@@ -11,7 +11,8 @@ from optmemd.core.words import STOP_WORDS, UNSPACED, folded
 MIN_GROUNDED_SHARE = 0.5
 _STEM_CHARS = 4
 _SHORTEST_CLAIM = 3  # words
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven")
+_SIZE = re.compile(r"\d+ ?[KMGT]B", re.IGNORECASE)
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _LABEL = re.compile(r"\A(?:#\d+(?:-\d+)?:?(?: \d{4}-\d\d-\d\d)?|summary:)\s+", re.IGNORECASE)
 _WORD = re.compile(rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[^\W\d_])+")
@@ -26,7 +27,9 @@ class Rejected(Exception):
 
 def accepted_line(answer: str, sources: Sequence[str], limit: int) -> str:
     """`sources` are the texts alone: a note's id and date are not facts to repeat."""
-    text = _LABEL.sub("", _THINKING.sub("", answer).strip())
+    text = _THINKING.sub("", answer).strip()
+    if (label := _LABEL.match(text)) and not any(label[0].strip() in source for source in sources):
+        text = text[label.end() :]
     if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text.count(text[0]) == 2:
         text = text[1:-1]
     try:
@@ -65,10 +68,20 @@ def _units(text: str) -> set[str]:
 
 
 def _invented_numbers(line: str, known: str) -> list[str]:
-    numbers = {_plain(number) for number in _NUMBER.findall(known)}
-    words = set(re.findall("[a-z]+", known.lower()))
-    numbers.update(str(n) for n, word in enumerate(_NUMBER_WORDS.split()) if word in words)
-    return [number for number in _NUMBER.findall(line) if _plain(number) not in numbers]
+    numbers = {_plain(number) for number in _NUMBER.findall(_in_digits(known))}
+    invented = [number for number in _NUMBER.findall(line) if _plain(number) not in numbers]
+    # "One" is seldom a count.
+    counts = set(re.findall("[a-z]+", line.lower())) & set(_NUMBER_WORDS[2:])
+    invented += [word for word in sorted(counts) if _in_digits(word) not in numbers]
+    sizes = {_squashed(size) for size in _SIZE.findall(known)}
+    return invented + [
+        size for size in _SIZE.findall(line) if sizes and _squashed(size) not in sizes
+    ]
+
+
+def _in_digits(text: str) -> str:
+    digits = {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
+    return re.sub("[a-z]+", lambda word: digits.get(word[0], word[0]), text.lower())
 
 
 def _plain(number: str) -> str:
@@ -76,11 +89,13 @@ def _plain(number: str) -> str:
 
 
 def _invented_identifiers(line: str, known: str) -> list[str]:
+    # Beside db-stg, db-prod is a name and not just two words.
+    families = tuple(re.findall(r"\b[a-z]+-(?=[a-z])", known.lower()))
     known = _squashed(known)
     return [
         token
         for token in _TOKEN.findall(line)
-        if _LOOKS_LIKE_IDENTIFIER.search(token)
+        if (_LOOKS_LIKE_IDENTIFIER.search(token) or token.lower().startswith(families))
         and re.search("[A-Za-z]", token)
         and _squashed(token) not in known
         # "v1/v2" lists two things; "src/app/main" names one.

@@ -24,6 +24,7 @@ SETTINGS = """\ufeff{
     }
 }
 """.replace("\n", "\r\n")
+MINE = "Use tabs.\n\nReview with a subagent, then `memo note`.\n\n### React\n\nUse `memo`.\n"
 USERS_FILES = {
     "claude": {"CLAUDE.md": "# Mine\n\nUse tabs.\n", "settings.json": SETTINGS},
     "gemini": {"GEMINI.md": "# Mine\r\n", "settings.json": SETTINGS},
@@ -104,12 +105,13 @@ def test_a_link_stays_and_a_pasted_block_is_replaced(direct, after):
 
 
 def test_our_own_pasted_block_is_replaced(direct):
-    assert linked(direct, around(direct("init"), "Use tabs.\n")).count("Subagents") == 1
+    result = linked(direct, around(direct("init"), MINE))
+    assert result.count("**Subagents**") == 1 and result.endswith(f"-->\n\n{MINE}")
 
 
 def test_the_originals_block_is_replaced(direct, original):
-    result = linked(direct, around(original(direct, "init").stdout, "Use tabs.\n"))
-    assert result.startswith(f"# Mine\n\n{BEGIN}") and result.endswith("-->\n\nUse tabs.\n")
+    result = linked(direct, around(original(direct, "init").stdout, MINE))
+    assert result.startswith(f"# Mine\n\n{BEGIN}") and result.endswith(f"-->\n\n{MINE}")
 
 
 @pytest.mark.parametrize(
@@ -147,3 +149,35 @@ def test_json_edits_change_only_their_list(outer, inner, items, indent):
     assert json.loads(
         without_items(added, ["a", "b"], lambda item: item == {"new": [1]})
     ) == json.loads(text)
+
+
+def test_what_only_resembles_ours_is_kept(direct):
+    command = "~/bin/warm.sh && ~/.optmem/memo hook session-start"
+    files = {
+        ".claude/settings.json": json.dumps(
+            {"hooks": {"SessionStart": [{"hooks": [{"command": command}]}]}}
+        ),
+        ".claude/CLAUDE.md": "An example:\n\n```\n## Memory\n\nYour memory is OptMem.\n```\n",
+        ".codex/config.toml": "[sandbox_workspace_write]\nwritable_roots = [] # none yet\n",
+    }
+    for name, text in files.items():
+        (direct.home / name).parent.mkdir(exist_ok=True)
+        (direct.home / name).write_text(text)
+    for harness in ("claude", "codex"):
+        direct("setup", harness), direct("setup", harness, "--remove")
+    assert {name: (direct.home / name).read_text() for name in files} == files
+
+
+def test_dotted_toml_keys(direct):
+    (config := direct.home / ".codex/config.toml").parent.mkdir()
+    config.write_text("sandbox_workspace_write.a = true\nsandbox_workspace_write.b = true\n")
+    direct("setup", "codex")
+    table = tomllib.loads(config.read_text())["sandbox_workspace_write"]
+    assert table == {"a": True, "b": True, "writable_roots": [str(direct.store)]}
+    direct("setup", "codex", "--remove")
+    assert tomllib.loads(config.read_text()) == {"sandbox_workspace_write": {"a": True, "b": True}}
+
+
+def test_a_line_comment_keeps_its_line_ending():
+    text = '{"a": [1, // mine\n 2],\n"b": 3}'
+    assert without_items(text, ["a"], (2).__eq__) == '{"a": [1 // mine\n ],\n"b": 3}'

@@ -88,6 +88,18 @@ def cold_start(run, machine):
     return medians(11, cold=first_call, original=lambda: run.original(machine, "wake"))
 
 
+def beside_a_hanging_model(run):
+    plain, waiting = run.machine(1000), run.machine(1000)
+    waiting("settings", "summarizer.command=sleep 9999")
+    ms = medians(
+        run.options.runs * 3,
+        hanging=lambda: run.ours(waiting, "note", fresh_note()),
+        plain=lambda: run.ours(plain, "note", fresh_note()),
+    )
+    assert waiting.json("status")["summarizer"]["calls_today"]
+    return ms["hanging"] / ms["plain"]
+
+
 def main():
     with bench(__doc__, [1000, 100_000, 1_000_000]) as run:
         times = ["Original ms", "Daemon ms", "Direct ms", "Bare ms"]
@@ -107,6 +119,7 @@ def main():
             wake=lambda: run.ours(hooked, "wake"),
         )
         row("`hook session-start` / `wake`", ms["hook"] / ms["wake"])
+        row("`note` while the model hangs / with no model", beside_a_hanging_model(run))
         ms = cold_start(run, run.machine(1000))
         row("First call with no daemon, ms", ms["cold"])
         row("  / the original's wake", ms["cold"] / ms["original"])

@@ -85,3 +85,8 @@ def test_an_old_note_is_found_by_words_that_are_each_common(direct):
     direct("index")
     assert ids(direct("search", "apple banana"))[0] == "#0"
     assert ids(direct("search", "apple", "--until", "2021"))[0] == "#0"
+
+
+def test_stemming_holds_while_a_large_log_is_not_indexed_yet(direct):
+    direct.fill([*(f"filler {number}" for number in range(10_000)), "we run the key job"])
+    assert ids(direct("search", "keys")) == ids(direct("search", "running")) == ["#10000"]

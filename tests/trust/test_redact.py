@@ -181,6 +181,7 @@ def test_a_sessions_old_answer_is_refused_even_after_another_was_offered_the_blo
     memo.fill([f"{SECRET} {LONG}", f"b {LONG}", f"c {LONG}", f"d {LONG}"])
     first, second = ({"CLAUDE_CODE_SESSION_ID": name} for name in "ab")
     memo("nap", "--batch", env=first)
+    memo("nap", "--batch", env={"CLAUDE_CODE_SESSION_ID": "takes over the leases"})
     memo("redact", 0, "--yes", env=second)
     assert "0-3" in asked_blocks(memo("nap", "--batch", env=second))
     assert "out of date" in memo.fails("nap", "0-3", SECRET, env=first)
