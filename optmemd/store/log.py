@@ -23,7 +23,7 @@ class Log:
     def refresh(self) -> None:
         if not self.file.refresh():
             return
-        tail = self.file.read_bytes(self.count * NOTE_WIDTH, _SAMPLE_BYTES)
+        tail = self.file.tail(_SAMPLE_BYTES)
         # Writes tear at sector edges, so this is an editor's doing and the note is whole.
         self._lacks_last_newline = b"\n" not in tail and bool(decode_note(tail + b"\n", self.count))
         if self._lacks_last_newline:

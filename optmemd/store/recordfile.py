@@ -52,6 +52,11 @@ class RecordFile:
     def read_bytes(self, offset: int, size: int) -> bytes:
         return b"" if self._fd is None else os.pread(self._fd, size, offset)
 
+    def tail(self, limit: int) -> bytes:
+        """What followed the last record when the file was measured, not what was appended since."""
+        end = self.count * self.width
+        return self.read_bytes(end, min(limit, self.size - end))
+
     def chunks(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         for position in range(start, end, RECORDS_PER_READ):
             yield position, self.read(position, min(RECORDS_PER_READ, end - position))

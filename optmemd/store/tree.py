@@ -81,7 +81,7 @@ class Tree:
 
 
 def _in_step(level: RecordFile) -> bool:
-    tail = level.read(level.count)
+    tail = level.tail(SUMMARY_WIDTH)
     if b"\n" in tail and b"\0\0" not in tail:
         return False
     return not level.count or b"\n" not in level.read(level.count - 1)[:-1]

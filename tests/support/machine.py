@@ -81,7 +81,7 @@ class Machine:
     def __call__(self, *argv, **options):
         """The output of a command that must succeed."""
         done = self.run(*argv, **options)
-        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
         return done.stdout
 
     def fails(self, *argv, **options):
