@@ -57,12 +57,20 @@ class HostedStore:
         """Whatever queues up during one fsync shares the next."""
         while not self._closed:
             await self._queued.wait()
+            await self._let_requests_gather()
             jobs, self._queue, self._queued = self._queue, [], trio.Event()
             await trio.to_thread.run_sync(_run, jobs, limiter=self._writer)
             for job in jobs:
                 job.done.set()
         for store in (self._for_writing, *self._for_reading):
             store.close()
+
+    async def _let_requests_gather(self) -> None:
+        """Reading requests while the writer runs makes two threads fight over the GIL."""
+        gathered = 0
+        while gathered < len(self._queue):  # ends, since a connection has one request at a time
+            gathered = len(self._queue)
+            await trio.lowlevel.checkpoint()
 
     def close(self) -> None:
         """Only while no request is running."""
