@@ -66,11 +66,16 @@ def resident_mb(pid):
 
 
 def peak_mb_and_seconds(machine, *argv):
+    """A child inherits its parent's peak, so a bare interpreter stands in between."""
+    script = (
+        "import resource, subprocess, sys;"
+        "subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-IS", "-c", script, *machine.command(*argv)]
     started = time.perf_counter()
-    child = subprocess.Popen(machine.command(*argv), env=machine.env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, argv
-    return usage.ru_maxrss / 1024, time.perf_counter() - started
+    kilobytes = int(subprocess.check_output(command, env=machine.env))
+    return kilobytes / 1024, time.perf_counter() - started
 
 
 def row(*cells):
@@ -119,7 +124,7 @@ def bench(description, sizes, extras=""):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("original", type=os.path.abspath, help="path of the original's memo")
     parser.add_argument("--sizes", type=int, nargs="+", default=sizes)
-    parser.add_argument("--runs", type=int, default=41)
+    parser.add_argument("--runs", type=int, default=101)
     options = parser.parse_args()
     print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with contextlib.ExitStack() as stack:

@@ -30,7 +30,7 @@ def delay_and_overhead(run):
 
     row("A note is visible on a second daemon, ms", medians(21, delay=until_visible)["delay"])
     ms = medians(
-        run.options.runs * 10,
+        run.options.runs * 4,
         on=lambda: run.ours(first, "note", fresh_note()),
         off=lambda: run.ours(alone, "note", fresh_note()),
     )
