@@ -5,10 +5,19 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 import trio
-from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog import events
 from watchdog.observers import Observer
 
-_READS = ("opened", "closed_no_write", "closed", "accessed")
+# Without a filter the kernel also reports every open and close, which slows each request.
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
 
 
 class Hint:
@@ -37,18 +46,14 @@ def is_memory_file(path: str) -> bool:
     return path.endswith(("/LOG.txt", "/STATE.db", "/config")) or "/TREE" in path
 
 
-class _Relay(FileSystemEventHandler):
+class _Relay(events.FileSystemEventHandler):
     def __init__(self, hint: Hint, matters: Callable[[str], bool]) -> None:
         self._hint, self._matters = hint, matters
         self._token = trio.lowlevel.current_trio_token()
 
-    def on_any_event(self, event: FileSystemEvent) -> None:
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
-        if (
-            not self._hint.is_set
-            and event.event_type not in _READS
-            and any(map(self._matters, paths))
-        ):
+        if not self._hint.is_set and any(map(self._matters, paths)):
             with suppress(trio.RunFinishedError):
                 self._token.run_sync_soon(self._hint.set, idempotent=True)
 
@@ -59,7 +64,7 @@ async def watching(
 ) -> AsyncIterator[bool]:
     """Sets `hint` on changes under `folder`. Gives False if the system will not watch it."""
     observer = Observer()
-    observer.schedule(_Relay(hint, matters), folder, recursive=recursive)
+    observer.schedule(_Relay(hint, matters), folder, recursive=recursive, event_filter=_CHANGES)
     try:
         await trio.to_thread.run_sync(observer.start, abandon_on_cancel=True)
     except OSError:
