@@ -40,10 +40,14 @@ def settle_by_joining(store: Store, blocks: Iterable[Block], seconds: float) -> 
 def extend_tree_by_joining(store: Store) -> bool:
     """Under the lock, settles what costs only an append. True if there may be more."""
     texts: dict[Block, str] = {}
+    too_long = -1  # where a smaller block did not fit: no block over that one can
     for size in level_sizes(min(store.log.count, _LARGEST)):
         for slot in range(store.tree.length(size), store.log.count // size):
             block = Block.at(size, slot)
-            if len(texts) == _MOST_AT_ONCE or not (text := joined(store, block)):
+            if len(texts) == _MOST_AT_ONCE or block.first <= too_long < block.end:
+                break
+            if not (text := joined(store, block)):
+                too_long = block.first
                 break
             if not store.summaries.has(block):
                 texts[block] = text
