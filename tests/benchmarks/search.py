@@ -8,7 +8,8 @@ from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.harness import VOCABULARY, bench, header, medians, resident_mb, row, timed
 from tests.support.machine import model_hub_variables, wait_until
 
-PATTERNS = ["quokka", r"KES-\d+", ".", VOCABULARY[0], r"(\w)\1\1$"]
+RARE = ["quokka", r"KES-\d+"]
+PATTERNS = [*RARE, ".", VOCABULARY[0], r"(\w)\1\1$"]
 QUESTIONS = [
     " ".join(VOCABULARY[rank] for rank in (n % 9, 20 + n, 400 + 7 * n)) for n in range(999)
 ]
@@ -17,18 +18,19 @@ EMBEDDED_SIZE = 100_000
 
 def recall(run, machine, size):
     for pattern in PATTERNS:
-        ms = medians(
-            max(3, min(run.options.runs, 1_000_000 // size)) if pattern in PATTERNS[2:] else 7,
-            original=lambda p=pattern: run.original(machine, "recall", p),
-            daemon=lambda p=pattern: run.ours(machine, "recall", p),
-            direct=lambda p=pattern: run.ours(machine, "recall", p, direct=True),
-        )
-        ripgrep = ""
-        if pattern in PATTERNS[:2] and (rg := shutil.which("rg")):
+        contenders = {
+            "original": lambda p=pattern: run.original(machine, "recall", p),
+            "daemon": lambda p=pattern: run.ours(machine, "recall", p),
+            "direct": lambda p=pattern: run.ours(machine, "recall", p, direct=True),
+        }
+        if pattern in RARE and (rg := shutil.which("rg")):
             command = [rg, "-i", "--count", pattern, machine.log]
-            ripgrep = medians(7, ms=lambda c=command: timed(c, machine.env))["ms"]
+            contenders["ripgrep"] = lambda c=command: timed(c, machine.env)
+        runs = max(21 if pattern in RARE else 5, 1_000_000 // size)
+        ms = medians(min(run.options.runs, runs), **contenders)
+        ms.setdefault("ripgrep", "")
         ratios = ms["original"] / ms["daemon"], ms["direct"] / ms["original"]
-        row(size, f"`{pattern}`", *ms.values(), ripgrep, *ratios)
+        row(size, f"`{pattern}`", *ms.values(), *ratios)
 
 
 def search(run, machine, name):
