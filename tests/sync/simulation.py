@@ -26,6 +26,7 @@ from optmemd.summaries.joining import joined
 from optmemd.summaries.requests import sources_of
 from optmemd.summaries.standins import WITHDRAWN
 from optmemd.sync.folder import Folder, Marker, write_marker
+from optmemd.sync.ledger import Ledger
 from optmemd.sync.replica import Replica
 from optmemd.sync.survey import unanswered
 from tests.sync.transport import Transport, files_in
@@ -94,6 +95,13 @@ class Machine:
     def note_keys(self):
         return _keys_and_fingerprints(self.log())[0]
 
+    @property
+    def ledger(self):
+        return Ledger(self.store, self.name)
+
+    def winner(self, block):
+        return self.ledger.standing(block, self.ledger.events())[0]
+
     def blocks(self):
         """Each block, a fingerprint of the notes under it, and its summary."""
         for block, under in _keys_and_fingerprints(self.log())[1]:
@@ -130,6 +138,8 @@ class World:
         self.happened = Counter()
         self.acknowledged = set()
         self.dropped = set()  # summaries that must never be shown again
+        self.forgotten = set()  # likewise, unless a resolution that no forget knew of keeps one
+        self.resolutions = set()
         self.corrected, self.redacted = set(), set()
         self.copied_unsynced = set()  # a copy of the store may offer these as its own
         first = Machine(root, "m0")
@@ -236,8 +246,10 @@ class World:
     def forget(self, machine):
         if before := {block: text for block, _, text in machine.blocks() if text}:
             block = self.choose.choice(list(before))
+            self.resolutions -= {version.id for version in machine.ledger.versions(block)}
             machine.run("forget", block)
-            self.dropped |= {text for other, text in before.items() if other.contains(block)}
+            self.forgotten.add(before[block])
+            self.dropped |= {before.get(above) for above in block.ancestors(machine.count)} - {None}
         return before
 
     def resolve(self, machine):
@@ -245,8 +257,14 @@ class World:
             line[1:] for line in machine.run("conflicts").split("\n") if line[0:1] == "#"
         ]:
             name = self.choose.choice(conflicts)
-            under = next(under for block, under, _ in machine.blocks() if str(block) == name)
+            block, under, _ = next(found for found in machine.blocks() if str(found[0]) == name)
+            known = machine.ledger.versions(block)
             machine.run("resolve", name, *self.choose.choice([["--keep", 2], [self.fresh(under)]]))
+            resolution = machine.winner(block)
+            forgets = [version.replaces for version in known if version.text is None]
+            kept = [version.id for version in known if version.text == resolution.text]
+            if not any(version in forget for version in kept for forget in forgets):
+                self.resolutions.add(resolution.id)
         return conflicts
 
     def round(self, machine):
@@ -363,10 +381,11 @@ class World:
                 assert shown.setdefault(under, view) == view, "machines disagree on a block"
                 if text and is_joined(text):
                     assert text == joined(machine.store, block), "a summary sits over other notes"
-                else:
-                    assert text not in self.dropped - self.copied_unsynced, (
-                        "a dropped summary is back"
-                    )
+                elif text not in self.copied_unsynced:
+                    assert text not in self.dropped, "a dropped summary is back"
+                    if text in self.forgotten:
+                        is_kept = machine.winner(block).id in self.resolutions
+                        assert is_kept, "a dropped summary is back"
             for level in machine.path.glob("TREE/*"):
                 assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
 

@@ -67,6 +67,19 @@ def test_a_conflict_can_be_resolved_with_new_text(pair):
     assert summaries_of(second.store) == {"0-1": "both views"}
 
 
+def test_a_resolution_outlasts_a_forget_that_did_not_know_of_it(pair):
+    first, second = pair
+    conflicting(first, second)
+    kept = first.json("conflicts")[0]["versions"][1]["text"]
+    first("forget", "0-1")
+    second("resolve", "0-1", "--keep", 2)
+    settle(first, second)
+    assert [summaries_of(machine.store) for machine in pair] == [{"0-1": kept}] * 2
+    first("forget", "0-1")
+    settle(first, second)
+    assert [summaries_of(machine.store) for machine in pair] == [{}] * 2
+
+
 def test_a_forget_travels_and_voids_what_was_built_offline(pair):
     first, second = pair
     first.fill(f"{number} {LONG}" for number in range(32))

@@ -14,6 +14,11 @@ def test_the_properties_hold(first_seed):
     assert happened.keys() == World.ACTIONS.keys()
 
 
+def test_they_hold_when_a_forget_crosses_a_resolution():
+    happened = simulate(7083)
+    assert happened["forget"] and happened["resolve"]
+
+
 BUGS = {
     "notes differ|machines disagree|a secret is left|corrections hit": [
         (
@@ -38,6 +43,13 @@ BUGS = {
     ],
     "a dropped summary is back|machines disagree|a secret is left": [
         (versions.Version, "missed", lambda self, events: False),
+    ],
+    "a dropped summary is back": [
+        (
+            versions,
+            "heads",
+            lambda known, real=versions.heads: real([version for version in known if version.text]),
+        ),
     ],
     "a secret is left": [
         (marks, "_erase_versions", lambda store, blocks: store.state.set("erasing", 1))
