@@ -18,7 +18,7 @@ from unittest import mock
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
-from optmemd.core.keys import body_of, body_without_text, digest_of, hashed
+from optmemd.core.keys import body_of, body_without_text, digest_of, hashed, split_keys
 from optmemd.store.disk import Disk
 from optmemd.store.leases import holder_of
 from optmemd.store.store import Store
@@ -261,9 +261,9 @@ class World:
             known = machine.ledger.versions(block)
             machine.run("resolve", name, *self.choose.choice([["--keep", 2], [self.fresh(under)]]))
             resolution = machine.winner(block)
-            forgets = [version.replaces for version in known if version.text is None]
-            kept = [version.id for version in known if version.text == resolution.text]
-            if not any(version in forget for version in kept for forget in forgets):
+            forgets = b"".join(version.replaces for version in known if version.text is None)
+            kept = {version.id for version in known if version.text == resolution.text}
+            if kept.isdisjoint(split_keys(forgets)):
                 self.resolutions.add(resolution.id)
         return conflicts
 
