@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from tests.support.machine import Machine
 from tests.support.model import ModelServer
+from tests.support.release import install_release, is_in_history
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -91,3 +92,11 @@ def model():
     server = ModelServer()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The released `memo`, for `new_machine(program=release)`."""
+    if not is_in_history():
+        pytest.skip("needs a git checkout with its history")
+    return install_release(tmp_path_factory.mktemp("release"))

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 SILENCE_SECONDS = 3  # a daemon at work says so every second
