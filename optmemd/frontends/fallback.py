@@ -17,12 +17,12 @@ def answer(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
     problem, maybe_delivered = None, False
     if failure["status"] in ("outdated", "stopping") or failure.get("errno") in _NO_DAEMON:
         if os.path.isdir(message["store"]) and not _asks_for_help(message["argv"]):
-            from optmemd.frontends import launch
-
             try:
+                from optmemd.frontends import launch
+
                 return launch.exchange_with_new_daemon(message, failure)
-            except launch.Unavailable as error:
-                problem = str(error)
+            except Exception as error:  # no command needs the daemon, whatever ails it
+                problem = str(error) or f"The daemon cannot start: {type(error).__name__}."
     elif failure["status"] != "direct":
         maybe_delivered = not failure.get("errno")
         problem = f"The daemon cannot be reached: {failure.get('err') or failure['status']}."

@@ -101,7 +101,9 @@ def _started(message: dict[str, Any]) -> dict[str, Any]:
         except (ConnectionError, FileNotFoundError):
             if spawned:
                 raise _failed(f"The daemon cannot start: {_last_log_line()}") from None
-        except OSError as error:
+        except Unavailable:
+            raise
+        except Exception as error:  # whatever it is, commands must go on without a daemon
             raise Unavailable(f"The daemon cannot start: {error}.") from None
         if time.monotonic() > deadline:
             raise Unavailable("A daemon holds its lock but does not answer.")
@@ -135,6 +137,7 @@ def _is_listening() -> bool:
 
 
 def _exec_daemon(listener: int, lock: int) -> None:
+    """The daemon leaves our session itself: many builds of Python lack posix_spawn's setsid."""
     python = install.python()
     environment = {name: os.environ[name] for name in os.environ if name not in _CALLERS_VARIABLES}
     environment["OPTMEM_SOCKET"] = socket_path()
@@ -153,9 +156,8 @@ def _exec_daemon(listener: int, lock: int) -> None:
                 (os.POSIX_SPAWN_DUP2, copies[0], 3),
                 (os.POSIX_SPAWN_DUP2, copies[1], 4),
             ],
-            setsid=True,
         )
-    except OSError as error:
+    except Exception as error:  # some builds of Python raise others than OSError here
         raise _failed(f"The daemon cannot start: {error}.") from None
     finally:
         for fd in copies:
