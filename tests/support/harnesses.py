@@ -1,0 +1,181 @@
+"""The makers' own harnesses, each run once without a terminal, against a scripted model."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.support import scripted
+
+
+def strings_in(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(map(strings_in, value))
+    return value if isinstance(value, str) else ""
+
+
+class Harness:
+    """Nobody is there to answer a prompt, so a command that needs one does not run."""
+
+    name = ""
+    folder = ""  # of its settings, in the home folder
+
+    def __init__(self, machine, model):
+        self.program = scripted.program(self.name)
+        self.machine, self.model = machine, model
+        self.settings = machine.home / self.folder
+        self.settings.mkdir(parents=True, exist_ok=True)
+        self.project = machine.root / "project"
+        self.project.mkdir(exist_ok=True)
+        # Anything that is not switched off goes to the scripted server, which refuses it.
+        proxy = model.url.removesuffix("/v1")
+        self.env = {"HTTPS_PROXY": proxy, "HTTP_PROXY": proxy, "NO_PROXY": "127.0.0.1"}
+        self.env |= {"SHELL": "/bin/bash", "PWD": str(self.project)}
+        if node := shutil.which("node"):
+            self.env["PATH"] = f"{Path(node).parent}:{machine.env['PATH']}"
+        self.configure()
+
+    def session(self, *commands, flags=()):
+        """The model runs these in turn. Gives what it was last sent, as text."""
+        requests = self.play({"MAINTASK": [self.shell(command) for command in commands]}, flags)
+        return strings_in(requests[-1].body)
+
+    def play(self, scripts, flags=()):
+        """Each agent answers with the script that its prompt names. Gives their requests."""
+        requests = []
+
+        def answer(request):
+            if not request.body.get("tools"):  # for a title, say
+                return self.says()
+            requests.append(request)
+            text = strings_in(request.body)
+            script = next(steps for prompt, steps in scripts.items() if prompt in text)
+            step = script.pop(0) if script else self.says()
+            return step(text) if callable(step) else step
+
+        self.model.answer = answer
+        self.launch(*self.arguments("MAINTASK", flags))
+        assert not any(scripts.values())
+        return requests
+
+    def launch(self, *arguments):
+        done = subprocess.run(
+            [self.program, *arguments],
+            env=self.machine.env | self.env,
+            cwd=self.project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr + done.stdout
+        return done.stdout
+
+    def write(self, name, content):
+        path = self.settings / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(content, indent=2) + "\n")
+
+
+class Claude(Harness):
+    name, folder = "claude", ".claude"
+    says = staticmethod(scripted.claude_says)
+
+    def configure(self):
+        self.env |= scripted.claude_variables(self.model)
+
+    def arguments(self, prompt, flags):
+        return ["-p", prompt, "--permission-mode", "default", *flags]
+
+    def shell(self, command):
+        return scripted.claude_calls("Bash", command=command)
+
+
+class Codex(Harness):
+    name, folder = "codex", ".codex"
+    says = staticmethod(scripted.codex_says)
+
+    def configure(self, **more):
+        scripted.configure_codex(self.machine, self.model, **more)
+
+    def arguments(self, prompt, flags):
+        """A user trusts the hooks in /hooks, which needs a terminal."""
+        return ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", *flags, prompt]
+
+    def shell(self, command):
+        return scripted.codex_calls("exec_command", cmd=command, login=False)
+
+
+class Gemini(Harness):
+    name, folder = "gemini", ".gemini"
+    says = staticmethod(scripted.gemini_says)
+
+    def configure(self):
+        self.env |= {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url.removesuffix("/v1"),
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        settings = {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
+        self.write("settings.json", settings)
+
+    def arguments(self, prompt, flags):
+        return ["--model", "gemini-2.5-flash", *flags, "--prompt", prompt]
+
+    def shell(self, command):
+        return scripted.gemini_calls("run_shell_command", command=command)
+
+
+class OpenCode(Harness):
+    name, folder = "opencode", ".config/opencode"
+    says = staticmethod(scripted.claude_says)
+
+    def configure(self, **more):
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+        provider = {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": self.model.url, "apiKey": "dummy"},
+            "models": {"m": {}},
+        }
+        settings = {"$schema": "https://opencode.ai/config.json", "share": "disabled"}
+        settings |= {"model": "scripted/m", "provider": {"scripted": provider}}
+        self.write("opencode.json", settings | more)
+        # It downloads its plugin types unless they seem to be there.
+        (self.settings / "node_modules").mkdir(exist_ok=True)
+        installed = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        self.write("package-lock.json", {"packages": {"": installed}})
+
+    def arguments(self, prompt, flags):
+        return ["run", *flags, prompt]
+
+    def shell(self, command):
+        return scripted.claude_calls("bash", command=command, description="a command")
+
+
+class Pi(Harness):
+    name, folder = "pi", ".pi/agent"
+    says = staticmethod(scripted.claude_says)
+
+    def configure(self):
+        self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+        provider = {
+            "baseUrl": self.model.url.removesuffix("/v1"),
+            "api": "anthropic-messages",
+            "apiKey": "dummy",
+            "models": [{"id": "m"}],
+        }
+        self.write("models.json", {"providers": {"scripted": provider}})
+
+    def arguments(self, prompt, flags):
+        return ["--model", "scripted/m", *flags, "--print", prompt]
+
+    def shell(self, command):
+        return scripted.claude_calls("bash", command=command)
