@@ -6,6 +6,14 @@ scanning libraries take longer to import than a whole call may.
 
 import re
 
+_CREDENTIAL = (
+    r"(?:passw(?:or)?d|secret|token|secret_key_base"
+    r"|(?:api|access|secret|private|auth|encryption|signing|master)[ _-]?key)"
+)
+_MIXED_CASE_VALUE = r"(?=[\w+/=-]*[a-z])(?=[\w+/=-]*[A-Z])(?=[\w+/=-]*\d)[A-Za-z0-9][\w+/=-]{23}"
+# Hex and the like, perhaps after a vendor's prefix. Names, paths and UUIDs have shorter runs.
+_ONE_CASE_VALUE = r"(?:[A-Za-z]+[_-]){0,2}(?=(?:[A-Za-z]*\d){3})(?=\d*[A-Za-z])[A-Za-z0-9]{24}"
+
 _RULES = [  # kind, literals of which one must occur, pattern
     (
         "a private key",
@@ -56,10 +64,9 @@ _RULES = [  # kind, literals of which one must occur, pattern
     ),
     (
         "a password or key",
-        ["=", ":", "earer "],
-        r"(?i:(?:passw(?:or)?d|secret|token|(?:api|access|secret)[_-]?key)"
-        r"['\"]? ?[=:] ?['\"]?|bearer )"
-        r"(?=[\w+/=-]*[a-z])(?=[\w+/=-]*[A-Z])(?=[\w+/=-]*\d)[A-Za-z0-9][\w+/=-]{23}",
+        ["=", ":", " is ", "earer ", "EARER "],
+        rf"(?i:{_CREDENTIAL}['\"`]?(?:[ \t]*(?:=>|:=|[=:])| is)|bearer )[ \t]*['\"`]?"
+        rf"(?:{_MIXED_CASE_VALUE}|{_ONE_CASE_VALUE})",
     ),
 ]
 _NAMES_A_CREDENTIAL = ("passw", "secret", "token", "key", "bearer")

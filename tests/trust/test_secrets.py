@@ -6,6 +6,7 @@ from tests.support.pairs import LONG, contents
 
 URL = "postgres://app:FAKEpass123@db"
 FILL = "Fake0123" * 12  # joined at run time, so that scanners find no key in this file
+HEX = "5d1c9e07b3a84f62" + "c0e19a7d4b6f8e23"
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,11 @@ FILL = "Fake0123" * 12  # joined at run time, so that scanners find no key in th
         ("AWS", "AKIA" + FILL.upper()[:16]),
         ("password or key", f"aws_secret_access_key = {FILL[:40]}"),
         ("password or key", f"Authorization: Bearer {FILL[:32]}"),
+        *(
+            ("password or key", f"{name}{value}")
+            for name in ("reset_token: ", "api_key=", "Bearer ", "the API key is ", "PASSWORD  = '")
+            for value in (HEX, HEX.upper(), f"key-{HEX}", FILL.lower()[:32])
+        ),
         ("GitHub", f"ghp_{FILL[:36]}"),
         ("GitHub", f"github_pat_{FILL[:82]}"),
         ("GitLab", f"glpat-{FILL[:20]}"),
@@ -40,6 +46,8 @@ def test_ordinary_developer_notes_pass():
         "postgres://app:$PGPASSWORD@db, or postgres://app:${PW}@db, or mysql://u:<password>@h",
         "https://user:password@example.com is the form; ssh://git@host:22/x; http://h:80/@me",
         "fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
+        "The token bug: Fixed in commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "the signing key is stored as oauth2accesstokenrefreshhandler; cache key: " + HEX,
         "request token: 123e4567-e89b-12d3-a456-426614174000",
         "the token is in GITHUB_TOKEN; api_key=os.environ['OPENAI_API_KEY']",
         "secret: projects/shop/secrets/database-password",
