@@ -7,6 +7,7 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, quoted
 from optmemd.store.leases import holder_of, open_leases
+from optmemd.summaries.joining import joined
 from optmemd.summaries.offers import is_eager
 from optmemd.summaries.requests import Compression
 
@@ -73,7 +74,8 @@ def _store_answers(
     for name, text in pairs:
         try:
             blocks.append(block := Block.parse(name))
-            settled = block in texts or store.summaries.get(block)
+            stored = store.summaries.get(block)
+            settled = block in texts or stored and stored != joined(store, block)
             if is_single and not any_due and (settled or block.end > store.log.count):
                 continue
             if not settled:
@@ -86,6 +88,8 @@ def _store_answers(
                 raise
             shown = quoted(name)[1:-1]
             results.append({"block": shown, "outcome": "refused", "error": str(error)})
+    over_joins = {block: texts.pop(block) for block in list(texts) if store.summaries.get(block)}
+    store.summaries.replace(over_joins)
     store.summaries.put(texts)
     return results, blocks
 

@@ -65,7 +65,7 @@ def wake(
         "parts": len(parts),
         "lines": parts[part - 1],
         "notices": notices if is_last else [],
-        "request": context.asker().unprompted(_stand_ins(lines)) if asks else None,
+        "request": context.asker().after_wake(_stand_ins(lines)) if asks else None,
     }
 
 

@@ -1,5 +1,6 @@
 """The store's `config` file. The original stops on any name but these four."""
 
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -45,6 +46,16 @@ def parse_assignment(assignment: str) -> tuple[str, int | None]:
 
 def read_config(path: str) -> Config:
     return _parse(path, _lines(path))
+
+
+def create_config(path: str, disk: Disk) -> None:
+    """Plugins expect the file. It has only comments, so the defaults stay in force."""
+    if os.path.lexists(path):
+        return
+    lines = ["# This memory's sizes, at their defaults. Change one with: memo config NAME=N\n"]
+    for name, default in zip(DESCRIPTIONS, Config(), strict=True):
+        lines.append(f"# {name} = {default}  # {DESCRIPTIONS[name]}\n")
+    disk.publish(path, ["".join(lines).encode()])
 
 
 def change_config(path: str, changes: Mapping[str, int | None], disk: Disk) -> None:

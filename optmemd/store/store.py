@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.marks import Corrections
 from optmemd.machine import paths
-from optmemd.store.config import Config, read_config
+from optmemd.store.config import Config, create_config, read_config
 from optmemd.store.disk import Disk, Signature, signature
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
 from optmemd.store.lock import locked
@@ -49,6 +49,7 @@ class Store:
         self.disk.make_folder(self.path)
         self.refresh()
         self.disk.make_folder(f"{self.path}/TREE")
+        create_config(f"{self.path}/config", self.disk)
         if is_new := self.log.file.signature is None:
             self.log.file.sync()
         return is_new

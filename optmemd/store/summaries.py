@@ -120,6 +120,16 @@ class Summaries:
                 self.stage(past_a_gap)
         self.settle()
 
+    def replace(self, texts: Mapping[Block, str]) -> None:
+        """Stores summaries in place of others. Those above them stay."""
+        if not texts:
+            return
+        with self._state.transaction():
+            self.stage(texts)
+            query = "UPDATE levels SET reviewed = min(reviewed, ?) WHERE size = ?"
+            self._state.execute_many(query, [(block.slot, block.size) for block in texts])
+        self.settle()
+
     def forget(self, block: Block) -> int:
         """Drops the block's summary and its ancestors'. Gives how many there were."""
         chain = [block, *block.ancestors(self._log.count)]

@@ -18,6 +18,7 @@ from optmemd.summaries.standins import source_line
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
+WAKE_REQUEST_BYTES = 3000  # some plugins keep only the last 8,000 characters of a wake
 _MOST_UNANSWERED = 6 * MAX_BLOCKS
 _LOOKAHEAD = 160  # candidates considered for one request
 BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
@@ -29,6 +30,7 @@ class Asker(NamedTuple):
     store: Store
     caller: str = ""
     memo_bytes: int = 200  # of the path in the request's last line
+    request_bytes: int = MAX_REQUEST_BYTES  # a single block may need more
 
     def unprompted(self, stand_ins: Sequence[Block] | None = None) -> Compression | None:
         """What a note or a wake asks for. Never fails: they have done their own job."""
@@ -40,6 +42,9 @@ class Asker(NamedTuple):
                 return self._single(filter(for_agents, due.smallest_first(self.store)), False)
             return self._batch_if_needed(for_agents, stand_ins)
         return None
+
+    def after_wake(self, stand_ins: Sequence[Block]) -> Compression | None:
+        return self._replace(request_bytes=WAKE_REQUEST_BYTES).unprompted(stand_ins)
 
     def after_note(self) -> Compression | None:
         """More requests help nobody while the caller's last one, or many others, go unanswered."""
@@ -111,7 +116,7 @@ class Asker(NamedTuple):
 
     def _packed(self, candidates: Iterable[Block]) -> list[Block]:
         """First fit. A source that two blocks share is shown, and counted, once."""
-        room = MAX_REQUEST_BYTES - prompt.FIXED_BYTES - self.memo_bytes
+        room = self.request_bytes - prompt.FIXED_BYTES - self.memo_bytes
         chosen: list[Block] = []
         shown, too_large = set[Block](), set[int]()
         for block in islice(candidates, _LOOKAHEAD):
@@ -120,7 +125,7 @@ class Asker(NamedTuple):
                 continue
             cost = prompt.bytes_to_name(block)
             cost += sum(line_bytes(source_line(self.store, source)) + 2 for source in sources)
-            if cost > room:
+            if cost > room and chosen:
                 too_large.add(len(sources))
                 continue
             room, shown = room - cost, shown | sources

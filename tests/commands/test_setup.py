@@ -74,3 +74,12 @@ def test_broken_settings_stop_no_note(memo, content):
     memo("note", "still saved")
     assert "settings.toml" in memo.json("status")["problems"][0]
     assert "settings.toml" in memo.fails("settings")
+
+
+def test_init_gives_plugins_their_marker_and_a_config_of_comments(direct):
+    assert "Paste this at the top of your agent's AGENTS.md" in direct("init")
+    config = direct.store / "config"
+    assert {line[0] for line in config.read_text().splitlines()} == {"#"}
+    config.write_text("WAKE_LINES = 5\n")
+    direct("init")
+    assert config.read_text() == "WAKE_LINES = 5\n"

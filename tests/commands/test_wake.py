@@ -1,12 +1,24 @@
 import re
 
+import pytest
+
 from tests.support.agent import summarise_all, whole_wake
 from tests.support.inprocess import ok
 from tests.support.machine import DATA, memory_lines
 
 
 def test_an_empty_store_is_awake(memo):
-    assert memo("wake") == "No memories yet.\nYou are awake.\n"
+    first, last = memo("wake").splitlines()
+    assert first.startswith(f"No memories yet. Record the first with: {memo.client} note ")
+    assert last == "You are awake."
+
+
+@pytest.mark.parametrize("notes", [156, 3000])
+def test_the_end_of_a_wake_has_the_newest_notes_and_not_just_a_request(direct, notes):
+    direct.fill(f"fact {number} ".ljust(280, "x") for number in range(notes))
+    end = whole_wake(direct)[-8000:]
+    assert "Compress memories #" in end and "\nYou are awake.\n" in end
+    assert f"\n#{notes - 8} 2026-01-01 fact" in end
 
 
 def test_the_originals_store_wakes_with_its_recorded_lines(memo):

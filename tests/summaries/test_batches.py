@@ -9,6 +9,7 @@ from optmemd.store.leases import LEASE_SECONDS
 from tests.support.agent import asked_blocks, obey, whole_wake
 from tests.support.inprocess import ok, summaries_of
 from tests.support.machine import memory_lines
+from tests.support.pairs import settle
 
 
 def text(number):
@@ -141,3 +142,15 @@ def test_the_prompt_asks_for_outcomes_and_no_dates(direct):
 def test_a_session_that_does_not_answer_is_not_asked_again(store):
     asked = [bool(asked_blocks(ok(store, "note", text(number)))) for number in range(150)]
     assert sum(asked) == 1 and asked_blocks(ok(store, "note", text("by another"), caller="other"))
+
+
+def test_a_written_summary_beats_a_join_on_every_machine(pair):
+    first, second = pair
+    first("note", "a"), first("note", "b")
+    settle(first, second)
+    assert summaries_of(second.store) == {"0-1": "a; b"}
+    assert first("nap", "0-1", "both") == "0-1 saved.\nNothing left to compress.\n"
+    first("nap", "0-1", "too late")
+    settle(first, second)
+    assert summaries_of(first.store) == summaries_of(second.store) == {"0-1": "both"}
+    assert second("conflicts") == "No conflicts.\n"

@@ -39,7 +39,8 @@ def wake(result: Wake, voice: Voice) -> str:
     part, parts, count = result["part"], result["parts"], result["memories"]
     lines = [*map(format_line, result["lines"]), *result["notices"]]
     if not count:
-        lines.append("No memories yet.")
+        how = "the note tool" if voice.has_tools else f'{voice.memo} note "<a lasting fact>"'
+        lines.append(f"No memories yet. Record the first with: {how}")
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
     if part < parts:

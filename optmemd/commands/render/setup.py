@@ -45,7 +45,8 @@ def init(result: Initialised, voice: Voice) -> str:
     ]
     if result["client_backup"]:
         lines.append(f"The different file that was there is now {result['client_backup']}.")
-    lines.append(f"Run {voice.memo} setup claude, codex or gemini; or give your agent this:")
+    lines.append(f"To connect the agents on this machine, run: {voice.memo} setup")
+    lines.append("Paste this at the top of your agent's AGENTS.md, if setup does not know it:")
     return "\n".join([*lines, "", INSTRUCTIONS])
 
 
