@@ -104,7 +104,7 @@ class LogIndex:
             with open(f"{self.path}.seal") as seal:
                 if seal.read(200) != str(signature(self.path)):
                     return
-            self.database = sqlite3.connect(self.path, 0.2, isolation_level=None)
+            self.database = sqlite3.connect(self.path, timeout=0.2, isolation_level=None)
             self.had_to_compare = self.get("epoch") != self._epoch
             self.covered = self._unchanged_notes() if self.had_to_compare else self.get("notes")
         except (OSError, ValueError, sqlite3.Error):
@@ -125,7 +125,7 @@ class LogIndex:
             self.store.disk.remove(leftover)
         os.close(self.store.disk.open_for_writing(self.path))
         try:
-            self.database = sqlite3.connect(self.path, 5, isolation_level=None)
+            self.database = sqlite3.connect(self.path, timeout=5, isolation_level=None)
             self.database.executescript(f"BEGIN; {_PROGRESS_SCHEMA}{self.SCHEMA}; COMMIT")
             self.set("notes", 0)
         except sqlite3.Error as error:

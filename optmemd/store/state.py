@@ -124,7 +124,7 @@ class State:
         try:
             self.inode = os.stat(self.path).st_ino
             self._database = database = sqlite3.connect(
-                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             version = self.value("PRAGMA user_version")
             if version > len(MIGRATIONS):
