@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import sys
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 Signature = tuple[int, int, int]
+_WRITE_FAILED = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
 
 
 def signature_of(status: os.stat_result) -> Signature:
@@ -42,9 +44,15 @@ class Disk:
 
     def sync(self, fd: int) -> None:
         if sys.platform == "darwin":  # its fsync leaves the data in the drive's cache
-            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
-        else:
-            os.fsync(fd)
+            try:
+                fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+                return
+            except OSError as error:
+                # Volumes that lack it refuse with various codes. But a failed write may be
+                # reported only once, so an fsync after it would prove nothing.
+                if error.errno in _WRITE_FAILED:
+                    raise
+        os.fsync(fd)
 
     def sync_folder(self, path: str) -> None:
         fd = os.open(path, os.O_RDONLY)
