@@ -1,5 +1,6 @@
 """The commands that start or stop a server, or tell the daemon of new settings."""
 
+import re
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -10,17 +11,43 @@ from optmemd.commands.context import Context
 from optmemd.commands.table import load
 from optmemd.core.errors import MemoError
 from optmemd.frontends import launch
-from optmemd.machine.settings import load_settings
+from optmemd.machine import approved_key, environment
+from optmemd.machine.settings import change_settings, is_variable, load_settings, parse_assignment
 
 if TYPE_CHECKING:
     from optmemd.commands.sync import Started
 
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|HEADERS|=.*@", re.IGNORECASE)
+
 
 def start(context: Context) -> list[str]:
     try:
-        return [f"The daemon is running, pid {launch.start()}."]
+        has_key = hand_over_key()
+        report = [f"The daemon is running, pid {launch.start()}."]
     except launch.Unavailable as error:
         raise MemoError(f"{error} Commands still work without it.") from None
+    if has_key:
+        report.append(f"It uses this shell's {load_settings().text('summarizer.key_env')}.")
+    return report
+
+
+def hand_over_key() -> bool:
+    """Approves this shell's summarizer.key_env, and replaces a daemon that lacks that key.
+
+    True if the daemon has it, or will when this shell starts one. A service takes none from us.
+    """
+    settings = load_settings()
+    if not approved_key.approve(settings):
+        return False
+
+    def daemon_lacks_it() -> bool:
+        daemon = launch.control("ping")
+        return bool(daemon and daemon.get("key_hash") != approved_key.fingerprint(settings))
+
+    if daemon_lacks_it():
+        launch.stop()
+        launch.start()
+    return not daemon_lacks_it()
 
 
 def stop(context: Context) -> list[str]:
@@ -37,10 +64,42 @@ def restart(context: Context) -> list[str]:
 
 def settings(context: Context, assignments: list[str]) -> list[configure.Row]:
     rows = configure.settings(assignments)
-    if assignments and load_settings().summarizer_backend:
+    changes = dict(map(parse_assignment, assignments))
+    if not changes:
+        return rows + _variable_rows(sorted(load_settings().values))
+    rows += _variable_rows(list(changes))
+    if changes.get("search.semantic"):
+        rows += _variable_rows(_keep_download_variables(list(changes)))
+    if changes.get("summarizer.key_env"):
+        with suppress(launch.Unavailable):  # status says if the summarizer lacks its key
+            hand_over_key()
+    if load_settings().summarizer_backend:
         _reload_or_start()
-    elif assignments:
+    else:
         launch.control("reload")
+    return rows
+
+
+def _keep_download_variables(assigned: list[str]) -> list[str]:
+    """The shell that asks for the model knows the way to it. Gives the settings made from it."""
+    kept = {
+        f"search.env.{name}": value
+        for name, value in sorted(environment.left_out_of_search(load_settings()).items())
+        if value.isprintable() and f"search.env.{name}" not in assigned
+    }
+    change_settings(kept)
+    return list(kept)
+
+
+def _variable_rows(keys: list[str]) -> list[configure.Row]:
+    values = load_settings().values
+    rows: list[configure.Row] = []
+    for key in filter(is_variable, keys):
+        value = values.get(key, "")
+        if value and _SECRET.search(f"{key}={value}"):
+            value = "(hidden)"
+        part = key.partition(".")[0]
+        rows.append({"name": key, "value": value, "description": f"a variable for {part}"})
     return rows
 
 

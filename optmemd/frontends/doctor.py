@@ -14,7 +14,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.text import counted
 from optmemd.frontends import launch, service
 from optmemd.harnesses.plans import HARNESSES
-from optmemd.machine import install, paths
+from optmemd.machine import environment, install, paths
 from optmemd.machine.settings import load_settings
 from optmemd.search import meaning
 
@@ -157,9 +157,17 @@ def _harnesses(context: Context) -> Findings:
 
 def _summarizer(context: Context) -> Findings:
     context.store.refresh()
+    settings = load_settings()
     if not (summarizer := status(context)["summarizer"]):
         yield "ok", "off; agents write the summaries", None
-    elif not launch.control("ping"):
+        return
+    if names := environment.left_out_of_summarizer(settings):
+        yield (
+            "advice",
+            f"It does not get this shell's {', '.join(names)}.",
+            'if it should: memo settings summarizer.env.NAME="$NAME"',
+        )
+    if not launch.control("ping"):
         yield "problem", "It is set, but no daemon runs it.", "memo daemon start, or memo summarize"
     elif summarizer["halted"]:
         yield "problem", f"It has stopped: {summarizer['halted']}", "memo summarize --test"

@@ -13,7 +13,8 @@ from typing import Any
 
 from optmem_client import RELEASE, at_socket, exchange, socket_path
 from optmemd.core.errors import Busy
-from optmemd.machine import install, paths
+from optmemd.machine import approved_key, environment, install, paths
+from optmemd.machine.settings import load_settings
 from optmemd.store.disk import Disk
 from optmemd.store.lock import acquire
 
@@ -21,7 +22,6 @@ BACKLOG = 512
 HANDOVER_SECONDS = 2.0
 STOP_SECONDS = 15.0
 RETRY_AFTER_SECONDS = 30
-_CALLERS_VARIABLES = ("MEMORY_DIR", "OPTMEM_READONLY", "OPTMEM_DIRECT", "NOTIFY_SOCKET", "TZ")
 
 
 class Unavailable(Exception):
@@ -139,8 +139,8 @@ def _is_listening() -> bool:
 def _exec_daemon(listener: int, lock: int) -> None:
     """The daemon leaves our session itself: many builds of Python lack posix_spawn's setsid."""
     python = install.python()
-    environment = {name: os.environ[name] for name in os.environ if name not in _CALLERS_VARIABLES}
-    environment["OPTMEM_SOCKET"] = socket_path()
+    settings = load_settings()
+    variables = environment.for_daemon(settings) | approved_key.if_approved(settings)
     # Copies above the targets, so that placing one cannot overwrite the other.
     copies = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for fd in (listener, lock)]
     log_flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -148,7 +148,7 @@ def _exec_daemon(listener: int, lock: int) -> None:
         os.posix_spawn(
             python,
             [python, "-EPm", "optmemd.frontends.daemon", "--handed-over"],
-            environment,
+            variables,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_OPEN, 1, paths.beside_socket("log"), log_flags, 0o600),

@@ -1,6 +1,7 @@
 """memo summarize: runs the summarizer in the foreground."""
 
 import time
+from contextlib import suppress
 from typing import TypedDict
 
 import trio
@@ -9,6 +10,8 @@ from optmemd.commands.context import Context, progress
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.lines import note_line
 from optmemd.core.records import Note
+from optmemd.frontends import control, launch
+from optmemd.machine import approved_key, environment
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.store.lock import locked
 from optmemd.store.store import Store
@@ -47,12 +50,9 @@ def summarize(context: Context, test: bool = False) -> Summarized:
             "settings",
         )
     if test:
-        return {
-            "sample": trio.run(_try_sample, settings),
-            "settled": 0,
-            "pending": 0,
-            "problem": None,
-        }
+        sample = trio.run(_try_sample, settings)
+        _require_key_in_daemon(settings)
+        return {"sample": sample, "settled": 0, "pending": 0, "problem": None}
     store = context.store
     store.refresh()
     before = store.summaries.missing_count()
@@ -75,7 +75,27 @@ async def _try_sample(settings: Settings) -> str:
     try:
         return await Caller(settings, model_from(settings)).line_for(_SAMPLE)
     except (Halted, Rejected) as error:
-        raise MemoError(f"The summarizer does not work: {error}", "settings") from None
+        message = f"The summarizer does not work: {error}"
+        if names := environment.left_out_of_summarizer(settings):
+            message += (
+                f"\nIt does not get this shell's {', '.join(names)}. "
+                "Set any that it needs as summarizer.env.NAME."
+            )
+        raise MemoError(message, "settings") from None
+
+
+def _require_key_in_daemon(settings: Settings) -> None:
+    """The test must not pass on a key that the daemon lacks."""
+    if settings.text("summarizer.key_file") or not approved_key.in_this_process(settings):
+        return
+    with suppress(launch.Unavailable):
+        if control.hand_over_key():
+            return
+    raise MemoError(
+        f"The summarizer works with this shell's {settings.text('summarizer.key_env')}, but the "
+        "daemon does not take it, as a service never does. Use summarizer.key_file.",
+        "settings",
+    )
 
 
 def _work_off(store: Store, settings: Settings, pending: int) -> str | None:

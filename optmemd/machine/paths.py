@@ -18,6 +18,10 @@ def settings() -> str:
     return f"{base()}/settings.toml"
 
 
+def variables() -> str:
+    return f"{base()}/environment.toml"
+
+
 def cache() -> str:
     return f"{base()}/cache"
 

@@ -1,11 +1,14 @@
-"""settings.toml: this machine's settings. Nothing in a store or a sync folder can change them."""
+"""settings.toml: this machine's settings. Nothing in a store or a sync folder can change them.
+
+Those that name a variable are in environment.toml, as older releases take them for mistakes.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -16,6 +19,7 @@ from optmemd.store.lock import locked
 
 FORMAT_VERSION = 1
 _PLAIN_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s@?#]*)?"
+_VARIABLE = re.compile(r"(daemon|search|summarizer)\.env\.[A-Za-z_][A-Za-z0-9_]*")
 
 Value = str | int | bool
 
@@ -77,6 +81,10 @@ class Settings(NamedTuple):
     def section(self, name: str) -> tuple[tuple[str, Value], ...]:
         return tuple(sorted(item for item in self.values.items() if item[0].startswith(name)))
 
+    def variables(self, part: str) -> dict[str, str]:
+        prefix = f"{part}.env."
+        return {key.removeprefix(prefix): str(value) for key, value in self.section(prefix)}
+
     def text(self, key: str) -> str:
         return str(self.values.get(key, SETTINGS[key].default))
 
@@ -89,8 +97,16 @@ class Settings(NamedTuple):
 
 def load_settings() -> Settings:
     """Never fails: a typo in the file must not stop a note or a wake."""
-    path = paths.settings()
-    return _load(path, signature(path))
+    return _load(files_signature())
+
+
+def files_signature() -> tuple[tuple[str, Signature | None], ...]:
+    """Changes whenever the settings do."""
+    return tuple((path, signature(path)) for path in (paths.settings(), paths.variables()))
+
+
+def is_variable(key: str) -> bool:
+    return bool(_VARIABLE.fullmatch(key))
 
 
 def parse_assignment(assignment: str) -> tuple[str, Value | None]:
@@ -110,16 +126,22 @@ def parse_assignment(assignment: str) -> tuple[str, Value | None]:
 
 
 def change_settings(changes: Mapping[str, Value | None]) -> None:
-    def edit(document: Any) -> None:
-        for key, value in changes.items():
-            *section, name = key.split(".")
-            table = document.setdefault(section[0], {}) if section else document
-            if value is None:
-                table.pop(name, None)
-            else:
-                table[name] = value
+    # Variables first, so that a summarizer which the same call turns on never runs without them.
+    for path in paths.variables(), paths.settings():
+        if its_changes := {key: changes[key] for key in changes if _file_of(key) == path}:
+            _rewrite(path, partial(_assign, its_changes))
 
-    _rewrite(edit)
+
+def _assign(changes: Mapping[str, Value | None], document: Any) -> None:
+    for key, value in changes.items():
+        *sections, name = key.split(".")
+        table = document
+        for section in sections:
+            table = table.setdefault(section, {})
+        if value is None:
+            table.pop(name, None)
+        else:
+            table[name] = value
 
 
 def change_link(store: str, link: SyncLink | None) -> None:
@@ -130,7 +152,7 @@ def change_link(store: str, link: SyncLink | None) -> None:
         if link:
             links[_portable(store)] = link._replace(folder=_portable(link.folder))._asdict()
 
-    _rewrite(edit)
+    _rewrite(paths.settings(), edit)
 
 
 def _real(path: str) -> str:
@@ -153,12 +175,12 @@ def _links(table: Any) -> dict[str, SyncLink]:
         raise MemoError("A [sync] table lacks folder, memory or encrypted.") from None
 
 
-def _rewrite(edit: Callable[[Any], None]) -> None:
+def _rewrite(path: str, edit: Callable[[Any], None]) -> None:
     """Keeps comments and layout, and a link to the file."""
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
-    path, disk = paths.settings(), Disk()
+    disk = Disk()
     disk.make_folder(paths.base())
     with locked(f"{paths.base()}/.settings.lock", 5):
         try:
@@ -171,26 +193,62 @@ def _rewrite(edit: Callable[[Any], None]) -> None:
 
 
 @lru_cache(maxsize=1)
-def _load(path: str, found: Signature | None) -> Settings:
-    if not found:
-        return Settings({})
+def _load(files: tuple[tuple[str, Signature | None], ...]) -> Settings:
+    values: dict[str, Value] = {}
+    links: dict[str, SyncLink] = {}
+    mistakes: list[tuple[bool, str]] = []  # whether it may concern the summarizer, and what it is
+    for path in [path for path, found in files if found]:
+        try:
+            document = _parsed(path)
+            links |= _links(document.pop("sync", {}))
+        except (OSError, ValueError, MemoError) as error:
+            ignored = f"{path} is ignored until you correct it: {error}"
+            if path == paths.settings():
+                return Settings({}, problem=MemoError(ignored))
+            mistakes.append((True, ignored))
+            continue
+        for key, value in _flattened(document):
+            try:
+                checked = _checked(key, value)
+                if path != _file_of(key):
+                    raise MemoError(f"{key} belongs in {_file_of(key)}.")
+                values[key] = checked
+            except MemoError as error:
+                mistakes.append((_may_concern_summarizer(key), f"{path}: {error}"))
+    if not mistakes:
+        return Settings(values, links)
+    concerns_summarizer, problem = max(mistakes)
+    if concerns_summarizer:  # the line that we cannot read may be the one that keeps notes here
+        values["summarizer.backend"] = "off"
+        problem += " The summarizer is off meanwhile."
+    return Settings(values, links, MemoError(problem))
+
+
+def _file_of(key: str) -> str:
+    return paths.variables() if is_variable(key) else paths.settings()
+
+
+def _parsed(path: str) -> dict[str, Any]:
     import tomllib
 
-    try:
-        document = tomllib.loads(_read(path))
-        _require_known_version(document.pop("version", FORMAT_VERSION))
-        links = _links(document.pop("sync", {}))
-    except (OSError, ValueError, MemoError) as error:
-        return Settings({}, problem=MemoError(f"{path} is ignored until you correct it: {error}"))
-    values, problem = {}, None
-    for name, entry in document.items():
-        pairs = entry.items() if isinstance(entry, dict) else [("", entry)]
-        for key, value in ((f"{name}.{inner}".rstrip("."), value) for inner, value in pairs):
-            try:
-                values[key] = _checked(key, value)
-            except MemoError as error:
-                problem = MemoError(f"{path}: {error}")
-    return Settings(values, links, problem)
+    document = tomllib.loads(_read(path))
+    _require_known_version(document.pop("version", FORMAT_VERSION))
+    return document
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, entry in table.items():
+        if isinstance(entry, dict) and prefix + name not in SETTINGS:
+            yield from _flattened(entry, f"{prefix}{name}.")
+        else:
+            yield prefix + name, entry
+
+
+def _may_concern_summarizer(key: str) -> bool:
+    """Also if its table is misspelt, or its line has strayed into another."""
+    key = key.lower()
+    has_strayed = key not in SETTINGS and f"summarizer.{key.rpartition('.')[2]}" in SETTINGS
+    return has_strayed or key.startswith(("sum", "daemon.env"))
 
 
 def _read(path: str) -> str:
@@ -204,6 +262,8 @@ def _require_known_version(version: object) -> None:
 
 
 def _setting(key: str) -> Setting:
+    if is_variable(key):
+        return Setting("", "a variable")
     if key not in SETTINGS:
         hint = "config" if key.isupper() else "settings"
         raise MemoError(f"There is no setting {quoted(key)}.", hint)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import trio
 
-from optmemd.machine.settings import Settings
+from optmemd.machine.settings import Settings, load_settings
 from optmemd.summaries import prompt
 from optmemd.summaries.health import Health, changing_health
 from optmemd.summaries.requests import Compression
@@ -92,6 +92,9 @@ class Caller:
 
     def _count_call(self, health: Health) -> None:
         """Before the call, so that a crash cannot make it free."""
+        # The daemon learns of an edit by hand only at its next request, which may never come.
+        if load_settings().section("summarizer") != self.settings.section("summarizer"):
+            raise Halted("its settings have changed")
         if health.calls >= self.settings.number("summarizer.daily_calls"):
             raise Halted(health.halted_because(self.settings))
         health.calls += 1

@@ -12,14 +12,17 @@ import httpx
 import trio
 
 from optmemd.core.text import clipped, harmless
+from optmemd.machine import approved_key, environment
 from optmemd.machine.settings import Settings
 from optmemd.summarizer.grounding import Rejected
-from optmemd.summarizer.model import MAX_ANSWER_BYTES, ModelError
+from optmemd.summarizer.model import MAX_ANSWER_BYTES, CutOff, ModelError, require_finished
+from optmemd.summarizer.network import proxy_for, tls_context
 
 ANTHROPIC_VERSION = "2026-10-21"
 MAX_RETRY_AFTER_SECONDS = 120
 _PASSING_STATUSES = (408, 409, 429)
-_CUT_OFF = "It was cut off (summarizer.max_tokens). Answer at once, without reasoning."
+_BAD_REQUEST = (400, 422)
+_TOKENS_FOR_THINKING = 8192
 
 
 class _Refusal(ModelError):
@@ -34,8 +37,36 @@ class _Refusal(ModelError):
 class _Endpoint:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._variables = approved_key.in_this_process(settings)
+        self._variables |= environment.for_part(settings, "summarizer")
         self._max_tokens = settings.number("summarizer.max_tokens")
+        self._may_grow = "summarizer.max_tokens" not in settings.values
+        self._optional: dict[str, object] = {}  # fields that ask for little thinking
         self._tls: Any = None
+
+    async def complete(self, prompt: str) -> str:
+        """Learns from refusals and cut answers what this server takes, and what its model needs."""
+        max_tokens, optional = self._max_tokens, self._optional
+        usual_tokens = self._settings.number("summarizer.max_tokens")
+        try:
+            return await self._ask([{"role": "user", "content": prompt}], max_tokens, optional)
+        except CutOff:
+            if self._may_grow:
+                self._max_tokens, self._may_grow = _TOKENS_FOR_THINKING, False
+            raise
+        except _Refusal as refusal:
+            if refusal.status not in _BAD_REQUEST:
+                raise
+            if max_tokens != usual_tokens:
+                self._max_tokens = usual_tokens
+            elif optional:
+                self._optional = {}
+            else:
+                raise
+        return await self.complete(prompt)
+
+    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
+        raise NotImplementedError
 
     def _key(self) -> str:
         key = ""
@@ -48,10 +79,13 @@ class _Endpoint:
             except OSError as error:
                 raise ModelError(f"summarizer.key_file: {error.strerror}", True) from None
         elif name := self._settings.text("summarizer.key_env"):
-            key = os.environ.get(name, "").strip()
+            key = self._variables.get(name, "").strip()
             if not key:
-                advice = "set it and run memo daemon restart, or use summarizer.key_file"
-                raise ModelError(f"the variable {name} is not set; {advice}", True)
+                raise ModelError(
+                    f"the variable {name} is not set, or not to the key that you approved; set it "
+                    "and run memo daemon restart, or use summarizer.key_file",
+                    lasting=True,
+                )
         if not (key.isascii() and key.isprintable()):
             raise ModelError("the key must be one line of ASCII", True)
         return key
@@ -59,12 +93,16 @@ class _Endpoint:
     async def _post(self, url: str, headers: dict[str, str], key: str, **fields: object) -> Any:
         if not (model := self._settings.text("summarizer.model")):
             raise ModelError("summarizer.model is not set", True)
-        self._tls = self._tls or await trio.to_thread.run_sync(httpx.create_ssl_context)
-        remote = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")  # no proxy else
+        self._tls = self._tls or await trio.to_thread.run_sync(tls_context, self._variables)
+        try:
+            proxy = proxy_for(url, self._variables)
+            client = httpx.AsyncClient(verify=self._tls, proxy=proxy, trust_env=False, timeout=None)
+        except (ValueError, ImportError, httpx.InvalidURL):  # their text may hold its password
+            raise ModelError("the proxy must be an http(s):// URL", lasting=True) from None
         body = b""
         try:
             async with (
-                httpx.AsyncClient(verify=self._tls, trust_env=remote, timeout=None) as client,
+                client,
                 client.stream(
                     "POST", url, headers=headers, json={"model": model, **fields}
                 ) as reply,
@@ -97,55 +135,58 @@ class OpenAIModel(_Endpoint):
         self._limit_name = "max_completion_tokens" if official else "max_tokens"
         self._optional = {"reasoning_effort": "none"}
 
-    async def complete(self, prompt: str) -> str:
-        key, limit_name, optional = self._key(), self._limit_name, self._optional
+    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
+        key, limit_name = self._key(), self._limit_name
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        fields = {"messages": messages, limit_name: max_tokens, **optional}
         try:
-            reply = await self._post(
-                self._url,
-                {"Authorization": f"Bearer {key}"} if key else {},
-                key,
-                messages=[{"role": "user", "content": prompt}],
-                **{limit_name: self._max_tokens, **optional},
-            )
+            reply = await self._post(self._url, headers, key, **fields)
         except _Refusal as refusal:
-            if refusal.status not in (400, 422):
+            wants_other_name = (
+                limit_name == "max_tokens" and "max_completion_tokens" in refusal.body
+            )
+            if not (refusal.status in _BAD_REQUEST and wants_other_name):
                 raise
-            if limit_name == "max_tokens" and "max_completion_tokens" in refusal.body:
-                self._limit_name = "max_completion_tokens"
-            elif optional:
-                self._optional = {}
-            else:
-                raise
-            return await self.complete(prompt)
+            self._limit_name = "max_completion_tokens"
+            return await self._ask(messages, max_tokens, optional)
         try:
             choice = reply["choices"][0]
-            if choice.get("finish_reason") == "length":
-                raise Rejected(_CUT_OFF)
-            return str(choice["message"].get("content") or "")
+            require_finished(choice.get("finish_reason"))
+            if choice["message"].get("refusal"):
+                raise Rejected("It declined.")
+            return _text_of(choice["message"].get("content"))
         except (LookupError, TypeError, AttributeError):
             raise ModelError("the answer is not a chat completion; check summarizer.url") from None
 
 
 class AnthropicModel(_Endpoint):
-    async def complete(self, prompt: str) -> str:
-        base = self._settings.text("summarizer.url") or "https://api.anthropic.com"
-        url = base.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        base = settings.text("summarizer.url") or "https://api.anthropic.com"
+        self._url = base.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+        self._optional = {"output_config": {"effort": "low"}}
+
+    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
         key = self._key()
         headers = {"anthropic-version": ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
-        messages = [{"role": "user", "content": prompt}]
+        fields = {"messages": messages, "max_tokens": max_tokens, **optional}
         try:
-            reply = await self._post(
-                url, headers, key, messages=messages, max_tokens=self._max_tokens
-            )
+            reply = await self._post(self._url, headers, key, **fields)
         except _Refusal as refusal:
             refusal.lasting |= refusal.status == 429 and not refusal.retry_after  # the spend cap
             raise
         try:
-            if reply.get("stop_reason") in ("max_tokens", "refusal"):
-                raise Rejected(_CUT_OFF if reply["stop_reason"] == "max_tokens" else "It declined.")
-            return "".join(part["text"] for part in reply["content"] if part["type"] == "text")
+            require_finished(reply.get("stop_reason"))
+            return _text_of(reply["content"])
         except (LookupError, TypeError, AttributeError):
             raise ModelError("the answer is not a message; check summarizer.url") from None
+
+
+def _text_of(content: Any) -> str:
+    """A string, nothing, or a list of parts, of which some may be thoughts."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(part["text"] for part in content if part["type"] in ("text", "output_text"))
 
 
 def _error_detail(parsed: Any, text: str, status: int) -> str:

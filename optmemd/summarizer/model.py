@@ -2,9 +2,14 @@
 
 from typing import Protocol
 
+from optmemd.core.text import clipped, harmless
 from optmemd.machine.settings import Settings
+from optmemd.summarizer.grounding import Rejected
 
 MAX_ANSWER_BYTES = 1 << 20
+# Some servers give no reason. Any that is not listed may mean a line that was cut short.
+_NATURAL_ENDS = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token")
+_OUT_OF_TOKENS = ("length", "max_tokens")
 
 
 class ModelError(Exception):
@@ -16,6 +21,21 @@ class ModelError(Exception):
         self.retry_after = retry_after
 
 
+class CutOff(Rejected):
+    def __init__(self) -> None:
+        super().__init__(
+            "It was cut off (summarizer.max_tokens). Answer at once, without reasoning."
+        )
+
+
+def require_finished(stop_reason: object) -> None:
+    reason = str(stop_reason or "").lower()
+    if reason in _OUT_OF_TOKENS:
+        raise CutOff
+    if reason not in _NATURAL_ENDS:
+        raise Rejected(f"It did not finish its answer ({clipped(harmless(reason), 60)}).")
+
+
 class Model(Protocol):
     async def complete(self, prompt: str) -> str:
         """Raises `ModelError` or `Rejected`. Cancelling it leaves nothing running."""
@@ -25,8 +45,10 @@ class Model(Protocol):
 def model_from(settings: Settings) -> Model:
     if settings.summarizer_backend == "command":
         from optmemd.summarizer.command import CommandModel
+        from optmemd.summarizer.presets import ClaudePreset, CodexPreset
 
-        return CommandModel(settings)
+        presets: dict[str, type[CommandModel]] = {"claude": ClaudePreset, "codex": CodexPreset}
+        return presets.get(settings.text("summarizer.command"), CommandModel)(settings)
     from optmemd.summarizer.endpoints import AnthropicModel, OpenAIModel
 
     return (AnthropicModel if settings.summarizer_backend == "anthropic" else OpenAIModel)(settings)

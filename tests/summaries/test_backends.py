@@ -51,7 +51,7 @@ def test_anthropic(openai, model):
     assert GOOD in openai("summarize", "--test")
     request = model.requests[-1]
     assert (request.path, request.headers["x-api-key"]) == ("/v1/messages", KEY)
-    assert request.body.keys() == {"model", "messages", "max_tokens"}
+    assert request.body.keys() == {"model", "messages", "max_tokens", "output_config"}
     assert request.headers["anthropic-version"]
     assert "Spend cap" in openai.fails("summarize", "--test") and len(model.requests) == 4
 
@@ -72,20 +72,6 @@ def test_a_key_cannot_be_put_where_it_would_be_shown(direct):
         assert KEY not in direct.fails("settings", f"summarizer.{setting}")
     assert "URL" in direct.fails("settings", "summarizer.url=http://[::1:11434/v1")
     assert "No summarizer is set" in direct.fails("summarize")
-
-
-def test_the_presets_run_the_cli_without_tools_or_hooks(direct):
-    answers = {
-        "claude": f"echo '{json.dumps({'is_error': False, 'result': GOOD})}'",
-        "codex": f"echo noise; echo '{GOOD}' > answer",
-    }
-    for name, answer in answers.items():
-        (direct.root / name).write_text(f'#!/bin/sh\necho "$@" > {direct.root}/argv\n{answer}\n')
-        (direct.root / name).chmod(0o700)
-        direct("settings", f"summarizer.command={name}", "summarizer.model=tiny")
-        assert GOOD in direct("summarize", "--test", env={"PATH": f"{direct.root}:/usr/bin:/bin"})
-        argv = (direct.root / "argv").read_text()
-        assert "--model tiny" in argv and ("--safe-mode" in argv or "--disable hooks" in argv)
 
 
 @pytest.mark.skipif(

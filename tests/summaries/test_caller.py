@@ -4,7 +4,7 @@ import pytest
 import trio
 
 from optmemd.frontends.summarize import _SAMPLE
-from optmemd.machine.settings import Settings
+from optmemd.machine.settings import Settings, change_settings, load_settings
 from optmemd.summaries.health import read_health
 from optmemd.summarizer.caller import FIRST_PAUSE_SECONDS, Caller, Halted
 from optmemd.summarizer.grounding import Rejected
@@ -69,7 +69,8 @@ async def test_the_breaker_opens_pauses_longer_each_time_and_closes(autojump_clo
 
 
 async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
-    settings, model = Settings({"summarizer.daily_calls": 5}), Scripted(*[GOOD] * 9)
+    change_settings({"summarizer.daily_calls": 5})
+    settings, model = load_settings(), Scripted(*[GOOD] * 9)
     caller = Caller(settings, model)
     async with trio.open_nursery() as nursery:
         for _ in range(5):
@@ -77,3 +78,15 @@ async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
     assert model.times == [0, 0, 1, 1, 2]
     with pytest.raises(Halted, match="5 calls for today"):
         await Caller(settings, model).line_for(_SAMPLE)
+
+
+async def test_no_call_is_made_once_the_file_says_otherwise(autojump_clock, scratch_home):
+    change_settings({"summarizer.command": "claude"})
+    model = Scripted(GOOD, GOOD)
+    caller = Caller(load_settings(), model)
+    await caller.line_for(_SAMPLE)
+    with (scratch_home / ".optmem/settings.toml").open("a") as file:
+        file.write('backend = "Off"\n')
+    with pytest.raises(Halted):
+        await caller.line_for(_SAMPLE)
+    assert len(model.prompts) == 1

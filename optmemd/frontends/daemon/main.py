@@ -5,15 +5,18 @@ import os
 import resource
 import socket
 import sys
+import time
 from contextlib import suppress
 
-from optmem_client import RELEASE, socket_path
+from optmem_client import RELEASE
 from optmemd.core.errors import Busy
 from optmemd.frontends import launch
-from optmemd.machine import paths
+from optmemd.machine import approved_key, environment, paths
+from optmemd.machine.settings import load_settings
 
 _SOCKET_FD, _LOCK_FD = 3, 4
 _OPEN_FILES = 8192
+_FROM_SERVICE_MANAGER = {"NOTIFY_SOCKET", "WATCHDOG_USEC"}
 _USAGE = """\
 usage: optmemd [--help] [--version]
 
@@ -35,7 +38,7 @@ def main() -> None:
         sys.exit("Another daemon is running. Stop it first: memo daemon stop")
     except OSError as error:
         sys.exit(f"The daemon cannot start: {error}")
-    os.environ["OPTMEM_SOCKET"] = socket_path()
+    _replace_environment(handed_over)
     os.chdir("/")
     os.ftruncate(lock, 0)
     os.pwrite(lock, b"%d\n" % os.getpid(), 0)
@@ -51,6 +54,20 @@ def main() -> None:
         os.unlink(paths.beside_socket("failed"))
     trio.run(Daemon(listener, lock, owns_socket, exits_when_idle=handed_over).run)
     os._exit(0)  # a thread may be stuck in a hung folder
+
+
+def _replace_environment(handed_over: bool) -> None:
+    """However it was started, and be it by an older client that passes on all its variables."""
+    settings = load_settings()
+    variables = environment.for_daemon(settings)
+    if handed_over:
+        variables |= approved_key.if_approved(settings)
+    else:  # by the user or by the service manager, not by some session
+        variables |= approved_key.in_this_process(settings)
+        variables |= {name: os.environ[name] for name in _FROM_SERVICE_MANAGER & os.environ.keys()}
+    os.environ.clear()
+    os.environ.update(variables)
+    time.tzset()
 
 
 def _handed_over() -> tuple[socket.socket, int, bool]:

@@ -22,8 +22,8 @@ from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
 from optmemd.frontends.daemon.watching import Hint, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
-from optmemd.machine import paths
-from optmemd.machine.settings import load_settings
+from optmemd.machine import approved_key, paths
+from optmemd.machine.settings import files_signature, load_settings
 from optmemd.store.disk import signature
 
 MAX_OPEN_STORES = 32
@@ -49,10 +49,10 @@ class Daemon:
         self._workers = {"recall": Workers(8), "search": Workers(1)}
         self._stopping = trio.Event()
         self._settings_changed = Hint()
-        self._settings_path = paths.settings()
-        self._settings_file = signature(self._settings_path)
+        self._settings_file = files_signature()
         self._background = Background()
         self._last_request = 0.0
+        self._key_hash = approved_key.fingerprint(load_settings())
 
     async def run(self) -> None:
         connections = Connections(self._answer)
@@ -101,7 +101,7 @@ class Daemon:
             self.stop("optmemd was reinstalled")
         if self._stopping.is_set():
             return {"status": "stopping"}
-        if signature(self._settings_path) != self._settings_file:
+        if files_signature() != self._settings_file:
             self._reload()
         release = message.get("release", RELEASE)
         if release != RELEASE and release_order(str(release)[:32]) > release_order(RELEASE):
@@ -124,10 +124,11 @@ class Daemon:
             self.stop("asked to")
         elif op == "ping" and self._stopping.is_set():
             return {"status": "stopping"}
-        return {"status": "done", "pid": os.getpid(), "release": RELEASE, "protocol": PROTOCOL}
+        reply = {"status": "done", "pid": os.getpid(), "release": RELEASE, "protocol": PROTOCOL}
+        return reply | {"key_hash": self._key_hash} if self._key_hash else reply
 
     def _reload(self) -> None:
-        self._settings_file = signature(self._settings_path)
+        self._settings_file = files_signature()
         self._settings_changed.set()
         self._background.reconsider()
 

@@ -7,6 +7,8 @@ from typing import Any
 import trio
 
 from optmemd.frontends.daemon.protocol import Frames, frame
+from optmemd.machine import environment
+from optmemd.machine.settings import Settings, load_settings
 
 WARM_SECONDS = 300
 _LARGEST_REPLY = 1 << 31
@@ -15,15 +17,18 @@ _LARGEST_REPLY = 1 << 31
 class Worker:
     """Takes one message at a time. Ending it is what unloads a model."""
 
-    def __init__(self, process: trio.Process) -> None:
+    def __init__(self, process: trio.Process, variables: dict[str, str]) -> None:
+        self.variables = variables
         self._process = process
         self._frames = Frames(_LARGEST_REPLY)
 
     @classmethod
-    async def start(cls) -> "Worker":
+    async def start(cls, settings: Settings) -> "Worker":
         command = [sys.executable, "-EPm", "optmemd.frontends.worker"]
         pipe = subprocess.PIPE
-        return cls(await trio.lowlevel.open_process(command, stdin=pipe, stdout=pipe))
+        variables = environment.for_part(settings, "search")
+        process = await trio.lowlevel.open_process(command, stdin=pipe, stdout=pipe, env=variables)
+        return cls(process, settings.variables("search"))
 
     @property
     def is_alive(self) -> bool:
@@ -62,9 +67,12 @@ class Workers:
 
     async def ask(self, message: dict[str, Any]) -> dict[str, Any]:
         async with self._limit:
+            settings = await trio.to_thread.run_sync(load_settings)
             worker, self._warm = self._warm, None
+            if worker and worker.variables != settings.variables("search"):
+                await worker.kill()
             if not (worker and worker.is_alive):
-                worker = await Worker.start()
+                worker = await Worker.start(settings)
             reply = await worker.ask(message)
             spare, self._warm = self._warm, worker
             self._cooling.deadline = trio.current_time() + WARM_SECONDS
