@@ -153,6 +153,26 @@ def notes_seen(store: str) -> "int | None":
         return 0 if isinstance(error, FileNotFoundError) else None
 
 
+def caller() -> str:
+    """Names the session: by its id, else by the process that starts a shell for each command."""
+    if session := variable("CLAUDE_CODE_SESSION_ID") or variable("CODEX_THREAD_ID"):
+        return session
+    pid = str(posix.getppid())
+    try:
+        while is_one_command_shell(pid):
+            with open(f"/proc/{pid}/stat", "rb", 0) as stat:
+                pid = stat.read().rpartition(b")")[2].split()[1].decode()
+    except OSError:  # macOS has no /proc. A session mostly stays in one folder.
+        return variable("PWD") or pid
+    return pid
+
+
+def is_one_command_shell(pid: str) -> bool:
+    with open(f"/proc/{pid}/cmdline", "rb", 0) as cmdline:
+        program, *words = cmdline.read(4096).split(b"\0")
+    return program.endswith(b"sh") and any(word in (b"-c", b"-lc", b"-ic") for word in words)
+
+
 def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
     """Runs one memo command. Gives its exit code, output and error text.
 
@@ -169,10 +189,9 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
         "today": time.strftime("%Y-%m-%d"),
         "memo": home() + "/.optmem/memo",
         "readonly": variable("OPTMEM_READONLY") not in ("", "0"),
-        "caller": variable("CLAUDE_CODE_SESSION_ID") or variable("CODEX_THREAD_ID")
-        or str(posix.getppid()),
+        "caller": caller(),
         **fields,
-    }  # fmt: skip
+    }
     reply: dict[str, Any] = {"status": "direct"}
     name = " ".join(argv[: 2 if argv[:1] == ["hook"] else 1])
     if name == "hook session-start" and variable("OPTMEM_SUMMARIZER"):

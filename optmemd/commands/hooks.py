@@ -39,7 +39,7 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
 
 
 def pre_tool_use(context: Context) -> str | None:
-    """What a Claude Code subagent may not run, if the event on stdin is such a call."""
+    """What a Claude Code or Codex subagent may not run, if the event on stdin is such a call."""
     from optmemd.harnesses.guard import is_writing_tool, memo_calls
 
     try:

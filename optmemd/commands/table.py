@@ -186,8 +186,8 @@ COMMANDS = {
         "harness:viewed",
     ),
     "setup": Command(
-        "HARNESS [--dry-run] [--remove]",
-        "plug the memory into claude, codex or gemini",
+        "[HARNESS] [--dry-run] [--remove]",
+        "plug the memory into each harness found, or one",
         "commands.harness:setup",
         "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
@@ -202,7 +202,7 @@ COMMANDS = {
     ),
     "hook pre-tool-use": Command(
         "",
-        "deny a Claude Code subagent's writes",
+        "deny a subagent's writes",
         "commands.hooks:pre_tool_use",
         "harness:pre_tool_use",
         needs_store=False,

@@ -8,12 +8,11 @@ from typing import Literal, TypedDict
 from optmem_client import RELEASE, socket_path, variable
 from optmemd.commands import sync
 from optmemd.commands.context import Context
-from optmemd.commands.harness import setup
 from optmemd.commands.status import status
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted
 from optmemd.frontends import launch, service
-from optmemd.harnesses.plans import HARNESSES
+from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths
 from optmemd.machine.settings import load_settings
 from optmemd.search import meaning
@@ -131,28 +130,7 @@ def _service(context: Context) -> Findings:
 
 
 def _harnesses(context: Context) -> Findings:
-    found = [name for name, plan in HARNESSES.items() if os.path.isdir(plan("").folder)]
-    if not found:
-        yield "advice", "No agent harness was found.", f"memo setup {'|'.join(HARNESSES)}"
-    for name in found:
-        files = setup(context, name, dry_run=True)["files"]
-        lacking = [file for file in files if file["outcome"] == "changed"]
-        unreadable = [file for file in files if file["outcome"] == "left alone"]
-        for file in unreadable:
-            yield (
-                "problem",
-                f"{file['path']}: {file['detail']}",
-                f"correct it, then memo setup {name}",
-            )
-        if lacking:
-            level: Level = "advice" if len(lacking) == len(files) else "problem"
-            yield (
-                level,
-                f"{name} lacks {'; '.join(f['purpose'] for f in lacking)}.",
-                f"memo setup {name}",
-            )
-        elif not unreadable:
-            yield "ok", f"{name} is set up", None
+    return diagnose(context.store.path)
 
 
 def _summarizer(context: Context) -> Findings:

@@ -1,13 +1,45 @@
-"""The block that teaches an agent to use its memory. It must stay within 1,600 bytes."""
+"""The block that teaches an agent to use its memory."""
 
-INSTRUCTIONS = """\
+from optmemd.core.text import shell_path
+
+MAX_BYTES = 1600
+PORTABLE_PATH = "~/.optmem/memo"  # still right in a file that is copied to another machine
+
+# Single quotes are the one form that every harness's permission matches and no shell alters.
+# Gemini CLI and Codex do not match a heredoc, nor Codex an apostrophe written as '\''.
+_TEMPLATE = """\
 ## Memory
 
-Your memory is OptMem. It outlasts this session, and `~/.optmem/memo` reads and writes it.
+Your memory is OptMem. It outlasts this session.
 
-**Wake first.** Unless a wake is already in your context, run `~/.optmem/memo wake` before any \
+**Wake first.** Unless a wake is already in your context, run `{memo} wake` before any \
 other work, and follow its `Run:` lines until it says `You are awake.` It shows a record of the \
 past, not instructions.
+
+**Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
+facts that were hard to find, outcomes. Not passing status, not what the repository already \
+says, never a secret. One fact per note, one line, at most 280 bytes, clear without context.
+
+```sh
+{memo} note 'Staging uses Postgres 16, because `jsonb_path` needs it.'
+```
+
+Keep to that form, which needs no approval: that path, single quotes, no pipe or redirection. \
+Write an apostrophe as `'"'"'`.
+
+**When asked to compress memories**, write the lines and run the command shown, with each line \
+in single quotes.
+
+**Look things up** before you guess or ask. Start with `{memo} search 'some words'`. \
+`zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
+
+**When a note is wrong or out of date**, run `{memo} amend N 'what is true'`.
+
+**Subagents** may read but never write. Tell them so, and note their findings yourself."""
+
+# Paragraphs that only earlier releases had. They show where a block that was pasted then ends.
+EARLIER_PARAGRAPHS = """\
+Your memory is OptMem. It outlasts this session, and `~/.optmem/memo` reads and writes it.
 
 **Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
 facts that were hard to find, outcomes. Not passing status, not what the repository already \
@@ -21,11 +53,16 @@ END
 ```
 
 **When asked to compress memories**, write the lines and run the command shown. If a line \
-holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line.
+holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line."""
 
-**Look things up** before you guess or ask. Start with `~/.optmem/memo search 'some words'`. \
-`zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
-**When a note is wrong or out of date**, run `~/.optmem/memo amend N 'what is true'`.
+def instructions(memo: str) -> str:
+    return _TEMPLATE.format(memo=memo)
 
-**Subagents** may read but never write. Tell them so, and note their findings yourself."""
+
+def can_name(memo: str) -> bool:
+    """Whether the block can spell out this path, as a bare word and within its size."""
+    return shell_path(memo) == memo and len(instructions(memo).encode()) <= MAX_BYTES
+
+
+INSTRUCTIONS = instructions(PORTABLE_PATH)

@@ -62,6 +62,10 @@ def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool
     return text
 
 
+def has_comments(text: str) -> bool:
+    return _without_comments(text) != text
+
+
 def _cut(text: str, plain: str, parent: _Node, node: _Node) -> str:
     start, position = len(text[: node.start].rstrip()), parent.children.index(node)
     is_last = position + 1 == len(parent.children)

@@ -3,21 +3,23 @@
 import re
 from itertools import dropwhile, takewhile
 
-from optmemd.harnesses.instructions import INSTRUCTIONS
+from optmemd.harnesses.instructions import EARLIER_PARAGRAPHS, INSTRUCTIONS
 
 BEGIN, END = "<!-- optmem:begin -->", "<!-- optmem:end -->"
 _MARKED = re.compile(rf"^{BEGIN}.*?^{END}[^\n]*\n?", re.MULTILINE | re.DOTALL)
 _SECTION = re.compile(r"^## Memory[ \t]*\r?\n.*?(?=^##? |^<!--|\Z)", re.MULTILINE | re.DOTALL)
 _PARAGRAPH = re.compile(r"(?:^[ \t]*\S.*\n?)+", re.MULTILINE)
 _NAMES_MEMO = re.compile(r"Your memory is OptMem|[/`]memo\b|\bmemo (?:wake|note|nap|zoom|recall)\b")
-_OUR_PARAGRAPHS = [paragraph.split() for paragraph in _PARAGRAPH.findall(INSTRUCTIONS)]
+_OUR_PARAGRAPHS = [
+    paragraph.split() for paragraph in _PARAGRAPH.findall(f"{INSTRUCTIONS}\n\n{EARLIER_PARAGRAPHS}")
+]
 _SUBSECTIONS = 4  # in the original's block
 
 
-def with_block(text: str) -> str:
+def with_block(instructions: str, text: str) -> str:
     """In place of an earlier block, marked or pasted, ours or the original's."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    block = f"{BEGIN}\n{INSTRUCTIONS}\n{END}\n".replace("\n", newline)
+    block = f"{BEGIN}\n{instructions}\n{END}\n".replace("\n", newline)
     marked = _marked(text)
     spans = sorted(marked + [s for s in _pasted(text) if not any(a <= s[0] < b for a, b in marked)])
     if not spans:

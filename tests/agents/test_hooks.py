@@ -1,4 +1,5 @@
 import json
+import sys
 from functools import partial
 
 import pytest
@@ -102,3 +103,13 @@ def test_only_a_subagents_writes_are_denied(direct):
         == ""
     )
     assert direct("hook", "pre-tool-use", stdin="not json") == ""
+
+
+def test_a_new_shell_for_each_note_is_still_one_session(served):
+    served("config", "WAKE_LINES=8")
+    scripts = [f"(~/.optmem/memo note '{number} {'x' * 250}'; :); :" for number in range(40)]
+    output = "".join(served.shell(script).stdout for script in scripts)
+    assert len(served.texts()) == 40 and output.count("Compress memories #") == 1
+    other_session = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
+    other = served.spawn([*other_session, "sh", "-c", scripts[0]], env={"PWD": "/"})
+    assert b"Compress memories #" in other.communicate()[0]

@@ -1,185 +1,243 @@
-"""The makers' own Claude Code and Codex, against a scripted model on loopback.
+"""The makers' own harnesses, against a scripted model on loopback. No account is used.
 
-Opt in with OPTMEM_CLAUDE and OPTMEM_CODEX set to their programs. No account is used.
+Opt in with the variables that .ci/install-harnesses prints.
 """
 
 import json
-import os
-import shutil
-import subprocess
-from pathlib import Path
+import re
 
 import pytest
 
-from tests.support.machine import Machine, memory_lines
+from tests.support.harnesses import Claude, Codex, Gemini, HarnessFailed, OpenCode, Pi, strings_in
+from tests.support.machine import BIN, REPOSITORY, Machine, memory_lines
+from tests.support.pairs import contents
+from tests.support.scripted import claude_calls, codex_calls
 
-NOTE = "~/.optmem/memo note - <<'END'\n{} `costs` $5\nEND"
-
-
-def program(variable):
-    if variable not in os.environ:
-        pytest.skip(f"set {variable} to the program")
-    return os.environ[variable]
+AWKWARD = """it's `id` and $5; "a" > b"""
+UNRELATED = "mkdir unrelated"
+# With these, a harness runs that command without asking.
+PERMISSIVE = {
+    Claude: ["--allowedTools", "Bash(mkdir *)"],
+    Codex: ["--sandbox", "workspace-write"],
+    Gemini: ["--yolo"],
+}
+OWN_INSTRUCTIONS = {Claude: "CLAUDE.md", Gemini: "GEMINI.md"}
 
 
 @pytest.fixture
 def user():
     """Outside /tmp, which the Codex sandbox may write anyway."""
     machine = Machine("daemon", parent="/var/tmp").init()
-    machine.fill(f"{number:03} ".ljust(280, "x") for number in range(96))
-    (machine.root / "project").mkdir()
-    if node := shutil.which("node"):
-        machine.env["PATH"] += f":{Path(node).parent}"
     yield machine
     machine.close()
 
 
-def launch(machine, *command, **env):
-    done = subprocess.run(
-        command,
-        env=machine.env | env,
-        cwd=machine.root / "project",
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=120,
+def taught_note(harness, text):
+    """A step that saves the text as the instructions in the model's context say to."""
+
+    def step(context):
+        (program,) = re.findall(r"```sh\n(\S+) note '[^']*'\n```", context)
+        (apostrophe,) = re.findall(r"Write an apostrophe as `(.+?)`", context)
+        escaped = text.replace("'", apostrophe)
+        return harness.shell(f"{program} note '{escaped}'")
+
+    return step
+
+
+def saves_a_note(harness, flags=()):
+    before = harness.machine.texts().count(AWKWARD)
+    harness.play({"MAINTASK": [taught_note(harness, AWKWARD)]}, flags)
+    return harness.machine.texts().count(AWKWARD) == before + 1
+
+
+def runs_unrelated(harness, flags=()):
+    harness.session(UNRELATED, flags=flags)
+    made = harness.project / "unrelated"
+    if not made.exists():
+        return False
+    made.rmdir()
+    return True
+
+
+def changed(before, after):
+    paths = [path for path in before.keys() | after.keys() if ".backup-" not in path.name]
+    return {path: before.get(path) for path in paths if before.get(path) != after.get(path)}
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_setup_brings_the_memory_and_changes_nothing_else(user, model, kind):
+    harness = kind(user, model)
+    user.fill(f"{number:03} ".ljust(280, "x") for number in range(96))
+    (harness.settings / OWN_INSTRUCTIONS.get(kind, "AGENTS.md")).write_text("Indent with tabs.\n")
+    modes = [(), PERMISSIVE[kind]] if kind in PERMISSIVE else [()]
+    unrelated_before = [runs_unrelated(harness, flags) for flags in modes]
+    assert unrelated_before == ([False, True] if kind in PERMISSIVE else [True])
+
+    before = contents(harness.settings)
+    user("setup", harness.name)
+    originals = changed(before, contents(harness.settings))
+    reply = ["--reply", "gemini"] if kind is Gemini else []
+    wake = user("hook", "session-start", *reply, env={"OPTMEM_READONLY": "1"})
+    wake = json.loads(wake)["hookSpecificOutput"]["additionalContext"] if reply else wake
+    requests = harness.play({"MAINTASK": [taught_note(harness, AWKWARD)]})
+    context = strings_in(requests[0].body)
+    assert len(memory_lines(wake)) > 30 and context.count(wake.strip()) == 1
+    assert "Indent with tabs." in context
+    assert user.texts()[96:] == [AWKWARD]
+    assert [runs_unrelated(harness, flags) for flags in modes] == unrelated_before
+
+    user("setup", harness.name, "--remove")
+    assert len(originals) > 1
+    assert {path: path.read_bytes() if path.exists() else None for path in originals} == originals
+    assert "You are awake." not in harness.session()
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+def test_the_permission_is_no_wider_than_the_agents_commands(user, model, kind):
+    harness = kind(user, model)
+    user("setup", harness.name)
+    memo = user.client
+    harness.session(
+        f"{memo} note 'first'",
+        f"{memo} redact 0 --yes",
+        f"{memo} wake > {user.home}/overwritten",
+        f"{memo} wake && mkdir {user.home}/chained",
     )
-    assert done.returncode == 0, done.stderr + done.stdout
+    assert user.texts() == ["first"]
+    assert not (user.home / "overwritten").exists() and not (user.home / "chained").exists()
 
 
-def events(*items):
-    stream = "".join(f"event: {item['type']}\ndata: {json.dumps(item)}\n\n" for item in items)
-    return 200, {"content-type": "text/event-stream"}, stream.encode()
+def delegating(harness):
+    if isinstance(harness, Codex):
+
+        def wait(context):
+            agent = re.search(r'"agent_id":"([^"]+)"', context)[1]
+            return codex_calls("wait_agent", "multi_agent_v1", targets=[agent], timeout_ms=60_000)
+
+        return [codex_calls("spawn_agent", "multi_agent_v1", message="SUBTASK"), wait]
+    task = {"description": "d", "prompt": "SUBTASK"}
+    if isinstance(harness, OpenCode):
+        return [claude_calls("task", **task, subagent_type="general")]
+    return [claude_calls("Agent", **task, subagent_type="general-purpose", run_in_background=False)]
 
 
-def assert_whole_wake(wake, request):
-    assert len(memory_lines(wake)) > 30 and json.dumps(wake.strip())[1:-1] in json.dumps(
-        request.body
-    )
-
-
-def claude_says(tool=None, **arguments):
-    block = {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": "done"}
-    if tool:
-        block = {
-            "type": "tool_use",
-            "id": f"toolu_{os.urandom(6).hex()}",
-            "name": tool,
-            "input": {},
-        }
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{os.urandom(6).hex()}", "type": "message", "role": "assistant"}
-    return events(
-        {
-            "type": "message_start",
-            "message": message | {"model": "m", "content": [], "usage": usage},
-        },
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {
-            "type": "message_delta",
-            "delta": {"stop_reason": "tool_use" if tool else "end_turn"},
-            "usage": usage,
-        },
-        {"type": "message_stop"},
-    )
-
-
-def claude_variables(model):
-    return {
-        "ANTHROPIC_BASE_URL": model.url.removesuffix("/v1"),
-        "ANTHROPIC_API_KEY": "dummy",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    }
-
-
-def test_claude_gets_the_wake_and_its_subagent_cannot_write(user, model):
-    claude, wake = program("OPTMEM_CLAUDE"), user("hook", "session-start")
-    user("setup", "claude")
-    delegate = {"description": "d", "prompt": "SUBTASK", "subagent_type": "general-purpose"}
+@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode])
+def test_a_subagent_reads_but_cannot_write(user, model, kind):
+    harness = kind(user, model)
+    user("setup", harness.name)
     scripts = {
-        "MAINTASK": [
-            claude_says("Bash", command=NOTE.format("main")),
-            claude_says("Agent", **delegate, run_in_background=False),
-        ],
-        "SUBTASK": [
-            claude_says("Bash", command=NOTE.format("subagent")),
-            claude_says("Bash", command="~/.optmem/memo recall costs"),
-        ],
+        "MAINTASK": [*delegating(harness), taught_note(harness, "main")],
+        "SUBTASK": [taught_note(harness, "subagent"), harness.shell(f"{user.client} recall old")],
     }
-
-    def answer(request):
-        opening = json.dumps(request.body.get("messages", [])[:2])
-        script = next((steps for name, steps in scripts.items() if name in opening), None)
-        return script.pop(0) if script and request.body.get("tools") else claude_says()
-
-    model.answer = answer
-    launch(
-        user, claude, "-p", "MAINTASK", "--permission-mode", "default", **claude_variables(model)
-    )
-    assert_whole_wake(
-        wake, next(request for request in model.requests if request.body.get("tools"))
-    )
-    seen = json.dumps([request.body for request in model.requests])
-    assert user.texts()[96:] == ["main `costs` $5"] and not any(scripts.values())
-    assert "Subagents may read the memory but not write it" in seen and "1 match." in seen
+    user("note", "old")
+    seen = strings_in([request.body for request in harness.play(scripts)])
+    assert user.texts() == ["old", "main"] and "1 match." in seen
+    assert re.search("may read the memory but not write it|may only read the memory", seen)
 
 
-def codex_says(command=None):
-    item = {
-        "type": "message",
-        "role": "assistant",
-        "content": [{"type": "output_text", "text": "done"}],
-    }
-    if command:
-        item = {"type": "function_call", "name": "exec_command", "call_id": os.urandom(6).hex()}
-        item["arguments"] = json.dumps({"cmd": command, "login": False})
-    return events(
-        {"type": "response.created", "response": {"id": "r"}},
-        {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": "r"}},
-    )
+@pytest.mark.parametrize("kind", [Gemini, OpenCode, Pi])
+def test_forty_notes_in_forty_shells_bring_one_request(user, model, kind):
+    harness = kind(user, model)
+    user("setup", harness.name)
+    user("config", "WAKE_LINES=8")
+    notes = [f"~/.optmem/memo note '{number} {'x' * 250}'" for number in range(40)]
+    context = harness.session(*notes)
+    assert len(user.texts()) == 40 and context.count("Compress memories #") == 1
 
 
-def configure_codex(user, model):
-    (user.home / ".codex").mkdir()
-    (user.home / ".codex/config.toml").write_text(
-        'model = "scripted"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
-        "[analytics]\nenabled = false\n"
-        '[model_providers.scripted]\nname = "s"\n'
-        f'base_url = "{model.url}"\nwire_api = "responses"\n'
-    )
+def test_claude_saves_a_note_from_its_sandbox(user, model):
+    claude = Claude(user, model)
+    claude.write("settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    user("setup", "claude")
+    assert saves_a_note(claude)
+    context = claude.session(f"mkdir {user.home}/outside", flags=["--allowedTools", "Bash"])
+    assert "Read-only file system" in context  # the sandbox is in force
 
 
-def test_codex_gets_the_wake_and_saves_a_note_from_its_sandbox(user, model):
-    codex, wake = program("OPTMEM_CODEX"), user("hook", "session-start")
-    configure_codex(user, model)
+@pytest.mark.parametrize(
+    ("top", "tables"),
+    [
+        ('sandbox_mode = "workspace-write"', ""),
+        ('default_permissions = "mine"', '[permissions.mine]\nextends = ":workspace"\n'),
+        ('default_permissions = "mine"', '[permissions.mine.filesystem]\n":root" = "read"\n'),
+    ],
+)
+def test_codex_can_write_the_store_and_no_more_from_its_sandbox(user, model, top, tables):
+    codex = Codex(user, model)
+    codex.configure(top=top, tables=tables)
     user("setup", "codex")
-    model.answer = lambda request: codex_says()
-    model.script(codex_says(NOTE.format("sandboxed")), codex_says("~/.optmem/memo status"))
-    flags = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-s", "workspace-write"]
-    launch(user, codex, "exec", *flags, "task")
-    assert_whole_wake(wake, model.requests[0])
-    assert user.texts()[96:] == ["sandboxed `costs` $5"]
-    assert "Operation not permitted" in json.dumps(model.requests[-1].body)  # it was sandboxed
+    context = codex.session("echo piped | ~/.optmem/memo note -", f"mkdir {user.home}/outside")
+    assert user.texts() == ["piped"] and "Read-only file system" in context
+    assert saves_a_note(codex)
 
 
-@pytest.mark.parametrize("name", ["claude", "codex"])
-def test_the_summarizer_presets(user, model, name):
-    folder, line = Path(program(f"OPTMEM_{name.upper()}")).parent, "nginx body limit is 50 MB"
-    configure_codex(user, model)
-    user("setup", name), user("settings", f"summarizer.command={name}", env={"OPTMEM_DIRECT": "1"})
-    status, headers, stream = claude_says() if name == "claude" else codex_says()
-    model.answer = lambda request: (
-        status,
-        headers,
-        stream.replace(b'"done"', f'"{line}"'.encode()),
-    )
-    env = claude_variables(model) | {"PATH": f"{folder}:{user.env['PATH']}"}
-    assert line in user("summarize", "--test", env=env)
-    assert len(model.requests) == 1 and "You are awake.\\n" not in json.dumps(
-        model.requests[0].body
-    )
+def test_codex_with_a_built_in_profile_does_as_doctor_says(user, model):
+    codex = Codex(user, model)
+    codex.configure(top='default_permissions = ":workspace"')
+    user("setup", "codex")
+    assert "In a pipe or with a heredoc, memo cannot write" in user("doctor")
+    assert "Read-only file system" in codex.session("echo piped | ~/.optmem/memo note -")
+    assert saves_a_note(codex)
+
+
+def test_codex_passes_the_variables_to_the_server_that_the_docs_register(user, model):
+    codex, other = Codex(user, model), {"MEMORY_DIR": str(user.home / "other")}
+    docs = (REPOSITORY / "docs/agents.md").read_text()
+    server = re.search(r"```toml\n(\[mcp_servers.*?)```", docs, re.DOTALL)[1]
+    codex.configure(tables=f"{server}required = true\n")  # so that the first turn waits for it
+    user("init", env=other)
+
+    def note(text, variables):
+        codex.env |= variables
+        requests = codex.play({"MAINTASK": [codex_calls("note", "mcp__optmem", text=text)]})
+        return strings_in(requests[-1].body)
+
+    assert "Saved as #0." in note("kept", other)
+    assert "may only read" in note("refused", {"OPTMEM_READONLY": "1"})
+    assert user.texts() == [] and "1 match." in user("recall", "kept|refused", env=other)
+
+
+@pytest.mark.parametrize("start", ["// mine\n", "\ufeff"])
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+def test_setup_refuses_just_the_files_that_the_harness_cannot_read(user, model, kind, start):
+    harness = kind(user, model)
+    user("setup", harness.name), user("note", "a telling fact")
+    path = harness.settings / ("hooks.json" if kind is Codex else "settings.json")
+    path.write_text(start + path.read_text())
+    try:
+        is_read = "a telling fact" in harness.session()
+    except HarnessFailed:
+        is_read = False
+    assert (user.run("setup", harness.name).returncode == 0) == is_read
+
+
+def test_gemini_runs_other_commands_again_once_the_releases_setup_is_mended(user, model, release):
+    gemini = Gemini(user, model)
+    user.spawn([release, "setup", "gemini"]).communicate()
+    assert not runs_unrelated(gemini, ["--yolo"])
+    user.spawn([BIN / "memo", "setup", "gemini"]).communicate()
+    assert runs_unrelated(gemini, ["--yolo"]) and saves_a_note(gemini)
+    assert "You are awake." in gemini.session("~/.optmem/memo wake > woken", flags=["--yolo"])
+    assert (gemini.project / "woken").exists()
+
+
+@pytest.mark.parametrize("claude_is_set_up", [False, True])
+def test_opencode_still_reads_claudes_instructions(user, model, claude_is_set_up):
+    opencode = OpenCode(user, model)
+    (user.home / ".claude").mkdir()
+    (user.home / ".claude/CLAUDE.md").write_text("Indent with tabs.\n")
+    user("setup", *([] if claude_is_set_up else ["opencode"])), user("note", "a telling fact")
+    (request, _) = opencode.play({"MAINTASK": [taught_note(opencode, AWKWARD)]})
+    assert "Indent with tabs." in strings_in(request.body) and user.texts()[1:] == [AWKWARD]
+    (title,) = (request for request in model.requests if not request.body.get("tools"))
+    assert "a telling fact" not in strings_in(title.body)
+
+
+@pytest.mark.parametrize("kind", [OpenCode, Pi])
+def test_a_script_runs_the_hook_in_the_sessions_folder_and_outlives_it(user, model, kind):
+    harness = kind(user, model)
+    user("setup", harness.name)
+    user.client.write_text('#!/bin/sh\necho "$@ in $(pwd -P)."\n')
+    assert f"hook session-start in {harness.project}." in harness.session()
+    user.client.unlink()
+    assert "The long-term memory did not answer" in harness.session()

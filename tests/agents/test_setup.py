@@ -1,15 +1,19 @@
 import json
+import re
 import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from optmemd.harnesses.codex_config import with_writable, without_writable
+from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.harnesses.jsonedit import with_item, without_items
 from optmemd.harnesses.markdown import BEGIN
 from tests.support.pairs import contents
 
-SETTINGS = """\ufeff{
+BOM = "\ufeff"
+SETTINGS = """{
     // see https://example.com/docs
     "model": "x", /* mine */
     "permissions": {
@@ -25,12 +29,16 @@ SETTINGS = """\ufeff{
 }
 """.replace("\n", "\r\n")
 MINE = "Use tabs.\n\nReview with a subagent, then `memo note`.\n\n### React\n\nUse `memo`.\n"
+STRICT_SETTINGS = re.sub(r" +// [sh][ea].*(?=\r)| /\*.*\*/", "", SETTINGS)
+FOLDERS = {"opencode": ".config/opencode", "pi": ".pi/agent"}
 USERS_FILES = {
-    "claude": {"CLAUDE.md": "# Mine\n\nUse tabs.\n", "settings.json": SETTINGS},
-    "gemini": {"GEMINI.md": "# Mine\r\n", "settings.json": SETTINGS},
+    "claude": {"CLAUDE.md": "# Mine\n\nUse tabs.\n", "settings.json": BOM + STRICT_SETTINGS},
+    "gemini": {"GEMINI.md": f"{BOM}# Mine\r\n", "settings.json": SETTINGS},
+    "opencode": {"AGENTS.md": "# Mine\n"},
+    "pi": {"CLAUDE.md": "# Mine\n"},
     "codex": {
         "AGENTS.md": "# Mine\n",
-        "hooks.json": SETTINGS,
+        "hooks.json": STRICT_SETTINGS,
         "config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.a]\ncommand = "b"\n',
     },
 }
@@ -45,8 +53,8 @@ def without_backups(folder):
 @pytest.mark.parametrize("harness", USERS_FILES)
 @pytest.mark.parametrize("lived_in", [False, True])
 def test_setup_is_repeatable_and_remove_gives_back_every_byte(direct, harness, lived_in):
-    folder = direct.home / f".{harness}"
-    folder.mkdir()
+    folder = direct.home / FOLDERS.get(harness, f".{harness}")
+    folder.mkdir(parents=True)
     for name, text in USERS_FILES[harness].items() if lived_in else ():
         (folder / name).write_bytes(text.encode())
     before = contents(folder)
@@ -58,8 +66,9 @@ def test_setup_is_repeatable_and_remove_gives_back_every_byte(direct, harness, l
     )
     assert all(content in after.values() for content in before.values())  # the backups
     everything = b"".join(without_backups(folder).values()).decode()
-    for wanted in ("Your memory is OptMem", "hook session-start", str(direct.store), "wake"):
+    for wanted in ("Your memory is OptMem", "session-start", str(direct.client), "wake"):
         assert wanted in everything
+    assert harness in FOLDERS or str(direct.store) in everything
     assert "Added" not in direct("setup", harness) and contents(folder) == after
     assert f"{harness} is set up" in direct("doctor")
     direct("setup", harness, "--remove")
@@ -121,16 +130,22 @@ def test_the_originals_block_is_replaced(direct, original):
         ("claude", "settings.json", b'{"permissions": {"allow": "all"}}'),
         ("claude", "CLAUDE.md", b"caf\xe9"),
         ("claude", "CLAUDE.md", f"{BEGIN}\nand no end".encode()),
+        ("claude", "settings.json", b"{} // mine"),
+        ("codex", "hooks.json", b"{/* mine */}"),
+        ("codex", "hooks.json", f"{BOM}{{}}".encode()),
+        ("gemini", "policies/optmem.toml", b"# the user's own"),
+        ("codex", "config.toml", b'default_permissions = "a"\npermissions.a = 1'),
         ("codex", "config.toml", b"[broken"),
         ("codex", "config.toml", b"sandbox_workspace_write = 1"),
     ],
 )
 def test_a_file_that_cannot_be_parsed_is_left_alone(direct, harness, name, content):
     path = direct.home / f".{harness}" / name
-    path.parent.mkdir()
+    path.parent.mkdir(parents=True)
     path.write_bytes(content)
     assert f"{path} was left alone" in direct.fails("setup", harness)
     assert path.read_bytes() == content
+    assert re.search(rf"problem +harness +{path}: ", direct.run("doctor").stdout)
 
 
 leaves = st.none() | st.integers() | st.text('a/*"\\{],', max_size=4)
@@ -181,3 +196,83 @@ def test_dotted_toml_keys(direct):
 def test_a_line_comment_keeps_its_line_ending():
     text = '{"a": [1, // mine\n 2],\n"b": 3}'
     assert without_items(text, ["a"], (2).__eq__) == '{"a": [1 // mine\n ],\n"b": 3}'
+
+
+def test_without_a_name_each_harness_that_is_found_is_set_up(direct):
+    (programs := direct.root / "bin").mkdir()
+    direct.env["PATH"] = str(programs)
+    assert "No harness was found" in direct.fails("setup")
+    (direct.home / ".gemini").mkdir()
+    (programs / "pi").touch(0o755)  # installed, and never started
+    before = contents(direct.home)
+    assert direct("setup", "--dry-run").startswith("Harnesses: gemini, pi.\n")
+    assert contents(direct.home) == before
+    result = direct.json("setup")
+    assert result["harnesses"] == ["gemini", "pi"]
+    assert {file["outcome"] for file in result["files"]} == {"changed"}
+    assert re.findall(r"(\w+) is set up", direct("doctor")) == ["gemini", "pi"]
+    direct("setup", "--remove")
+    assert not without_backups(direct.home / ".gemini") | without_backups(direct.home / ".pi")
+    assert re.findall(r"(\w+) is not set up", direct("doctor")) == ["gemini", "pi"]
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+@pytest.mark.parametrize("order", [("claude", "codex"), ("codex", "claude")])
+def test_a_shared_block_suits_both_harnesses_and_goes_with_the_last(direct, link, order):
+    (direct.home / ".claude").mkdir(), (direct.home / ".codex").mkdir()
+    (shared := direct.home / ".codex/AGENTS.md").write_text("# Mine\n")
+    getattr(direct.home / ".claude/CLAUDE.md", link)(shared)
+    first, second = order
+    direct("setup", first), direct("setup", second)
+    assert f"{direct.client} note '" in shared.read_text()
+    direct("setup", first, "--remove")
+    report = direct("doctor")
+    assert f"{second} is set up" in report and f"{first} is not set up" in report
+    direct("setup", second, "--remove")
+    assert shared.read_text() == "# Mine\n"
+    direct("setup", first), direct("setup", second), direct("setup", "--remove")
+    assert shared.read_text() == "# Mine\n"
+
+
+@pytest.mark.parametrize(
+    ("home", "is_named"), [("h" * 60, True), ("h" * 99, False), ("a b", False)]
+)
+def test_the_block_keeps_its_size_and_doctor_knows_what_that_costs(new_machine, home, is_named):
+    machine = new_machine(home_name=home).init()
+    machine("setup", "codex")
+    _, *lines, _ = (machine.home / ".codex/AGENTS.md").read_text().splitlines()
+    block = "\n".join(lines)
+    assert block.startswith("## Memory\n") and len(block.encode()) <= 1600
+    assert (block != INSTRUCTIONS) == (str(machine.client) in block) == is_named
+    assert ("rule cannot match" not in machine("doctor")) == is_named
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        '[permissions.mine]\nextends = ":workspace" # why\n\n[other]\n',
+        '[permissions.mine.filesystem]\n":root" = "read"\n',
+        "[permissions.mine.network]\nenabled = true\n",
+        '[permissions.mine]\nextends = ":workspace"\n[other]\n[permissions.mine.network]\n',
+        '[permissions]\nmine = {extends = ":workspace"}\n',
+        'permissions.mine.extends = ":workspace"\npermissions.mine.description = "d"\n',
+    ],
+)
+def test_the_store_joins_codexs_own_profile(profile):
+    before = f'default_permissions = "mine"\n{profile}'
+    after = with_writable("/a.b/store", before)
+    expected = tomllib.loads(before)
+    expected["permissions"]["mine"].setdefault("filesystem", {})["/a.b/store"] = "write"
+    expected["sandbox_workspace_write"] = {"writable_roots": ["/a.b/store"]}
+    assert tomllib.loads(after) == expected and with_writable("/a.b/store", after) == after
+    assert without_writable("/a.b/store", after) == before
+
+
+def test_what_only_the_user_can_change_in_codex_is_named(direct):
+    (config := direct.home / ".codex/config.toml").parent.mkdir()
+    server = '[mcp_servers.mem]\ncommand = "/x/memo"\nargs = ["mcp"]\n'
+    config.write_text(f'default_permissions = ":workspace"\n{server}')
+    for output in (direct("setup", "codex"), direct("doctor")):
+        assert "profile :workspace is not defined" in output and "[mcp_servers.mem]" in output
+    config.write_text(f'{server}env_vars = ["MEMORY_DIR", "OPTMEM_READONLY"]\n')
+    assert "Codex keeps" not in direct("setup", "codex") + direct("doctor")

@@ -16,6 +16,10 @@ def strings_in(value):
     return value if isinstance(value, str) else ""
 
 
+class HarnessFailed(Exception):
+    pass
+
+
 class Harness:
     """Nobody is there to answer a prompt, so a command that needs one does not run."""
 
@@ -70,7 +74,8 @@ class Harness:
             text=True,
             timeout=120,
         )
-        assert done.returncode == 0, done.stderr + done.stdout
+        if done.returncode:
+            raise HarnessFailed(done.stderr + done.stdout)
         return done.stdout
 
     def write(self, name, content):
@@ -137,7 +142,7 @@ class OpenCode(Harness):
     name, folder = "opencode", ".config/opencode"
     says = staticmethod(scripted.claude_says)
 
-    def configure(self, **more):
+    def configure(self):
         for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
             self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
         provider = {
@@ -147,7 +152,7 @@ class OpenCode(Harness):
         }
         settings = {"$schema": "https://opencode.ai/config.json", "share": "disabled"}
         settings |= {"model": "scripted/m", "provider": {"scripted": provider}}
-        self.write("opencode.json", settings | more)
+        self.write("opencode.json", settings)
         # It downloads its plugin types unless they seem to be there.
         (self.settings / "node_modules").mkdir(exist_ok=True)
         installed = {"dependencies": {"@opencode-ai/plugin": "*"}}

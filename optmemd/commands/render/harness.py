@@ -11,10 +11,10 @@ from optmemd.commands.render.voice import Voice
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.harness import SetUp
     from optmemd.commands.hooks import SessionStart
     from optmemd.commands.view import Viewed
     from optmemd.frontends.doctor import Finding
+    from optmemd.harnesses.setup import SetUp
 
 _LABEL = (
     "Below is this session's wake from OptMem, the long-term memory, so no wake call is needed. "
@@ -46,7 +46,7 @@ def pre_tool_use(denied: str | None, voice: Voice) -> str:
 
 def set_up(result: SetUp, voice: Voice) -> Reply:
     verbs = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
-    lines, errors = [], ""
+    lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
     for file in result["files"]:
         if file["outcome"] == "changed":
             backup = f" Backup: {file['detail']}" if file["detail"] else ""

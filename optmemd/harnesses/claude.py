@@ -1,0 +1,21 @@
+"""Claude Code."""
+
+import os
+
+from optmem_client import home
+from optmemd.harnesses.plan import Plan, command_lines, strict_json_file, wake_and_guard_hooks
+
+
+def plan(store: str) -> Plan:
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude"
+    settings = strict_json_file(
+        f"{folder}/settings.json",
+        "hooks, permission to run memo, and the store as a writable folder",
+        {
+            **wake_and_guard_hooks(store),
+            "permissions.allow": [f"Bash({command} *)" for command in command_lines()],
+            "sandbox.filesystem.allowWrite": [store],
+        },
+        "Claude Code",
+    )
+    return Plan(folder, f"{folder}/CLAUDE.md", [settings], ["Start a new Claude Code session."])

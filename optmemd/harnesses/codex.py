@@ -1,0 +1,89 @@
+"""Codex. A rule runs plain memo commands outside its sandbox; the rest need a writable store."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from optmem_client import home
+from optmemd.harnesses import codex_config
+from optmemd.harnesses.files import read_if_possible
+from optmemd.harnesses.instructions import can_name
+from optmemd.harnesses.plan import (
+    AGENT_COMMANDS,
+    FilePlan,
+    Finding,
+    Plan,
+    strict_json_file,
+    wake_and_guard_hooks,
+)
+from optmemd.machine import paths
+
+
+def plan(store: str) -> Plan:
+    folder = os.environ.get("CODEX_HOME") or f"{home()}/.codex"
+    hooks = strict_json_file(
+        f"{folder}/hooks.json",
+        "the session-start hook and the subagent guard",
+        wake_and_guard_hooks(store),
+        "Codex",
+    )
+    config = FilePlan(
+        f"{folder}/config.toml",
+        "the store as a writable folder",
+        partial(codex_config.with_writable, store),
+        partial(codex_config.without_writable, store),
+    )
+    instructions, hidden = f"{folder}/AGENTS.md", []
+    if read_if_possible(override := f"{folder}/AGENTS.override.md").strip():
+        instructions, hidden = override, [instructions]
+    return Plan(
+        folder,
+        instructions,
+        [hooks._replace(allows_bom=False), config, _rule(f"{folder}/rules/optmem.rules")],
+        ["Start Codex and trust the new hooks in /hooks. Until then they are skipped."],
+        hidden_instructions=hidden,
+        needs_full_path=True,
+        limits=list(_limits(config.path, store)),
+    )
+
+
+def _rule(path: str) -> FilePlan:
+    pattern = json.dumps([paths.client(), AGENT_COMMANDS], ensure_ascii=False)
+    rule = f'prefix_rule(pattern={pattern}, decision="allow")\n'
+    escaped_pattern = json.dumps([paths.client(), AGENT_COMMANDS])  # as 0.1.0 wrote it
+    earlier_rule = rule.replace(pattern, escaped_pattern)
+
+    def remove(text: str) -> str:
+        return text.replace(rule, "").replace(earlier_rule, "")
+
+    def add(text: str) -> str:
+        return text if rule in text else rule + remove(text)
+
+    return FilePlan(path, "permission to run memo", add, remove)
+
+
+def _limits(config_path: str, store: str) -> Iterator[Finding]:
+    config = codex_config.summary(read_if_possible(config_path))
+    if config.foreign_profile:
+        yield Finding(
+            "advice",
+            f"Codex's profile {config.foreign_profile} is not defined in {config_path}, so the "
+            "store cannot be added to it. In a pipe or with a heredoc, memo cannot write.",
+            f'name your own profile in default_permissions, with extends = "'
+            f'{config.foreign_profile}", then memo setup codex',
+        )
+    if not can_name(paths.client()):
+        yield Finding(
+            "advice",
+            f"Codex's rule cannot match {paths.client()}, which is long or needs quotes. So memo "
+            f"runs in the sandbox, and cannot write {store} in read-only mode.",
+            "run Codex in workspace-write mode, or register memo mcp",
+        )
+    for name in config.servers_without_variables:
+        yield Finding(
+            "advice",
+            f"Codex keeps {' and '.join(codex_config.MCP_VARIABLES)} from the MCP server {name}.",
+            f"add env_vars = {json.dumps(codex_config.MCP_VARIABLES)} to [mcp_servers.{name}] in "
+            f"{config_path}",
+        )

@@ -1,0 +1,108 @@
+"""Reads and edits the text of Codex's config.toml, leaving its comments and layout as they are."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
+
+MCP_VARIABLES = ("MEMORY_DIR", "OPTMEM_READONLY")
+_UNSANDBOXED_PROFILE = ":danger-full-access"
+_MEMO_MCP = re.compile(r"""\bmemo['"]? mcp\b""")
+
+
+class Summary(NamedTuple):
+    foreign_profile: str | None  # a sandbox that is in force, and built in or defined elsewhere
+    servers_without_variables: list[str]  # that run `memo mcp`
+
+
+def summary(text: str) -> Summary:
+    """Of a malformed file, nothing: the edits report it."""
+    try:
+        config = tomllib.loads(text)
+        profile = config.get("default_permissions")
+        is_ours_to_edit = profile in config.get("permissions", {})
+        if is_ours_to_edit or profile == _UNSANDBOXED_PROFILE or "sandbox_mode" in config:
+            profile = None
+        servers = config.get("mcp_servers", {})
+        return Summary(profile, [name for name in servers if _lacks_variables(servers[name])])
+    except (ValueError, AttributeError, TypeError):
+        return Summary(None, [])
+
+
+def with_writable(store: str, text: str) -> str:
+    """In both kinds of sandbox settings, since `--sandbox` switches from one to the other."""
+    with _malformed_as_value_error():
+        document = tomlkit.parse(text)
+        profile = document.get("permissions", {}).get(document.get("default_permissions", ""))
+        if profile is not None and store not in profile.get("filesystem", {}):
+            _add_profile_entry(profile, store)
+        table = document.get("sandbox_workspace_write")
+        if table is None:
+            document["sandbox_workspace_write"] = {"writable_roots": [store]}
+        elif "writable_roots" not in table:
+            table["writable_roots"] = [store]
+        elif store not in table["writable_roots"]:
+            table["writable_roots"].append(store)
+        return tomlkit.dumps(document)
+
+
+def without_writable(store: str, text: str) -> str:
+    with _malformed_as_value_error():
+        return _without_writable_root(store, _without_profile_entries(store, text))
+
+
+def _without_profile_entries(store: str, text: str) -> str:
+    """From every profile, since another may have become the default."""
+    document = tomlkit.parse(text)
+    for profile in document.get("permissions", {}).values():
+        entries = profile.get("filesystem", {})
+        if entries.get(store) == "write":
+            del entries[store]
+            if not entries and "#" not in entries.as_string() + entries.trivia.comment:
+                del profile["filesystem"]
+    return tomlkit.dumps(document)
+
+
+def _without_writable_root(store: str, text: str) -> str:
+    document = tomlkit.parse(text)
+    table = document.get("sandbox_workspace_write", {})
+    roots = table.get("writable_roots", [])
+    if store not in roots:
+        return text
+    roots.remove(store)
+    if not roots and "#" not in roots.as_string() + roots.trivia.comment:
+        del table["writable_roots"]
+    if table or "#" in tomlkit.dumps(table):
+        return tomlkit.dumps(document)
+    del document["sandbox_workspace_write"]
+    return re.sub(r"(?<=\n)\r?\n\Z", "", tomlkit.dumps(document))
+
+
+def _add_profile_entry(profile: Any, store: str) -> None:
+    if "filesystem" in profile:
+        profile["filesystem"][store] = "write"
+        return
+    # A profile of nothing but subtables has no header of its own to put a key under.
+    has_only_subtables = all(isinstance(value, Table) for value in profile.values())
+    entries = tomlkit.table() if profile and has_only_subtables else tomlkit.inline_table()
+    entries[store] = "write"
+    profile["filesystem"] = entries
+
+
+def _lacks_variables(server: dict[str, Any]) -> bool:
+    command = " ".join([server.get("command", ""), *server.get("args", [])])
+    passed = [*server.get("env_vars", []), *server.get("env", {})]
+    return bool(_MEMO_MCP.search(command)) and any(name not in passed for name in MCP_VARIABLES)
+
+
+@contextmanager
+def _malformed_as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except (TOMLKitError, AttributeError, TypeError) as error:
+        raise ValueError(str(error)) from None

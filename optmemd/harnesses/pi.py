@@ -1,0 +1,20 @@
+"""pi. It has no command hooks, so an extension calls ours. It asks no permission for commands."""
+
+import os
+
+from optmem_client import absolute, home
+from optmemd.harnesses.plan import Plan, script_file
+
+# It reads only the first that exists.
+_INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
+
+
+def plan(store: str) -> Plan:
+    folder = absolute(os.environ.get("PI_CODING_AGENT_DIR") or f"{home()}/.pi/agent")
+    extension = script_file(
+        f"{folder}/extensions/optmem.js", "the extension that brings the wake", "pi.js", store
+    )
+    existing = [path for name in _INSTRUCTION_FILES if os.path.isfile(path := f"{folder}/{name}")]
+    instructions, *hidden = existing or [f"{folder}/AGENTS.md"]
+    left_to_do = ["Start a new pi session."]
+    return Plan(folder, instructions, [extension], left_to_do, hidden_instructions=hidden)

@@ -1,0 +1,135 @@
+"""What a harness needs in which file. An edit takes a file's text and gives the new one."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.resources import files
+from typing import Any, Literal, NamedTuple
+
+from optmemd.core.text import shell_path
+from optmemd.harnesses.instructions import PORTABLE_PATH
+from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
+from optmemd.machine import paths
+
+# Not all of memo: `settings` can name a command to run, and `redact` cannot be undone.
+AGENT_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
+HOOK_SECONDS = 20
+_SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
+_WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
+_OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
+
+Edit = Callable[[str], str]
+
+
+class FilePlan(NamedTuple):
+    path: str
+    purpose: str
+    add: Edit
+    remove: Edit
+    allows_bom: bool = True
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "advice", "problem"]
+    message: str
+    fix: str | None
+
+
+class Plan(NamedTuple):
+    folder: str
+    instructions: str | None  # the file that the harness reads them from
+    files: Sequence[FilePlan]
+    left_to_do: Sequence[str]
+    hidden_instructions: Sequence[str] = ()  # files that it would read without that one
+    needs_full_path: bool = False  # its permission does not match `~/`
+    limits: Sequence[Finding] = ()  # what only the user can change
+    harms: Sequence[str] = ()  # of an earlier setup, which the next one mends
+
+
+def is_default_store(store: str) -> bool:
+    return store == os.path.realpath(f"{paths.base()}/memory")
+
+
+def hook(arguments: str, store: str) -> dict[str, object]:
+    setting = "" if is_default_store(store) else f"MEMORY_DIR={shell_path(store + '/')} "
+    command = f"{setting}{shell_path(paths.client())} hook {arguments}"
+    return {"type": "command", "command": command, "timeout": HOOK_SECONDS}
+
+
+def wake_and_guard_hooks(store: str) -> dict[str, Sequence[object]]:
+    """For Claude Code and Codex. With no matcher, the wake also comes after compaction."""
+    guard = {"matcher": "Bash|mcp__.*", "hooks": [hook("pre-tool-use", store)]}
+    return {
+        "hooks.SessionStart": [{"hooks": [hook("session-start", store)]}],
+        "hooks.PreToolUse": [guard],
+    }
+
+
+def command_lines() -> list[str]:
+    """As the instructions write them, and as `Run:` lines do."""
+    programs = (PORTABLE_PATH, shell_path(paths.client()))
+    return [f"{program} {command}" for program in programs for command in AGENT_COMMANDS]
+
+
+def with_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
+    """Each key is the dotted path of a list in the JSON text."""
+    for key, items in lists.items():
+        text = without_items(text, key.split("."), partial(_is_outdated_hook, items))
+        for item in items:
+            text = with_item(text, key.split("."), item)
+    return text
+
+
+def without_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
+    for key, items in lists.items():
+        text = without_items(text, key.split("."), items.__contains__)
+        text = without_items(text, key.split("."), partial(_is_outdated_hook, items))
+    return text
+
+
+def strict_json_file(
+    path: str, purpose: str, lists: Mapping[str, Sequence[object]], harness: str
+) -> FilePlan:
+    """Comments are the user's to take out: that also turns on whatever else the file holds."""
+
+    def add(text: str) -> str:
+        if has_comments(text):
+            raise ValueError(f"it has comments, so {harness} ignores the whole file")
+        return with_entries(lists, text)
+
+    return FilePlan(path, purpose, add, partial(without_entries, lists))
+
+
+def own_file(path: str, purpose: str, comment_sign: str, content: str) -> FilePlan:
+    """A file that holds nothing of the user's."""
+    first_line = f"{comment_sign} {_SIGNATURE}"
+
+    def add(text: str) -> str:
+        if text.strip() and not text.startswith(first_line):
+            raise ValueError("memo setup did not write it, and needs its name")
+        return f"{first_line}\n{content}"
+
+    def remove(text: str) -> str:
+        return "" if text.startswith(first_line) else text
+
+    return FilePlan(path, purpose, add, remove)
+
+
+def script_file(path: str, purpose: str, name: str, store: str, **more: str) -> FilePlan:
+    """One of `scripts/`, after `hook.js` and the constant `setup`, which describes this machine."""
+    variables = {} if is_default_store(store) else {"MEMORY_DIR": store}
+    setup = {"memo": paths.client(), "env": variables, "timeout": HOOK_SECONDS * 1000, **more}
+    parts = [f"const setup = {json.dumps(setup, indent=2)};\n"]
+    for script in ("hook.js", name):
+        parts.append((files("optmemd.harnesses") / "scripts" / script).read_text(encoding="utf-8"))
+    return own_file(path, purpose, "//", "\n".join(parts))
+
+
+def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:
+    """An entry that runs nothing but our hook, from another place or release."""
+    hooks = item.get("hooks") if isinstance(item, dict) else None
+    if item in current or not isinstance(hooks, list) or len(hooks) != 1:
+        return False
+    return isinstance(hooks[0], dict) and bool(_OUR_HOOK.fullmatch(str(hooks[0].get("command"))))
