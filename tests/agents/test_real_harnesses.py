@@ -241,3 +241,12 @@ def test_a_script_runs_the_hook_in_the_sessions_folder_and_outlives_it(user, mod
     assert f"hook session-start in {harness.project}." in harness.session()
     user.client.unlink()
     assert "The long-term memory did not answer" in harness.session()
+
+
+def test_geminis_plan_mode_and_the_users_own_rules_come_first(user, model):
+    gemini = Gemini(user, model)
+    user("setup", "gemini")
+    assert not saves_a_note(gemini, ["--approval-mode", "plan"])
+    rule = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "deny"\npriority = 1\n'
+    (gemini.settings / "policies/mine.toml").write_text(rule)
+    assert not saves_a_note(gemini)
