@@ -11,7 +11,7 @@ from optmemd.commands.context import Context
 from optmemd.commands.table import load
 from optmemd.core.errors import MemoError
 from optmemd.frontends import launch
-from optmemd.machine import approved_key, environment
+from optmemd.machine import approved_key, environment, install
 from optmemd.machine.settings import change_settings, is_variable, load_settings, parse_assignment
 
 if TYPE_CHECKING:
@@ -124,9 +124,7 @@ def sync_off(context: Context) -> list[str]:
 
 def mcp(context: Context, read_only: bool = False) -> list[str]:
     if not find_spec("mcp"):
-        raise MemoError(
-            "The MCP server needs the SDK. Install optmemd with its extra, optmemd[mcp]."
-        )
+        raise MemoError(f"The MCP server needs the SDK. Add it with {install.extra_command('mcp')}")
     load("frontends.mcp_server:serve")(context.store.path, read_only or context.request.readonly)
     return []
 

@@ -58,8 +58,15 @@ def doctor(context: Context) -> list[Finding]:
 def _install(context: Context) -> Findings:
     if install.client_is_current():
         yield "ok", f"optmemd {RELEASE}, client at {paths.client()}", None
+    elif install.client_still_runs():
+        yield (
+            "advice",
+            f"{paths.client()} was written by an older release or Python. It may be slower, or "
+            "stop working when Python is upgraded.",
+            "memo init",
+        )
     else:
-        yield "problem", f"{paths.client()} is missing, or is another program's.", "memo init"
+        yield "problem", f"{paths.client()} is missing, broken or another program's.", "memo init"
 
 
 def _store(context: Context) -> Findings:
@@ -159,7 +166,10 @@ def _summarizer(context: Context) -> Findings:
 
 def _search(context: Context) -> Findings:
     state = meaning.state(context.store, load_settings(), has_daemon=True)
-    if state.startswith("unavailable"):
+    if state != meaning.OFF and not meaning.has_libraries():
+        fix = f"{install.extra_command('semantic')} && memo index"
+        yield "problem", "Search by meaning is on, but its extra is not installed.", fix
+    elif state.startswith("unavailable"):
         yield "problem", f"Search by meaning is {state}.", "memo index, which tries the model again"
     else:
         yield "ok", f"by keywords; meaning is {state}", None

@@ -47,6 +47,27 @@ def client_is_current() -> bool:
         return False
 
 
+def client_still_runs() -> bool:
+    """True for a client that leads here, even if an older release or Python wrote it."""
+    import subprocess
+
+    try:
+        with open(paths.client(), "rb") as file:
+            if f"INSTALLED = ({python()!r},".encode() not in file.read():
+                return False
+        return subprocess.run([paths.client(), "--version"], capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def extra_command(extra: str) -> str:
+    """Adds an extra to this installation. With the version, pip keeps the installed optmemd."""
+    from importlib.metadata import version
+
+    requirement = f"optmemd[{extra}]=={version('optmemd')}"
+    return shlex.join([python(), "-m", "pip", "install", requirement])
+
+
 def install_client() -> str | None:
     """Gives the path of the backup, if a different file was there."""
     path, disk, backup = paths.client(), Disk(), None
@@ -70,7 +91,7 @@ def _import_path() -> list[str]:
 
 def _shebang() -> str:
     """-IS skips site-packages, which is most of an interpreter's start-up."""
-    interpreter = os.path.realpath(python())
+    interpreter = python()  # not resolved: a patch upgrade may rename the folder behind the link
     if len(os.fsencode(interpreter)) <= _LONGEST_SHEBANG and len(interpreter.split()) == 1:
         return f"#!{interpreter} -IS\n"
     # The kernel cannot parse such a path. This is both a shell command and a Python string.

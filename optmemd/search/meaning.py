@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from optmemd.core.errors import MemoError
-from optmemd.machine import paths
+from optmemd.machine import install, paths
 from optmemd.machine.settings import Settings
 from optmemd.store.store import Store
 
@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 ON, OFF = "on", "off"
 INLINE = 8  # notes that a search embeds on its way, so that a new one is found at once
 STEP = 200
+_LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 
 
 def similar(
     store: Store, settings: Settings, query: str, most: int
 ) -> tuple[dict[int, float], str]:
     """Scores, and ON; or nothing, and why."""
+    if not has_libraries():
+        return {}, _without_libraries()
     try:
         with _vectors(store, settings, download=False) as vectors:
             if len(missing := vectors.missing()) > INLINE:
@@ -38,6 +41,8 @@ def similar(
 
 def embed_some(store: Store, settings: Settings, advance: Callable[[int], object]) -> bool:
     """Embeds the newest notes that lack a vector. True if more are left."""
+    if not has_libraries():  # not saved as a problem, since installing them ends it
+        raise MemoError(f"Search by meaning is {_without_libraries()}")
     try:
         with _vectors(store, settings, download=True) as vectors:
             missing = vectors.missing()
@@ -57,9 +62,21 @@ def state(store: Store, settings: Settings, has_daemon: bool) -> str:
         return OFF
     if not has_daemon:
         return "unavailable: only the daemon runs the model"
+    if not has_libraries():
+        return _without_libraries()
     saved = _saved(store, settings)
     behind = store.log.count - int(saved.get("embedded", 0))
     return saved.get("problem") or (_catching_up(behind) if behind > INLINE or not saved else ON)
+
+
+def has_libraries() -> bool:
+    from importlib.util import find_spec
+
+    return all(find_spec(name) for name in _LIBRARIES)
+
+
+def _without_libraries() -> str:
+    return f"unavailable: its extra is missing. Add it with {install.extra_command('semantic')}"
 
 
 def _catching_up(notes: int) -> str:
@@ -73,8 +90,8 @@ def _vectors(store: Store, settings: Settings, download: bool) -> Iterator[Vecto
         from optmemd.search import embedder, vectors
 
         loaded = embedder.load(model, download)
-    except ImportError:
-        raise MemoError("install optmemd with its extra, optmemd[semantic]") from None
+    except ImportError as error:
+        raise MemoError(f"a library cannot be loaded: {error}") from None
     with vectors.Vectors(store, model, loaded) as opened:
         opened.drop_stale()
         yield opened

@@ -24,7 +24,7 @@ from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
 from optmemd.machine import approved_key, paths
 from optmemd.machine.settings import files_signature, load_settings
-from optmemd.store.disk import signature
+from optmemd.store.disk import Signature, signature
 
 MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1
@@ -42,7 +42,7 @@ class Daemon:
         self._identity = {paths.beside_socket("lock"): os.fstat(lock).st_ino}
         if owns_socket:
             self._identity[socket_path()] = (signature(socket_path()) or (0,))[0]
-        self._code = signature(optmemd.__file__)
+        self._code = _installed_code()
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[str, HostedStore] = {}  # least recently used first
         # One for search, since each would load the model.
@@ -97,8 +97,8 @@ class Daemon:
             return self._control(op, message)
         if op != "run":
             raise ProtocolError("op must be run, ping, reload or stop")
-        if signature(optmemd.__file__) != self._code:
-            self.stop("optmemd was reinstalled")
+        if _installed_code() != self._code:
+            self.stop("optmemd or Python was reinstalled")
         if self._stopping.is_set():
             return {"status": "stopping"}
         if files_signature() != self._settings_file:
@@ -203,6 +203,11 @@ class Daemon:
     def _is_ours(self, path: str) -> bool:
         found = signature(path)
         return found is not None and found[0] == self._identity[path]
+
+
+def _installed_code() -> list[Signature | None]:
+    """Modules are loaded late, so a daemon cannot outlive its package or its standard library."""
+    return [signature(optmemd.__file__), signature(os.__file__)]
 
 
 async def _heartbeat(send: Send) -> None:
