@@ -1,0 +1,91 @@
+"""optmemd installed by the README's first command, from a copy of the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+from tests.support.machine import REPOSITORY, model_hub_variables
+
+# Our processes ignore PYTHONWARNINGS and site-packages, so the installed copy records by itself.
+_RECORD_WARNINGS = """
+def _record_warnings():
+    import warnings
+
+    def record(message, category, filename, lineno, file=None, line=None):
+        with open({path!r}, "a") as log:
+            print(f"{{filename}}:{{lineno}}: {{category.__name__}}: {{message}}", file=log)
+
+    warnings.simplefilter("default", DeprecationWarning)
+    warnings.simplefilter("default", PendingDeprecationWarning)
+    warnings.showwarning = record
+
+
+_record_warnings()
+"""
+
+
+def first_command():
+    return re.search(r"```sh\n(.*)", (REPOSITORY / "README.md").read_text())[1]
+
+
+def lowest_versions():
+    """Each lower bound of pyproject.toml, by package."""
+    file = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
+    lists = [file["build-system"]["requires"], file["project"]["dependencies"]]
+    lists += file["project"]["optional-dependencies"].values()
+    bounds = [re.match(r"([\w.-]+).*?>= *([\d.]+)", line) for lines in lists for line in lines]
+    return {bound[1]: bound[2] for bound in bounds if bound}
+
+
+class Installation:
+    def __init__(self, machine, python, pinned):
+        """`python` is a path that ends in python3. `pinned` gives packages their versions."""
+        assert Path(python).name == "python3"
+        self.machine = machine
+        self.venv = machine.base / "venv"
+        self._warnings = machine.root / "warnings.log"
+        self._env = machine.env | model_hub_variables()
+        self._env |= {name: os.environ[name] for name in os.environ if name.startswith("PIP_")}
+        self._env["PIP_NO_COMPILE"] = "0"  # to pip, 0 means --no-compile
+        self._env["PATH"] = f"{Path(python).parent}:{machine.base}:/usr/bin:/bin"
+        if pinned:
+            constraints = machine.root / "constraints.txt"
+            constraints.write_text("".join(f"{name}=={pinned[name]}\n" for name in pinned))
+            self._env["PIP_CONSTRAINT"] = self._env["PIP_BUILD_CONSTRAINT"] = str(constraints)
+
+    def install(self):
+        """Gives the command's output. The checkout is gone afterwards."""
+        checkout = self.machine.root / "checkout"
+        ignored = [".git", *(REPOSITORY / ".gitignore").read_text().replace("/", "").split()]
+        shutil.copytree(REPOSITORY, checkout, ignore=shutil.ignore_patterns(*ignored))
+        output = self.shell(first_command(), cwd=checkout)
+        shutil.rmtree(checkout)
+        self._record_warnings()
+        return output
+
+    def attempt(self, script, cwd="/"):
+        command = ["/bin/sh", "-c", script]
+        return subprocess.run(command, env=self._env, cwd=cwd, capture_output=True, text=True)
+
+    def shell(self, script, cwd="/"):
+        done = self.attempt(script, cwd)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def python(self, source):
+        command = [self.venv / "bin/python3", "-Ic", source]
+        return subprocess.check_output(command, env=self.machine.env, text=True).strip()
+
+    def warnings(self):
+        return sorted(set(self._warnings.read_text().splitlines()))
+
+    def _record_warnings(self):
+        (client,) = self.venv.glob("lib/*/site-packages/optmem_client/__init__.py")
+        client.write_text(client.read_text() + _RECORD_WARNINGS.format(path=str(self._warnings)))
+        self.python("import optmem_client, warnings; warnings.warn('probe', DeprecationWarning)")
+        assert self.warnings() == ["<string>:1: DeprecationWarning: probe"]
+        self._warnings.write_text("")
+        self.machine("daemon", "stop")  # it loaded the client before this
