@@ -3,7 +3,15 @@
 import os
 
 from optmem_client import home
-from optmemd.harnesses.plan import Plan, command_lines, strict_json_file, wake_and_guard_hooks
+from optmemd.harnesses.files import read_if_possible
+from optmemd.harnesses.jsonedit import value_at
+from optmemd.harnesses.plan import (
+    Plan,
+    command_lines,
+    hooks_are_off,
+    strict_json_file,
+    wake_and_guard_hooks,
+)
 
 
 def plan(store: str) -> Plan:
@@ -18,4 +26,8 @@ def plan(store: str) -> Plan:
         },
         "Claude Code",
     )
-    return Plan(folder, f"{folder}/CLAUDE.md", [settings], ["Start a new Claude Code session."])
+    limits = []
+    if value_at(read_if_possible(settings.path), ["disableAllHooks"]) is True:
+        limits.append(hooks_are_off("disableAllHooks", settings.path))
+    left_to_do = ["Start a new Claude Code session."]
+    return Plan(folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits)

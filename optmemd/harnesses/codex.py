@@ -14,6 +14,7 @@ from optmemd.harnesses.plan import (
     FilePlan,
     Finding,
     Plan,
+    hooks_are_off,
     strict_json_file,
     wake_and_guard_hooks,
 )
@@ -65,6 +66,8 @@ def _rule(path: str) -> FilePlan:
 
 def _limits(config_path: str, store: str) -> Iterator[Finding]:
     config = codex_config.summary(read_if_possible(config_path))
+    if config.hooks_are_off:
+        yield hooks_are_off("features.hooks", config_path)
     if config.foreign_profile:
         yield Finding(
             "advice",

@@ -18,6 +18,7 @@ _MEMO_MCP = re.compile(r"""\bmemo['"]? mcp\b""")
 class Summary(NamedTuple):
     foreign_profile: str | None  # a sandbox that is in force, and built in or defined elsewhere
     servers_without_variables: list[str]  # that run `memo mcp`
+    hooks_are_off: bool = False
 
 
 def summary(text: str) -> Summary:
@@ -29,7 +30,8 @@ def summary(text: str) -> Summary:
         if is_ours_to_edit or profile == _UNSANDBOXED_PROFILE or "sandbox_mode" in config:
             profile = None
         servers = config.get("mcp_servers", {})
-        return Summary(profile, [name for name in servers if _lacks_variables(servers[name])])
+        lacking = [name for name in servers if _lacks_variables(servers[name])]
+        return Summary(profile, lacking, config.get("features", {}).get("hooks") is False)
     except (ValueError, AttributeError, TypeError):
         return Summary(None, [])
 

@@ -62,6 +62,17 @@ def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool
     return text
 
 
+def value_at(text: str, path: Sequence[str]) -> Any:
+    """None if it is missing, or the text is malformed: the edits report that."""
+    try:
+        value = json.loads(_without_comments(text))
+        for key in path:
+            value = value[key]
+    except (ValueError, RecursionError, KeyError, TypeError):
+        return None
+    return value
+
+
 def has_comments(text: str) -> bool:
     return _without_comments(text) != text
 

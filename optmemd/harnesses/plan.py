@@ -67,6 +67,14 @@ def wake_and_guard_hooks(store: str) -> dict[str, Sequence[object]]:
     }
 
 
+def hooks_are_off(setting: str, path: str) -> Finding:
+    return Finding(
+        "advice",
+        f"{setting} in {path} turns memo's hooks off, so the agent has to wake by itself.",
+        "remove that setting",
+    )
+
+
 def command_lines() -> list[str]:
     """As the instructions write them, and as `Run:` lines do."""
     programs = (PORTABLE_PATH, shell_path(paths.client()))

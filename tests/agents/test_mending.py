@@ -53,7 +53,37 @@ def test_the_users_own_gemini_entries_stay(new_machine, release):
     (settings := machine.home / ".gemini/settings.json").parent.mkdir()
     settings.write_text('{"tools": {"allowed": ["run_shell_command(git)"]}}')
     machine("setup", "gemini"), upgrade(machine), machine("setup", "gemini")
+    allowed = json.loads(settings.read_text())["tools"]["allowed"]
+    assert "run_shell_command(~/.optmem/memo note)" in allowed and harness_problems(machine) == []
+    machine("setup", "gemini", "--remove")
     assert json.loads(settings.read_text())["tools"]["allowed"] == ["run_shell_command(git)"]
+
+
+def test_our_gemini_entries_go_once_the_users_own_have(new_machine):
+    machine = new_machine().init()
+    (settings := machine.home / ".gemini/settings.json").parent.mkdir()
+    settings.write_text('{"tools": {"allowed": ["run_shell_command(git)"]}}')
+    machine("setup", "gemini")
+    settings.write_text(settings.read_text().replace("run_shell_command(git)", "read_file"))
+    assert "deny other shell commands" in harness_problems(machine)[0]["message"]
+    machine("setup", "gemini")
+    assert json.loads(settings.read_text())["tools"]["allowed"] == ["read_file"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        (".claude/settings.json", '{"disableAllHooks": true}', "hooks off"),
+        (".codex/config.toml", "[features]\nhooks = false\n", "hooks off"),
+        (".gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "hooks off"),
+        (".gemini/settings.json", '{"tools": {"core": ["read_file"]}}', "cannot save a note"),
+    ],
+)
+def test_a_setting_that_defeats_the_setup_is_named(new_machine, path, text, message):
+    machine = new_machine().init()
+    (settings := machine.home / path).parent.mkdir()
+    settings.write_text(text)
+    assert message in machine("setup") and message in machine.run("doctor").stdout
 
 
 def test_comments_that_the_release_wrote_past_are_reported(new_machine, release):

@@ -250,3 +250,42 @@ def test_geminis_plan_mode_and_the_users_own_rules_come_first(user, model):
     rule = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "deny"\npriority = 1\n'
     (gemini.settings / "policies/mine.toml").write_text(rule)
     assert not saves_a_note(gemini)
+
+
+def add_settings(harness, more):
+    path = harness.settings / "settings.json"
+    harness.write(path.name, (json.loads(path.read_text()) if path.exists() else {}) | more)
+
+
+def test_gemini_saves_a_note_beside_the_users_own_list_of_commands(user, model):
+    gemini = Gemini(user, model)
+    add_settings(gemini, {"tools": {"allowed": ["run_shell_command(mkdir)"]}})
+    user("setup", "gemini")
+    wider = [f"{user.client} redact 0 --yes", f"{user.client} wake && touch chained"]
+    commands = map(gemini.shell, [UNRELATED, *wider])
+    gemini.play({"MAINTASK": [taught_note(gemini, AWKWARD), *commands]})
+    assert user.texts() == [AWKWARD]
+    assert [path.name for path in gemini.project.iterdir()] == ["unrelated"]
+
+
+def test_gemini_without_the_shell_in_its_core_tools_does_as_doctor_says(user, model):
+    gemini = Gemini(user, model)
+    add_settings(gemini, {"tools": {"core": ["run_shell_command(git)"]}})
+    assert "cannot save a note" in user("setup", "gemini") and not saves_a_note(gemini)
+    add_settings(gemini, {"tools": {"core": ["run_shell_command(git)", "run_shell_command"]}})
+    assert "cannot save a note" not in user("setup", "gemini") and saves_a_note(gemini)
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+def test_no_wake_arrives_where_setup_says_that_hooks_are_off(user, model, kind):
+    harness = kind(user, model)
+    if kind is Codex:
+        path = harness.settings / "config.toml"
+        path.write_text(path.read_text().replace("[features]", "[features]\nhooks = false"))
+    elif kind is Claude:
+        add_settings(harness, {"disableAllHooks": True})
+    else:
+        add_settings(harness, {"hooksConfig": {"enabled": False}})
+    user("note", "a telling fact")
+    assert "hooks off" in user("setup", harness.name)
+    assert "a telling fact" not in harness.session()
