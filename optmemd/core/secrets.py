@@ -68,6 +68,12 @@ _RULES = [  # kind, literals of which one must occur, pattern
         rf"(?i:{_CREDENTIAL}['\"`]?(?:[ \t]*(?:=>|:=|[=:])| is)|bearer )[ \t]*['\"`]?"
         rf"(?:{_MIXED_CASE_VALUE}|{_ONE_CASE_VALUE})",
     ),
+    (
+        "a password or key",
+        ["--", "_", "ization: "],
+        # After a mere space, only where the name is a flag, a variable or a header's scheme.
+        rf"(?:--[\w-]*|_|ization: )(?i:{_CREDENTIAL}) ['\"]?{_ONE_CASE_VALUE}",
+    ),
 ]
 _NAMES_A_CREDENTIAL = ("passw", "secret", "token", "key", "bearer")
 _CHECKS = [(literal, kind, pattern) for kind, literals, pattern in _RULES for literal in literals]

@@ -54,9 +54,12 @@ def test_unusual_text_is_stored_as_typed(memo):
 
 
 def test_the_form_that_the_instructions_teach_survives_the_shell(memo):
-    example = re.search(r"```sh\n(.*?)\n.*\n(.*)\n```", memo("init"))
+    block = memo("init")
+    command = re.search(r"```sh\n([^']*)'.*'\n```", block)[1]
+    apostrophe = re.search(r"apostrophe as `(.*?)`", block)[1]
     text = "Run `date` for $5, \"now\" or 'later' \\n $(id) !x"
-    assert memo.shell(f"{example[1]}\n{text}\n{example[2]}\n").returncode == 0
+    typed = text.replace("'", apostrophe)
+    assert memo.shell(f"{command}'{typed}'").returncode == 0
     assert memo.texts() == [text]
 
 

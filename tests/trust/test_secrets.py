@@ -22,6 +22,10 @@ HEX = "5d1c9e07b3a84f62" + "c0e19a7d4b6f8e23"
             for name in ("reset_token: ", "api_key=", "Bearer ", "the API key is ", "PASSWORD  = '")
             for value in (HEX, HEX.upper(), f"key-{HEX}", FILL.lower()[:32])
         ),
+        *(
+            ("password or key", f"{n} {HEX}")
+            for n in ("--token", "DD_API_KEY", "Authorization: token")
+        ),
         ("GitHub", f"ghp_{FILL[:36]}"),
         ("GitHub", f"github_pat_{FILL[:82]}"),
         ("GitLab", f"glpat-{FILL[:20]}"),
