@@ -13,9 +13,10 @@ import msgpack
 
 with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.commands.dispatch import prepare
-    from optmemd.core import archive, history, keys, records, text
+    from optmemd.core import keys, records, text
     from optmemd.core.errors import MemoError
     from optmemd.frontends.daemon import protocol
+    from optmemd.importers import archive, history
     from optmemd.repair import pieces
     from optmemd.sync import segments
 

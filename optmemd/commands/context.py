@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
+from optmemd.memory.offers import Asker
 from optmemd.store.store import LOCK_SECONDS, Store
-from optmemd.summaries.offers import Asker
 
 MAX_STDIN_BYTES = 32_000
 

@@ -9,10 +9,10 @@ from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.text import counted
-from optmemd.store.marks import mark_note
+from optmemd.memory.layout import fitting_pins
+from optmemd.memory.lines import stored_line
+from optmemd.memory.marks import mark_note
 from optmemd.store.store import Store
-from optmemd.summaries.layout import fitting_pins
-from optmemd.summaries.standins import stored_line
 
 
 class Marked(TypedDict):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from optmemd.commands.context import Context, progress
-from optmemd.core.archive import FORMAT, VERSION
 from optmemd.core.blocks import level_sizes
 from optmemd.core.keys import body_of, body_without_text, digest_of
+from optmemd.importers.archive import FORMAT, VERSION
 
 
 def export(context: Context) -> Iterator[dict[str, Any]]:

@@ -9,7 +9,7 @@ from optmemd.commands.context import Context
 from optmemd.commands.table import COMMANDS
 from optmemd.commands.wake import Wake, wake
 from optmemd.core.errors import MemoError
-from optmemd.summaries.layout import remember_hook_lines
+from optmemd.memory.layout import remember_hook_lines
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}

@@ -8,17 +8,17 @@ from itertools import chain
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
-from optmemd.core.archive import Archive, parse_archive
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.history import parse_history
 from optmemd.core.keys import body_of, body_without_text, digest_of
 from optmemd.core.text import checked_line, quoted, refuse_secret
+from optmemd.importers.archive import Archive, parse_archive
+from optmemd.importers.history import parse_history
+from optmemd.memory.joining import extend_tree_by_joining
+from optmemd.memory.marks import digest_at, mark_note, redact_notes, redacted_digests
+from optmemd.memory.offers import is_eager
 from optmemd.store.config import Config, change_config, parse_assignment
-from optmemd.store.marks import digest_at, mark_note, redact_notes, redacted_digests
 from optmemd.store.store import Store
-from optmemd.summaries.joining import extend_tree_by_joining
-from optmemd.summaries.offers import is_eager
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 16

@@ -6,10 +6,10 @@ from optmemd.commands.context import Context
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, quoted
-from optmemd.store.leases import holder_of, open_leases
-from optmemd.summaries.joining import joined
-from optmemd.summaries.offers import is_eager
-from optmemd.summaries.requests import Compression
+from optmemd.memory.joining import joined
+from optmemd.memory.leases import holder_of, open_leases
+from optmemd.memory.offers import is_eager
+from optmemd.memory.requests import Compression
 
 _PLACEHOLDER = "<your line>"
 

@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 from optmemd.commands.context import Context, Expired
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
+from optmemd.memory.joining import extend_tree_by_joining
+from optmemd.memory.offers import is_eager
+from optmemd.memory.requests import Compression
 from optmemd.store.store import Store
-from optmemd.summaries.joining import extend_tree_by_joining
-from optmemd.summaries.offers import is_eager
-from optmemd.summaries.requests import Compression
 
 
 class Saved(TypedDict):
@@ -63,7 +63,7 @@ def _refusal(context: Context, text: str) -> Exception | None:
         return Expired()
     if context.store.corrections.redacted or text.startswith(("[redacted ", "[lost ")):
         from optmemd.core.keys import digest_of, why_without_text
-        from optmemd.store.marks import redacted_digests
+        from optmemd.memory.marks import redacted_digests
 
         body = f"{context.request.today} {text}".encode()
         if why_without_text(body):

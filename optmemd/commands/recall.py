@@ -5,9 +5,9 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, line_bytes
+from optmemd.memory.lines import stored_line
 from optmemd.search.literals import trigram_query
 from optmemd.search.scan import compiled, scan
-from optmemd.summaries.standins import stored_line
 
 _SMALL_LOG = 5000  # notes that are scanned faster than an index is opened
 

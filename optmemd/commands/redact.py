@@ -8,7 +8,7 @@ from optmemd.commands.correct import require_note
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, quoted
 from optmemd.machine.settings import load_settings
-from optmemd.store.marks import ids_containing, published_digest, redact_notes
+from optmemd.memory.marks import ids_containing, published_digest, redact_notes
 from optmemd.store.store import Store
 from optmemd.sync.link import open_folder
 from optmemd.sync.replica import Replica

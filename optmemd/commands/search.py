@@ -11,12 +11,12 @@ from optmemd.core.lines import Line, block_of
 from optmemd.core.records import Note
 from optmemd.core.text import quoted
 from optmemd.machine.settings import load_settings
+from optmemd.memory.lines import stored_line
 from optmemd.search import meaning
 from optmemd.search.matching import matches
 from optmemd.search.ranking import ranked
 from optmemd.search.terms import query_terms
 from optmemd.store.store import Store
-from optmemd.summaries.standins import stored_line
 
 MAX_RESULTS = 500
 MAX_QUERY_CHARS = 2000

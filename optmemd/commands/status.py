@@ -7,8 +7,8 @@ from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.text import counted
 from optmemd.machine.settings import load_settings
+from optmemd.machine.summarizer_health import read_health
 from optmemd.search import meaning
-from optmemd.summaries.health import read_health
 
 
 class Summarizer(TypedDict):

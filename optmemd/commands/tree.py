@@ -7,8 +7,8 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line
 from optmemd.core.text import counted
-from optmemd.store.leases import open_leases
-from optmemd.summaries.standins import stored_line
+from optmemd.memory.leases import open_leases
+from optmemd.memory.lines import stored_line
 
 
 class Zoom(TypedDict):

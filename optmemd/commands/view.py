@@ -9,10 +9,10 @@ from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.errors import MemoError
 from optmemd.core.text import harmless
 from optmemd.machine import paths
+from optmemd.memory import due
+from optmemd.memory.layout import wake_layout
+from optmemd.memory.lines import shown_line, stored_line
 from optmemd.store.store import Store
-from optmemd.summaries import due
-from optmemd.summaries.layout import wake_layout
-from optmemd.summaries.standins import shown_line, stored_line
 from optmemd.view.page import page
 
 MAX_NOTES = 500_000

@@ -10,12 +10,12 @@ from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line, block_of, line_bytes
 from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
 from optmemd.core.tiling import coarsest, cut_into_parts
+from optmemd.memory.joining import settle_by_joining
+from optmemd.memory.layout import fitting_pins, layout, wake_layout
+from optmemd.memory.lines import shown_line
+from optmemd.memory.offers import BRIEF_WAIT_SECONDS, is_eager
+from optmemd.memory.requests import Compression
 from optmemd.store.store import Store
-from optmemd.summaries.joining import settle_by_joining
-from optmemd.summaries.layout import fitting_pins, layout, wake_layout
-from optmemd.summaries.offers import BRIEF_WAIT_SECONDS, is_eager
-from optmemd.summaries.requests import Compression
-from optmemd.summaries.standins import shown_line
 
 MIN_BYTES = 400
 _FRAME_BYTES = len("You are awake.\n")

@@ -14,9 +14,9 @@ from typing import Any
 from optmem_client import RELEASE, at_socket, exchange, socket_path
 from optmemd.core.errors import Busy
 from optmemd.machine import approved_key, environment, install, paths
+from optmemd.machine.disk import Disk
+from optmemd.machine.lock import acquire
 from optmemd.machine.settings import load_settings
-from optmemd.store.disk import Disk
-from optmemd.store.lock import acquire
 
 BACKLOG = 512
 HANDOVER_SECONDS = 2.0

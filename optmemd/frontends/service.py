@@ -13,7 +13,7 @@ from optmemd.core.errors import MemoError
 from optmemd.frontends import control
 from optmemd.machine import install as installation
 from optmemd.machine import paths
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 
 UNITS = ("optmemd.socket", "optmemd.service")
 LAUNCHD_LABEL = "dev.optmemd"

@@ -12,11 +12,11 @@ from optmemd.core.lines import note_line
 from optmemd.core.records import Note
 from optmemd.frontends import control, launch
 from optmemd.machine import approved_key, environment
+from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings, load_settings
-from optmemd.store.lock import locked
+from optmemd.machine.summarizer_health import changing_health, read_health
+from optmemd.memory.requests import Compression
 from optmemd.store.store import Store
-from optmemd.summaries.health import changing_health, read_health
-from optmemd.summaries.requests import Compression
 from optmemd.summarizer.backlog import Backlog
 from optmemd.summarizer.caller import Caller, Halted
 from optmemd.summarizer.engine import Engine

@@ -6,7 +6,7 @@ import time
 from typing import Literal, TypedDict
 
 from optmemd.harnesses.plan import FilePlan
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 
 MAX_FILE_BYTES = 1 << 22
 _BOM = "\ufeff"

@@ -8,8 +8,8 @@ import os
 from contextlib import suppress
 
 from optmemd.machine import paths
+from optmemd.machine.disk import Disk
 from optmemd.machine.settings import Settings
-from optmemd.store.disk import Disk
 
 FORMAT_VERSION = 1
 

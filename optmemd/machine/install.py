@@ -9,7 +9,7 @@ import time
 import optmem_client
 import optmemd
 from optmemd.machine import paths
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 
 # Python compiles a script on every run, which for the whole client would add a fifth to a call.
 # So the script only names where the client is, and Python uses its cached bytecode.

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from optmemd.core.errors import MemoError
 from optmemd.core.text import is_number, quoted
 from optmemd.machine import paths
-from optmemd.store.disk import Disk, Signature, signature
-from optmemd.store.lock import locked
+from optmemd.machine.disk import Disk, Signature, signature
+from optmemd.machine.lock import locked
 
 FORMAT_VERSION = 1
 _PLAIN_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s@?#]*)?"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from optmemd.machine import paths
-from optmemd.store.disk import Disk
-from optmemd.store.lock import locked
+from optmemd.machine.disk import Disk
+from optmemd.machine.lock import locked
 
 
 def remove_traces(store: str, note_ids: Sequence[int]) -> None:

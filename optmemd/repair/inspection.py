@@ -12,12 +12,12 @@ from optmemd.core.records import NOTE_WIDTH
 from optmemd.core.secrets import secret_in
 from optmemd.core.text import counted
 from optmemd.machine import paths
+from optmemd.machine.lock import locked
 from optmemd.machine.settings import load_settings
 from optmemd.repair.state import state_damage
 from optmemd.repair.tree import unreadable_slots
 from optmemd.search.keywords import KeywordIndex
 from optmemd.search.trigrams import TrigramIndex
-from optmemd.store.lock import locked
 from optmemd.store.store import Store
 from optmemd.sync.capture import mismatches
 from optmemd.sync.folder import Folder

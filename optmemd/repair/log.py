@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from optmemd.core.keys import body_without_text, digest_of, why_without_text
 from optmemd.core.records import NOTE_WIDTH, encode_note
+from optmemd.memory.marks import redacted_digests
 from optmemd.repair.pieces import Piece, Run, pieces_in, placed, trusted_runs
-from optmemd.store.marks import redacted_digests
 from optmemd.store.store import Store
 
 _LONGEST_LINE = 1 << 22

@@ -12,8 +12,8 @@ from typing import Any, Self
 from zlib import crc32
 
 from optmemd.machine import paths
-from optmemd.store.disk import signature
-from optmemd.store.lock import locked
+from optmemd.machine.disk import signature
+from optmemd.machine.lock import locked
 from optmemd.store.store import Store
 
 _CHUNK = 4096

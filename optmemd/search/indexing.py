@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from optmemd.machine import paths
+from optmemd.machine.lock import locked
 from optmemd.search.keywords import KeywordIndex
 from optmemd.search.trigrams import TrigramIndex
-from optmemd.store.lock import locked
 from optmemd.store.store import Store
 
 STEP = 16_384

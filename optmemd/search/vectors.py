@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optmemd.machine import paths
+from optmemd.machine.lock import locked
 from optmemd.search.embedder import Embedder
-from optmemd.store.lock import locked
 from optmemd.store.store import Store
 
 MIN_SIMILARITY = 0.15  # below this, unrelated sentences

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.text import MAX_TEXT_BYTES, is_number, quoted
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 
 MAX_CONFIG_BYTES = 1 << 16
 

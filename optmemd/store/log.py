@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from optmemd.core.errors import Damaged, MemoError
 from optmemd.core.records import NOTE_WIDTH, Note, decode_note, encode_note, is_framed
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 
 _SAMPLE_BYTES = 8192  # a few records of the widest known fork

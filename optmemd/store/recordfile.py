@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from optmemd.core.records import is_zero_filled
-from optmemd.store.disk import Disk, Signature, signature, signature_of
+from optmemd.machine.disk import Disk, Signature, signature, signature_of
 
 RECORDS_PER_READ = 4096
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.marks import Corrections
 from optmemd.machine import paths
+from optmemd.machine.disk import Disk, Signature, signature
+from optmemd.machine.lock import locked
+from optmemd.memory.summaries import Summaries
+from optmemd.state.database import State
 from optmemd.store.config import Config, create_config, read_config
-from optmemd.store.disk import Disk, Signature, signature
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
-from optmemd.store.lock import locked
 from optmemd.store.log import Log
-from optmemd.store.state import State
-from optmemd.store.summaries import Summaries
 from optmemd.store.tree import Tree
 
 LOCK_SECONDS = 5.0
@@ -94,13 +94,13 @@ class Store:
         """Under the lock, carries out what the state has committed to."""
         self.summaries.settle()
         if self.corrections.unerased and not self.state.get("erasing"):  # an old log is back
-            from optmemd.store.marks import digest_at, redact_notes
+            from optmemd.memory.marks import digest_at, redact_notes
 
             with self.state.transaction():
                 redact_notes(self, {n: digest_at(self, n) for n in self.corrections.unerased})
             self.summaries.settle()
         if self.state.get("erasing") and not self.tree.out_of_step:
-            from optmemd.store.erasure import erase
+            from optmemd.memory.erasure import erase
 
             assert self._locked_epochs
             # The log changes in place, so whatever has read it must look again.
@@ -178,7 +178,7 @@ class Store:
         if not self.state.value("SELECT 1 FROM marks LIMIT 1"):
             return Corrections()
         if (basis := (self.state.generation(), self.epochs().log)) != self._loaded[0]:
-            from optmemd.store.marks import load_corrections
+            from optmemd.memory.marks import load_corrections
 
             self._loaded = basis, load_corrections(self)
         return self._loaded[1]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from optmemd.core.errors import Damaged
 from optmemd.core.records import SUMMARY_WIDTH, decode_summary, encode_summary
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RecordFile
 
 _SIZE_OF_NAME = {str(1 << level): 1 << level for level in range(1, 48)}

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from optmemd.core.blocks import Block
-from optmemd.store.leases import holder_of, open_leases
+from optmemd.memory import due
+from optmemd.memory.joining import settle_by_joining
+from optmemd.memory.leases import holder_of, open_leases
+from optmemd.memory.offers import is_eager
+from optmemd.memory.requests import Compression, compression_of, sources_of
 from optmemd.store.store import LOCK_SECONDS, Store
-from optmemd.summaries import due
-from optmemd.summaries.joining import settle_by_joining
-from optmemd.summaries.offers import is_eager
-from optmemd.summaries.requests import Compression, compression_of, sources_of
 
 _LOOKAHEAD = 200
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 import trio
 
 from optmemd.machine.settings import Settings, load_settings
-from optmemd.summaries import prompt
-from optmemd.summaries.health import Health, changing_health
-from optmemd.summaries.requests import Compression
+from optmemd.machine.summarizer_health import Health, changing_health
+from optmemd.memory import prompt
+from optmemd.memory.requests import Compression
 from optmemd.summarizer.grounding import Rejected, accepted_line
 from optmemd.summarizer.model import Model, ModelError
 

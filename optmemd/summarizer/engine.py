@@ -6,7 +6,7 @@ from typing import TypeVar
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.summaries.health import read_health
+from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.backlog import Backlog, Work
 from optmemd.summarizer.caller import Caller, Halted
 from optmemd.summarizer.grounding import Rejected

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.store.disk import Disk, signature_of
+from optmemd.machine.disk import Disk, signature_of
 from optmemd.sync.segments import (
     FORMAT_VERSION,
     MACHINE_ID,

@@ -7,7 +7,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.keys import body_without_text, digest_of
 from optmemd.core.marks import Mark
 from optmemd.core.versions import Version
-from optmemd.store.marks import add_mark, events_by_block, redacted_digests
+from optmemd.memory.marks import add_mark, events_by_block, redacted_digests
 from optmemd.sync.capture import STEP, Capture
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger

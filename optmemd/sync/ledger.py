@@ -8,7 +8,7 @@ from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.keys import KEY_BYTES, NoteKey, block_key, body_of, digest_of
 from optmemd.core.marks import Mark
 from optmemd.core.versions import Version, joined, standing, successor
-from optmemd.store.marks import add_mark, events_by_block, invalidate, redact_notes
+from optmemd.memory.marks import add_mark, events_by_block, invalidate, redact_notes
 from optmemd.store.store import Store
 from optmemd.sync.segments import MACHINE_ID, Position
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import body_of, digest_of
 from optmemd.machine import paths
+from optmemd.machine.disk import Disk
 from optmemd.machine.settings import SyncLink, change_link
-from optmemd.store.disk import Disk
 from optmemd.store.store import Store
 from optmemd.sync.folder import (
     MARKER,

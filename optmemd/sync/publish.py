@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from optmemd.core.keys import body_of, body_without_text, digest_of, split_keys, why_without_text
-from optmemd.store.marks import redacted_digests
+from optmemd.memory.marks import redacted_digests
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
 from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Header, Position

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.text import counted, harmless
-from optmemd.store.lock import locked
+from optmemd.machine.lock import locked
 from optmemd.store.store import Store
 from optmemd.sync.capture import Capture
 from optmemd.sync.folder import Folder

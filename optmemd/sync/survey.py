@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgpack
 
-from optmemd.store.state import State
+from optmemd.state.database import State
 from optmemd.sync.folder import Folder, is_in_transit
 from optmemd.sync.segments import BadSegment, Header, Position
 

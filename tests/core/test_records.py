@@ -2,7 +2,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from optmemd.core.errors import MemoError
-from optmemd.core.history import parse_history
 from optmemd.core.records import (
     Note,
     decode_note,
@@ -11,6 +10,7 @@ from optmemd.core.records import (
     encode_summary,
 )
 from optmemd.core.text import checked_line, clipped, harmless
+from optmemd.importers.history import parse_history
 
 
 @given(st.integers(0, 10**9), st.text(max_size=100))

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from optmemd.core.errors import Busy
-from optmemd.store.lock import locked
+from optmemd.machine.lock import locked
 from tests.support.inprocess import ok, run
 
 WRITES = {

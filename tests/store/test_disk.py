@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from optmemd.store import disk
+from optmemd.machine import disk
 
 F_FULLFSYNC = 51
 

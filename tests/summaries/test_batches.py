@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from optmemd.store.leases import LEASE_SECONDS
+from optmemd.memory.leases import LEASE_SECONDS
 from tests.support.agent import asked_blocks, obey, whole_wake
 from tests.support.inprocess import ok, summaries_of
 from tests.support.machine import memory_lines

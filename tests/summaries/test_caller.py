@@ -5,7 +5,7 @@ import trio
 
 from optmemd.frontends.summarize import _SAMPLE
 from optmemd.machine.settings import Settings, change_settings, load_settings
-from optmemd.summaries.health import read_health
+from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.caller import FIRST_PAUSE_SECONDS, Caller, Halted
 from optmemd.summarizer.grounding import Rejected
 from optmemd.summarizer.model import ModelError

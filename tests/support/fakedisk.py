@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 
 
 class PowerCut(BaseException):

@@ -19,12 +19,12 @@ from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
 from optmemd.core.keys import body_of, body_without_text, digest_of, hashed, split_keys
-from optmemd.store.disk import Disk
-from optmemd.store.leases import holder_of
+from optmemd.machine.disk import Disk
+from optmemd.memory.joining import joined
+from optmemd.memory.leases import holder_of
+from optmemd.memory.lines import WITHDRAWN
+from optmemd.memory.requests import sources_of
 from optmemd.store.store import Store
-from optmemd.summaries.joining import joined
-from optmemd.summaries.requests import sources_of
-from optmemd.summaries.standins import WITHDRAWN
 from optmemd.sync.folder import Folder, Marker, write_marker
 from optmemd.sync.ledger import Ledger
 from optmemd.sync.replica import Replica

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from optmemd.core.records import encode_note
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 from optmemd.store.store import Store
 from optmemd.sync.folder import Folder, read_markers
 from optmemd.sync.intake import GAP_WAIT_SECONDS

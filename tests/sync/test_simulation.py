@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from optmemd.core import versions
-from optmemd.store import marks
+from optmemd.memory import marks
 from optmemd.sync import ledger, publish
 from tests.sync.simulation import World, simulate
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from optmemd.store.disk import Disk
+from optmemd.machine.disk import Disk
 from optmemd.sync.folder import Folder, read_markers
 from optmemd.sync.link import read_key
 from optmemd.sync.survey import survey

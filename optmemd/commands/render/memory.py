@@ -8,7 +8,7 @@ from optmemd.commands.dispatch import Reply
 from optmemd.commands.render.voice import Voice
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
-from optmemd.summaries import prompt
+from optmemd.memory import prompt
 
 if TYPE_CHECKING:
     from optmemd.commands.importing import Imported
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from optmemd.commands.search import Found
     from optmemd.commands.tree import Forgot, Zoom
     from optmemd.commands.wake import Wake
-    from optmemd.summaries.requests import Compression
+    from optmemd.memory.requests import Compression
 
 _MOST_SKIPPED_NAMED = 20
 

@@ -16,7 +16,7 @@ from optmemd.frontends.daemon.watching import Hint
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
-from optmemd.summaries.health import changing_health
+from optmemd.machine.summarizer_health import changing_health
 
 if TYPE_CHECKING:
     from optmemd.summarizer.caller import Caller

@@ -23,8 +23,8 @@ from optmemd.frontends.daemon.watching import Hint, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
 from optmemd.machine import approved_key, paths
+from optmemd.machine.disk import Signature, signature
 from optmemd.machine.settings import files_signature, load_settings
-from optmemd.store.disk import Signature, signature
 
 MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1

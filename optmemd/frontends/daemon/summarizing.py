@@ -7,7 +7,7 @@ import trio
 
 from optmemd.core.errors import Busy, MemoError
 from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
-from optmemd.store.lock import acquire
+from optmemd.machine.lock import acquire
 from optmemd.store.store import Store
 from optmemd.summarizer.backlog import Backlog
 from optmemd.summarizer.caller import Caller, Halted

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from optmemd.core.errors import Busy, Damaged, MemoError
-from optmemd.store.disk import Disk, signature
+from optmemd.machine.disk import Disk, signature
 
 if TYPE_CHECKING:
     import sqlite3
@@ -119,7 +119,7 @@ class State:
     def _open(self, create: bool = False) -> None:
         import sqlite3
 
-        from optmemd.store.schema import MIGRATIONS
+        from optmemd.state.schema import MIGRATIONS
 
         try:
             self.inode = os.stat(self.path).st_ino

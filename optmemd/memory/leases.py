@@ -9,7 +9,7 @@ from zlib import crc32
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy
-from optmemd.store.lock import locked
+from optmemd.machine.lock import locked
 
 LEASE_SECONDS = 180
 _KEPT_SECONDS = 3600  # an answer can come long after its lease ran out

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.text import harmless
+from optmemd.memory.lines import WITHDRAWN, corrected_note
 from optmemd.store.store import Store
-from optmemd.summaries.standins import WITHDRAWN, corrected_note
 
 SEPARATOR = "; "
 _LARGEST = 64  # 128 notes and their separators cannot fit

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.tiling import tiling
+from optmemd.memory.layout import hook_lines, wake_layout
 from optmemd.store.store import Store
-from optmemd.summaries.layout import hook_lines, wake_layout
 
 
 def can_build(store: Store, block: Block) -> bool:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.blocks import Block, level_sizes
+from optmemd.state.database import State
 from optmemd.store.log import Log
-from optmemd.store.state import State
 from optmemd.store.tree import Tree
 
 _PAGE = 4096

@@ -2,7 +2,7 @@
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import format_line
-from optmemd.summaries.requests import Compression
+from optmemd.memory.requests import Compression
 
 RULES = (
     "Keep names, numbers and decisions. If a fact changed, keep its newest value: the later date "

@@ -5,8 +5,8 @@ from typing import TypedDict
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import Line
+from optmemd.memory.lines import source_line
 from optmemd.store.store import Store
-from optmemd.summaries.standins import source_line
 
 
 class Asked(TypedDict):

@@ -10,7 +10,7 @@ from optmemd.core.keys import KEY_BYTES, NoteKey, body_of, digest_of, why_withou
 from optmemd.core.marks import Corrections, Mark, Placed
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.core.versions import Version
-from optmemd.store.leases import open_leases
+from optmemd.memory.leases import open_leases
 
 if TYPE_CHECKING:
     from optmemd.store.store import Store

@@ -9,9 +9,9 @@ from typing import Any
 from zlib import crc32
 
 from optmemd.machine import paths
+from optmemd.machine.disk import Disk
+from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings
-from optmemd.store.disk import Disk
-from optmemd.store.lock import locked
 
 FORMAT_VERSION = 1
 GIVEN_UP_SECONDS = 6 * 3600

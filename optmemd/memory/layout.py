@@ -8,8 +8,8 @@ from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, line_bytes
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.tiling import tiling
+from optmemd.memory.lines import stored_line
 from optmemd.store.store import Store
-from optmemd.summaries.standins import stored_line
 
 
 class Layout(NamedTuple):

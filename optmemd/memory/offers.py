@@ -9,12 +9,12 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
 from optmemd.machine.settings import load_settings
-from optmemd.store.leases import Leases, holder_of, open_leases, peek_leases
+from optmemd.memory import due, prompt
+from optmemd.memory.joining import joined, settle_by_joining
+from optmemd.memory.leases import Leases, holder_of, open_leases, peek_leases
+from optmemd.memory.lines import source_line
+from optmemd.memory.requests import Compression, compression_of, source_blocks
 from optmemd.store.store import LOCK_SECONDS, Store
-from optmemd.summaries import due, prompt
-from optmemd.summaries.joining import joined, settle_by_joining
-from optmemd.summaries.requests import Compression, compression_of, source_blocks
-from optmemd.summaries.standins import source_line
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
@@ -150,7 +150,7 @@ def _left_to_agents(store: Store) -> Callable[[Block], bool] | None:
     settings = load_settings()
     if not settings.summarizer_backend:
         return lambda block: True
-    from optmemd.summaries.health import read_health
+    from optmemd.machine.summarizer_health import read_health
 
     health = read_health(settings)
     if health.halted_because(settings):

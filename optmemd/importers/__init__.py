@@ -1,0 +1,1 @@
+"""Reads files of notes, as people and programs write them."""

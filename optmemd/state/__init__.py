@@ -1,0 +1,1 @@
+"""STATE.db behind typed functions. No SQL on it stands anywhere else."""

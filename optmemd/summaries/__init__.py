@@ -1,1 +1,0 @@
-"""Which summaries are due, how they are asked for, and what stands in for them."""
