@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Expired, Request
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.commands.table import load
 from optmemd.core.errors import MemoError
 
@@ -78,12 +78,12 @@ def failure(request: Request, error: Exception) -> Reply:
         error = explained(error, request.store)
     elif not isinstance(error, MemoError):
         error = _bug(error)
-    advice = f"\n{Voice(request).run(error.run)}" if error.run else ""
+    advice = f"\n{Wording(request).run(error.run)}" if error.run else ""
     return Reply(1, "", f"{error}{advice}\n")
 
 
 def _success(call: Call, request: Request, result: Any) -> Reply:
-    text = load(f"commands.render.{call.command.renderer}")(result, Voice(request))
+    text = load(f"commands.render.{call.command.renderer}")(result, Wording(request))
     # A renderer gives a whole reply where a result can be a partial failure.
     reply = text if isinstance(text, Reply) else Reply(0, text and text + "\n")
     if call.as_json:
@@ -97,10 +97,10 @@ def _stream(call: Call, request: Request, entries: Iterable[Any]) -> Reply:
     """Writes to stdout as it goes, so it runs only in the caller's process."""
     import json
 
-    render, voice = load(f"commands.render.{call.command.renderer}"), Voice(request)
+    render, wording = load(f"commands.render.{call.command.renderer}"), Wording(request)
     with suppress(BrokenPipeError), open(1, "w", encoding="utf-8", closefd=False) as output:
         for entry in entries:
-            output.write(json.dumps(entry) + "\n" if call.as_json else render(entry, voice))
+            output.write(json.dumps(entry) + "\n" if call.as_json else render(entry, wording))
     return Reply(0)
 
 

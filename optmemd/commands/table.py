@@ -133,7 +133,7 @@ COMMANDS = {
     "summarize": Command(
         "[--test]",
         "have the configured model write every summary that is due",
-        "frontends.summarize:summarize",
+        "summarizer.foreground:summarize",
         "setup:summarized",
         writes=True,
         needs_store=False,
@@ -141,14 +141,14 @@ COMMANDS = {
     "sync init": Command(
         "FOLDER [--encrypt] [--key-file FILE]",
         "start replicating this memory through a synced folder",
-        "frontends.control:sync_init",
+        "commands.daemon:sync_init",
         "sync:started",
         writes=True,
     ),
     "sync join": Command(
         "FOLDER [--key-file FILE] [--dry-run]",
         "merge with the memory in a synced folder, or restore from it",
-        "frontends.control:sync_join",
+        "commands.daemon:sync_join",
         "sync:started",
         writes=True,
         needs_store=False,
@@ -163,7 +163,7 @@ COMMANDS = {
         "sync:status",
     ),
     "sync off": Command(
-        "", "stop replicating; deletes nothing", "frontends.control:sync_off", "setup:done", True
+        "", "stop replicating; deletes nothing", "commands.daemon:sync_off", "setup:done", True
     ),
     "conflicts": Command(
         "",
@@ -210,14 +210,14 @@ COMMANDS = {
     "mcp": Command(
         "[--read-only]",
         "serve the memory as MCP tools on stdio",
-        "frontends.control:mcp",
+        "commands.daemon:mcp",
         "setup:done",
         needs_store=False,
     ),
     "doctor": Command(
         "",
         "check the installation, and give fixes",
-        "frontends.doctor:doctor",
+        "commands.doctor:doctor",
         "harness:findings",
         needs_store=False,
     ),
@@ -231,7 +231,7 @@ COMMANDS = {
     "settings": Command(
         "[ASSIGNMENTS...]",
         "show or set this machine's settings: key=value",
-        "frontends.control:settings",
+        "commands.daemon:settings",
         "setup:rows",
         writes=_given("assignments"),
         needs_store=False,
@@ -241,14 +241,29 @@ COMMANDS = {
     ),
     **{
         f"{group} {action}": Command(
-            "", summary, f"frontends.{module}:{action}", "setup:done", True, needs_store=False
+            "", summary, f"{module}:{action}", "setup:done", True, needs_store=False
         )
         for group, module, action, summary in [
-            ("daemon", "control", "start", "start the daemon; any command does so when needed"),
-            ("daemon", "control", "stop", "stop the daemon once it has finished what it accepted"),
-            ("daemon", "control", "restart", "stop the daemon and start a new one"),
-            ("service", "service", "install", "run the daemon as a systemd or launchd service"),
-            ("service", "service", "remove", "remove that service"),
+            (
+                "daemon",
+                "commands.daemon",
+                "start",
+                "start the daemon; any command does so when needed",
+            ),
+            (
+                "daemon",
+                "commands.daemon",
+                "stop",
+                "stop the daemon once it has finished what it accepted",
+            ),
+            ("daemon", "commands.daemon", "restart", "stop the daemon and start a new one"),
+            (
+                "service",
+                "machine.service",
+                "install",
+                "run the daemon as a systemd or launchd service",
+            ),
+            ("service", "machine.service", "remove", "remove that service"),
         ]
     },
 }

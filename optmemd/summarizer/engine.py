@@ -8,7 +8,7 @@ import trio
 from optmemd.core.errors import MemoError
 from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.backlog import Backlog, Work
-from optmemd.summarizer.caller import Caller, Halted
+from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.grounding import Rejected
 
 _SMALLEST_CAP_WITH_RESERVE = 50
@@ -20,12 +20,12 @@ class Engine:
     def __init__(
         self,
         backlog: Backlog,
-        caller: Caller,
+        calls: ModelCalls,
         keeps_reserve: bool,
         advance: Callable[[int], object] = lambda blocks: None,
     ) -> None:
         self.written = 0
-        self._backlog, self._caller, self._advance = backlog, caller, advance
+        self._backlog, self._calls, self._advance = backlog, calls, advance
         self._keeps_reserve = keeps_reserve
         self._store_thread = trio.CapacityLimiter(1)
         self._in_flight: set[str] = set()
@@ -38,7 +38,7 @@ class Engine:
         async with trio.open_nursery() as nursery:
             while not self._stopped_by:
                 self._one_finished, work = trio.Event(), None
-                if len(self._in_flight) < self._caller.parallel_calls:
+                if len(self._in_flight) < self._calls.parallel_calls:
                     work = await self._on_store(self._take, set(self._in_flight))
                 if work:
                     self._in_flight.add(str(work.block))
@@ -51,7 +51,7 @@ class Engine:
             raise self._stopped_by
 
     def _take(self, in_flight: set[str]) -> Work | None:
-        settings = self._caller.settings
+        settings = self._calls.settings
         health, cap = read_health(settings), settings.number("summarizer.daily_calls")
         # A long backlog must leave some of the day's calls for what new notes will need.
         has_reserve = self._keeps_reserve and cap >= _SMALLEST_CAP_WITH_RESERVE
@@ -63,10 +63,10 @@ class Engine:
         line, path, name = None, self._backlog.store.path, str(work.block)
         try:
             try:
-                line = await self._caller.line_for(work.request)
+                line = await self._calls.line_for(work.request)
             except Rejected as rejection:
                 why = str(rejection)
-                await self._caller.record(lambda health: health.give_up(path, name, why))
+                await self._calls.record(lambda health: health.give_up(path, name, why))
         except (Halted, MemoError, OSError) as error:
             self._stopped_by = error
         finally:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from optmemd.frontends.service import launchd_agent
+from optmemd.machine.service import launchd_agent
 from tests.support.machine import BIN, wait_until
 
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")

@@ -3,10 +3,10 @@
 import pytest
 import trio
 
-from optmemd.frontends.summarize import _SAMPLE
 from optmemd.machine.settings import Settings, change_settings, load_settings
 from optmemd.machine.summarizer_health import read_health
-from optmemd.summarizer.caller import FIRST_PAUSE_SECONDS, Caller, Halted
+from optmemd.summarizer.calls import FIRST_PAUSE_SECONDS, Halted, ModelCalls
+from optmemd.summarizer.foreground import _SAMPLE
 from optmemd.summarizer.grounding import Rejected
 from optmemd.summarizer.model import ModelError
 
@@ -40,7 +40,7 @@ def no_threads(scratch_home, monkeypatch):
 
 async def test_a_refused_line_is_retried_with_the_reason_a_bounded_number_of_times(autojump_clock):
     model = Scripted("Uploads fail over 9 MB.", GOOD, *["Nonsense"] * 3)
-    caller = Caller(Settings({}), model)
+    caller = ModelCalls(Settings({}), model)
     assert await caller.line_for(_SAMPLE) == GOOD
     assert "'9' is not in the notes" in model.prompts[1]
     with pytest.raises(Rejected):
@@ -50,13 +50,13 @@ async def test_a_refused_line_is_retried_with_the_reason_a_bounded_number_of_tim
 
 async def test_backoff_and_retry_after(autojump_clock):
     model = Scripted(ModelError("busy"), ModelError("slow down", retry_after=30), GOOD)
-    assert await Caller(Settings({}), model).line_for(_SAMPLE) == GOOD
+    assert await ModelCalls(Settings({}), model).line_for(_SAMPLE) == GOOD
     assert 0.5 <= model.times[1] <= 1 and model.times[2] - model.times[1] == pytest.approx(30)
 
 
 async def test_the_breaker_opens_pauses_longer_each_time_and_closes(autojump_clock):
     settings, model = Settings({}), Scripted(None, None, None, ModelError("down"), GOOD)
-    caller = Caller(settings, model)
+    caller = ModelCalls(settings, model)
     for calls, pause in [(3, FIRST_PAUSE_SECONDS), (4, FIRST_PAUSE_SECONDS * 2)]:
         for _ in range(2):
             with pytest.raises(Halted):
@@ -71,19 +71,19 @@ async def test_the_breaker_opens_pauses_longer_each_time_and_closes(autojump_clo
 async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
     change_settings({"summarizer.daily_calls": 5})
     settings, model = load_settings(), Scripted(*[GOOD] * 9)
-    caller = Caller(settings, model)
+    caller = ModelCalls(settings, model)
     async with trio.open_nursery() as nursery:
         for _ in range(5):
             nursery.start_soon(caller.line_for, _SAMPLE)
     assert model.times == [0, 0, 1, 1, 2]
     with pytest.raises(Halted, match="5 calls for today"):
-        await Caller(settings, model).line_for(_SAMPLE)
+        await ModelCalls(settings, model).line_for(_SAMPLE)
 
 
 async def test_no_call_is_made_once_the_file_says_otherwise(autojump_clock, scratch_home):
     change_settings({"summarizer.command": "claude"})
     model = Scripted(GOOD, GOOD)
-    caller = Caller(load_settings(), model)
+    caller = ModelCalls(load_settings(), model)
     await caller.line_for(_SAMPLE)
     with (scratch_home / ".optmem/settings.toml").open("a") as file:
         file.write('backend = "Off"\n')

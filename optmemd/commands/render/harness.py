@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from optmemd.commands.dispatch import Reply
 from optmemd.commands.render import memory
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
+    from optmemd.commands.doctor import Finding
     from optmemd.commands.hooks import SessionStart
     from optmemd.commands.view import Viewed
-    from optmemd.frontends.doctor import Finding
     from optmemd.harnesses.setup import SetUp
 
 _LABEL = (
@@ -22,19 +22,21 @@ _LABEL = (
 )
 
 
-def session_start(result: SessionStart, voice: Voice) -> str:
+def session_start(result: SessionStart, wording: Wording) -> str:
     if result["wake"]:
-        text = f"{_LABEL}\n{memory.wake(result['wake'], voice)}"
+        text = f"{_LABEL}\n{memory.wake(result['wake'], wording)}"
     else:
         cause = clipped(harmless(result["problem"] or ""), 400)
-        text = f"The long-term memory was not loaded. {cause} The user can run: {voice.memo} doctor"
+        text = (
+            f"The long-term memory was not loaded. {cause} The user can run: {wording.memo} doctor"
+        )
     if result["reply"] == "gemini":
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         return json.dumps({"hookSpecificOutput": output})
     return json.dumps({"additional_context": text}) if result["reply"] == "cursor" else text
 
 
-def pre_tool_use(denied: str | None, voice: Voice) -> str:
+def pre_tool_use(denied: str | None, wording: Wording) -> str:
     decision = {
         "hookEventName": "PreToolUse",
         "permissionDecision": "deny",
@@ -44,7 +46,7 @@ def pre_tool_use(denied: str | None, voice: Voice) -> str:
     return json.dumps({"hookSpecificOutput": decision}) if denied else ""
 
 
-def set_up(result: SetUp, voice: Voice) -> Reply:
+def set_up(result: SetUp, wording: Wording) -> Reply:
     verbs = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
     lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
     for file in result["files"]:
@@ -61,7 +63,7 @@ def set_up(result: SetUp, voice: Voice) -> Reply:
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)
 
 
-def findings(result: list[Finding], voice: Voice) -> Reply:
+def findings(result: list[Finding], wording: Wording) -> Reply:
     text = ""
     for finding in result:
         text += f"{finding['level']:<9}{finding['area']:<13}{harmless(finding['message'])}\n"
@@ -71,5 +73,5 @@ def findings(result: list[Finding], voice: Voice) -> Reply:
     return Reply(0, text)
 
 
-def viewed(result: Viewed, voice: Voice) -> str:
+def viewed(result: Viewed, wording: Wording) -> str:
     return f"Wrote {counted(result['memories'], 'note')} to {result['path']}. Open it in a browser."

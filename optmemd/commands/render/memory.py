@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
 from optmemd.memory import prompt
@@ -23,56 +23,56 @@ if TYPE_CHECKING:
 _MOST_SKIPPED_NAMED = 20
 
 
-def compression(request: Compression, voice: Voice) -> str:
+def compression(request: Compression, wording: Wording) -> str:
     lines = [prompt.task(request)]
     if remaining := request["remaining"]:
         lines.append(f"{counted(remaining, 'compression remains', 'compressions remain')} later.")
     pairs = " ".join(f'{asked["block"]} "<your line>"' for asked in request["blocks"])
-    return "\n".join([*lines, voice.run(f"nap {pairs}")])
+    return "\n".join([*lines, wording.run(f"nap {pairs}")])
 
 
-def with_request(text: str, request: Compression | None, voice: Voice) -> str:
-    return f"{text}\n\n{compression(request, voice)}" if request else text
+def with_request(text: str, request: Compression | None, wording: Wording) -> str:
+    return f"{text}\n\n{compression(request, wording)}" if request else text
 
 
-def wake(result: Wake, voice: Voice) -> str:
+def wake(result: Wake, wording: Wording) -> str:
     part, parts, count = result["part"], result["parts"], result["memories"]
     lines = [*map(format_line, result["lines"]), *result["notices"]]
     if not count:
-        how = "the note tool" if voice.has_tools else f'{voice.memo} note "<a lasting fact>"'
+        how = "the note tool" if wording.has_tools else f'{wording.memo} note "<a lasting fact>"'
         lines.append(f"No memories yet. Record the first with: {how}")
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
     if part < parts:
-        return "\n".join([*lines, f"Not awake yet. {voice.run(f'wake {part + 1} {count}')}"])
-    return with_request("\n".join([*lines, "You are awake."]), result["request"], voice)
+        return "\n".join([*lines, f"Not awake yet. {wording.run(f'wake {part + 1} {count}')}"])
+    return with_request("\n".join([*lines, "You are awake."]), result["request"], wording)
 
 
-def saved(result: Saved, voice: Voice) -> str:
-    return with_request(f"Saved as #{result['id']}.", result["request"], voice)
+def saved(result: Saved, wording: Wording) -> str:
+    return with_request(f"Saved as #{result['id']}.", result["request"], wording)
 
 
-def nap(result: Nap, voice: Voice) -> Reply:
+def nap(result: Nap, wording: Wording) -> Reply:
     endings = {"saved": "saved.", "settled": "is already settled."}
     answers, request = result["answers"], result["request"]
     lines = [f"{a['block']} {endings[a['outcome']]}" for a in answers if not a["error"]]
     errors = "".join(f"{a['block']} was not saved. {a['error']}\n" for a in answers if a["error"])
     if not request and not errors:
         lines.append("Nothing left to compress.")
-    text = with_request("\n".join(lines), request, voice).lstrip()
+    text = with_request("\n".join(lines), request, wording).lstrip()
     return Reply(1 if errors else 0, text and text + "\n", errors)
 
 
-def zoom(result: Zoom, voice: Voice) -> str:
+def zoom(result: Zoom, wording: Wording) -> str:
     return "\n".join(map(format_line, result["lines"]))
 
 
-def forget(result: Forgot, voice: Voice) -> str:
+def forget(result: Forgot, wording: Wording) -> str:
     dropped = counted(result["summaries"], "summary", "summaries")
-    return f"Forgot {dropped}: {result['block']} and what was built on it. {voice.run('nap')}"
+    return f"Forgot {dropped}: {result['block']} and what was built on it. {wording.run('nap')}"
 
 
-def recall(result: Recall, voice: Voice) -> str:
+def recall(result: Recall, wording: Wording) -> str:
     matches, shown = result["matches"], len(result["lines"])
     if not matches:
         return "No match."
@@ -82,16 +82,16 @@ def recall(result: Recall, voice: Voice) -> str:
     return "\n".join([*map(format_line, result["lines"]), total])
 
 
-def search(result: Found, voice: Voice) -> str:
+def search(result: Found, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if result["summaries"]:
-        zoom = "the zoom tool" if voice.has_tools else f"{voice.memo} zoom a-b"
+        zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom a-b"
         lines.append(f"Summaries that match; open one with {zoom}:")
         lines += map(format_line, result["summaries"])
     return "\n".join(lines) or "No match."
 
 
-def imported(result: Imported, voice: Voice) -> str:
+def imported(result: Imported, wording: Wording) -> str:
     count, first = result["imported"], result["first_id"]
     lines = [
         f"Imported {count} memories" + (f", #{first} to #{first + count - 1}." if count else ".")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
 from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.commands.table import COMMANDS
 from optmemd.core.text import counted, harmless
 from optmemd.harnesses.instructions import INSTRUCTIONS
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from optmemd.commands.init import Initialised
     from optmemd.commands.search import Indexed
     from optmemd.commands.status import Status
-    from optmemd.frontends.summarize import Summarized
+    from optmemd.summarizer.foreground import Summarized
 
 
 def help_text(topic: str) -> str:
@@ -35,7 +35,7 @@ def help_text(topic: str) -> str:
     )
 
 
-def init(result: Initialised, voice: Voice) -> str:
+def init(result: Initialised, wording: Wording) -> str:
     held = counted(result["memories"], "memory", "memories")
     lines = [
         f"Created a memory at {result['store']}."
@@ -45,12 +45,12 @@ def init(result: Initialised, voice: Voice) -> str:
     ]
     if result["client_backup"]:
         lines.append(f"The different file that was there is now {result['client_backup']}.")
-    lines.append(f"To connect the agents on this machine, run: {voice.memo} setup")
+    lines.append(f"To connect the agents on this machine, run: {wording.memo} setup")
     lines.append("Paste this at the top of your agent's AGENTS.md, if setup does not know it:")
     return "\n".join([*lines, "", INSTRUCTIONS])
 
 
-def rows(result: list[Row], voice: Voice) -> str:
+def rows(result: list[Row], wording: Wording) -> str:
     values = [_shown(row["value"]) for row in result]
     name_width, value_width = max(len(row["name"]) for row in result), max(map(len, values))
     return "\n".join(
@@ -59,13 +59,13 @@ def rows(result: list[Row], voice: Voice) -> str:
     )
 
 
-def status(result: Status, voice: Voice) -> str:
+def status(result: Status, wording: Wording) -> str:
     facts = [(key, value) for key, value in result.items() if key != "problems"]
     facts += [("problem", problem) for problem in result["problems"]]
     return "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
 
 
-def summarized(result: Summarized, voice: Voice) -> str | Reply:
+def summarized(result: Summarized, wording: Wording) -> str | Reply:
     if result["sample"]:
         return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
     text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
@@ -74,11 +74,11 @@ def summarized(result: Summarized, voice: Voice) -> str | Reply:
     return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")
 
 
-def indexed(result: Indexed, voice: Voice) -> str:
+def indexed(result: Indexed, wording: Wording) -> str:
     return f"Indexed {'and embedded ' * result['embedded']}{counted(result['notes'], 'note')}."
 
 
-def done(result: list[str], voice: Voice) -> str:
+def done(result: list[str], wording: Wording) -> str:
     return "\n".join(result)
 
 

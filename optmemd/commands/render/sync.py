@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from optmemd.sync.replica import Round
 
 
-def started(result: Started, voice: Voice) -> str:
+def started(result: Started, wording: Wording) -> str:
     folder, round = result["folder"], result["round"]
     if result["dry_run"]:
         preview = (
@@ -23,7 +23,7 @@ def started(result: Started, voice: Voice) -> str:
         return "\n".join([preview, *round["problems"]])
     lines = [
         f"{'Syncing through' if result['is_new'] else 'Joined'} {folder}.",
-        finished(round, voice),
+        finished(round, wording),
     ]
     if result["is_new"]:
         option = " --key-file FILE" if result["key_file"] else ""
@@ -36,16 +36,16 @@ def started(result: Started, voice: Voice) -> str:
     return "\n".join(lines)
 
 
-def finished(result: Round, voice: Voice) -> str:
+def finished(result: Round, wording: Wording) -> str:
     summary = (
         f"Took in {counted(result['notes_in'], 'note')} and "
         f"{counted(result['summaries_in'], 'summary', 'summaries')}. "
         f"Published {counted(result['notes_out'], 'note')}."
     )
-    return "\n".join([summary, *result["problems"], *_conflict_count(result["conflicts"], voice)])
+    return "\n".join([summary, *result["problems"], *_conflict_count(result["conflicts"], wording)])
 
 
-def status(result: SyncStatus, voice: Voice) -> str:
+def status(result: SyncStatus, wording: Wording) -> str:
     if not result["enabled"]:
         return "\n".join(["Sync is off for this memory.", *result["problems"]])
     lines = [f"Syncing through {result['folder']}{', encrypted' * result['encrypted']}."]
@@ -57,23 +57,23 @@ def status(result: SyncStatus, voice: Voice) -> str:
             state = f"this machine, {result['unpublished']} unpublished"
         notes = counted(machine["notes"], "note")
         lines.append(f"  {harmless(machine['name'])} ({machine['id']}): {notes}, {state}")
-    return "\n".join([*lines, *result["problems"], *_conflict_count(result["conflicts"], voice)])
+    return "\n".join([*lines, *result["problems"], *_conflict_count(result["conflicts"], wording)])
 
 
-def conflicts(result: list[Conflict], voice: Voice) -> str:
+def conflicts(result: list[Conflict], wording: Wording) -> str:
     lines = []
     for conflict in result:
         lines.append(f"#{conflict['block']}")
         for version in conflict["versions"]:
             origin = harmless(version["machine"]) + ", shown" * version["shown"]
             lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
-    advice = f'Settle one with: {voice.memo} resolve a-b --keep N, or resolve a-b "<your line>"'
+    advice = f'Settle one with: {wording.memo} resolve a-b --keep N, or resolve a-b "<your line>"'
     return "\n".join([*lines, advice]) if lines else "No conflicts."
 
 
-def resolved(result: Resolved, voice: Voice) -> str:
+def resolved(result: Resolved, wording: Wording) -> str:
     return f"{result['block']} resolved: {harmless(result['text'])}"
 
 
-def _conflict_count(count: int, voice: Voice) -> list[str]:
-    return [f"{counted(count, 'conflict')}. {voice.run('conflicts')}"] if count else []
+def _conflict_count(count: int, wording: Wording) -> list[str]:
+    return [f"{counted(count, 'conflict')}. {wording.run('conflicts')}"] if count else []

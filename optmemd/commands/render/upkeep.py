@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.voice import Voice
+from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from optmemd.commands.redact import Redacted
 
 
-def marked(result: Marked, voice: Voice) -> str:
+def marked(result: Marked, wording: Wording) -> str:
     note = result["id"]
     return {
         "amend": f"Saved as #{note}. It replaces #{result['replaces']}.",
@@ -24,7 +24,7 @@ def marked(result: Marked, voice: Voice) -> str:
     }[result["action"]]
 
 
-def redacted(result: Redacted, voice: Voice) -> str:
+def redacted(result: Redacted, wording: Wording) -> str:
     lines = [
         f"Redacted {', '.join(f'#{note}' for note in result['ids'])}, and the summaries over it.",
         "Rotate the secret: erasing does not undo exposure.",
@@ -40,7 +40,7 @@ def redacted(result: Redacted, voice: Voice) -> str:
     return "\n".join([*lines, *filter(None, [result["sync_problem"]])])
 
 
-def checked(result: Checked, voice: Voice) -> Reply:
+def checked(result: Checked, wording: Wording) -> Reply:
     lines = [*(result["repairs"] or [])]
     for secret in result["secrets"]:
         remedy = "forget" if "-" in secret["id"] else "redact"
@@ -52,10 +52,10 @@ def checked(result: Checked, voice: Voice) -> Reply:
         lines.append(f"No damage in {counted(result['memories'], 'memory', 'memories')}.")
         return Reply(0, "\n".join(lines) + "\n")
     advice = (
-        voice.run("check --repair") if result["repairs"] is None else "A repair cannot mend it."
+        wording.run("check --repair") if result["repairs"] is None else "A repair cannot mend it."
     )
     return Reply(1, "\n".join(lines) + "\n", f"Damage was found. {advice}\n")
 
 
-def exported(entry: dict[str, Any], voice: Voice) -> str:
+def exported(entry: dict[str, Any], wording: Wording) -> str:
     return f"{entry['date']} {harmless(entry['text'])}\n" if entry["type"] == "note" else ""

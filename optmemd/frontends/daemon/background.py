@@ -19,7 +19,7 @@ from optmemd.machine.settings import Settings, load_settings
 from optmemd.machine.summarizer_health import changing_health
 
 if TYPE_CHECKING:
-    from optmemd.summarizer.caller import Caller
+    from optmemd.summarizer.calls import ModelCalls
 
 RESTART_SECONDS = 30
 
@@ -35,7 +35,7 @@ class Background:
         self._settings = Settings({})
         self._stores_served: set[str] = set()
         self._busy: dict[Hashable, bool] = {}
-        self._caller: Caller | None = None
+        self._calls: ModelCalls | None = None
         self._index_wanted: dict[str, Hint] = {}
         self._index_workers = Workers(1)
 
@@ -94,18 +94,18 @@ class Background:
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
         from optmemd.frontends.daemon.summarizing import keep_summarised
-        from optmemd.summarizer.caller import Caller
+        from optmemd.summarizer.calls import ModelCalls
         from optmemd.summarizer.model import model_from
 
         setup = settings.section("summarizer")
-        if not self._caller or self._caller.settings.section("summarizer") != setup:
-            self._caller = Caller(settings, model_from(settings))
+        if not self._calls or self._calls.settings.section("summarizer") != setup:
+            self._calls = ModelCalls(settings, model_from(settings))
         with changing_health(settings) as health:  # so that the next daemon finds them too
             known = {f"{paths.base()}/memory", *settings.links, *served, *health.stores}
             health.stores = sorted(set(filter(os.path.isdir, map(os.path.realpath, known))))
         jobs: dict[Hashable, Job] = {}
         for store in health.stores:
-            key = ("summarize", store, self._caller, store in settings.links)
+            key = ("summarize", store, self._calls, store in settings.links)
             set_busy = partial(self._busy.__setitem__, key)
             jobs[key] = partial(keep_summarised, *key[1:], set_busy)
         return jobs

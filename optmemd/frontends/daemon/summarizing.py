@@ -10,7 +10,7 @@ from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
 from optmemd.machine.lock import acquire
 from optmemd.store.store import Store
 from optmemd.summarizer.backlog import Backlog
-from optmemd.summarizer.caller import Caller, Halted
+from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.engine import Engine
 from optmemd.sync.turns import Turns
 
@@ -21,18 +21,18 @@ RESCAN_SECONDS = 600
 
 
 async def keep_summarised(
-    path: str, caller: Caller, is_synced: bool, set_busy: Callable[[bool], object]
+    path: str, calls: ModelCalls, is_synced: bool, set_busy: Callable[[bool], object]
 ) -> None:
     changed = Hint()
     with Store(path) as store:
-        turns = Turns(store, caller.settings.number("summarizer.turn_seconds"))
+        turns = Turns(store, calls.settings.number("summarizer.turn_seconds"))
         backlog = Backlog(store, turns.is_ours if is_synced else lambda block: True)
-        engine = Engine(backlog, caller, keeps_reserve=True)
+        engine = Engine(backlog, calls, keeps_reserve=True)
         async with watching(path, changed, is_memory_file):
             try:
                 while True:
                     set_busy(True)
-                    if pause := await _drain(path, engine, caller):
+                    if pause := await _drain(path, engine, calls):
                         await trio.sleep(pause)
                         continue
                     set_busy(backlog.any_put_off)
@@ -43,7 +43,7 @@ async def keep_summarised(
                 set_busy(False)
 
 
-async def _drain(path: str, engine: Engine, caller: Caller) -> float:
+async def _drain(path: str, engine: Engine, calls: ModelCalls) -> float:
     """Gives how long to pause. The lock keeps out another daemon, and `memo summarize`."""
     try:
         lock = await trio.to_thread.run_sync(acquire, f"{path}/.summarize.lock", 0)
@@ -52,7 +52,7 @@ async def _drain(path: str, engine: Engine, caller: Caller) -> float:
         finally:
             os.close(lock)
     except Halted:
-        until_resumed = caller.resumes_at - trio.current_time()
+        until_resumed = calls.resumes_at - trio.current_time()
         return until_resumed if until_resumed > 0 else RETRY_SECONDS
     except Busy:
         return PUT_OFF_SECONDS

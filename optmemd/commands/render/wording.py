@@ -6,7 +6,7 @@ from optmemd.commands.context import Request
 from optmemd.core.text import shell_path
 
 
-class Voice(NamedTuple):
+class Wording(NamedTuple):
     request: Request
 
     @property

@@ -6,11 +6,12 @@ from typing import TypedDict
 
 import trio
 
+from optmemd.commands import daemon as control
 from optmemd.commands.context import Context, progress
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.lines import note_line
 from optmemd.core.records import Note
-from optmemd.frontends import control, launch
+from optmemd.frontends import launch
 from optmemd.machine import approved_key, environment
 from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings, load_settings
@@ -18,7 +19,7 @@ from optmemd.machine.summarizer_health import changing_health, read_health
 from optmemd.memory.requests import Compression
 from optmemd.store.store import Store
 from optmemd.summarizer.backlog import Backlog
-from optmemd.summarizer.caller import Caller, Halted
+from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.engine import Engine
 from optmemd.summarizer.grounding import Rejected
 from optmemd.summarizer.model import model_from
@@ -73,7 +74,7 @@ def summarize(context: Context, test: bool = False) -> Summarized:
 
 async def _try_sample(settings: Settings) -> str:
     try:
-        return await Caller(settings, model_from(settings)).line_for(_SAMPLE)
+        return await ModelCalls(settings, model_from(settings)).line_for(_SAMPLE)
     except (Halted, Rejected) as error:
         message = f"The summarizer does not work: {error}"
         if names := environment.left_out_of_summarizer(settings):
@@ -103,7 +104,7 @@ def _work_off(store: Store, settings: Settings, pending: int) -> str | None:
 
     async def drain() -> None:
         backlog = Backlog(store, lambda block: True, overrides_agents=True)
-        await Engine(backlog, Caller(settings, model_from(settings)), False, advance).drain()
+        await Engine(backlog, ModelCalls(settings, model_from(settings)), False, advance).drain()
 
     with progress("Summarizing", pending, " blocks") as advance:
         while True:

@@ -8,9 +8,9 @@ import sys
 from importlib.resources import files
 
 from optmem_client import home, socket_path
+from optmemd.commands import daemon as control
 from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
-from optmemd.frontends import control
 from optmemd.machine import install as installation
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk

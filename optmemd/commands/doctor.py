@@ -11,9 +11,9 @@ from optmemd.commands.context import Context
 from optmemd.commands.status import status
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted
-from optmemd.frontends import launch, service
+from optmemd.frontends import launch
 from optmemd.harnesses.diagnosis import diagnose
-from optmemd.machine import environment, install, paths
+from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import load_settings
 from optmemd.search import meaning
 

@@ -26,7 +26,7 @@ class Halted(Exception):
     """No call may be made for now."""
 
 
-class Caller:
+class ModelCalls:
     """One per process, shared by all stores."""
 
     def __init__(self, settings: Settings, model: Model) -> None:
