@@ -9,9 +9,9 @@ number if it is written `N`. Each becomes the keyword argument of the same name.
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from optmemd.commands.table import COMMANDS, Command
+from optmemd.commands.table import COMMANDS, Arguments, Command
 from optmemd.core.errors import MemoError
 from optmemd.core.text import is_number, quoted
 
@@ -21,8 +21,13 @@ HELP_FLAGS = ("--help", "-h")
 class Call(NamedTuple):
     name: str
     command: Command
-    arguments: dict[str, Any]
+    arguments: Arguments
     as_json: bool
+
+    @property
+    def is_writing(self) -> bool:
+        writes = self.command.writes
+        return writes(self.arguments) if callable(writes) else writes
 
 
 class HelpWanted(Exception):
@@ -40,7 +45,7 @@ def parse(argv: list[str]) -> Call:
     command = COMMANDS[name]
     grammar = _grammar(command.usage)
     words = iter(argv[name.count(" ") + 1 :])
-    arguments: dict[str, Any] = {}
+    arguments: Arguments = {}
     positionals: list[str] = []
     for word in words:
         if not word.startswith("-") or word == "-":
@@ -61,7 +66,8 @@ def parse(argv: list[str]) -> Call:
         else:
             raise _misuse(name, f"It has no option {quoted(word)}.")
     _bind(name, grammar.positionals, positionals, arguments)
-    return Call(name, command, arguments, arguments.pop("json", False))
+    as_json = bool(arguments.pop("json", False))
+    return Call(name, command, arguments, as_json)
 
 
 def usage(name: str) -> str:
@@ -103,7 +109,7 @@ def _option_value(name: str, word: str, words: Iterator[str], kind: str) -> str 
     return _number(name, flag, value) if kind == "N" else value
 
 
-def _bind(name: str, slots: list[str], words: list[str], arguments: dict[str, Any]) -> None:
+def _bind(name: str, slots: list[str], words: list[str], arguments: Arguments) -> None:
     for slot in slots:
         label, _, kind = slot.strip("[].").partition(":")
         if "..." in slot:
@@ -114,7 +120,7 @@ def _bind(name: str, slots: list[str], words: list[str], arguments: dict[str, An
         elif not slot.startswith("["):
             raise _misuse(name, f"{label} is missing.")
     if words:
-        advice = " Quote the text, so that it is one argument." * COMMANDS[name].free_text
+        advice = " Quote the text, so that it is one argument." if COMMANDS[name].free_text else ""
         raise _misuse(name, f"Too many arguments.{advice}")
 
 

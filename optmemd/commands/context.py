@@ -2,14 +2,14 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from optmemd.core.errors import MemoError
-from optmemd.memory.offers import Asker
-from optmemd.store.store import LOCK_SECONDS, Store
+from optmemd.core.errors import MemoError, Unavailable
+from optmemd.core.progress import Advance, unwatched
+from optmemd.memory.memory import Memory
+from optmemd.memory.session import Session
 
 MAX_STDIN_BYTES = 32_000
 
@@ -29,38 +29,61 @@ class Request(NamedTuple):
     voice: str = "shell"
 
 
+class RunningDaemon(NamedTuple):
+    release: str
+    key_hash: str | None
+
+
+class Servers:
+    """What a command may ask of the front ends. This base is for a process that has none."""
+
+    def ping_daemon(self) -> RunningDaemon | None:
+        return None
+
+    def reload_daemon(self) -> bool:
+        """Has it read the settings now. False if none is running."""
+        return False
+
+    def start_daemon(self) -> int:
+        """Gives the pid of one that answers."""
+        raise Unavailable("This process cannot start a daemon.")
+
+    def stop_daemon(self) -> int | None:
+        """Waits for it to finish. Gives its pid, or None if none was running."""
+        return None
+
+    def serve_mcp(self, store: str, readonly: bool) -> None:
+        raise Unavailable("This process cannot serve MCP.")
+
+
 class Host(NamedTuple):
     """The process that runs the command."""
 
-    daemon_pid: int | None = None
+    servers: Servers = Servers()
+    daemon_pid: int | None = None  # if it is the daemon
     daemon_problem: str | None = None  # why the daemon is not used
+    daemon_has_request: bool = False  # and does not answer, so it may yet run it too
     keeps_model: bool = False  # lives long enough for loading the embedding model to pay
     request_indexing: Callable[[], object] = lambda: None
 
 
-class Expired(Exception):
-    """The caller has stopped waiting, and may have run the command itself."""
-
-
 class Context(NamedTuple):
     request: Request
-    store: Store
+    memory: Memory
     host: Host = Host()
     wants_json: bool = False  # only a stream needs to know
 
-    def seconds_left(self) -> float:
-        expires = self.request.expires
-        return LOCK_SECONDS if expires is None else expires / 1000 - time.time()
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self.store.writing():
-            if self.seconds_left() <= 0:
-                raise Expired
-            yield
-
-    def asker(self) -> Asker:
-        return Asker(self.store, self.request.caller, len(os.fsencode(self.request.memo)) + 8)
+    @property
+    def session(self) -> Session:
+        request = self.request
+        return Session(
+            name=request.caller,
+            today=request.today,
+            seen=request.seen,
+            expires=request.expires,
+            readonly=request.readonly,
+            memo_bytes=len(os.fsencode(request.memo)) + 8,  # it may need quotes
+        )
 
     def text(self, argument: str) -> str:
         """The argument itself or, for `-`, what came on stdin."""
@@ -72,10 +95,10 @@ class Context(NamedTuple):
 
 
 @contextmanager
-def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with each amount done. Only a terminal sees a bar."""
+def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
+    """Only a terminal sees a bar."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda done: None
+        yield unwatched
         return
     from tqdm import tqdm
 

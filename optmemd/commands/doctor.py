@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import Literal, TypedDict
 
 from optmem_client import RELEASE, socket_path, variable
-from optmemd.commands import sync
 from optmemd.commands.context import Context
 from optmemd.commands.status import status
-from optmemd.core.errors import MemoError
+from optmemd.core.errors import MemoError, Unavailable
 from optmemd.core.text import counted
-from optmemd.frontends import launch
 from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import load_settings
+from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
+from optmemd.sync.status import sync_status
 
 Level = Literal["ok", "advice", "problem"]
 Findings = Iterator[tuple[Level, str, str | None]]
@@ -70,13 +70,14 @@ def _install(context: Context) -> Findings:
 
 
 def _store(context: Context) -> Findings:
-    store = context.store
-    store.refresh()
-    store.tree.require_in_step()
-    if store.state.fault:
-        raise store.state.fault
-    held = counted(store.log.count, "memory", "memories")
-    yield "ok", f"{held} in {store.path}, woken in {store.config.wake_lines} lines", None
+    memory = context.memory
+    memory.refresh()
+    memory.tree.require_in_step()
+    memory.require_state()
+    for problem in problems_with_corrections(memory):
+        yield "problem", problem, "memo check --repair"
+    held = counted(memory.log.count, "memory", "memories")
+    yield "ok", f"{held} in {memory.path}, woken in {memory.config.wake_lines} lines", None
 
 
 def _settings(context: Context) -> Findings:
@@ -85,7 +86,7 @@ def _settings(context: Context) -> Findings:
 
 
 def _permissions(context: Context) -> Findings:
-    store, is_fine = context.store.path, True
+    store, is_fine = context.memory.path, True
     inside_base = os.path.realpath(store).startswith(os.path.realpath(paths.base()) + "/")
     for path in [paths.base(), socket_path(), *([] if inside_base else [store])]:
         if os.path.exists(path) and os.stat(path).st_mode & 0o077:
@@ -102,15 +103,16 @@ def _daemon(context: Context) -> Findings:
         yield "advice", "OPTMEM_DIRECT is set, so no daemon is used.", "unset OPTMEM_DIRECT"
         return
     try:
-        pid = launch.start()
-    except launch.Unavailable as error:
+        pid = context.host.servers.start_daemon()
+    except Unavailable as error:
         yield (
             "problem",
             f"{error} Commands work without it.",
             "outside a sandbox: memo daemon restart",
         )
         return
-    if (release := (launch.control("ping") or {}).get("release")) == RELEASE:
+    daemon = context.host.servers.ping_daemon()
+    if (release := daemon.release if daemon else None) == RELEASE:
         yield "ok", f"running, pid {pid}", None
     else:
         yield "advice", f"It runs release {release}, not {RELEASE}.", "memo daemon restart"
@@ -137,11 +139,11 @@ def _service(context: Context) -> Findings:
 
 
 def _harnesses(context: Context) -> Findings:
-    return diagnose(context.store.path)
+    return diagnose(context.memory.path)
 
 
 def _summarizer(context: Context) -> Findings:
-    context.store.refresh()
+    context.memory.refresh()
     settings = load_settings()
     if not (summarizer := status(context)["summarizer"]):
         yield "ok", "off; agents write the summaries", None
@@ -152,7 +154,7 @@ def _summarizer(context: Context) -> Findings:
             f"It does not get this shell's {', '.join(names)}.",
             'if it should: memo settings summarizer.env.NAME="$NAME"',
         )
-    if not launch.control("ping"):
+    if not context.host.servers.ping_daemon():
         yield "problem", "It is set, but no daemon runs it.", "memo daemon start, or memo summarize"
     elif summarizer["halted"]:
         yield "problem", f"It has stopped: {summarizer['halted']}", "memo summarize --test"
@@ -165,7 +167,7 @@ def _summarizer(context: Context) -> Findings:
 
 
 def _search(context: Context) -> Findings:
-    state = meaning.state(context.store, load_settings(), has_daemon=True)
+    state = meaning.state(context.memory, load_settings(), has_daemon=True)
     if state != meaning.OFF and not meaning.has_libraries():
         fix = f"{install.extra_command('semantic')} && memo index"
         yield "problem", "Search by meaning is on, but its extra is not installed.", fix
@@ -176,8 +178,8 @@ def _search(context: Context) -> Findings:
 
 
 def _sync(context: Context) -> Findings:
-    context.store.refresh()
-    result = sync.status(context)
+    context.memory.refresh()
+    result = sync_status(context.memory)
     for problem in result["problems"]:
         yield "problem", problem, "see to that, then memo sync now"
     if result["conflicts"]:

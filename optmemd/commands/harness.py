@@ -14,11 +14,11 @@ def setup(
     recipes = "docs/agents.md has recipes for other agents."
     if harness is not None and harness not in HARNESSES:
         raise MemoError(f"setup knows {known}, not {quoted(harness)}. {recipes}")
-    names = [harness] if harness else found(plans_for(context.store.path))
+    names = [harness] if harness else found(plans_for(context.memory.path))
     if not names:
         raise MemoError(f"No harness was found. Install or name one of {known}. {recipes}")
     if not remove:
-        context.store.refresh()
+        context.memory.refresh()
     if not remove and not dry_run:
         install_client()
-    return set_up(context.store.path, names, dry_run=dry_run, remove=remove)
+    return set_up(context.memory.path, names, dry_run=dry_run, remove=remove)

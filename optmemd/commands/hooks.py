@@ -7,9 +7,9 @@ from typing import TypedDict
 from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
 from optmemd.commands.table import COMMANDS
-from optmemd.commands.wake import Wake, wake
 from optmemd.core.errors import MemoError
 from optmemd.memory.layout import remember_hook_lines
+from optmemd.memory.wake import Wake, wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
@@ -23,15 +23,15 @@ class SessionStart(TypedDict):
 
 
 def session_start(context: Context, reply: str = "text") -> SessionStart:
-    store = context.store
+    memory = context.memory
     if reply not in WAKE_BYTES:
         problem = f"--reply takes one of {', '.join(WAKE_BYTES)}."
         return {"reply": "text", "wake": None, "problem": problem}
     try:
-        store.refresh()
-        result = wake(context, bytes=WAKE_BYTES[reply])
+        memory.refresh()
+        result = wake(memory, context.session, max_bytes=WAKE_BYTES[reply])
         if not context.request.readonly:
-            remember_hook_lines(store, result["lines"])
+            remember_hook_lines(memory, result["lines"])
     except Exception as error:
         cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
         return {"reply": reply, "wake": None, "problem": cause}
@@ -62,4 +62,4 @@ def _is_writing(argv: list[str]) -> bool:
     except MemoError:  # the shell may yet make sense of it
         names = (name for name in (argv[0], " ".join(argv[:2])) if name in COMMANDS)
         return any(COMMANDS[name].writes for name in names)
-    return call.command.is_writing(call.arguments)
+    return call.is_writing

@@ -16,12 +16,12 @@ class Initialised(TypedDict):
 
 
 def init(context: Context) -> Initialised:
-    store = context.store
-    created = store.create()
+    memory = context.memory
+    created = memory.store.create()
     return {
-        "store": store.path,
+        "store": memory.path,
         "created": created,
-        "memories": store.log.count,
+        "memories": memory.log.count,
         "client": paths.client(),
         "client_backup": install_client(),
     }

@@ -8,6 +8,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.text import counted
 from optmemd.machine.settings import load_settings
 from optmemd.machine.summarizer_health import read_health
+from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
 
 
@@ -32,35 +33,36 @@ class Status(TypedDict):
 
 
 def status(context: Context) -> Status:
-    store, host = context.store, context.host
+    memory, host = context.memory, context.host
     settings = load_settings()
-    link = settings.link(store.path)
-    problems = [host.daemon_problem, settings.problem, store.state.fault]
+    link = settings.link(memory.path)
+    problems = [host.daemon_problem, settings.problem, memory.state_fault]
+    problems += problems_with_corrections(memory)
     if link:
-        problems += (store.state.get("sync_problems") or "").splitlines()
+        problems += memory.state.meta.sync_problems.splitlines()
     summarizer: Summarizer | None = None
     if backend := settings.summarizer_backend:
         health = read_health(settings)
         halted = health.halted_because(settings)
         summarizer = {"backend": backend, "calls_today": health.calls, "halted": halted}
-        given_up = map(Block.parse, health.given_up_in(store.path))
+        given_up = map(Block.parse, health.given_up_in(memory.path))
         if halted:
             problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
-        elif still_due := sum(not store.summaries.get(block) for block in given_up):
+        elif still_due := sum(not memory.summaries.get(block) for block in given_up):
             blocks = counted(still_due, "block")
             problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
-    if store.tree.out_of_step:
+    if memory.tree.out_of_step:
         problems.append("TREE/ is damaged, and memo check --repair mends it.")
     return {
         "version": RELEASE,
         "mode": "daemon" if host.daemon_pid else "direct",
         "pid": host.daemon_pid,
-        "store": store.path,
-        "memories": store.log.count,
-        "pending": store.summaries.missing_count(),
-        "conflicts": store.state.value("SELECT count(*) FROM conflicts") or 0,
+        "store": memory.path,
+        "memories": memory.log.count,
+        "pending": memory.summaries.count_missing(),
+        "conflicts": memory.state.versions.count_conflicts(),
         "sync": link.folder if link else None,
         "summarizer": summarizer,
-        "meaning": meaning.state(store, settings, host.keeps_model),
+        "meaning": meaning.state(memory, settings, host.keeps_model),
         "problems": [str(problem) for problem in problems if problem],
     }

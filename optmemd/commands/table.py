@@ -4,24 +4,32 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+Argument = str | int | bool | list[str]
+Arguments = dict[str, Argument]  # by the name of the function's parameter
+
 
 class Command(NamedTuple):
     """`usage` is also the grammar: `arguments.py` derives the function's parameters from it."""
 
     usage: str
     summary: str
-    function: str  # module:name under optmemd
-    renderer: str  # module:name under optmemd.commands.render
-    writes: bool | Callable[[dict[str, Any]], bool] = False  # given the parsed arguments
-    needs_store: bool = True
+    function_name: str  # module:name in this package
+    renderer_name: str  # module:name in render/
+    writes: bool | Callable[[Arguments], bool] = False
+    reads_first: bool = True  # the memory must exist, and is refreshed before the function runs
     free_text: bool = False  # an argument may start with a dash
     streams: bool = False  # the function yields entries, and the renderer takes one
 
-    def is_writing(self, arguments: dict[str, Any]) -> bool:
-        return self.writes(arguments) if callable(self.writes) else self.writes
+    @property
+    def function(self) -> Callable[..., Any]:
+        return _load(self.function_name)
+
+    @property
+    def renderer(self) -> Callable[..., Any]:
+        return _load(f"render.{self.renderer_name}")
 
 
-def _given(parameter: str) -> Callable[[dict[str, Any]], bool]:
+def _given(parameter: str) -> Callable[[Arguments], bool]:
     return lambda arguments: bool(arguments.get(parameter))
 
 
@@ -29,29 +37,30 @@ COMMANDS = {
     "init": Command(
         "",
         "create the memory, install the client, print instructions for agents",
-        "commands.init:init",
+        "init:init",
         "setup:init",
         writes=True,
-        needs_store=False,
+        reads_first=False,
     ),
     "wake": Command(
         "[PART:N] [AS_OF:N] [--bytes N]",
         "read the memory: recent notes in full, older ones as summaries",
-        "commands.wake:wake",
+        "wake:wake",
         "memory:wake",
     ),
     "note": Command(
         "TEXT [--allow-secret]",
         "save one line; - reads it from stdin",
-        "commands.note:note",
+        "note:note",
         "memory:saved",
         writes=True,
+        reads_first=False,
         free_text=True,
     ),
     "nap": Command(
         "[ANSWERS...] [--batch] [--allow-secret]",
         "ask for blocks to compress, or answer with pairs: a-b TEXT; - reads stdin",
-        "commands.nap:nap",
+        "nap:nap",
         "memory:nap",
         writes=True,
         free_text=True,
@@ -59,122 +68,119 @@ COMMANDS = {
     "search": Command(
         "[WORDS...] [-n N] [--since DATE] [--until DATE]",
         "find notes by words or a question, best first",
-        "commands.search:search",
+        "search:search",
         "memory:search",
         free_text=True,
     ),
     "recall": Command(
         "REGEX",
         "find notes by regular expression, ignoring case",
-        "commands.recall:recall",
+        "recall:recall",
         "memory:recall",
         free_text=True,
     ),
-    "zoom": Command("BLOCK", "open a block into its halves", "commands.tree:zoom", "memory:zoom"),
+    "zoom": Command("BLOCK", "open a block into its halves", "zoom:zoom", "memory:zoom"),
     "forget": Command(
         "BLOCK",
         "drop a bad summary and those built on it; notes stay",
-        "commands.tree:forget",
+        "nap:forget",
         "memory:forget",
         writes=True,
     ),
     "amend": Command(
         "ID:N TEXT [--allow-secret]",
         "save a correction that replaces a note",
-        "commands.correct:amend",
+        "correct:amend",
         "upkeep:marked",
         writes=True,
         free_text=True,
     ),
     **{
-        name: Command("ID:N", summary, f"commands.correct:{name}", "upkeep:marked", writes=True)
+        name: Command("ID:N", summary, f"correct:{name}", "upkeep:marked", writes=True)
         for name, summary in [
             ("retract", "withdraw a note without a successor"),
             ("pin", "show a note in full in every wake"),
             ("unpin", "stop showing a pinned note in full"),
         ]
     },
-    "show": Command("ID:N", "show a note with its history", "commands.correct:show", "memory:zoom"),
+    "show": Command("ID:N", "show a note with its history", "correct:show", "memory:zoom"),
     "redact": Command(
         "ID:N [--yes]",
         "erase a note's text everywhere, for good",
-        "commands.redact:redact",
+        "redact:redact",
         "upkeep:redacted",
         writes=True,
     ),
     "check": Command(
         "[--repair]",
         "verify the memory, and list secrets in it",
-        "commands.check:check",
+        "check:check",
         "upkeep:checked",
         writes=_given("repair"),
-        needs_store=False,
+        reads_first=False,
     ),
     "export": Command(
         "",
         "print the notes; with --json, everything",
-        "commands.export:export",
+        "export:export",
         "upkeep:exported",
         streams=True,
     ),
     "import": Command(
         "FILE [--allow-secret]",
         "add lines of 'YYYY-MM-DD text', or an export; - reads stdin",
-        "commands.importing:import_history",
+        "importing:import_file",
         "memory:imported",
         writes=True,
     ),
     "index": Command(
         "[--rebuild]",
         "bring the search indexes up to date",
-        "commands.search:index",
+        "search:index",
         "setup:indexed",
     ),
     "summarize": Command(
         "[--test]",
         "have the configured model write every summary that is due",
-        "summarizer.foreground:summarize",
+        "summarize:summarize",
         "setup:summarized",
         writes=True,
-        needs_store=False,
+        reads_first=False,
     ),
     "sync init": Command(
         "FOLDER [--encrypt] [--key-file FILE]",
         "start replicating this memory through a synced folder",
-        "commands.daemon:sync_init",
+        "sync:init",
         "sync:started",
         writes=True,
     ),
     "sync join": Command(
         "FOLDER [--key-file FILE] [--dry-run]",
         "merge with the memory in a synced folder, or restore from it",
-        "commands.daemon:sync_join",
+        "sync:join",
         "sync:started",
         writes=True,
-        needs_store=False,
     ),
     "sync now": Command(
-        "", "do one full round and wait for it", "commands.sync:now", "sync:finished", writes=True
+        "", "do one full round and wait for it", "sync:now", "sync:finished", writes=True
     ),
     "sync status": Command(
         "",
         "show each machine, what is waiting, and problems",
-        "commands.sync:status",
+        "sync:status",
         "sync:status",
     ),
-    "sync off": Command(
-        "", "stop replicating; deletes nothing", "commands.daemon:sync_off", "setup:done", True
-    ),
+    "sync off": Command("", "stop replicating; deletes nothing", "sync:off", "setup:done", True),
     "conflicts": Command(
         "",
         "list blocks that machines summarised differently",
-        "commands.conflicts:conflicts",
+        "conflicts:conflicts",
         "sync:conflicts",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",
         "settle a conflict everywhere, with a listed text or a new one",
-        "commands.conflicts:resolve",
+        "conflicts:resolve",
         "sync:resolved",
         writes=True,
         free_text=True,
@@ -182,96 +188,84 @@ COMMANDS = {
     "view": Command(
         "[--output FILE]",
         "write the memory as one HTML page",
-        "commands.view:view",
+        "view:view",
         "harness:viewed",
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove]",
         "plug the memory into each harness found, or one",
-        "commands.harness:setup",
+        "harness:setup",
         "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
-        needs_store=False,
+        reads_first=False,
     ),
     "hook session-start": Command(
         "[--reply text|gemini|cursor]",
         "print one wake that fits a harness's cap",
-        "commands.hooks:session_start",
+        "hooks:session_start",
         "harness:session_start",
-        needs_store=False,
+        reads_first=False,
     ),
     "hook pre-tool-use": Command(
         "",
         "deny a subagent's writes",
-        "commands.hooks:pre_tool_use",
+        "hooks:pre_tool_use",
         "harness:pre_tool_use",
-        needs_store=False,
+        reads_first=False,
     ),
     "mcp": Command(
         "[--read-only]",
         "serve the memory as MCP tools on stdio",
-        "commands.daemon:mcp",
+        "daemon:mcp",
         "setup:done",
-        needs_store=False,
+        reads_first=False,
     ),
     "doctor": Command(
         "",
         "check the installation, and give fixes",
-        "commands.doctor:doctor",
+        "doctor:doctor",
         "harness:findings",
-        needs_store=False,
+        reads_first=False,
     ),
     "config": Command(
         "[ASSIGNMENTS...]",
         "show or set the store's sizes: NAME=N",
-        "commands.configure:config",
+        "configure:config",
         "setup:rows",
         writes=_given("assignments"),
     ),
     "settings": Command(
         "[ASSIGNMENTS...]",
         "show or set this machine's settings: key=value",
-        "commands.daemon:settings",
+        "settings:settings",
         "setup:rows",
         writes=_given("assignments"),
-        needs_store=False,
+        reads_first=False,
     ),
     "status": Command(
-        "", "show the state of the memory and the daemon", "commands.status:status", "setup:status"
+        "", "show the state of the memory and the daemon", "status:status", "setup:status"
     ),
     **{
-        f"{group} {action}": Command(
-            "", summary, f"{module}:{action}", "setup:done", True, needs_store=False
-        )
-        for group, module, action, summary in [
+        name: Command("", summary, f"daemon:{function}", "setup:done", True, reads_first=False)
+        for name, function, summary in [
+            ("daemon start", "start", "start the daemon; any command does so when needed"),
+            ("daemon stop", "stop", "stop the daemon once it has finished what it accepted"),
+            ("daemon restart", "restart", "stop the daemon and start a new one"),
             (
-                "daemon",
-                "commands.daemon",
-                "start",
-                "start the daemon; any command does so when needed",
-            ),
-            (
-                "daemon",
-                "commands.daemon",
-                "stop",
-                "stop the daemon once it has finished what it accepted",
-            ),
-            ("daemon", "commands.daemon", "restart", "stop the daemon and start a new one"),
-            (
-                "service",
-                "machine.service",
-                "install",
+                "service install",
+                "install_service",
                 "run the daemon as a systemd or launchd service",
             ),
-            ("service", "machine.service", "remove", "remove that service"),
+            ("service remove", "remove_service", "remove that service"),
         ]
     },
 }
 
 
 @cache
-def load(reference: str) -> Callable[..., Any]:
+def _load(reference: str) -> Callable[..., Any]:
     """Imports on demand: a call in direct mode pays only for its own command."""
-    module, _, name = reference.partition(":")
-    function: Callable[..., Any] = getattr(__import__(f"optmemd.{module}", fromlist=[name]), name)
+    module_name, _, name = reference.partition(":")
+    module = __import__(f"{__package__}.{module_name}", fromlist=[name])
+    function: Callable[..., Any] = getattr(module, name)
     return function

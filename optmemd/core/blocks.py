@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -74,3 +74,12 @@ def completed_between(start: int, end: int) -> Iterator[Block]:
     for size in level_sizes(end):
         for slot in range(start // size, end // size):
             yield Block.at(size, slot)
+
+
+def blocks_over(note_ids: Iterable[int], count: int) -> list[Block]:
+    """The complete blocks that hold any of these notes, smallest first."""
+    blocks, slots = [], set(note_ids)
+    for size in level_sizes(count):
+        slots = {slot // 2 for slot in slots}
+        blocks += [Block(size, slot * size) for slot in sorted(slots) if slot < count // size]
+    return blocks

@@ -1,5 +1,7 @@
 """Failures that are reported to the user as a message."""
 
+import errno
+
 
 class MemoError(Exception):
     """Says what happened. `run` is the memo command, without the program, that helps."""
@@ -18,3 +20,27 @@ class Damaged(MemoError):
 
 class Busy(MemoError):
     """Another process held a lock for too long."""
+
+
+class Unavailable(MemoError):
+    """Says why there is no daemon to talk to."""
+
+
+class Expired(Exception):
+    """The caller has stopped waiting, and may have run the command itself."""
+
+
+def explained(error: MemoError | OSError, folder: str) -> MemoError:
+    """The failure in words, with what to do. `folder` is the one that was being worked on."""
+    if isinstance(error, MemoError):
+        return error
+    path = str(error.filename or folder)
+    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        closed = folder if path.startswith(folder) else path.rpartition("/")[0]
+        return MemoError(
+            f"{path}: {error.strerror}. Make the folder {closed} writable; in a sandbox, add it "
+            "to the writable folders."
+        )
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return MemoError(f"No space to write {path}: {error.strerror}. Free some and try again.")
+    return MemoError(f"{path}: {error.strerror or error}. Check the path and try again.")

@@ -21,6 +21,10 @@ class NoteKey(NamedTuple):
         return self.digest + self.nth.to_bytes(4, "big")
 
 
+def unpacked_key(packed: bytes) -> NoteKey:
+    return NoteKey(packed[:KEY_BYTES], int.from_bytes(packed[KEY_BYTES:], "big"))
+
+
 def hashed(kind: bytes, data: bytes) -> bytes:
     return blake2b(data, digest_size=KEY_BYTES, person=kind).digest()
 

@@ -7,6 +7,10 @@ from optmemd.core.records import Note
 from optmemd.core.text import harmless
 
 STAND_IN_PREFIX = "(not compressed yet) "
+WITHDRAWN = "[withdrawn]"
+REDACTED = "[redacted]"
+_MISSING = "not compressed yet"
+_MARK_WORDS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn")
 
 Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
 
@@ -21,6 +25,7 @@ class Line(TypedDict):
     retracted: NotRequired[bool]
     redacted: NotRequired[bool]
     pinned: NotRequired[bool]
+    withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
 
 
 def note_line(note_id: int, note: Note | None) -> Line:
@@ -39,12 +44,14 @@ def block_of(line: Line) -> Block:
 
 def format_line(line: Line) -> str:
     kind, text = line["kind"], harmless(line["text"])
+    if _reads_as_a_mark(text) and not ("redacted" in line or "withdrawn" in line):
+        text = f'"{text}"'
     if kind == "note":
         return f"#{line['first']} {line['date']} {text}{_marks(line)}"
     if kind == "damaged":
         return f"#{line['first']} (damaged record: memo check --repair may recover it)"
     if kind == "missing":
-        text = "not compressed yet"
+        text = _MISSING
     elif kind == "stand-in":
         text = STAND_IN_PREFIX + text
     return f"#{line['first']}-{line['last']} {text}"
@@ -59,3 +66,9 @@ def _marks(line: Line) -> str:
     if "replaced_by" in line:
         return f" [replaced by {', '.join(f'#{note_id}' for note_id in line['replaced_by'])}]"
     return " [retracted]" if "retracted" in line else " [pinned]" if "pinned" in line else ""
+
+
+def _reads_as_a_mark(text: str) -> bool:
+    if text.endswith("]"):
+        return text.rpartition("[")[2].lower().startswith(_MARK_WORDS)
+    return text == _MISSING or text.startswith(STAND_IN_PREFIX)

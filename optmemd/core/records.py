@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 NOTE_WIDTH = 320
 SUMMARY_WIDTH = 288
+# In TREE/, in place of a summary that is due again. The original takes it for a summary, so it can
+# wake. Its first byte makes every optmemd take it for none, so no release publishes it.
+PLACEHOLDER = " not compressed yet; zoom in to read it"
 _DATE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -49,7 +52,7 @@ def encode_summary(text: str) -> bytes:
 
 
 def decode_summary(record: bytes) -> str | None:
-    """None if the record is blank, damaged or out of step with its file."""
+    """None if the record is a placeholder, blank, damaged or out of step with its file."""
     if record.find(b"\n") != SUMMARY_WIDTH - 1 or record[-2:] == b"\r\n" or b"\0" in record:
         return None
     try:

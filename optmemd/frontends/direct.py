@@ -2,9 +2,40 @@
 
 from typing import Any
 
-from optmemd.commands.context import Context, Host, Request
-from optmemd.commands.dispatch import Reply, execute, prepare
-from optmemd.store.store import Store
+from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
+from optmemd.commands.dispatch import execute, prepare
+from optmemd.commands.render.wording import Reply
+from optmemd.memory.memory import Memory
+
+
+class LocalServers(Servers):
+    """Few commands need these, so each is imported when it is called."""
+
+    def ping_daemon(self) -> RunningDaemon | None:
+        from optmemd.frontends import launch
+
+        reply = launch.control("ping")
+        return RunningDaemon(str(reply.get("release")), reply.get("key_hash")) if reply else None
+
+    def reload_daemon(self) -> bool:
+        from optmemd.frontends import launch
+
+        return launch.control("reload") is not None
+
+    def start_daemon(self) -> int:
+        from optmemd.frontends import launch
+
+        return launch.start()
+
+    def stop_daemon(self) -> int | None:
+        from optmemd.frontends import launch
+
+        return launch.stop()
+
+    def serve_mcp(self, store: str, readonly: bool) -> None:
+        from optmemd.frontends.mcp_server import serve
+
+        serve(store, readonly)
 
 
 def request_from(message: dict[str, Any]) -> Request:
@@ -15,5 +46,5 @@ def run_directly(request: Request, host: Host) -> Reply:
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Store(request.store) as store:
-        return execute(call, Context(request, store, host))
+    with Memory(request.store) as memory:
+        return execute(call, Context(request, memory, host))

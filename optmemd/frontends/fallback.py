@@ -7,10 +7,6 @@ from typing import Any
 import optmem_client
 
 _NO_DAEMON = (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE)
-_OUTCOME_UNKNOWN = (
-    "The daemon has the same request and does not answer, so the outcome is unknown. "
-    "Look before you repeat it.\n"
-)
 
 
 def answer(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
@@ -28,12 +24,10 @@ def answer(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
         problem = f"The daemon cannot be reached: {failure.get('err') or failure['status']}."
 
     from optmemd.commands.context import Host
-    from optmemd.frontends.direct import request_from, run_directly
+    from optmemd.frontends.direct import LocalServers, request_from, run_directly
 
-    reply = run_directly(request_from(message), Host(daemon_problem=problem))
-    if maybe_delivered and "held the lock" in reply.err:
-        reply = reply._replace(err=reply.err + _OUTCOME_UNKNOWN)
-    return reply._asdict()
+    host = Host(LocalServers(), daemon_problem=problem, daemon_has_request=maybe_delivered)
+    return run_directly(request_from(message), host)._asdict()
 
 
 def _asks_for_help(argv: list[str]) -> bool:

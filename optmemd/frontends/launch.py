@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from optmem_client import RELEASE, at_socket, exchange, socket_path
-from optmemd.core.errors import Busy
+from optmemd.core.errors import Busy, Unavailable
 from optmemd.machine import approved_key, environment, install, paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import acquire
@@ -22,10 +22,6 @@ BACKLOG = 512
 HANDOVER_SECONDS = 2.0
 STOP_SECONDS = 15.0
 RETRY_AFTER_SECONDS = 30
-
-
-class Unavailable(Exception):
-    """Says why there is no daemon to talk to."""
 
 
 def control(op: str) -> dict[str, Any] | None:

@@ -1,5 +1,9 @@
 """memo mcp: the memory as tools, over stdio."""
 
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Thread
 from typing import Annotated
 
 import trio
@@ -21,20 +25,47 @@ Text = Annotated[str, Field(description="One line of at most 280 bytes, clear wi
 Day = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM or YYYY")]
 
 
+class _MainThread:
+    """Runs the commands beside trio's thread. They wait for locks, and a regex needs signals."""
+
+    def __init__(self, store: str, readonly: bool) -> None:
+        self._store, self._readonly = store, readonly
+        self._calls: SimpleQueue[tuple[list[str], Future[tuple[int, str, str]]] | None]
+        self._calls = SimpleQueue()
+
+    async def memo(self, *argv: object) -> str:
+        reply: Future[tuple[int, str, str]] = Future()
+        self._calls.put(([str(word) for word in argv], reply))
+        code, out, err = await trio.to_thread.run_sync(reply.result)
+        if code:
+            raise ToolError((err + out).strip())
+        return out.rstrip()
+
+    def work_while(self, serving: Callable[[], Awaitable[None]]) -> None:
+        def serve_then_stop() -> None:
+            try:
+                trio.run(serving)
+            finally:
+                self._calls.put(None)
+
+        Thread(target=serve_then_stop, daemon=True).start()
+        fields = {"store": self._store, "readonly": self._readonly, "voice": "tools"}
+        while call := self._calls.get():
+            argv, reply = call
+            try:
+                reply.set_result(optmem_client.run(argv, **fields))
+            except Exception as error:
+                reply.set_exception(error)
+
+
 def serve(store: str, readonly: bool) -> None:
     server = MCPServer(
         "optmem", instructions=_INSTRUCTIONS, version=optmem_client.RELEASE, log_level="ERROR"
     )
     reading = server.tool(annotations=_READS, structured_output=False)
     writing = server.tool(annotations=_APPENDS, structured_output=False)
-
-    # The tools are async only to stay on the main thread, where a regex can be interrupted.
-    def memo(*argv: object) -> str:
-        words = [str(word) for word in argv]
-        code, out, err = optmem_client.run(words, store=store, readonly=readonly, voice="tools")
-        if code:
-            raise ToolError((err + out).strip())
-        return out.rstrip()
+    main_thread = _MainThread(store, readonly)
+    memo = main_thread.memo
 
     @reading
     async def wake(part: int = 1, as_of: int | None = None) -> str:
@@ -42,7 +73,7 @@ def serve(store: str, readonly: bool) -> None:
 
         Call it without arguments. A long memory comes in parts, and each names the next call.
         """
-        return memo("wake", part, *([] if as_of is None else [as_of]))
+        return await memo("wake", part, *([] if as_of is None else [as_of]))
 
     @writing
     async def note(text: Text) -> str:
@@ -50,23 +81,23 @@ def serve(store: str, readonly: bool) -> None:
 
         Not passing status, and never a secret. The reply may ask for summaries; answer with nap.
         """
-        return memo("note", "--", text)
+        return await memo("note", "--", text)
 
     @reading
     async def search(query: str, limit: int = 10, since: Day = "", until: Day = "") -> str:
         """Find notes by words or a question, best first. Try this first when looking things up."""
         dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
-        return memo("search", "-n", limit, *dates, "--", query)
+        return await memo("search", "-n", limit, *dates, "--", query)
 
     @reading
     async def recall(regex: str) -> str:
         """Find the newest notes whose '#id date text' line matches a Python regex, in any case."""
-        return memo("recall", "--", regex)
+        return await memo("recall", "--", regex)
 
     @reading
     async def zoom(block: Annotated[str, Field(description="A range such as 16-31")]) -> str:
         """Open a summary line '#a-b' into its two halves. Repeat to reach the notes."""
-        return memo("zoom", "--", block)
+        return await memo("zoom", "--", block)
 
     @writing
     async def nap(summaries: dict[str, str] | None = None) -> str:
@@ -75,11 +106,11 @@ def serve(store: str, readonly: bool) -> None:
         Without arguments, asks for blocks to summarise.
         """
         pairs = [word for pair in (summaries or {}).items() for word in pair]
-        return memo("nap", "--", *pairs) if pairs else memo("nap", "--batch")
+        return await (memo("nap", "--", *pairs) if pairs else memo("nap", "--batch"))
 
     @writing
     async def amend(id: int, text: Text) -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept."""
-        return memo("amend", "--", id, text)
+        return await memo("amend", "--", id, text)
 
-    trio.run(server.run_stdio_async)
+    main_thread.work_while(server.run_stdio_async)

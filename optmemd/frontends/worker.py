@@ -8,9 +8,10 @@ from typing import Any
 from optmem_client import pack, unpack
 from optmemd.commands.context import Host
 from optmemd.core.errors import MemoError
+from optmemd.core.progress import unwatched
 from optmemd.frontends.direct import request_from, run_directly
 from optmemd.machine.settings import load_settings
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
@@ -26,10 +27,10 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 19)
     settings = load_settings()
-    with Store(message["store"]) as store, suppress(MemoError, OSError):
-        more = indexing.index_some(store, lambda done: None)
+    with Memory(message["store"]) as memory, suppress(MemoError, OSError):
+        more = indexing.index_some(memory, unwatched)
         if not more and settings.flag("search.semantic"):
-            more = meaning.embed_some(store, settings, lambda done: None)
+            more = meaning.embed_some(memory, settings, unwatched)
         return {"more": more, "failed": False}
     return {"more": False, "failed": True}
 

@@ -2,22 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
+from optmemd.core.archive import FORMAT, VERSION, Archive, ArchivedMark
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import is_valid_body, why_without_text
 from optmemd.core.records import is_valid_summary
-
-FORMAT = "optmem-export"
-VERSION = 1
-
-
-class Archive(NamedTuple):
-    bodies: list[bytes]
-    marks: list[tuple[str, int, int | None]]  # kind, note, successor
-    summaries: dict[Block, str]
-    config: dict[str, object]
 
 
 def parse_archive(lines: Iterable[str], check_text: Callable[[str], object]) -> Archive:
@@ -64,7 +55,7 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(kind in ("amend", "retract", "redact", "pin") and len(set(ids)) == len(ids))
         _require(all(type(note_id) is int and 0 <= note_id < count for note_id in ids))
         _require(kind != "redact" or why_without_text(archive.bodies[ids[0]]) == "redacted")
-        archive.marks.append((kind, ids[0], ids[1] if kind == "amend" else None))
+        archive.marks.append(ArchivedMark(kind, *ids))
 
 
 def _require(condition: bool) -> None:

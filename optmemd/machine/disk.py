@@ -71,6 +71,9 @@ class Disk:
     def commit(self, database: sqlite3.Connection) -> None:
         database.execute("COMMIT")
 
+    def vacuum(self, database: sqlite3.Connection) -> None:
+        database.execute("VACUUM")
+
     def make_folder(self, path: str) -> None:
         """Creates missing parents too, all private."""
         if not os.path.isdir(path):

@@ -5,11 +5,10 @@ import plistlib
 import shlex
 import subprocess
 import sys
+from collections.abc import Callable
 from importlib.resources import files
 
 from optmem_client import home, socket_path
-from optmemd.commands import daemon as control
-from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
 from optmemd.machine import install as installation
 from optmemd.machine import paths
@@ -29,7 +28,7 @@ def service_files() -> dict[str, bytes]:
     return {f"{folder}/{name}": _systemd_unit(name) for name in UNITS}
 
 
-def install(context: Context) -> list[str]:
+def install(stop_daemon: Callable[[], object]) -> list[str]:
     if sys.platform != "darwin" and len(os.fsencode(socket_path())) > _LONGEST_SOCKET_PATH:
         raise MemoError(
             f"systemd cannot listen on {socket_path()}: the path is too long. Go on without the "
@@ -39,7 +38,7 @@ def install(context: Context) -> list[str]:
     for path, content in written.items():
         disk.make_folder(os.path.dirname(path))
         disk.publish(path, [content])
-    control.stop(context)
+    stop_daemon()
     if sys.platform == "darwin":
         steps = [["launchctl", "bootstrap", f"gui/{os.getuid()}", *written]]
     else:
@@ -47,7 +46,7 @@ def install(context: Context) -> list[str]:
     return [f"Wrote {path}." for path in written] + (_run(steps) or ["The service is running."])
 
 
-def remove(context: Context) -> list[str]:
+def remove() -> list[str]:
     present = [path for path in service_files() if os.path.exists(path)]
     if not present:
         return ["No service is installed."]

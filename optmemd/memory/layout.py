@@ -9,7 +9,7 @@ from optmemd.core.lines import Line, line_bytes
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.tiling import tiling
 from optmemd.memory.lines import stored_line
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 
 
 class Layout(NamedTuple):
@@ -17,11 +17,11 @@ class Layout(NamedTuple):
     tiles: Sequence[Block]
 
 
-def fitting_pins(store: Store, pins: Sequence[int], max_bytes: int | None = None) -> list[Block]:
+def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = None) -> list[Block]:
     """The earliest pins that fit in half of the line budget and half of the byte budget."""
-    room, fitting = (max_bytes or store.config.part_chars) // 2, []
-    for note_id in pins[: min(MAX_PINS, store.config.wake_lines // 2)]:
-        line = stored_line(store, Block(1, note_id))
+    room, fitting = (max_bytes or memory.config.part_chars) // 2, []
+    for note_id in pins[: min(MAX_PINS, memory.config.wake_lines // 2)]:
+        line = stored_line(memory, Block(1, note_id))
         line["pinned"] = True
         if (room := room - line_bytes(line)) < 0:
             break
@@ -42,28 +42,28 @@ def layout(count: int, budget: int, pins: Sequence[Block]) -> Layout:
         lines = min(len(outside), spare)
 
 
-def wake_layout(store: Store, count: int) -> Layout:
-    pins = store.corrections.pins
-    return layout(count, store.config.wake_lines, fitting_pins(store, pins) if pins else [])
+def wake_layout(memory: Memory, count: int) -> Layout:
+    pins = memory.corrections.pins
+    return layout(count, memory.config.wake_lines, fitting_pins(memory, pins) if pins else [])
 
 
-def remember_hook_lines(store: Store, lines: Sequence[Line]) -> None:
+def remember_hook_lines(memory: Memory, lines: Sequence[Line]) -> None:
     """A hook's byte cap makes its tiles coarser than a wake's, and those need summaries too."""
     tiles = len(lines) - sum("pinned" in line for line in lines)
-    is_coarser = len(lines) < min(store.log.count, store.config.wake_lines)
-    if (budget := tiles if is_coarser else 0) != hook_lines(store):
-        with suppress(OSError), open(store.disk.open_for_writing(_hint(store)), "w") as file:
+    is_coarser = len(lines) < min(memory.log.count, memory.config.wake_lines)
+    if (budget := tiles if is_coarser else 0) != hook_lines(memory):
+        with suppress(OSError), open(memory.disk.open_for_writing(_hint(memory)), "w") as file:
             file.write(f"{budget:<12}")
 
 
-def hook_lines(store: Store) -> int:
+def hook_lines(memory: Memory) -> int:
     """How many tiles the last session-start hook had room for; 0 if it showed a whole wake."""
     try:
-        with open(_hint(store), "rb", buffering=0) as file:
+        with open(_hint(memory), "rb", buffering=0) as file:
             return max(int(file.read(12)), 0)
     except (OSError, ValueError):
         return 0
 
 
-def _hint(store: Store) -> str:
-    return f"{store.path}/.hook-lines"
+def _hint(memory: Memory) -> str:
+    return f"{memory.path}/.hook-lines"

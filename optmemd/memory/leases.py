@@ -1,91 +1,114 @@
-"""Which blocks were just offered, and to whom. Never synced to disk: losing it loses nothing."""
+"""Which blocks were offered, to whom, and with which sources. The file is never synced to disk."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.blocks import Block
-from optmemd.core.errors import Busy
 from optmemd.machine.lock import locked
 
 LEASE_SECONDS = 180
-_KEPT_SECONDS = 3600  # an answer can come long after its lease ran out
+_KEPT_SECONDS = 24 * 3600  # an answer can come long after its lease ran out
 _MOST_KEPT = 256
 _MOST_HOLDERS = 16
-_HEADER = "leases 1"
+_MOST_BYTES = 1 << 18
+_HEADER = "leases 2"
+_ENDED, _VOID, _UNNAMED = "ended", "void", "p"
 
 
 class Lease(NamedTuple):
-    kind: str  # how it was offered: "single", "batch" or "model"
-    holders: str  # the latest few, comma-separated: each may still answer
+    kind: str  # how the block was last offered: "single", "batch" or "model"
     since: int
+    offers: dict[str, str]  # for each holder, the hash of the sources shown; the latest comes last
 
     @property
     def holder(self) -> str:
-        return self.holders.rpartition(",")[2]
+        return next(reversed(self.offers))
 
     @property
     def is_active(self) -> bool:
-        return 0 <= time.time() - self.since < LEASE_SECONDS
+        return self.kind != _ENDED and 0 <= time.time() - self.since < LEASE_SECONDS
 
 
-def holder_of(caller: str) -> str:
-    return f"{crc32(caller.encode(errors='replace')):x}"
+def holder_of(session: str) -> str:
+    prefix = "" if session and not session.isdigit() and session[0] != "/" else _UNNAMED
+    return f"{prefix}{crc32(session.encode(errors='replace')):x}"
+
+
+def is_unnamed(holder: str) -> bool:
+    """Known only by a process id or a folder, which may differ between an offer and its answer."""
+    return holder.startswith(_UNNAMED)
 
 
 class Leases(dict[Block, Lease]):
-    def grant(self, blocks: Iterable[Block], kind: str, caller: str) -> None:
-        holder = holder_of(caller)
-        for block in blocks:
-            earlier = self.pop(block).holders.split(",") if block in self else []
-            holders = [*(other for other in earlier if other != holder), holder][-_MOST_HOLDERS:]
-            self[block] = Lease(kind, ",".join(holders), int(time.time()))
+    def offers(self, block: Block) -> dict[str, str]:
+        return self[block].offers if block in self else {}
 
-    def release(self, blocks: Iterable[Block]) -> None:
-        for block in blocks:
+    def grant(self, source_hashes: Mapping[Block, str], kind: str, holder: str) -> None:
+        for block, source_hash in source_hashes.items():
+            others = [offer for offer in self.offers(block).items() if offer[0] != holder]
+            self.pop(block, None)
+            offers = dict([*others, (holder, source_hash)][-_MOST_HOLDERS:])
+            self[block] = Lease(kind, int(time.time()), offers)
+
+    def end(self, blocks: Iterable[Block]) -> None:
+        """The offers are still remembered, so that a late answer can be judged."""
+        for block in self.keys() & blocks:
+            self[block] = self[block]._replace(kind=_ENDED)
+
+    def void(self, blocks: Iterable[Block]) -> None:
+        for block in self.keys() & blocks:
+            self[block] = Lease(_ENDED, self[block].since, dict.fromkeys(self[block].offers, _VOID))
+
+    def withdraw(self, block: Block, holders: Iterable[str]) -> None:
+        """Ends the lease, and forgets what these holders were shown."""
+        gone = set(holders)
+        if offers := {h: shown for h, shown in self.offers(block).items() if h not in gone}:
+            self[block] = Lease(_ENDED, self[block].since, offers)
+        else:
             self.pop(block, None)
 
 
 @contextmanager
 def open_leases(store_path: str) -> Iterator[Leases]:
-    """Changes are saved on exit. Where the file cannot be had, there are no leases."""
-    with ExitStack() as stack:
-        try:
-            fd = stack.enter_context(locked(f"{store_path}/.leases", 0.5))
-            text = os.read(fd, 1 << 16).decode(errors="replace")
-        except (OSError, Busy):
-            fd, text = None, ""
-        leases = _parsed(text)
+    """Changes are saved on exit."""
+    with locked(f"{store_path}/.leases", 2) as fd:
+        leases = _parsed(os.read(fd, _MOST_BYTES))
         before = dict(leases)
         yield leases
-        if fd is not None and leases != before:
-            rows = [
-                f"{size} {first} {kind} {holder} {since}"
-                for (size, first), (kind, holder, since) in list(leases.items())[-_MOST_KEPT:]
-            ]
-            with suppress(OSError):
-                os.ftruncate(fd, os.pwrite(fd, "\n".join([_HEADER, *rows]).encode(), 0))
+        if leases != before:
+            rows = [_row(block, lease) for block, lease in list(leases.items())[-_MOST_KEPT:]]
+            os.ftruncate(fd, os.pwrite(fd, "\n".join([_HEADER, *rows]).encode(), 0))
 
 
 def peek_leases(store_path: str) -> Leases:
-    """Without the lock, for a decision that may be wrong now and then."""
+    """Those that have not ended. Without the lock, so the answer may be wrong now and then."""
     try:
         with open(f"{store_path}/.leases", "rb", buffering=0) as file:
-            return _parsed(file.read(1 << 16).decode(errors="replace"))
+            return _parsed(file.read(_MOST_BYTES), only_running=True)
     except OSError:
         return Leases()
 
 
-def _parsed(text: str) -> Leases:
-    header, *rows = text.split("\n")
+def _row(block: Block, lease: Lease) -> str:
+    offers = " ".join(f"{holder} {shown}" for holder, shown in lease.offers.items())
+    return f"{lease.kind} {block.size} {block.first} {lease.since} {offers}"
+
+
+def _parsed(content: bytes, only_running: bool = False) -> Leases:
+    header, *rows = content.decode(errors="replace").split("\n")
     leases, oldest = Leases(), time.time() - _KEPT_SECONDS
-    try:
-        for size, first, kind, holder, since in map(str.split, rows if header == _HEADER else []):
-            if int(since) > oldest:
-                leases[Block(int(size), int(first))] = Lease(kind, holder, int(since))
-    except ValueError:
-        leases.clear()
+    for row in rows if header == _HEADER else ():
+        if only_running and row.startswith(_ENDED):
+            continue
+        try:
+            kind, size, first, since, *words = row.split()
+            offers = dict(zip(words[::2], words[1::2], strict=True))
+            if offers and int(since) > oldest:
+                leases[Block(int(size), int(first))] = Lease(kind, int(since), offers)
+        except ValueError:  # a write was torn
+            continue
     return leases

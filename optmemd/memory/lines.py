@@ -1,27 +1,42 @@
 """The line for a note or a block, whether or not it has a summary."""
 
 from optmemd.core.blocks import Block
-from optmemd.core.lines import STAND_IN_PREFIX, Line, block_line, note_line
+from optmemd.core.errors import MemoError
+from optmemd.core.lines import REDACTED, STAND_IN_PREFIX, WITHDRAWN, Line, block_line, note_line
 from optmemd.core.records import Note
-from optmemd.core.text import clipped
-from optmemd.store.store import Store
+from optmemd.core.text import clipped, counted
+from optmemd.memory.memory import Memory
 
-WITHDRAWN = "[withdrawn]"
-_REDACTED = "[redacted]"
 _SEPARATOR = " | "
 _MOST_EXTRACTS = 4
 _SHORTEST_EXTRACT = 40
 
 
-def stored_line(store: Store, block: Block) -> Line:
+def stored_line(memory: Memory, block: Block) -> Line:
     """A note with its marks, a summary, or the sign of a missing one."""
-    if block.size > 1:
-        text = store.summaries.get(block)
-        return block_line(block, "summary", text) if text else block_line(block, "missing")
-    note_id, corrections = block.first, store.corrections
-    line = note_line(note_id, store.log.note(note_id))
-    if note_id in corrections.redacted:
-        line["text"], line["redacted"] = _REDACTED, True
+    if block.size == 1:
+        return marked_line(memory, block.first)
+    text = memory.summaries.get(block)
+    line = block_line(block, "summary", text) if text else block_line(block, "missing")
+    if text == WITHDRAWN:
+        line["withdrawn"] = True
+    return line
+
+
+def halves_of(memory: Memory, block: Block) -> list[Line]:
+    """A half that lies wholly in the future is left out."""
+    count = memory.log.count
+    if block.first >= count:
+        notes = counted(count, "note")
+        raise MemoError(f"{block} is beyond the memory, which holds {notes}.", "wake")
+    return [stored_line(memory, half) for half in block.halves() if half.first < count]
+
+
+def marked_line(memory: Memory, note_id: int) -> Line:
+    corrections, note = memory.corrections, memory.log.note(note_id)
+    line = note_line(note_id, note)
+    if note_id in corrections.redacted or note and is_erased(note):
+        line["text"], line["redacted"] = REDACTED, True
     if successors := corrections.successors.get(note_id):
         line["replaced_by"] = sorted(successors)
     elif note_id in corrections.retracted:
@@ -31,46 +46,54 @@ def stored_line(store: Store, block: Block) -> Line:
     return line
 
 
-def corrected_note(store: Store, note_id: int) -> Note | None:
-    """What summaries are written from: the note's latest text, or WITHDRAWN. None if damaged."""
-    note = store.log.note(note_id)
-    if note and note.text.startswith("[redacted ") and note_id not in store.corrections.successors:
-        return note._replace(text=WITHDRAWN)  # an erased record can arrive before its mark
-    if not note or not store.corrections.is_corrected(note_id):
-        return note
-    latest = list(filter(None, map(store.log.note, store.corrections.latest(note_id))))
-    if not latest:
-        return note._replace(text=WITHDRAWN)
-    newest = max(latest, key=lambda other: (other.date, other.text))
-    return newest._replace(id=note_id)
-
-
-def source_line(store: Store, block: Block) -> Line:
+def source_line(memory: Memory, block: Block) -> Line:
+    """What summaries are written from. In a corrected note's place stands its latest text."""
     if block.size > 1:
-        return stored_line(store, block)
-    return note_line(block.first, corrected_note(store, block.first))
+        return stored_line(memory, block)
+    note_id = block.first
+    note = memory.log.note(note_id)
+    if note is None:
+        return note_line(note_id, None)
+    latest = memory.corrections.latest(note_id)
+    notes = [note] if latest == [note_id] else filter(None, map(memory.log.note, latest))
+    # An erased record can arrive before its mark.
+    if standing := [other for other in notes if not is_erased(other)]:
+        return note_line(note_id, max(standing, key=lambda other: (other.date, other.text)))
+    line = note_line(note_id, note._replace(text=WITHDRAWN))
+    line["withdrawn"] = True
+    return line
 
 
-def shown_line(store: Store, block: Block, limit: int) -> Line:
+def shown_line(memory: Memory, block: Block, limit: int) -> Line:
     """Like `stored_line`, with extracts of at most `limit` bytes in place of a missing summary."""
-    line = stored_line(store, block)
+    line = stored_line(memory, block)
     if line["kind"] != "missing":
         return line
     room = max(limit - len(STAND_IN_PREFIX), 0)
-    extracts = _extracts(store, block, min(_MOST_EXTRACTS, room // _SHORTEST_EXTRACT))
-    return block_line(block, "stand-in", _sharing(list(dict.fromkeys(extracts)), room))
+    extracts = _extracts(memory, block, min(_MOST_EXTRACTS, room // _SHORTEST_EXTRACT))
+    standing = [extract["text"] for extract in extracts if "withdrawn" not in extract]
+    line = block_line(block, "stand-in", _sharing(list(dict.fromkeys(standing)), room))
+    if extracts and not standing:
+        line["text"], line["withdrawn"] = WITHDRAWN, True
+    return line
 
 
-def _extracts(store: Store, block: Block, most: int) -> list[str]:
-    """Up to `most` texts spread over the block, at a cost that follows its depth."""
-    if block.size == 1:
-        note = corrected_note(store, block.first)
-        return [note.text] if note else []
-    if text := store.summaries.get(block):
-        return [text]
+def is_erased(note: Note) -> bool:
+    if not note.text.startswith("[redacted "):
+        return False
+    from optmemd.core.keys import why_without_text
+
+    return why_without_text(note.body) is not None
+
+
+def _extracts(memory: Memory, block: Block, most: int) -> list[Line]:
+    """Up to `most` lines spread over the block, at a cost that follows its depth."""
+    line = source_line(memory, block)
+    if line["kind"] != "missing":
+        return [] if line["kind"] == "damaged" else [line]
     older, newer = block.halves()
-    from_older = _extracts(store, older, most // 2) if most > 1 else []
-    return from_older + _extracts(store, newer, most - most // 2)
+    from_older = _extracts(memory, older, most // 2) if most > 1 else []
+    return from_older + _extracts(memory, newer, most - most // 2)
 
 
 def _sharing(texts: list[str], room: int) -> str:

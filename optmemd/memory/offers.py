@@ -1,143 +1,163 @@
 """When an agent is asked for summaries, and for which."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
 from optmemd.machine.settings import load_settings
 from optmemd.memory import due, prompt
-from optmemd.memory.joining import joined, settle_by_joining
-from optmemd.memory.leases import Leases, holder_of, open_leases, peek_leases
+from optmemd.memory.joining import join_any_of, joined
+from optmemd.memory.leases import Lease, holder_of, open_leases, peek_leases
 from optmemd.memory.lines import source_line
-from optmemd.memory.requests import Compression, compression_of, source_blocks
-from optmemd.store.store import LOCK_SECONDS, Store
+from optmemd.memory.memory import Memory
+from optmemd.memory.requests import Compression, compression_of, hashes_in, source_blocks
+from optmemd.memory.session import Session
+from optmemd.store.store import LOCK_SECONDS
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
 WAKE_REQUEST_BYTES = 3000  # some plugins keep only the last 8,000 characters of a wake
+BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
 _MOST_UNANSWERED = 6 * MAX_BLOCKS
 _LOOKAHEAD = 160  # candidates considered for one request
-BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
+
+Filter = Callable[[Block], bool]
 
 
-class Asker(NamedTuple):
-    """Offers blocks of one store to one caller."""
+class Offers:
+    """Offers blocks of one memory to one session."""
 
-    store: Store
-    caller: str = ""
-    memo_bytes: int = 200  # of the path in the request's last line
-    request_bytes: int = MAX_REQUEST_BYTES  # a single block may need more
+    def __init__(self, memory: Memory, session: Session) -> None:
+        self._memory, self._session = memory, session
+        self._holder = holder_of(session.name)
 
-    def unprompted(self, stand_ins: Sequence[Block] | None = None) -> Compression | None:
-        """What a note or a wake asks for. Never fails: they have done their own job."""
-        with suppress(MemoError, OSError):
-            for_agents = _left_to_agents(self.store)
-            if not for_agents or self.store.tree.out_of_step:
-                return None
-            if is_eager():
-                return self._single(filter(for_agents, due.smallest_first(self.store)), False)
-            return self._batch_if_needed(for_agents, stand_ins)
-        return None
+    # Asked for with `nap`. These always give work, if any is due.
+
+    def single(self, even_if_leased: bool = True) -> Compression | None:
+        """One block, in the original's order."""
+        self._join_ahead(due.smallest_first)
+        return self._first_free(due.smallest_first(self._memory), even_if_leased)
+
+    def batch(self) -> Compression | None:
+        self._join_ahead(_most_urgent_first)
+        candidates = _first_distinct(_most_urgent_first(self._memory))
+        leases = peek_leases(self._memory.path)
+        free = [block for block in candidates if self._is_free(leases.get(block))]
+        return self._grant(self._packed(free or candidates, MAX_REQUEST_BYTES), "batch")
+
+    # Added to another command's output. These never fail: the command has done its own job.
 
     def after_wake(self, stand_ins: Sequence[Block]) -> Compression | None:
-        return self._replace(request_bytes=WAKE_REQUEST_BYTES).unprompted(stand_ins)
+        return self.unprompted(stand_ins, WAKE_REQUEST_BYTES)
 
     def after_note(self) -> Compression | None:
         """More requests help nobody while the caller's last one, or many others, go unanswered."""
-        leases = peek_leases(self.store.path).values()
+        leases = peek_leases(self._memory.path).values()
         waiting = [lease.holder for lease in leases if lease.kind == "batch" and lease.is_active]
-        if holder_of(self.caller) in waiting or len(waiting) >= _MOST_UNANSWERED:
+        if self._holder in waiting or len(waiting) >= _MOST_UNANSWERED:
             return None
         return self.unprompted()
 
-    def single(self, insist: bool = True) -> Compression | None:
-        """One block, in the original's order. With `insist`, even one that is leased."""
-        self._join_ahead(due.smallest_first)
-        return self._single(due.smallest_first(self.store), insist)
-
-    def batch(self) -> Compression | None:
-        def urgent(store: Store) -> Iterator[Block]:
-            return due.most_urgent_first(store, due.wake_tiles(store))
-
-        self._join_ahead(urgent)
-        candidates = _first_distinct(urgent(self.store))
-        with open_leases(self.store.path) as leases:
-            free = [block for block in candidates if self._is_free(leases, block, True)]
-            return self._grant(leases, self._packed(free or candidates), "batch")
-
-    def _single(self, blocks: Iterable[Block], insist: bool) -> Compression | None:
-        blocks = iter(blocks)
-        if not (first := next(blocks, None)):
-            return None
-        with open_leases(self.store.path) as leases:
-            free = (block for block in chain([first], blocks) if self._is_free(leases, block, True))
-            return self._grant(leases, list(islice(free, 1)) or [first] * insist, "single")
-
-    def _batch_if_needed(
-        self, for_agents: Callable[[Block], bool], stand_ins: Sequence[Block] | None
+    def unprompted(
+        self, stand_ins: Sequence[Block] | None = None, max_bytes: int = MAX_REQUEST_BYTES
     ) -> Compression | None:
-        store, tiles = self.store, due.wake_tiles(self.store)
+        memory = self._memory
+        try:
+            is_for_agents = _left_to_agents(memory)
+            if not is_for_agents or memory.tree.out_of_step or memory.state.fault:
+                return None
+            if is_eager():
+                blocks = filter(is_for_agents, due.smallest_first(memory))
+                return self._first_free(blocks, even_if_leased=False)
+            return self._batch_for_stand_ins(is_for_agents, stand_ins, max_bytes)
+        except (MemoError, OSError):
+            return None
+
+    def _first_free(self, blocks: Iterator[Block], even_if_leased: bool) -> Compression | None:
+        first = next(blocks, None)
+        if not first:
+            return None
+        leases = peek_leases(self._memory.path)
+        free = (block for block in chain([first], blocks) if self._is_free(leases.get(block)))
+        chosen = next(free, first if even_if_leased else None)
+        return self._grant([chosen] if chosen else [], "single", even_if_leased)
+
+    def _batch_for_stand_ins(
+        self, is_for_agents: Filter, stand_ins: Sequence[Block] | None, max_bytes: int
+    ) -> Compression | None:
+        """What the wake lacks now. Any room that is left goes to what it will soon lack."""
+        memory, tiles = self._memory, due.wake_tiles(self._memory)
         if stand_ins is None:
-            stand_ins = due.needed_now(store, tiles)
-            if settle_by_joining(store, stand_ins, BRIEF_WAIT_SECONDS):
-                stand_ins = due.needed_now(store, tiles)
+            stand_ins = due.needed_now(memory, tiles)
+            if join_any_of(memory, stand_ins, BRIEF_WAIT_SECONDS):
+                stand_ins = due.needed_now(memory, tiles)
         if not stand_ins:
             return None
-        with open_leases(store.path) as leases:
+        leases = peek_leases(memory.path)
 
-            def offerable(blocks: Iterable[Block]) -> Iterator[Block]:
-                return (b for b in blocks if for_agents(b) and self._is_free(leases, b, False))
+        def can_offer(block: Block) -> bool:
+            return is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
 
-            under = (block for tile in stand_ins for block in due.buildable_under(store, tile))
-            needed = _first_distinct(offerable(islice(under, _LOOKAHEAD * 2)))
-            joinable = [block for block in needed if joined(store, block)]
-            if not joinable:
-                soon = offerable(_with_those_sharing_sources(store, due.needed_soon(store, tiles)))
-                soon = (block for block in soon if not joined(store, block))
-                return self._grant(leases, needed and self._packed(chain(needed, soon)), "batch")
-        settle_by_joining(store, joinable, BRIEF_WAIT_SECONDS)
-        return self._batch_if_needed(for_agents, None)
+        under = (block for tile in stand_ins for block in due.buildable_under(memory, tile))
+        needed = _first_distinct(filter(can_offer, islice(under, _LOOKAHEAD * 2)))
+        if not needed:
+            return None
+        if join_any_of(memory, needed, BRIEF_WAIT_SECONDS):
+            return self._batch_for_stand_ins(is_for_agents, None, max_bytes)
+        soon = _with_those_sharing_sources(memory, due.needed_soon(memory, tiles))
+        soon = (block for block in soon if can_offer(block) and not joined(memory, block))
+        blocks = self._packed(chain(needed, soon), max_bytes)
+        return self._grant(blocks, "batch", even_if_leased=False)
 
-    def _join_ahead(self, order: Callable[[Store], Iterator[Block]]) -> None:
-        while not is_eager() and settle_by_joining(
-            self.store, _first_distinct(order(self.store)), LOCK_SECONDS
-        ):
+    def _join_ahead(self, order: Callable[[Memory], Iterator[Block]]) -> None:
+        memory = self._memory
+        memory.require_state()
+        while not is_eager() and join_any_of(memory, _first_distinct(order(memory)), LOCK_SECONDS):
             pass
 
-    def _is_free(self, leases: Leases, block: Block, even_own_batch: bool) -> bool:
-        lease = leases.get(block)
-        if not lease or not lease.is_active:
-            return True
-        return lease.holder == holder_of(self.caller) and (even_own_batch or lease.kind != "batch")
+    def _is_free(self, lease: Lease | None) -> bool:
+        return not lease or not lease.is_active or lease.holder == self._holder
 
-    def _packed(self, candidates: Iterable[Block]) -> list[Block]:
-        """First fit. A source that two blocks share is shown, and counted, once."""
-        room = self.request_bytes - prompt.FIXED_BYTES - self.memo_bytes
+    def _is_in_no_open_request(self, lease: Lease | None) -> bool:
+        """Unlike a free block, not even in a batch that this session has yet to answer."""
+        is_in_a_batch = lease and lease.is_active and lease.kind == "batch"
+        return self._is_free(lease) and not is_in_a_batch
+
+    def _packed(self, candidates: Iterable[Block], max_bytes: int) -> list[Block]:
+        """First fit, and at least one. A source that two blocks share is counted once."""
+        room = max_bytes - prompt.FIXED_BYTES - self._session.memo_bytes
         chosen: list[Block] = []
-        shown, too_large = set[Block](), set[int]()
+        shown: set[Block] = set()
+        too_many_sources: set[int] = set()
         for block in islice(candidates, _LOOKAHEAD):
             sources = set(source_blocks(block)) - shown
-            if block in chosen or len(sources) in too_large:
+            if block in chosen or len(sources) in too_many_sources:
                 continue
             cost = prompt.bytes_to_name(block)
-            cost += sum(line_bytes(source_line(self.store, source)) + 2 for source in sources)
+            cost += sum(line_bytes(source_line(self._memory, source)) + 2 for source in sources)
             if cost > room and chosen:
-                too_large.add(len(sources))
+                too_many_sources.add(len(sources))
                 continue
-            room, shown = room - cost, shown | sources
+            room -= cost
+            shown |= sources
             chosen.append(block)
             if len(chosen) == MAX_BLOCKS:
                 break
         return sorted(chosen, key=lambda block: (block.first, block.size))
 
-    def _grant(self, leases: Leases, blocks: list[Block], kind: str) -> Compression | None:
-        leases.grant(blocks, kind, self.caller)
-        request = compression_of(self.store, blocks) if blocks else None
-        self.store.summaries.offered_afresh(blocks, holder_of(self.caller))
+    def _grant(
+        self, blocks: list[Block], kind: str, even_if_leased: bool = True
+    ) -> Compression | None:
+        if not blocks:
+            return None
+        request = compression_of(self._memory, blocks)
+        self._memory.require_state()  # it may have failed while the sources were read
+        with open_leases(self._memory.path) as leases:
+            if not even_if_leased and not all(self._is_free(leases.get(b)) for b in blocks):
+                return None  # another session was quicker
+            leases.grant(hashes_in(request), kind, self._holder)
         return request
 
 
@@ -145,7 +165,11 @@ def is_eager() -> bool:
     return load_settings().text("naps") == "eager"
 
 
-def _left_to_agents(store: Store) -> Callable[[Block], bool] | None:
+def _most_urgent_first(memory: Memory) -> Iterator[Block]:
+    return due.most_urgent_first(memory, due.wake_tiles(memory))
+
+
+def _left_to_agents(memory: Memory) -> Filter | None:
     """Which blocks agents may be asked for. None while a model takes care of them all."""
     settings = load_settings()
     if not settings.summarizer_backend:
@@ -155,18 +179,18 @@ def _left_to_agents(store: Store) -> Callable[[Block], bool] | None:
     health = read_health(settings)
     if health.halted_because(settings):
         return lambda block: True
-    given_up = health.given_up_in(store.path)
+    given_up = health.given_up_in(memory.path)
     return (lambda block: str(block) in given_up) if given_up else None
 
 
-def _with_those_sharing_sources(store: Store, blocks: Iterable[Block]) -> Iterator[Block]:
+def _with_those_sharing_sources(memory: Memory, blocks: Iterable[Block]) -> Iterator[Block]:
     """Blocks over the same raw notes are cheapest when they are asked for together."""
     for block in blocks:
         yield block
-        for ancestor in block.ancestors(store.log.count):
+        for ancestor in block.ancestors(memory.log.count):
             if ancestor.size > LARGEST_FROM_NOTES:
                 break
-            if not store.summaries.has(ancestor):
+            if not memory.summaries.get(ancestor):
                 yield ancestor
 
 

@@ -1,73 +1,72 @@
-"""Mends what an inspection found. Each file is copied to the store's backups first."""
+"""Mends a memory's own files. Each is copied to the store's backups first."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+import os
 
 from optmemd.core.blocks import Block
-from optmemd.core.errors import MemoError
+from optmemd.core.errors import explained
 from optmemd.core.text import counted
-from optmemd.repair.inspection import Part, named, sync_folder
-from optmemd.repair.log import rebuild_log
-from optmemd.repair.state import rebuild_state, state_damage
+from optmemd.memory.change import repairing
+from optmemd.memory.memory import Memory
+from optmemd.repair.inspection import Part, named
+from optmemd.repair.log import Rescue, rebuild_log
 from optmemd.repair.tree import rebuild_level, unreadable_slots
-from optmemd.search.indexing import drop_indexes
-from optmemd.store.store import Store
-from optmemd.sync.publish import bodies_in
-from optmemd.sync.replica import Replica
-from optmemd.sync.survey import survey
+from optmemd.state.salvage import rebuild_state, state_damage
+from optmemd.store.recordfile import backup_name
 
 
-def mend(store: Store, parts: set[Part]) -> Iterator[str]:
-    """Says what it does."""
-    with store.locked():
-        store.refresh(despite_damage=True)
-        if state_damage(store):
-            backup, rows = rebuild_state(store)
-            yield f"Made STATE.db anew, saving {counted(rows, 'row')}. The old one is {backup}."
+def mend(memory: Memory, parts: set[Part], rescue: Rescue) -> list[str]:
+    """Says what it did. `rescue` finds the published text of notes that are damaged here."""
+    report: list[str] = []
+    past_gaps: dict[Block, str] = {}
+
+    def replace_files() -> None:
+        if state_damage(memory.state):
+            report.append(_mend_state(memory))
         if "log" in parts:
-            yield from _mend_log(store)
-        store.refresh()
-        past_gaps: dict[Block, str] = {}
-        for size, level in sorted(store.tree.levels.items()) if "tree" in parts else ():
-            if size in store.tree.out_of_step or unreadable_slots(store, size):
-                backup = level.copy_to(store.backups)
-                later, lost = rebuild_level(store, size)
-                past_gaps |= later
-                due = f"; {counted(lost, 'summary is', 'summaries are')} due again" * (lost > 0)
-                yield f"Mended TREE/{size}{due}. The old file is {backup}."
-        store.refresh()
-        if past_gaps:
-            with store.state.transaction():
-                store.summaries.stage(
-                    {b: t for b, t in past_gaps.items() if not store.summaries.get(b)}
-                )
-    with store.writing():  # sets torn ends aside, and settles
-        pass
-    if "cache" in parts:
-        drop_indexes(store, ("trigrams", "keywords"))
-        yield "Dropped the indexes, which are built again when needed."
-    with suppress(MemoError, OSError):  # the inspection that follows names it
-        if folder := sync_folder(store):
-            Replica(store, folder).run(verify=True)
+            report.extend(_mend_log(memory, rescue))
+        memory.refresh()
+        for size in sorted(memory.tree.levels) if "tree" in parts else ():
+            if size in memory.tree.out_of_step or unreadable_slots(memory, size):
+                report.append(_mend_level(memory, size, past_gaps))
+
+    with repairing(memory, replace_files) as change:
+        summaries = memory.summaries
+        trusted = [block for block in past_gaps if summaries.is_trusted(block, past_gaps[block])]
+        change.summarise({block: past_gaps[block] for block in trusted if not summaries.get(block)})
+    if report and memory.marks.known.erased_digests:
+        report.append(
+            "As a note was redacted, only backups of the log are kept, without that note."
+        )
+    if change.erasure_problem:
+        report.append(f"An erasure cannot finish. {explained(change.erasure_problem, memory.path)}")
+    return report
 
 
-def _mend_log(store: Store) -> Iterator[str]:
-    backup = store.log.file.copy_to(store.backups)
-    outcome = rebuild_log(store, partial(_from_sync_folder, store))
-    yield f"Mended LOG.txt. The old file is {backup}."
-    for ids, what in [
-        (outcome.restored, "Restored from the sync folder"),
-        (outcome.doubtful, "Kept, though their records lost or gained bytes; read them"),
-        (outcome.appended, "Readable, but their ids were taken; now"),
-        (outcome.unrecovered, "Could not be recovered, and are marked as damaged or lost"),
-    ]:
-        if ids:
-            yield f"{what}: {named(ids)}."
+def _mend_state(memory: Memory) -> str:
+    memory.disk.make_folder(memory.store.backups)
+    backup = backup_name(memory.store.backups, "STATE.db")
+    rows = rebuild_state(memory.state, backup, memory.disk)
+    memory.disk.sync_folder(os.path.dirname(backup))
+    memory.refresh(despite_damage=True)
+    return f"Made STATE.db anew, saving {counted(rows, 'row')}. The old one is {backup}."
 
 
-def _from_sync_folder(store: Store, digests: set[bytes]) -> dict[bytes, bytes]:
-    with suppress(MemoError, OSError):
-        if folder := sync_folder(store):
-            return bodies_in(folder, survey(folder, None).segments, digests)
-    return {}
+def _mend_log(memory: Memory, rescue: Rescue) -> list[str]:
+    backup = memory.log.file.copy_to(memory.store.backups)
+    outcome = rebuild_log(memory, rescue)
+    findings = {
+        "Restored from the sync folder": outcome.restored,
+        "Kept, though their records lost or gained bytes; read them": outcome.doubtful,
+        "Readable, but their ids were taken; now": outcome.appended,
+        "Could not be recovered, and are marked as damaged or lost": outcome.unrecovered,
+    }
+    details = [f"{finding}: {named(ids)}." for finding, ids in findings.items() if ids]
+    return [f"Mended LOG.txt. The old file is {backup}.", *details]
+
+
+def _mend_level(memory: Memory, size: int, past_gaps: dict[Block, str]) -> str:
+    backup = memory.tree.levels[size].copy_to(memory.store.backups)
+    later, lost = rebuild_level(memory, size)
+    past_gaps |= later
+    due = f"; {counted(lost, 'summary is', 'summaries are')} due again" if lost else ""
+    return f"Mended TREE/{size}{due}. The old file is {backup}."

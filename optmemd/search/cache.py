@@ -14,9 +14,12 @@ from zlib import crc32
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.machine.lock import locked
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 
 _CHUNK = 4096
+# The seal tells of an interrupted write. A journal file would only mislead whoever still reads an
+# index that a redaction has deleted, since SQLite finds it by name.
+_WRITING_PRAGMAS = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = MEMORY"
 _PROGRESS_SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE chunks (first INTEGER PRIMARY KEY, records INTEGER, checksum INTEGER);
@@ -27,9 +30,9 @@ class LogIndex:
     NAME = ""  # holds the format's version: another format is another file
     SCHEMA = ""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.path = f"{paths.store_cache(store.path)}/{self.NAME}.db"
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.path = f"{paths.store_cache(memory.path)}/{self.NAME}.db"
         self.covered = 0  # the notes before this one are indexed as they now stand
         self.database: sqlite3.Connection | None = None
         self.had_to_compare = False  # another program has written the log since our last write
@@ -57,17 +60,23 @@ class LogIndex:
     def rows(self, query: str, *parameters: object) -> list[Any]:
         return self.database.execute(query, parameters).fetchall() if self.database else []
 
+    def is_sound(self) -> bool:
+        try:
+            return self.rows("PRAGMA quick_check(1)") == [("ok",)]
+        except sqlite3.Error:
+            return False
+
     @contextmanager
     def writing(self, seconds: float) -> Iterator[None]:
         """One transaction, on a file that is made anew if it cannot be extended."""
-        self.store.disk.make_folder(os.path.dirname(self.path))
+        self.memory.disk.make_folder(os.path.dirname(self.path))
         with locked(f"{os.path.dirname(self.path)}/lock", seconds):
             self._open()
             if self.covered != self.get("notes"):
                 self._create()
             assert self.database
             try:
-                self.database.executescript("PRAGMA busy_timeout = 10000; BEGIN")
+                self.database.executescript(f"{_WRITING_PRAGMAS}; BEGIN")
                 yield
                 self.set("epoch", self._epoch)
                 self.database.execute("COMMIT")
@@ -79,7 +88,7 @@ class LogIndex:
 
     def extend(self, most: int) -> int:
         """Within `writing`, indexes up to `most` more notes. Gives how many."""
-        log, start = self.store.log, self.covered
+        log, start = self.memory.log, self.covered
         end = min(log.count, start + most)
         while self.covered < end:
             first = self.covered - self.covered % _CHUNK
@@ -99,7 +108,7 @@ class LogIndex:
 
     def _open(self) -> None:
         self.close()
-        self._epoch = self.store.refresh_between_writes().log
+        self._epoch = self.memory.refresh_between_writes().log
         try:
             with open(f"{self.path}.seal") as seal:
                 if seal.read(200) != str(signature(self.path)):
@@ -109,12 +118,12 @@ class LogIndex:
             self.covered = self._unchanged_notes() if self.had_to_compare else self.get("notes")
         except (OSError, ValueError, sqlite3.Error):
             self.close()
-        self.covered = min(self.covered, self.store.log.count)
+        self.covered = min(self.covered, self.memory.log.count)
 
     def _unchanged_notes(self) -> int:
         covered = 0
         for first, records, checksum in self.rows("SELECT * FROM chunks ORDER BY first"):
-            if crc32(self.store.log.file.read(first, records)) != checksum:
+            if crc32(self.memory.log.file.read(first, records)) != checksum:
                 break
             covered = first + records
         return covered
@@ -122,15 +131,17 @@ class LogIndex:
     def _create(self) -> None:
         self.close()
         for leftover in (self.path, f"{self.path}-journal"):
-            self.store.disk.remove(leftover)
-        os.close(self.store.disk.open_for_writing(self.path))
+            self.memory.disk.remove(leftover)
+        os.close(self.memory.disk.open_for_writing(self.path))
         try:
             self.database = sqlite3.connect(self.path, timeout=5, isolation_level=None)
-            self.database.executescript(f"BEGIN; {_PROGRESS_SCHEMA}{self.SCHEMA}; COMMIT")
+            self.database.executescript(
+                f"{_WRITING_PRAGMAS}; BEGIN; {_PROGRESS_SCHEMA}{self.SCHEMA}; COMMIT"
+            )
             self.set("notes", 0)
         except sqlite3.Error as error:
             self.close()
             raise OSError(0, f"the index cannot be made ({error})", self.path) from None
 
     def _seal(self, state: object) -> None:
-        self.store.disk.publish(f"{self.path}.seal", [str(state).encode()])
+        self.memory.disk.publish(f"{self.path}.seal", [str(state).encode()])

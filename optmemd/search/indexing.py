@@ -2,30 +2,32 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 
+from optmemd.core.errors import Busy
+from optmemd.core.progress import Advance
 from optmemd.machine import paths
 from optmemd.machine.lock import locked
+from optmemd.memory.memory import Memory
 from optmemd.search.keywords import KeywordIndex
 from optmemd.search.trigrams import TrigramIndex
-from optmemd.store.store import Store
 
 STEP = 16_384
 LOCK_SECONDS = 60
 
 
-def index_some(store: Store, advance: Callable[[int], object]) -> bool:
+def index_some(memory: Memory, advance: Advance) -> bool:
     """True if more is left."""
     time.sleep(0.01)  # lets in whoever waits for the cache's lock
-    with TrigramIndex(store) as trigrams:
-        if trigrams.covered < store.log.count or trigrams.had_to_compare:
+    with TrigramIndex(memory) as trigrams:
+        if trigrams.covered < memory.log.count or trigrams.had_to_compare:
             with trigrams.writing(LOCK_SECONDS):
                 advance(done := trigrams.extend(STEP))
             if done == STEP:
                 return True
-    with KeywordIndex(store) as keywords:
-        is_behind = keywords.covered < store.log.count or keywords.had_to_compare
+    with KeywordIndex(memory) as keywords:
+        is_behind = keywords.covered < memory.log.count or keywords.had_to_compare
         if not is_behind and not next(keywords.pending_summaries(), None):
             return False
         with keywords.writing(LOCK_SECONDS):
@@ -34,9 +36,18 @@ def index_some(store: Store, advance: Callable[[int], object]) -> bool:
     return done == STEP
 
 
-def drop_indexes(store: Store, prefixes: tuple[str, ...]) -> None:
-    folder = paths.store_cache(store.path)
+def drop_indexes(memory: Memory, prefixes: tuple[str, ...]) -> None:
+    folder = paths.store_cache(memory.path)
     with suppress(FileNotFoundError), locked(f"{folder}/lock", LOCK_SECONDS):
         for name in os.listdir(folder):
             if name.startswith(prefixes):
-                store.disk.remove(f"{folder}/{name}")
+                memory.disk.remove(f"{folder}/{name}")
+
+
+def index_damage(memory: Memory) -> Iterator[str]:
+    """One that lags is not damaged."""
+    with suppress(Busy, OSError), locked(f"{paths.store_cache(memory.path)}/lock", 5):
+        for kind in () if memory.log.fault else (TrigramIndex, KeywordIndex):
+            with kind(memory) as index:
+                if os.path.exists(index.path) and not index.is_sound():
+                    yield f"The index {index.path} is corrupt, and is not used."

@@ -65,25 +65,25 @@ class KeywordIndex(LogIndex):
         return self._pending(self._cursors())
 
     def _tree_identity(self) -> str:
-        return f"{self.store.epochs().tree} {self.store.state.inode}"
+        return f"{self.memory.store.epochs().tree} {self.memory.state.inode}"
 
     def _cursors(self) -> dict[int, int]:
-        """For each block size the next slot; for 0, the last restaged block that was seen."""
-        sizes = level_sizes(self.store.log.count)
+        """For each block size the next slot; for 0, the last change in place that was seen."""
+        sizes = level_sizes(self.memory.log.count)
         if self.get("tree") == self._tree_identity():
             return {size: self.get(f"summaries {size}") or 0 for size in (0, *sizes)}
-        latest = self.store.state.value("SELECT max(seq) FROM restaged") or 0
+        latest = self.memory.state.summaries.last_change()
         return {0: latest, **dict.fromkeys(sizes, 0)}
 
     def _pending(self, cursors: dict[int, int]) -> Iterator[tuple[Block, str]]:
         """Moves each cursor past a summary before it yields it."""
-        state, summaries = self.store.state, self.store.summaries
-        query = "SELECT seq, size, slot FROM restaged WHERE seq > ? ORDER BY seq LIMIT 1000"
-        while rows := state.rows(query, cursors[0]):
-            for cursors[0], size, slot in rows:  # noqa: B020
-                if text := summaries.get(block := Block.at(size, slot)):
+        state, summaries = self.memory.state, self.memory.summaries
+        while changes := state.summaries.changes_after(cursors[0], 1000):
+            for seq, block in changes:
+                cursors[0] = seq
+                if text := summaries.get(block):
                     yield block, text
-        for size in reversed(level_sizes(self.store.log.count)):
+        for size in reversed(level_sizes(self.memory.log.count)):
             start = max(cursors[size] - _RECHECKED_SLOTS, 0)
             for block, text in summaries.of_size(size, start):
                 is_new = block.slot >= cursors[size] or not self._has(block, text)

@@ -18,9 +18,9 @@ from zlib import crc32
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy
 from optmemd.core.words import folded
+from optmemd.memory.memory import Memory
 from optmemd.search.keywords import WORD_TABLES, KeywordIndex, add_notes, add_summaries
 from optmemd.search.scan import lines_of
-from optmemd.store.store import Store
 
 IN_MEMORY = 200  # items that are indexed in memory faster than on disk
 INLINE = 3000  # items that one search will index on its way
@@ -48,9 +48,9 @@ class _Table(NamedTuple):
         return list(json.loads(ids))
 
 
-def matches(store: Store, terms: list[str], exhaustive: bool) -> Matches:
+def matches(memory: Memory, terms: list[str], exhaustive: bool) -> Matches:
     """`exhaustive` follows even common words through the whole log, for a filter by date."""
-    with KeywordIndex(store) as index:
+    with KeywordIndex(memory) as index:
         try:
             _catch_up(index)
             return _matches(index, terms, exhaustive)
@@ -60,27 +60,27 @@ def matches(store: Store, terms: list[str], exhaustive: bool) -> Matches:
 
 
 def _catch_up(index: KeywordIndex) -> None:
-    behind = index.store.log.count - index.covered
+    behind = index.memory.log.count - index.covered
     if behind + len(list(islice(index.pending_summaries(), IN_MEMORY))) >= IN_MEMORY:
         with suppress(OSError, Busy), index.writing(0):
             index.extend_summaries(INLINE - index.extend(INLINE))
 
 
 def _matches(index: KeywordIndex, terms: list[str], exhaustive: bool) -> Matches:
-    store, most = index.store, -1 if exhaustive else COMMON
+    memory, most = index.memory, -1 if exhaustive else COMMON
     with closing(sqlite3.connect(":memory:")) as recent:
         recent.executescript(WORD_TABLES)
-        add_notes(recent, _unindexed_notes(store, index.covered, terms))
+        add_notes(recent, _unindexed_notes(memory, index.covered, terms))
         add_summaries(recent, pending := list(islice(index.pending_summaries(), INLINE)))
         notes, summaries = [_Table(recent, "notes")], [_Table(recent, "summaries")]
         if index.database:
             notes.append(_Table(index.database, "notes", index.covered))
             summaries.append(_Table(index.database, "summaries"))
-        weights, note_scores = _scores(notes, terms, store.log.count, most)
+        weights, note_scores = _scores(notes, terms, memory.log.count, most)
         summary_scores: dict[Block, float] = {}
         for table in summaries:
-            summary_scores |= _current_summaries(store, table, weights)
-    behind = store.log.count - index.covered + len(pending)
+            summary_scores |= _current_summaries(memory, table, weights)
+    behind = memory.log.count - index.covered + len(pending)
     return Matches(note_scores, summary_scores, behind >= IN_MEMORY or index.had_to_compare)
 
 
@@ -114,7 +114,7 @@ def _scores(
 
 
 def _current_summaries(
-    store: Store, table: _Table, weights: dict[str, float]
+    memory: Memory, table: _Table, weights: dict[str, float]
 ) -> dict[Block, float]:
     scores = Counter[int]()
     for term, weight in weights.items():
@@ -123,15 +123,15 @@ def _current_summaries(
     for row, score in scores.most_common(_MOST_SUMMARIES_SCORED):
         query = "SELECT size, slot, checksum FROM summary_rows WHERE id = ?"
         for size, slot, checksum in table.database.execute(query, (row,)):
-            text = store.summaries.get(block := Block.at(size, slot))
+            text = memory.summaries.get(block := Block.at(size, slot))
             if text and crc32(text.encode()) == checksum:
                 found[block] = score / 1000
     return found
 
 
-def _unindexed_notes(store: Store, start: int, terms: list[str]) -> Iterator[tuple[int, bytes]]:
+def _unindexed_notes(memory: Memory, start: int, terms: list[str]) -> Iterator[tuple[int, bytes]]:
     """Of a long stretch, only the notes that look most promising to a plain scan."""
-    log = store.log
+    log = memory.log
     if log.count - start <= INLINE:
         yield from log.file.records(start, log.count)
         return

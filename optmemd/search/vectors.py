@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from optmemd.machine import paths
 from optmemd.machine.lock import locked
+from optmemd.memory.memory import Memory
 from optmemd.search.embedder import Embedder
-from optmemd.store.store import Store
 
 MIN_SIMILARITY = 0.15  # below this, unrelated sentences
 _SCALE = 254  # no component of a unit vector this long comes near a half
@@ -24,16 +24,16 @@ _MEAN_PRIOR = 20  # the mean of a few notes would be most of each of them
 class Vectors:
     """A row is a checksum of the note's record, or 0 if it has no vector, then int8 components."""
 
-    def __init__(self, store: Store, model: str, embedder: Embedder) -> None:
-        self._store, self._embedder = store, embedder
+    def __init__(self, memory: Memory, model: str, embedder: Embedder) -> None:
+        self._memory, self._embedder = memory, embedder
         self._row = np.dtype([("checksum", "<u4"), ("vector", "i1", embedder.dimensions)])
-        self._folder = paths.store_cache(store.path)
+        self._folder = paths.store_cache(memory.path)
         name = f"vectors-1-{crc32(model.encode()):08x}-{self._row.itemsize}"
         self._path = f"{self._folder}/{name}"
 
     def __enter__(self) -> Self:
-        self._store.disk.make_folder(self._folder)
-        self._fd = self._store.disk.open_for_writing(self._path)
+        self._memory.disk.make_folder(self._folder)
+        self._fd = self._memory.disk.open_for_writing(self._path)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -41,18 +41,18 @@ class Vectors:
 
     def missing(self) -> NDArray[np.int64]:
         """Newest first."""
-        present = np.zeros(self._store.log.count, dtype=bool)
+        present = np.zeros(self._memory.log.count, dtype=bool)
         for first, rows in self._chunks():
             present[first : first + len(rows)] = rows["checksum"] != 0
         return np.flatnonzero(~present)[::-1]
 
     def drop_stale(self) -> None:
         """After another program has written the log, drops the vectors of notes that changed."""
-        epoch, seen = self._store.refresh_between_writes().log, f"{self._path}.epoch"
+        epoch, seen = self._memory.refresh_between_writes().log, f"{self._path}.epoch"
         with suppress(OSError), open(seen, errors="replace") as file:
             if file.read() == epoch:
                 return
-        log, width = self._store.log, self._row.itemsize
+        log, width = self._memory.log, self._row.itemsize
         for first, rows in self._chunks():
             records = log.file.records(first, first + len(rows))
             for checksum, (note_id, record) in zip(
@@ -61,10 +61,10 @@ class Vectors:
                 if checksum not in (0, _checksum(record)):
                     os.pwrite(self._fd, bytes(width), note_id * width)
         os.ftruncate(self._fd, min(os.fstat(self._fd).st_size, log.count * width))
-        self._store.disk.publish(seen, [epoch.encode()])
+        self._memory.disk.publish(seen, [epoch.encode()])
 
     def add(self, note_id: int) -> None:
-        log, row = self._store.log, np.zeros(1, self._row)
+        log, row = self._memory.log, np.zeros(1, self._row)
         record, note = log.file.read(note_id), log.note(note_id)
         vector = self._embedder.embed(note.text if note else "")
         row[0] = _checksum(record), np.clip(np.round(vector * _SCALE), -127, 127)
@@ -74,7 +74,7 @@ class Vectors:
 
     def similar(self, query: str, most: int) -> dict[int, float]:
         """The closest notes, scored from 0 to 1. What all notes have in common is taken out."""
-        sample = self._rows(max(self._store.log.count - _MEAN_SAMPLE, 0), _MEAN_SAMPLE)["vector"]
+        sample = self._rows(max(self._memory.log.count - _MEAN_SAMPLE, 0), _MEAN_SAMPLE)["vector"]
         mean = (sample.sum(0) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
         asked = self._embedder.embed(query)
         probes = np.stack([asked, mean], axis=1) / np.float32(_SCALE)
@@ -91,7 +91,7 @@ class Vectors:
         return dict(zip(ids.tolist(), scores[ids].tolist(), strict=True))
 
     def _chunks(self) -> Iterator[tuple[int, NDArray[np.void]]]:
-        count = self._store.log.count
+        count = self._memory.log.count
         for first in range(0, count, _ROWS_AT_ONCE):
             if len(rows := self._rows(first, min(_ROWS_AT_ONCE, count - first))):
                 yield first, rows

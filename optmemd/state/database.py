@@ -1,4 +1,4 @@
-"""STATE.db: what the original's format cannot hold. Made on first need.
+"""The connection to STATE.db, which is made on first need.
 
 It uses a rollback journal, because a WAL database cannot be read from a read-only folder.
 """
@@ -17,138 +17,199 @@ from optmemd.machine.disk import Disk, signature
 if TYPE_CHECKING:
     import sqlite3
 
-BUSY_SECONDS = 5
+REVISION = 2
+_ERRNO_OF = {
+    "SQLITE_FULL": errno.ENOSPC,
+    "SQLITE_READONLY": errno.EROFS,
+    "SQLITE_CANTOPEN": errno.EACCES,
+    "SQLITE_IOERR": errno.EIO,
+}
 
 
-class State:
-    def __init__(self, folder: str, disk: Disk) -> None:
-        self.path = f"{folder}/STATE.db"
-        self.fault: MemoError | None = None  # while set, the state reads as empty
-        self._disk = disk
-        self._database: sqlite3.Connection | None = None
+class Database:
+    def __init__(self, path: str, disk: Disk) -> None:
+        self.path = path
+        self.fault: MemoError | OSError | None = None  # while set, every table reads as empty
         self.inode: int | None = None
-        self._commits = 0
+        self.revision = 0  # of the file's tables; 0 without a usable file
+        self._disk = disk
+        self._connection: sqlite3.Connection | None = None
+        self._patience = 0.0
+        self._resets = 0
+        self._may_write = self._is_migrating = False
 
-    @property
-    def exists(self) -> bool:
-        return self._database is not None
-
-    def refresh(self) -> None:
+    def refresh(self, patience: float) -> None:
+        """`patience` is how long, from now on, to wait for another process's lock on the file."""
         found = signature(self.path)
-        if self.fault or not self.exists or not found or found[0] != self.inode:
-            self.close()
-            self.fault = None
-            if found:
-                try:
+        self.fault = None
+        try:
+            if self.revision < REVISION or not found or found[0] != self.inode:
+                self.close()
+                self._patience = patience
+                if found:
                     self._open()
-                except (MemoError, OSError) as error:
-                    self.give_up(error)
+            elif patience != self._patience:
+                self._patience = patience
+                self.rows(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+        except (MemoError, OSError) as error:
+            self.give_up(error)
 
     def give_up(self, error: MemoError | OSError) -> None:
         """Lets notes be read and written without the state, until the next refresh."""
         self.close()
-        self.fault = error if isinstance(error, MemoError) else MemoError(str(error), "check")
+        self.fault = error
 
     def close(self) -> None:
-        if self._database:
-            self._database.close()
-        self._database = self.inode = None
-        self._commits += 1
+        if self._connection:
+            self._connection.close()
+        self._connection = self.inode = None
+        self.revision, self._is_migrating = 0, False
+        self._resets += 1
 
     def generation(self) -> tuple[int, int]:
-        """Changes with every commit, by any process."""
-        return self._commits, self.value("PRAGMA data_version") or 0
+        """Changes with a rollback, and with any commit by another connection."""
+        return self._resets, self.value("PRAGMA data_version") or 0
 
-    def rows(self, query: str, *parameters: object) -> list[Any]:
-        if not self._database:
+    def rows(self, query: str, *parameters: object, since: int = 1) -> list[Any]:
+        """A table that came with revision `since` is empty until the file is migrated."""
+        if not self._connection or self.revision < since:
             return []
         try:
-            return self._database.execute(query, parameters).fetchall()
-        except self._database.Error as error:
+            return self._connection.execute(query, parameters).fetchall()
+        except self._connection.Error as error:
             raise self._explained(error) from error
 
-    def value(self, query: str, *parameters: object) -> Any:
-        rows = self.rows(query, *parameters)
+    def value(self, query: str, *parameters: object, since: int = 1) -> Any:
+        rows = self.rows(query, *parameters, since=since)
         return rows[0][0] if rows else None
 
-    def get(self, name: str) -> Any:
-        return self.value("SELECT value FROM meta WHERE name = ?", name)
+    def execute(self, statement: str, *parameters: object) -> None:
+        self.execute_many(statement, [parameters])
 
-    def set(self, name: str, value: object) -> None:
-        self.execute("REPLACE INTO meta VALUES (?, ?)", name, value)
-
-    def execute(self, statement: str, *parameters: object) -> int:
-        return self.execute_many(statement, [parameters])
-
-    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
-        """Gives the number of rows changed."""
-        assert self._database and self._database.in_transaction
-        return self._database.executemany(statement, rows).rowcount
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        if rows := list(rows):
+            with self._explaining():
+                self.begin().executemany(statement, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Durable on exit. An inner transaction joins the outer one."""
-        if self._database and self._database.in_transaction:
+        """Starts with its first write, and is durable on exit. An inner one joins the outer."""
+        if self._may_write:
             yield
             return
-        database = self._database or self._create()
+        self._may_write = True
         try:
-            database.execute("BEGIN IMMEDIATE")
             yield
-            self._disk.commit(database)
-        except database.Error as error:
-            raise self._explained(error) from error
+            self.commit()
+        except BaseException:
+            self.roll_back()
+            raise
         finally:
-            self._commits += 1
-            database.rollback()
+            self._may_write = False
 
-    def vacuum(self) -> None:
-        for statement in ("PRAGMA temp_store = FILE", "VACUUM", "PRAGMA temp_store = MEMORY"):
-            self.rows(statement)
-
-    def _create(self) -> sqlite3.Connection:
+    def begin(self) -> sqlite3.Connection:
+        """Takes the file's write lock now."""
+        assert self._may_write
         if self.fault:
             raise self.fault
+        connection = self._connection or self._create()
+        if not connection.in_transaction:
+            with self._explaining():
+                connection.execute("BEGIN IMMEDIATE")
+            self.revision = self.revision or self._read_revision()
+            if not self.revision:
+                self.migrate()
+        return connection
+
+    def commit(self) -> bool:
+        """True if anything was written."""
+        if not (self._connection and self._connection.in_transaction):
+            return False
+        with self._explaining():
+            self._disk.commit(self._connection)
+        self._is_migrating = False
+        return True
+
+    def roll_back(self) -> None:
+        if self._connection and self._connection.in_transaction:
+            self._connection.rollback()
+        self._resets += 1
+        if self._is_migrating:  # the new tables are gone again
+            self.close()
+
+    def migrate(self) -> None:
+        """Adds the tables that the file lacks, as part of the transaction."""
+        from optmemd.state.schema import MIGRATIONS, USER_VERSION, statements
+
+        connection = self.begin()
+        self._is_migrating = True
+        with self._explaining():
+            for step in MIGRATIONS[self.revision :]:
+                for statement in statements(step):
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {USER_VERSION}")
+            connection.execute("REPLACE INTO meta VALUES ('revision', ?)", [REVISION])
+        self.revision = REVISION
+
+    def vacuum(self) -> None:
+        """Moving rows between pages leaves copies, which secure_delete does not reach."""
+        space = os.statvfs(self.path)
+        if space.f_bavail * space.f_frsize < 2 * os.path.getsize(self.path):  # a copy, a journal
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
+        self.rows("PRAGMA temp_store = FILE")
+        try:
+            with self._explaining():
+                assert self._connection
+                self._disk.vacuum(self._connection)
+        finally:
+            self.rows("PRAGMA temp_store = MEMORY")
+
+    def _create(self) -> sqlite3.Connection:
         if not os.path.exists(self.path):  # closing a second descriptor would drop SQLite's locks
             os.close(self._disk.open_for_writing(self.path))
         self._disk.sync_folder(os.path.dirname(self.path))
-        self._open(create=True)
-        assert self._database
-        return self._database
+        return self._connect()
 
-    def _open(self, create: bool = False) -> None:
+    def _open(self) -> None:
+        self._connect()
+        self.revision = self._read_revision()
+        if not self.revision:
+            self.close()
+
+    def _connect(self) -> sqlite3.Connection:
         import sqlite3
 
-        from optmemd.state.schema import MIGRATIONS
-
-        try:
-            self.inode = os.stat(self.path).st_ino
-            self._database = database = sqlite3.connect(
-                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        self.inode = os.stat(self.path).st_ino
+        with self._explaining():
+            self._connection = sqlite3.connect(
+                self.path, timeout=self._patience, isolation_level=None, check_same_thread=False
             )
-            version = self.value("PRAGMA user_version")
-            if version > len(MIGRATIONS):
-                raise MemoError(f"{self.path} is from a newer optmemd. Upgrade optmemd to use it.")
-            if version == 0 and not create:
-                return self.close()
-            database.executescript(
+            self._connection.executescript(
                 "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
                 "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY"
             )
-            for number, step in enumerate(MIGRATIONS[version:], version + 1):
-                database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
+        return self._connection
+
+    def _read_revision(self) -> int:
+        user_version = self.value("PRAGMA user_version", since=0)
+        if user_version > 1:
+            raise MemoError(f"{self.path} is from a newer optmemd. Upgrade optmemd to use it.")
+        if not user_version:
+            return 0
+        return int(self.value("SELECT value FROM meta WHERE name = 'revision'", since=0) or 1)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        import sqlite3
+
+        try:
+            yield
         except sqlite3.Error as error:
-            self.close()
             raise self._explained(error) from error
 
     def _explained(self, error: Exception) -> Exception:
         kind = getattr(error, "sqlite_errorname", "")
-        for prefix, code in [
-            ("SQLITE_FULL", errno.ENOSPC),
-            ("SQLITE_READONLY", errno.EROFS),
-            ("SQLITE_CANTOPEN", errno.EACCES),
-            ("SQLITE_IOERR", errno.EIO),
-        ]:
+        for prefix, code in _ERRNO_OF.items():
             if kind.startswith(prefix):
                 return OSError(code, os.strerror(code), self.path)
         if kind.startswith("SQLITE_BUSY"):

@@ -1,4 +1,12 @@
-"""The tables of STATE.db. A released step is never edited: a new version adds a step."""
+"""The tables of STATE.db. A released step is never edited: a new revision adds a step.
+
+`PRAGMA user_version` is the oldest revision whose code can use the file. A step that only adds
+tables leaves it at 1, so an older optmemd goes on working with the same store.
+"""
+
+import re
+
+USER_VERSION = 1
 
 MIGRATIONS = [
     """
@@ -34,8 +42,7 @@ MIGRATIONS = [
     );
     CREATE TABLE redacted (id INTEGER PRIMARY KEY, mark BLOB NOT NULL, erased INTEGER NOT NULL);
 
-    -- Blocks that take no answer until they are offered again: their notes were corrected.
-    -- An empty holder stands for every caller.
+    -- Used by release 0.1.0 alone.
     CREATE TABLE stale (
         size INTEGER, slot INTEGER, holder TEXT, PRIMARY KEY (size, slot, holder)
     ) WITHOUT ROWID;
@@ -68,4 +75,27 @@ MIGRATIONS = [
     CREATE TABLE published (id TEXT PRIMARY KEY, retired INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE former_machines (id TEXT PRIMARY KEY) WITHOUT ROWID;
     """,
+    """
+    -- Blocks whose record in TREE/ is a placeholder or, until `written`, is to become one.
+    CREATE TABLE due (
+        size INTEGER, slot INTEGER, written INTEGER NOT NULL, PRIMARY KEY (size, slot)
+    ) WITHOUT ROWID;
+    CREATE INDEX due_unwritten ON due (size, slot) WHERE NOT written;
+
+    -- Summaries over corrected notes that were written after the correction.
+    CREATE TABLE vouched (
+        size INTEGER, slot INTEGER, checksum INTEGER NOT NULL, PRIMARY KEY (size, slot)
+    ) WITHOUT ROWID;
+
+    -- Records of TREE/ that changed in place, and that sync has yet to look at.
+    CREATE TABLE unreviewed (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+
+    CREATE INDEX marks_by_subject ON marks (subject_id);
+    CREATE INDEX marks_by_successor ON marks (successor_id);
+    """,
 ]
+
+
+def statements(step: str) -> list[str]:
+    """One by one, since running a whole script would commit the transaction around it."""
+    return re.sub(r"--.*", "", step).split(";")[:-1]

@@ -42,6 +42,17 @@ class Log:
         for note_id, record in self.file.records(start, end):
             yield note_id, decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
 
+    def ids_containing(self, needle: bytes, start: int, end: int) -> Iterator[int]:
+        for first, records in self.file.chunks(start, end):
+            at = records.find(needle)
+            while at >= 0:
+                yield first + at // NOTE_WIDTH
+                at = records.find(needle, (at // NOTE_WIDTH + 1) * NOTE_WIDTH)
+
+    def ids_with_text(self, text: str, start: int, end: int) -> list[int]:
+        candidates = self.ids_containing(f" {text}".encode(), start, end)
+        return [n for n in candidates if (note := self.note(n)) and note.text == text]
+
     def append(self, bodies: Sequence[bytes]) -> int:
         """Durable on return. Gives the id of the first."""
         first = self.count

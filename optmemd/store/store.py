@@ -1,48 +1,37 @@
-"""One memory's folder. A `Store` is used by one thread at a time."""
+"""The files in one memory's folder, apart from STATE.db. For one thread at a time."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from optmemd.core.errors import Busy, MemoError
-from optmemd.core.marks import Corrections
-from optmemd.machine import paths
+from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, Signature, signature
-from optmemd.machine.lock import locked
-from optmemd.memory.summaries import Summaries
-from optmemd.state.database import State
+from optmemd.machine.lock import at_work, locked
 from optmemd.store.config import Config, create_config, read_config
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
 from optmemd.store.log import Log
+from optmemd.store.markfile import MarkFile
 from optmemd.store.tree import Tree
 
 LOCK_SECONDS = 5.0
+_LOCK_SECONDS_WHILE_AT_WORK = 120.0
 
 
 class Store:
-    def __init__(self, path: str, disk: Disk | None = None) -> None:
+    def __init__(self, path: str, disk: Disk) -> None:
         self.path = path
         self.backups = f"{path}/backups"
-        self.disk = disk or Disk()
-        self.log = Log(path, self.disk)
-        self.tree = Tree(path, self.disk)
-        self.state = State(path, self.disk)
-        self.summaries = Summaries(self.log, self.tree, self.state)
+        self.disk = disk
+        self.log = Log(path, disk)
+        self.tree = Tree(path, disk)
+        self.marks = MarkFile(path, disk)
         self._config: tuple[Signature | None, Config] = (None, Config())
-        self._locked_epochs: Epochs | None = None
-        self._corrections: Corrections | None = None  # for this request
-        self._loaded: tuple[object, Corrections] = (None, Corrections())  # kept across requests
-
-    def __enter__(self) -> "Store":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self._epochs_while_writing: Epochs | None = None
 
     def close(self) -> None:
         self.log.file.close()
         self.tree.close()
-        self.state.close()
+        self.marks.file.close()
 
     def create(self) -> bool:
         """Makes whatever is missing and changes nothing else. True if the log is new."""
@@ -55,19 +44,14 @@ class Store:
         return is_new
 
     def refresh(self, despite_damage: bool = False) -> None:
-        """Catches up with every other writer. Call it before each request."""
+        """Catches up with every other writer."""
         self.log.refresh()
-        if self.log.file.signature is None and not os.path.isdir(self.path):
-            raise self._absent()
+        if self.log.file.signature is None:
+            self._require_folder()
         if self.log.fault and not despite_damage:
             raise self.log.fault
-        self._corrections = None
-        self.state.refresh()
         self.tree.refresh()
-        try:
-            self.summaries.refresh()
-        except (MemoError, OSError) as error:
-            self._give_up_state(error)
+        self.marks.file.refresh()
 
     @property
     def config(self) -> Config:
@@ -77,123 +61,71 @@ class Store:
         return self._config[1]
 
     @property
-    def corrections(self) -> Corrections:
-        if self._corrections is None:
-            try:
-                self._corrections = self._current_corrections()
-            except (MemoError, OSError) as error:
-                self._give_up_state(error)
-                self._corrections = Corrections()
-        return self._corrections
-
-    def forget_corrections(self) -> None:
-        """After a change to the marks inside a transaction."""
-        self._corrections, self._loaded = None, (None, self._loaded[1])
-
-    def finish_changes(self) -> None:
-        """Under the lock, carries out what the state has committed to."""
-        self.summaries.settle()
-        if self.corrections.unerased and not self.state.get("erasing"):  # an old log is back
-            from optmemd.memory.marks import digest_at, redact_notes
-
-            with self.state.transaction():
-                redact_notes(self, {n: digest_at(self, n) for n in self.corrections.unerased})
-            self.summaries.settle()
-        if self.state.get("erasing") and not self.tree.out_of_step:
-            from optmemd.memory.erasure import erase
-
-            assert self._locked_epochs
-            # The log changes in place, so whatever has read it must look again.
-            self._locked_epochs = self._locked_epochs._replace(log=os.urandom(8).hex())
-            erase(self)
-
-    def epochs(self) -> Epochs:
-        return self._locked_epochs or read_epochs(f"{self.path}/.epochs", self._signatures())
-
-    def refresh_between_writes(self) -> Epochs:
-        """In the middle of one of our writes the files look as if another program changed them."""
-        self.refresh()
-        if (epochs := self.epochs()).log == self._signatures().log and not self._locked_epochs:
-            with suppress(Busy, OSError), self.locked(0.05):
-                self.refresh()
-                return self.epochs()
-        return epochs
+    def is_writing(self) -> bool:
+        return self._epochs_while_writing is not None
 
     @contextmanager
     def locked(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
         """The flock that the original takes around every write."""
-        if not os.path.isdir(self.path):
-            raise self._absent()
+        self._require_folder()
         busy = (
             f"Another process has held the lock {self.path}/.lock for {seconds:g} s, so this call "
             "wrote nothing. Resume or end that process, then try again."
         )
-        with locked(f"{self.path}/.lock", seconds, busy):
+        longest = _LOCK_SECONDS_WHILE_AT_WORK if seconds >= LOCK_SECONDS else seconds
+        with locked(f"{self.path}/.lock", seconds, busy, longest):
             yield
 
     @contextmanager
-    def writing(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
-        """Holds the lock over a store that is current and recovered from any crash."""
-        if self._locked_epochs:
+    def at_work(self) -> Iterator[None]:
+        """Around a long step under the lock, so that other writers wait and do not give up."""
+        with at_work(f"{self.path}/.lock"):
             yield
-            return
+
+    @contextmanager
+    def writing(
+        self, seconds: float = LOCK_SECONDS, despite_damage: bool = False
+    ) -> Iterator[None]:
+        """Holds the lock over files that are current, and carries their epochs past the writes."""
         self.log.refresh()
         if self.log.fault:  # another program's folder does not even get a lock file
-            self.refresh()
+            self.refresh(despite_damage)
         with self.locked(seconds):
-            self.refresh()
+            self.refresh(despite_damage)
             before = self._signatures()
-            self._locked_epochs = self.epochs()
+            self._epochs_while_writing = self.epochs()
             try:
-                self._recover()
                 yield
-            except BaseException as error:
-                if not isinstance(error, MemoError):
-                    self.close()  # what is cached may not be what the failed write left
-                raise
-            else:
                 if (after := self._signatures()) != before:
-                    write_epochs(f"{self.path}/.epochs", self._locked_epochs, after)
+                    write_epochs(f"{self.path}/.epochs", self._epochs_while_writing, after)
             finally:
-                self._locked_epochs = None
+                self._epochs_while_writing = None
 
-    def _recover(self) -> None:
+    def mend_tails(self) -> None:
         self.log.mend_tail(self.backups)
         self.tree.mend_tails(self.log.count, self.backups)
-        try:
-            self._note_shortening()
-            self.finish_changes()
-        except MemoError as error:
-            self._give_up_state(error)
-        except OSError as error:
-            # A sandbox may keep an erasure from the caches. That must not stop every note.
-            if not str(error.filename).startswith(paths.cache()):
-                raise
 
-    def _give_up_state(self, error: MemoError | OSError) -> None:
-        self.state.give_up(error)
-        self.summaries.refresh()
+    def epochs(self) -> Epochs:
+        return self._epochs_while_writing or read_epochs(f"{self.path}/.epochs", self._signatures())
 
-    def _current_corrections(self) -> Corrections:
-        if not self.state.value("SELECT 1 FROM marks LIMIT 1"):
-            return Corrections()
-        if (basis := (self.state.generation(), self.epochs().log)) != self._loaded[0]:
-            from optmemd.memory.marks import load_corrections
+    def log_starts_an_epoch(self) -> bool:
+        """Another program has written it, or one of our writes is under way."""
+        return not self.is_writing and self.epochs().log == self._signatures().log
 
-            self._loaded = basis, load_corrections(self)
-        return self._loaded[1]
+    def start_log_epoch(self) -> None:
+        """While writing, before a record changes in place: whatever has read it must look again."""
+        assert self._epochs_while_writing
+        self._epochs_while_writing = self._epochs_while_writing._replace(log=os.urandom(8).hex())
 
-    def _note_shortening(self) -> None:
-        """Sync must not take what is appended next for damage to the notes that were there."""
-        count, earlier = self.log.count, self.state.get("shortened_to")
-        if count < (self.state.get("keyed") or 0 if earlier is None else earlier):
-            with self.state.transaction():
-                self.state.set("shortened_to", count)
+    def start_epochs(self) -> None:
+        """While writing, after whole files were replaced."""
+        self._epochs_while_writing = self._signatures()
 
     def _signatures(self) -> Epochs:
         # Hashes of integer tuples are the same in every process.
         levels = [file.signature for _, file in sorted(self.tree.levels.items()) if file.signature]
         return Epochs(f"{hash(self.log.file.signature or ()):x}", f"{hash(tuple(levels)):x}")
 
-    def _absent(self) -> MemoError:
-        return MemoError(f"No memory at {self.path}. Check MEMORY_DIR, or create it.", "init")
+    def _require_folder(self) -> None:
+        if not os.path.isdir(self.path):
+            raise MemoError(f"No memory at {self.path}. Check MEMORY_DIR, or create it.", "init")

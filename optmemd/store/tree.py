@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from optmemd.core.errors import Damaged
-from optmemd.core.records import SUMMARY_WIDTH, decode_summary, encode_summary
+from optmemd.core.records import PLACEHOLDER, SUMMARY_WIDTH, decode_summary, encode_summary
 from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RecordFile
 
@@ -40,6 +40,9 @@ class Tree:
     def get(self, size: int, slot: int) -> str | None:
         level = self.levels.get(size)
         return decode_summary(level.read(slot)) if level and slot < level.count else None
+
+    def has_placeholder(self, size: int, slot: int) -> bool:
+        return self._level(size).read(slot) == encode_summary(PLACEHOLDER)
 
     def texts(self, size: int, start: int, end: int) -> Iterator[tuple[int, str | None]]:
         for slot, record in self._level(size).records(start, end):

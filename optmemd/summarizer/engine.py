@@ -6,6 +6,7 @@ from typing import TypeVar
 import trio
 
 from optmemd.core.errors import MemoError
+from optmemd.core.progress import Advance
 from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.backlog import Backlog, Work
 from optmemd.summarizer.calls import Halted, ModelCalls
@@ -22,7 +23,7 @@ class Engine:
         backlog: Backlog,
         calls: ModelCalls,
         keeps_reserve: bool,
-        advance: Callable[[int], object] = lambda blocks: None,
+        advance: Advance = lambda blocks: None,
     ) -> None:
         self.written = 0
         self._backlog, self._calls, self._advance = backlog, calls, advance
@@ -56,11 +57,11 @@ class Engine:
         # A long backlog must leave some of the day's calls for what new notes will need.
         has_reserve = self._keeps_reserve and cap >= _SMALLEST_CAP_WITH_RESERVE
         only_needed = has_reserve and health.calls >= cap * 0.8
-        given_up = health.given_up_in(self._backlog.store.path)
+        given_up = health.given_up_in(self._backlog.memory.path)
         return self._backlog.take(in_flight | given_up.keys(), only_needed)
 
     async def _summarise(self, work: Work) -> None:
-        line, path, name = None, self._backlog.store.path, str(work.block)
+        line, path, name = None, self._backlog.memory.path, str(work.block)
         try:
             try:
                 line = await self._calls.line_for(work.request)

@@ -1,28 +1,24 @@
-"""memo summarize: runs the summarizer in the foreground."""
+"""Runs the summarizer in the foreground."""
 
 import time
-from contextlib import suppress
-from typing import TypedDict
 
 import trio
 
-from optmemd.commands import daemon as control
-from optmemd.commands.context import Context, progress
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.lines import note_line
+from optmemd.core.progress import Advance
 from optmemd.core.records import Note
-from optmemd.frontends import launch
-from optmemd.machine import approved_key, environment
+from optmemd.machine import environment
 from optmemd.machine.lock import locked
-from optmemd.machine.settings import Settings, load_settings
+from optmemd.machine.settings import Settings
 from optmemd.machine.summarizer_health import changing_health, read_health
+from optmemd.memory.memory import Memory
 from optmemd.memory.requests import Compression
-from optmemd.store.store import Store
+from optmemd.summarizer.backends import model_from
 from optmemd.summarizer.backlog import Backlog
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.engine import Engine
 from optmemd.summarizer.grounding import Rejected
-from optmemd.summarizer.model import model_from
 
 _SAMPLE_NOTES = [
     Note(0, "2026-03-02", "Uploads over 8 MB fail on staging, because of the nginx body limit."),
@@ -36,40 +32,19 @@ _SAMPLE: Compression = {
 }
 
 
-class Summarized(TypedDict):
-    sample: str | None
-    settled: int
-    pending: int
-    problem: str | None
+def try_sample(settings: Settings) -> str:
+    return trio.run(_try_sample, settings)
 
 
-def summarize(context: Context, test: bool = False) -> Summarized:
-    settings = load_settings()
-    if not settings.summarizer_backend:
-        raise settings.problem or MemoError(
-            "No summarizer is set. Set summarizer.url and summarizer.model, or summarizer.command.",
-            "settings",
-        )
-    if test:
-        sample = trio.run(_try_sample, settings)
-        _require_key_in_daemon(settings)
-        return {"sample": sample, "settled": 0, "pending": 0, "problem": None}
-    store = context.store
-    store.refresh()
-    before = store.summaries.missing_count()
+def work_off(memory: Memory, settings: Settings, advance: Advance) -> str | None:
+    """Writes every summary that is due. Gives the reason if some are left."""
     with changing_health(settings) as health:
         health.given_up.clear()
-    problem = _work_off(store, settings, before)
-    store.refresh()
-    pending = store.summaries.missing_count()
-    if pending and not problem:
-        problem = read_health(settings).last_rejection
-    return {
-        "sample": None,
-        "settled": max(before - pending, 0),
-        "pending": pending,
-        "problem": problem,
-    }
+    halted = _drain(memory, settings, advance)
+    memory.refresh()
+    if halted or not memory.summaries.count_missing():
+        return halted
+    return read_health(settings).last_rejection
 
 
 async def _try_sample(settings: Settings) -> str:
@@ -85,36 +60,23 @@ async def _try_sample(settings: Settings) -> str:
         raise MemoError(message, "settings") from None
 
 
-def _require_key_in_daemon(settings: Settings) -> None:
-    """The test must not pass on a key that the daemon lacks."""
-    if settings.text("summarizer.key_file") or not approved_key.in_this_process(settings):
-        return
-    with suppress(launch.Unavailable):
-        if control.hand_over_key():
-            return
-    raise MemoError(
-        f"The summarizer works with this shell's {settings.text('summarizer.key_env')}, but the "
-        "daemon does not take it, as a service never does. Use summarizer.key_file.",
-        "settings",
-    )
-
-
-def _work_off(store: Store, settings: Settings, pending: int) -> str | None:
-    """While the daemon is at it, only shows its progress."""
+def _drain(memory: Memory, settings: Settings, advance: Advance) -> str | None:
+    """While the daemon is at it, only follows its progress."""
 
     async def drain() -> None:
-        backlog = Backlog(store, lambda block: True, overrides_agents=True)
-        await Engine(backlog, ModelCalls(settings, model_from(settings)), False, advance).drain()
+        backlog = Backlog(memory, lambda block: True, overrides_agents=True)
+        calls = ModelCalls(settings, model_from(settings))
+        await Engine(backlog, calls, keeps_reserve=False, advance=advance).drain()
 
-    with progress("Summarizing", pending, " blocks") as advance:
-        while True:
-            try:
-                with locked(f"{store.path}/.summarize.lock", 0):
-                    trio.run(drain)
-                return None
-            except Halted as reason:
-                return str(reason)
-            except Busy:
-                time.sleep(0.2)
-                store.refresh()
-                advance(pending - (pending := store.summaries.missing_count()))
+    while True:
+        pending = memory.summaries.count_missing()
+        try:
+            with locked(f"{memory.path}/.summarize.lock", 0):
+                trio.run(drain)
+            return None
+        except Halted as reason:
+            return str(reason)
+        except Busy:
+            time.sleep(0.2)
+            memory.refresh()
+            advance(pending - memory.summaries.count_missing())

@@ -3,7 +3,6 @@
 from typing import Protocol
 
 from optmemd.core.text import clipped, harmless
-from optmemd.machine.settings import Settings
 from optmemd.summarizer.grounding import Rejected
 
 MAX_ANSWER_BYTES = 1 << 20
@@ -40,15 +39,3 @@ class Model(Protocol):
     async def complete(self, prompt: str) -> str:
         """Raises `ModelError` or `Rejected`. Cancelling it leaves nothing running."""
         ...
-
-
-def model_from(settings: Settings) -> Model:
-    if settings.summarizer_backend == "command":
-        from optmemd.summarizer.command import CommandModel
-        from optmemd.summarizer.presets import ClaudePreset, CodexPreset
-
-        presets: dict[str, type[CommandModel]] = {"claude": ClaudePreset, "codex": CodexPreset}
-        return presets.get(settings.text("summarizer.command"), CommandModel)(settings)
-    from optmemd.summarizer.endpoints import AnthropicModel, OpenAIModel
-
-    return (AnthropicModel if settings.summarizer_backend == "anthropic" else OpenAIModel)(settings)

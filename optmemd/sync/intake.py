@@ -1,139 +1,184 @@
 """Takes in other machines' segments, each machine's in the order that it holds them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
 from optmemd.core.keys import body_without_text, digest_of
-from optmemd.core.marks import Mark
+from optmemd.core.marks import KINDS, Mark
+from optmemd.core.progress import Advance
 from optmemd.core.versions import Version
-from optmemd.memory.marks import add_mark, events_by_block, redacted_digests
+from optmemd.machine.lock import give_way
+from optmemd.memory.change import Change
+from optmemd.state.folder import READ_AHEAD, READ_IN_ORDER, READ_IN_PART, UNREAD, Peer
 from optmemd.sync.capture import STEP, Capture
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
 from optmemd.sync.segments import BadSegment, Content, Position
-from optmemd.sync.survey import READ_AHEAD, READ_IN_ORDER, UNREAD, Found, Survey, reach
+from optmemd.sync.survey import Found, Survey, reach
 
 GAP_WAIT_SECONDS = 60
 
 
+class _Batch:
+    """Small segments are taken in together, since each hold of the lock costs several fsyncs."""
+
+    def __init__(self) -> None:
+        self.content = Content([], [], [])
+        self.taken: dict[str, int] = {}  # by file name
+        self.items = 0
+
+    def add(self, found: Found, content: Content, is_in_order: bool) -> None:
+        marks = [mark for mark in content.marks if mark.kind in KINDS]
+        self.content.notes.extend(content.notes)
+        self.content.marks.extend(marks)
+        self.content.versions.extend(content.versions)
+        self.items += found.header.items
+        if not is_in_order:
+            self.taken[found.name] = READ_AHEAD
+        else:
+            self.taken[found.name] = READ_IN_ORDER if marks == content.marks else READ_IN_PART
+
+
 class Intake:
-    def __init__(
-        self, ledger: Ledger, capture: Capture, folder: Folder, advance: Callable[[int], object]
-    ) -> None:
+    def __init__(self, ledger: Ledger, capture: Capture, folder: Folder, advance: Advance) -> None:
         self.notes = self.summaries = 0
         self._ledger, self._capture, self._folder = ledger, capture, folder
-        self._store, self._state = ledger.store, ledger.state
+        self._memory, self._state = ledger.memory, ledger.state
         self._advance = advance
-        self._reader = ledger.machine
+        self._own_subfolder = ledger.state.meta.machine
+        self._has_held_lock = False
 
     def take_all(self, seen: Survey, now: float) -> None:
-        peers = {found.header.machine for found in seen.segments} - {self._reader}
-        streams = {machine: seen.of(machine) for machine in peers}
+        streams = seen.by_machine()
+        streams.pop(self._own_subfolder, None)
         # The most complete one first: an empty store then gets exactly that machine's ids.
-        for machine in sorted(peers, key=lambda peer: (reach(streams[peer]), peer), reverse=True):
-            self._take_stream(machine, streams[machine], seen, now)
+        for machine in sorted(streams, key=lambda peer: (reach(streams[peer]), peer), reverse=True):
+            if not self._take_stream(streams[machine], seen, now):
+                return
 
-    def _take_stream(self, machine: str, stream: list[Found], seen: Survey, now: float) -> None:
-        query = "SELECT notes, marks, versions, waiting_since FROM machines WHERE id = ?"
-        *reached, waiting_since = (self._state.rows(query, machine) or [(0, 0, 0, None)])[0]
-        position, gap = Position(*reached), False
-        for found in stream:
-            in_order = position.reaches(found.header.start)
-            gap = gap or not in_order
-            waited = waiting_since is not None and abs(now - waiting_since) >= GAP_WAIT_SECONDS
-            # One that was read ahead is read again in its turn, when all of its blocks exist.
-            if found.taken == READ_IN_ORDER or not (in_order or waited and found.taken == UNREAD):
-                continue
-            if not self._take(found, seen):
-                continue
-            if in_order and not position.reaches(found.header.end):
-                position, waiting_since = position.furthest(found.header.end), None
-            with self._state.transaction():
-                if self._ledger.machine != self._reader:  # the log was replaced meanwhile
-                    return
-                taken = READ_IN_ORDER if in_order else READ_AHEAD
-                self._state.execute("UPDATE files SET taken = ? WHERE name = ?", taken, found.name)
-                self._record(stream, position, waiting_since)
-        if gap != (waiting_since is not None):
-            with self._state.transaction():
-                self._record(stream, position, now if gap else None)
-
-    def _record(self, stream: list[Found], position: Position, waiting_since: float | None) -> None:
+    def _take_stream(self, stream: list[Found], seen: Survey, now: float) -> bool:
+        """False if the log was replaced meanwhile, so that the next round must start over."""
         newest = max((found.header for found in stream), key=lambda h: (sum(h.end), h.time))
-        self._state.execute(
-            "REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(newest.machine, newest.name, newest.time, *position, waiting_since),
-        )
+        known = self._state.folder.peers().get(newest.machine)
+        position = Position(known.notes, known.marks, known.versions) if known else Position()
+        waiting_since = known.waiting_since if known else None
+        batch, has_gap = _Batch(), False
 
-    def _take(self, found: Found, seen: Survey) -> bool:
+        def peer() -> Peer:
+            return Peer(newest.machine, newest.name, newest.time, *position, waiting_since)
+
+        for found in stream:
+            is_in_order = position.reaches(found.header.start)
+            has_gap = has_gap or not is_in_order
+            has_waited = waiting_since is not None and abs(now - waiting_since) >= GAP_WAIT_SECONDS
+            if not _is_to_be_read(found, is_in_order, has_waited):
+                continue
+            if content := self._content(found, seen):
+                batch.add(found, content, is_in_order)
+                if is_in_order and not position.reaches(found.header.end):
+                    position, waiting_since = position.furthest(found.header.end), None
+            if batch.items >= STEP:
+                if not self._take_batch(batch, peer()):
+                    return False
+                batch = _Batch()
+        if has_gap != (waiting_since is not None):
+            waiting_since = now if has_gap else None
+        elif not batch.taken:
+            return True
+        return self._take_batch(batch, peer())
+
+    def _content(self, found: Found, seen: Survey) -> Content | None:
         try:
-            content = self._folder.content(found.name, found.id)
+            return self._folder.content(found.name, found.id)
         except FileNotFoundError:
-            return False
+            return None
         except BadSegment as error:
             seen.rejected[found.name] = str(error)
             with self._state.transaction():
-                query = "UPDATE files SET problem = ? WHERE name = ?"
-                self._state.execute(query, str(error), found.name)
+                self._state.folder.set_rejected(found.name, str(error))
+            return None
+
+    def _take_batch(self, batch: _Batch, peer: Peer) -> bool:
+        notes, marks, versions = batch.content
+        for at in range(0, len(notes), STEP):
+            with self._step() as change:
+                self._adopt_notes(change, notes[at : at + STEP])
+        for at in range(0, len(marks), STEP):
+            with self._step() as change:
+                self._adopt_marks(change, marks[at : at + STEP])
+        for at in range(0, len(versions), STEP):
+            with self._step() as change:
+                self._adopt_versions(change, versions[at : at + STEP])
+        if self._state.meta.machine != self._own_subfolder:
             return False
-        self._take_content(content)
-        self._advance(found.header.items)
+        with self._state.transaction():
+            for name, taken in batch.taken.items():
+                self._state.folder.set_taken(name, taken)
+            self._state.folder.set_peer(peer)
+        self._advance(batch.items)
         return True
 
-    def _take_content(self, content: Content) -> None:
-        for at in range(0, len(content.notes), STEP):
-            with self._capture.caught_up():
-                self._adopt_notes(content.notes[at : at + STEP])
-        if content.marks:
-            with self._capture.caught_up():
-                self._adopt_marks(content.marks)
-        for at in range(0, len(content.versions), STEP):
-            with self._capture.caught_up():
-                self._adopt_versions(content.versions[at : at + STEP])
+    @contextmanager
+    def _step(self) -> Iterator[Change]:
+        if self._has_held_lock:
+            give_way()
+        self._has_held_lock = True
+        with self._capture.caught_up() as change:
+            yield change
 
-    def _adopt_notes(self, notes: Sequence[tuple[bytes, int]]) -> None:
-        bodies, added, redacted = [], Counter[bytes](), redacted_digests(self._store)
+    def _adopt_notes(self, change: Change, notes: Sequence[tuple[bytes, int]]) -> None:
+        erased = self._memory.marks.known.erased_digests
+        bodies: list[bytes] = []
+        added = Counter[bytes]()
         for body, nth in notes:
             digest = digest_of(body)
-            if self._ledger.copies(digest) + added[digest] <= nth:
+            if self._state.keys.copies(digest) + added[digest] <= nth:
                 added[digest] += 1
-                is_secret = digest in redacted
-                bodies.append(
-                    body_without_text(body[:10], "redacted", digest) if is_secret else body
-                )
+                if digest in erased:
+                    body = body_without_text(body[:10], "redacted", digest)
+                bodies.append(body)
         if bodies:
-            self._store.log.append(bodies)
+            change.append(bodies)
             self.notes += len(bodies)
 
-    def _adopt_marks(self, marks: Sequence[Mark]) -> None:
-        query = "SELECT 1 FROM marks WHERE id = ?"
-        if new := [mark for mark in marks if not self._state.value(query, mark.id)]:
-            with self._state.transaction():
-                for mark in new:
-                    add_mark(self._store, mark, None)
-                self._ledger.place_marks()
-            self._store.finish_changes()
+    def _adopt_marks(self, change: Change, marks: Sequence[Mark]) -> None:
+        if new := [mark for mark in marks if not self._state.marks.knows(mark)]:
+            self._state.marks.add(new)
+            self._memory.marks.reload()
+            self._ledger.place_marks(change)
 
-    def _adopt_versions(self, versions: Sequence[Version]) -> None:
-        ledger, new, touched = self._ledger, {}, set[Block]()
-        redactions = events_by_block(self._store, only_redactions=True)
+    def _adopt_versions(self, change: Change, versions: Sequence[Version]) -> None:
+        state, count = self._state, self._memory.log.count
+        new: dict[bytes, Version] = {}
+        touched: set[Block] = set()
         for version in versions:
-            block = ledger.block(version.block)
-            if block in redactions and version.text and version.missed(redactions[block]):
-                continue
+            block, is_forget = state.keys.block(version.block), version.text is None
             # We hold all of the sender's notes by now, so a block that we lack will never form.
             # A forget is kept all the same, in case a missing segment was skipped.
-            if (block or version.text is None) and not ledger.knows(version):
-                new[version.id] = version
-                if block:
-                    touched.add(block)
-                if block and version.text is None:
-                    touched.update(block.ancestors(self._store.log.count))
+            is_of_use = is_forget or (block is not None and not self._may_leak(block, version))
+            if not is_of_use or state.versions.knows(version):
+                continue
+            new[version.id] = version
+            if block:
+                touched.add(block)
+                touched.update(block.ancestors(count) if is_forget else ())
         if new:
-            with self._state.transaction():
-                ledger.add(new.values())
-                ledger.show_winners(touched)
-                self._state.set("last_version_taken", ledger.position().versions)
-            self._store.summaries.settle()
+            state.versions.add(new.values())
+            self._ledger.show_winners(change, touched)
+            state.meta.last_version_taken = state.versions.last_seq()
             self.summaries += sum(version.text is not None for version in new.values())
+
+    def _may_leak(self, block: Block, version: Version) -> bool:
+        corrections = self._memory.corrections
+        if not corrections.hide_a_secret_in(block):
+            return False
+        return version.missed(corrections.marks_under(block, ["redact"]))
+
+
+def _is_to_be_read(found: Found, is_in_order: bool, has_waited: bool) -> bool:
+    """One that was read ahead is read again in its turn, when all of its blocks exist."""
+    if is_in_order:
+        return found.taken in (UNREAD, READ_AHEAD)
+    return has_waited and found.taken == UNREAD

@@ -9,7 +9,7 @@ from optmemd.core.keys import body_of, digest_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import SyncLink, change_link
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 from optmemd.sync.folder import (
     MARKER,
     Folder,
@@ -36,8 +36,8 @@ def open_folder(link: SyncLink, disk: Disk) -> Folder:
     return Folder(link.folder, link.memory, key, disk)
 
 
-def create_folder(store: Store, path: str, key_file: str | None) -> Folder:
-    _require_apart(store, path, key_file)
+def create_folder(memory: Memory, path: str, key_file: str | None) -> Folder:
+    _require_apart(memory, path, key_file)
     if read_markers(path) or os.path.exists(f"{path}/{MARKER}"):
         raise MemoError(f"{path} already holds a memory. Use memo sync join to merge with it.")
     if not os.path.isdir(os.path.dirname(path)):
@@ -46,39 +46,39 @@ def create_folder(store: Store, path: str, key_file: str | None) -> Folder:
     if key and key_file:
         if os.path.lexists(key_file):
             raise MemoError(f"{key_file} exists, and may be the key to something. Name a new file.")
-        _write_key(key_file, key, store.disk)
-    store.disk.make_folder(path)
+        _write_key(key_file, key, memory.disk)
+    memory.disk.make_folder(path)
     marker = Marker(os.urandom(16).hex(), key_check(key))
-    write_marker(path, marker, store.disk)
-    return Folder(path, marker.memory, key, store.disk)
+    write_marker(path, marker, memory.disk)
+    return Folder(path, marker.memory, key, memory.disk)
 
 
-def existing_folder(store: Store, path: str, key_file: str | None) -> Folder:
-    _require_apart(store, path, key_file)
+def existing_folder(memory: Memory, path: str, key_file: str | None) -> Folder:
+    _require_apart(memory, path, key_file)
     if not (markers := read_markers(path)):
         raise MemoError(
             f"{path} has no readable {MARKER}. Wait for your sync tool to deliver it, or start a "
             "new folder with memo sync init."
         )
-    memory, expected = markers[0]
+    memory_id, expected = markers[0]
     key = read_key(key_file) if key_file else None
     if expected and not key:
         raise MemoError(f"{path} is encrypted. Add --key-file with the key from memo sync init.")
     if key_check(key) != expected:
         cause = "has a different key" if expected else "is not encrypted"
         raise MemoError(f"{path} {cause}. Check the folder and the key file.")
-    return Folder(path, memory, key, store.disk)
+    return Folder(path, memory_id, key, memory.disk)
 
 
-def remember(store: Store, folder: Folder, key_file: str | None) -> None:
+def remember(memory: Memory, folder: Folder, key_file: str | None) -> None:
     """Keeps a copy of the key, so that the user's file can go back in its safe."""
     if key_file:
-        store.disk.make_folder(os.path.dirname(paths.sync_key(folder.memory)))
-        _write_key(paths.sync_key(folder.memory), read_key(key_file), store.disk)
-    change_link(store.path, SyncLink(folder.path, folder.memory, bool(key_file)))
+        memory.disk.make_folder(os.path.dirname(paths.sync_key(folder.memory)))
+        _write_key(paths.sync_key(folder.memory), read_key(key_file), memory.disk)
+    change_link(memory.path, SyncLink(folder.path, folder.memory, bool(key_file)))
 
 
-def preview(store: Store, folder: Folder) -> tuple[int, int, list[str]]:
+def preview(memory: Memory, folder: Folder) -> tuple[int, int, list[str]]:
     """How many notes a join would take in and add to the folder, and what it would reject."""
     theirs, seen = Counter[bytes](), survey(folder, None)
     for found in seen.segments:
@@ -86,16 +86,25 @@ def preview(store: Store, folder: Folder) -> tuple[int, int, list[str]]:
             for body, nth in folder.content(found.name, found.id).notes:
                 digest = digest_of(body)
                 theirs[digest] = max(theirs[digest], nth + 1)
-    for note_id, record in store.log.file.records(0, store.log.count):
+    for note_id, record in memory.log.file.records(0, memory.log.count):
         theirs[digest_of(body_of(record, note_id))] -= 1
     lacking = sum(count for count in theirs.values() if count > 0)
     problems = [f"Rejected {name}: {why}." for name, why in seen.rejected.items()]
     return lacking, lacking - theirs.total(), problems
 
 
-def synced_ancestor(store: Store) -> str | None:
+def warnings_about(memory: Memory) -> list[str]:
+    if not (folder := _synced_ancestor(memory)):
+        return []
+    return [
+        f"Warning: the store itself seems to lie in a synced folder, {folder}. A sync tool that "
+        "copies LOG.txt loses notes. Move the store out, or exclude it."
+    ]
+
+
+def _synced_ancestor(memory: Memory) -> str | None:
     """A folder around the store that a sync tool seems to manage."""
-    path = os.path.realpath(store.path)
+    path = os.path.realpath(memory.path)
     while path != "/":
         marked = any(os.path.exists(f"{path}/{name}") for name in _SYNC_TOOL_FILES)
         if marked or os.path.basename(path).startswith((*_SYNC_TOOL_FOLDERS, "CloudStorage")):
@@ -117,10 +126,10 @@ def _write_key(path: str, key: bytes, disk: Disk) -> None:
     disk.publish(os.path.abspath(path), [f"{_KEY_PREFIX}{key.hex()}\n".encode()])
 
 
-def _require_apart(store: Store, folder: str, key_file: str | None) -> None:
-    if _is_inside(folder, store.path) or _is_inside(store.path, folder):
+def _require_apart(memory: Memory, folder: str, key_file: str | None) -> None:
+    if _is_inside(folder, memory.path) or _is_inside(memory.path, folder):
         raise MemoError(
-            f"The sync folder {folder} and the store {store.path} must not lie inside each other. "
+            f"The sync folder {folder} and the store {memory.path} must not lie inside each other. "
             "Choose a separate folder: the sync tool must never touch the store itself."
         )
     if key_file and (_is_inside(key_file, folder) or _is_inside(paths.base(), folder)):

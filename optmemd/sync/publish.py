@@ -1,11 +1,19 @@
 """Keeps this machine's subfolder a complete copy of its log and summaries, in few files."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-from optmemd.core.keys import body_of, body_without_text, digest_of, split_keys, why_without_text
-from optmemd.memory.marks import redacted_digests
+from optmemd.core.keys import (
+    KEY_BYTES,
+    body_of,
+    body_without_text,
+    digest_of,
+    split_keys,
+    why_without_text,
+)
+from optmemd.core.progress import Advance
+from optmemd.state.state import State
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
 from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Header, Position
@@ -43,53 +51,48 @@ def run_to_merge(chain: Sequence[Found]) -> Sequence[Found]:
     return []
 
 
+def has_foreign_segment(state: State, seen: Survey) -> bool:
+    """One under our name that we did not write: this store was cloned or restored."""
+    return any(state.folder.is_retired(found.id) is None for found in seen.of(state.meta.machine))
+
+
 class Publisher:
     def __init__(
-        self, ledger: Ledger, folder: Folder, now: float, advance: Callable[[int], object]
+        self, ledger: Ledger, folder: Folder, target: Position, now: float, advance: Advance
     ) -> None:
         self.notes = 0
         self._ledger, self._state, self._folder = ledger, ledger.state, folder
-        self._now, self._advance = now, advance
-        self._machine = ledger.machine
-
-    def finds_a_stranger(self, seen: Survey) -> bool:
-        """A segment under our name that we did not write: this store was cloned or restored."""
-        return any(self._is_retired(found.id) is None for found in seen.of(self._machine))
+        self._target, self._now, self._advance = target, now, advance
+        self._machine = ledger.state.meta.machine
 
     def publish(self, seen: Survey) -> Survey:
         """Gives the folder as it is afterwards."""
-        erasures = self._state.get("erasures")
-        if erasures != self._state.get("erasures_published"):
+        state, meta = self._state, self._state.meta
+        if (erasures := meta.erasures) != meta.erasures_published:
             # All of them, so that anyone can tell from a header whether a segment is clean.
-            with self._state.transaction():
-                self._state.execute("UPDATE published SET retired = 1")
-                self._state.set("erasures_published", erasures)
+            with state.transaction():
+                state.folder.retire_all()
+                meta.erasures_published = erasures
         if self._fill_gaps(seen):
-            seen = survey(self._folder, self._state)
+            seen = survey(self._folder, state)
         if run := run_to_merge(self._live(seen)):
             self._merge(run, seen)
-            seen = survey(self._folder, self._state)
+            seen = survey(self._folder, state)
         if self._remove_replaced(seen):
-            seen = survey(self._folder, self._state)
+            seen = survey(self._folder, state)
         reached = reach(self._live(seen)).notes
-        if reached != self._state.get("notes_published"):
-            with self._state.transaction():
-                self._state.set("notes_published", reached)
+        if reached != meta.notes_published:
+            with state.transaction():
+                meta.notes_published = reached
         return seen
 
     def _live(self, seen: Survey) -> list[Found]:
-        return [found for found in seen.of(self._machine) if self._is_retired(found.id) == 0]
-
-    def _is_retired(self, segment_id: str) -> int | None:
-        """None for a segment that we never wrote."""
-        retired: int | None = self._state.value(
-            "SELECT retired FROM published WHERE id = ?", segment_id
-        )
-        return retired
+        is_retired = self._state.folder.is_retired
+        return [found for found in seen.of(self._machine) if is_retired(found.id) is False]
 
     def _fill_gaps(self, seen: Survey) -> bool:
         """Publishes whatever no readable segment of ours holds, old or new."""
-        target, position, wrote = self._ledger.position(), Position(), False
+        target, position, wrote = self._target, Position(), False
         spans = [(found.header.start, found.header.end) for found in self._live(seen)]
         for start, end in [*spans, (target, target)]:
             # Even an empty store says hello, so that the others can list it.
@@ -104,23 +107,20 @@ class Publisher:
         start = Position(*map(min, *(found.header.start for found in run)))
         end = Position(*map(max, *(found.header.end for found in run)))
         written = self._write(start, end, seen)
-        self._retire([found.id for found in run if found.id not in written])
-
-    def _retire(self, ids: Sequence[str]) -> None:
         with self._state.transaction():
-            query = "UPDATE published SET retired = 1 WHERE id = ?"
-            self._state.execute_many(query, [(segment_id,) for segment_id in ids])
+            self._state.folder.retire(found.id for found in run if found.id not in written)
 
     def _remove_replaced(self, seen: Survey) -> bool:
         """Only once the segments that replace them have been read back."""
         live = self._live(seen)
-        if not reach(live).reaches(self._ledger.position()):
+        if not reach(live).reaches(self._target):
             return False
-        doomed = [found.name for found in seen.of(self._machine) if self._is_retired(found.id)]
+        is_retired = self._state.folder.is_retired
+        doomed = [found.name for found in seen.of(self._machine) if is_retired(found.id)]
         doomed += self._left_behind(seen)
         for name in [*seen.rejected, *seen.in_transit]:  # torn copies of what we wrote
             segment_id = os.path.basename(name).lstrip(".")[:32]
-            if name.startswith(self._machine) and self._is_retired(segment_id) is not None:
+            if name.startswith(self._machine) and is_retired(segment_id) is not None:
                 doomed.append(name)
         for name in doomed:
             self._folder.remove(name)
@@ -128,8 +128,8 @@ class Publisher:
 
     def _left_behind(self, seen: Survey) -> list[str]:
         """What predates a redaction in a subfolder that was ours. A clone there republishes."""
-        redactions = set(split_keys(self._ledger.redactions()))
-        former = tuple(machine for (machine,) in self._state.rows("SELECT id FROM former_machines"))
+        redactions = set(split_keys(self._ledger.redaction_ids()))
+        former = tuple(self._state.folder.former_subfolders())
         if not redactions or not former:
             return []
         unreadable = [*seen.rejected, *seen.in_transit]
@@ -142,18 +142,13 @@ class Publisher:
     def _write(self, start: Position, end: Position, seen: Survey) -> list[str]:
         written: list[str] = []
         while start != end or not written:
+            redactions = self._ledger.redaction_ids()  # first: the content is at least as clean
             content, stop = self._content(start, end, seen)
-            header = Header(
-                self._machine,
-                self._ledger.author,
-                int(self._now),
-                start,
-                stop,
-                self._ledger.redactions(),
-            )
+            author, now = self._ledger.author, int(self._now)
+            header = Header(self._machine, author, now, start, stop, redactions)
             segment_id, data = self._folder.codec.seal(header, content)
-            with self._state.transaction():  # first, or a crash would make it a stranger's
-                self._state.execute("REPLACE INTO published VALUES (?, 0)", segment_id)
+            with self._state.transaction():  # first, or a crash would make it foreign
+                self._state.folder.set_published(segment_id)
             self._folder.write(self._machine, segment_id, data)
             self._advance(header.items)
             written.append(segment_id)
@@ -164,10 +159,10 @@ class Publisher:
         """Notes go first, so that a reader has a block before it meets a version of it."""
         notes = self._notes(start.notes, min(end.notes, start.notes + MAX_ITEMS), seen)
         marked = min(end.marks, start.marks + MAX_ITEMS - len(notes))
-        content = Content(notes, self._ledger.marks_between(start.marks, marked), [])
+        content = Content(notes, self._state.marks.between(start.marks, marked), [])
         room, size = MAX_ITEMS - len(notes) - (marked - start.marks), 0
         through = start.versions
-        rows = self._ledger.versions_between(start.versions, end.versions, room)
+        rows = self._state.versions.between(start.versions, end.versions, room)
         for seq, version in rows:
             size += len(version.replaces) + len(version.saw) + 600
             if size > _VERSION_BYTES and content.versions:
@@ -179,9 +174,9 @@ class Publisher:
         return content, Position(start.notes + len(notes), marked, through)
 
     def _notes(self, start: int, end: int, seen: Survey) -> list[tuple[bytes, int]]:
-        records = self._ledger.store.log.file.records(start, end)
+        records = self._ledger.memory.log.file.records(start, end)
         bodies = [body_of(record, note_id) for note_id, record in records]
-        keys = self._ledger.note_keys(start, end)
+        keys = self._state.keys.of_notes(start, end)
         if not len(bodies) == len(keys) == end - start:
             raise InterruptedError(0, "the log got shorter while it was published")
         unfit = [
@@ -193,9 +188,8 @@ class Publisher:
         for at in unfit:
             date, digest = bodies[at][:10], keys[at].digest
             bodies[at] = rescued.get(digest) or body_without_text(date, "lost", digest)
-        for at, key in (
-            enumerate(keys) if (redacted := redacted_digests(self._ledger.store)) else ()
-        ):
-            if key.digest in redacted:
+        erased = {mark.subject[:KEY_BYTES] for mark in self._state.marks.redactions()}
+        for at, key in enumerate(keys):
+            if key.digest in erased:
                 bodies[at] = body_without_text(bodies[at][:10], "redacted", key.digest)
         return [(body, key.nth) for body, key in zip(bodies, keys, strict=True)]

@@ -140,9 +140,13 @@ def parse_content(packed: bytes) -> Content:
 
 
 def _mark(fields: Any) -> Mark:
+    """Of a kind that a later release has added, only the name is read."""
+    _require(type(fields) is list and _has_types(fields[:1], str))
+    if fields[0] not in KINDS:
+        return Mark(fields[0], b"")
     _require(_has_types(fields, str, bytes, bytes, int))
     mark = Mark(*fields)
-    _require(mark.kind in KINDS and 0 <= mark.clock < 1 << 48 and mark.subject != mark.successor)
+    _require(0 <= mark.clock < 1 << 48 and mark.subject != mark.successor)
     _require(len(mark.subject) == _NOTE_KEY_BYTES)
     _require(len(mark.successor) == (_NOTE_KEY_BYTES if mark.kind == "amend" else 0))
     return mark

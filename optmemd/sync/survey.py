@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import msgpack
 
-from optmemd.state.database import State
+from optmemd.state.folder import UNREAD, KnownFile
+from optmemd.state.state import State
 from optmemd.sync.folder import Folder, is_in_transit
 from optmemd.sync.segments import BadSegment, Header, Position
-
-UNREAD, READ_AHEAD, READ_IN_ORDER = range(3)
 
 
 class Found(NamedTuple):
@@ -27,58 +26,72 @@ class Survey(NamedTuple):
     def of(self, machine: str) -> list[Found]:
         return [found for found in self.segments if found.header.machine == machine]
 
+    def by_machine(self) -> dict[str, list[Found]]:
+        streams: dict[str, list[Found]] = {}
+        for found in self.segments:
+            streams.setdefault(found.header.machine, []).append(found)
+        return streams
+
 
 def survey(folder: Folder, state: State | None) -> Survey:
     """Without a state it remembers nothing and writes nothing."""
-    files = folder.files()
-    known = {name: row for name, *row in state.rows("SELECT * FROM files")} if state else {}
-    result, changed = Survey([], {}, []), []
-    for name, signature in files.items():
+    signatures, known = folder.files(), state.folder.files() if state else {}
+    result = Survey([], {}, [])
+    changed: dict[str, KnownFile] = {}
+    for name, signature in signatures.items():
         if is_in_transit(name):
             result.in_transit.append(name)
             continue
-        if name not in known or known[name][0] != signature:
+        file = known.get(name)
+        if not file or file.signature != signature:
             try:
-                segment_id, header = folder.header(name)
-                known[name] = [signature, segment_id, msgpack.packb(header), None, UNREAD]
-            except BadSegment as error:
-                known[name] = [signature, None, None, str(error), UNREAD]
-            except OSError as error:  # not remembered: it may be readable next time
-                if not isinstance(error, FileNotFoundError):
-                    result.rejected[name] = error.strerror or "it cannot be read"
+                file = changed[name] = _examined(folder, name, signature)
+            except FileNotFoundError:
                 continue
-            changed.append((name, *known[name]))
-        _, segment_id, packed, problem, taken = known[name]
-        if problem:
-            result.rejected[name] = problem
-        else:
-            result.segments.append(Found(name, segment_id, _header(packed), taken))
-    gone = [(name,) for name in known.keys() - files.keys()]
-    if state and (changed or gone):
+            except OSError as error:  # not remembered: it may be readable next time
+                result.rejected[name] = error.strerror or "it cannot be read"
+                continue
+        if file.problem:
+            result.rejected[name] = file.problem
+        elif file.segment_id and file.header:
+            result.segments.append(Found(name, file.segment_id, _header(file.header), file.taken))
+    if state:
         with state.transaction():
-            state.execute_many("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", changed)
-            state.execute_many("DELETE FROM files WHERE name = ?", gone)
+            state.folder.update_files(changed, gone=known.keys() - signatures.keys())
     result.segments.sort(key=lambda found: (sum(found.header.start), -found.header.items, found.id))
     return result
 
 
-def reach(segments: Iterable[Found], start: Position | None = None) -> Position:
+def reach(segments: Iterable[Found]) -> Position:
     """How far sorted segments go without a gap."""
-    position = start or Position()
+    position = Position()
     for found in segments:
         if position.reaches(found.header.start):
             position = position.furthest(found.header.end)
     return position
 
 
-def unanswered(state: State) -> list[str]:
+def yet_to_erase(state: State) -> list[str]:
     """The other machines whose subfolders may still hold a redacted text, as last seen."""
-    redactions = {mark for (mark,) in state.rows("SELECT id FROM marks WHERE kind = 'redact'")}
-    names = dict(state.rows("SELECT id, name FROM machines"))
-    ours = {state.get("machine"), *(id for (id,) in state.rows("SELECT id FROM former_machines"))}
-    files = state.rows("SELECT substr(name, 1, 16), header FROM files") if redactions else []
-    holders = {id for id, packed in files if not packed or _header(packed).predates(redactions)}
-    return [f"{names.get(id, 'unknown')} ({id})" for id in sorted(holders - ours)]
+    redactions = {mark.id for mark in state.marks.redactions()}
+    if not redactions:
+        return []
+    subfolders = {
+        name[:16]
+        for name, file in state.folder.files().items()
+        if not file.header or _header(file.header).predates(redactions)
+    }
+    subfolders -= {state.meta.machine, *state.folder.former_subfolders()}
+    names = {peer.id: peer.name for peer in state.folder.peers().values()}
+    return [f"{names.get(subfolder, 'unknown')} ({subfolder})" for subfolder in sorted(subfolders)]
+
+
+def _examined(folder: Folder, name: str, signature: str) -> KnownFile:
+    try:
+        segment_id, header = folder.header(name)
+    except BadSegment as error:
+        return KnownFile(signature, None, None, str(error))
+    return KnownFile(signature, segment_id, msgpack.packb(header), None)
 
 
 def _header(packed: bytes) -> Header:

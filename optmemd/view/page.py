@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
-from typing import Any
+
+from optmemd.view.data import PageData
 
 
-def page(data: dict[str, Any]) -> Iterator[bytes]:
+def page(data: PageData) -> Iterator[bytes]:
     html, style, script = (
         files("optmemd.view").joinpath(f"page.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")

@@ -2,7 +2,7 @@
 
 import time
 
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 from optmemd.sync.folder import Folder, read_markers
 from optmemd.sync.replica import Replica
 from tests.benchmarks.commands import fresh_note
@@ -41,7 +41,7 @@ def delay_and_overhead(run):
 def one_by_one(run, count):
     machine = syncing(run, 0, "direct")
     path, most = machine.root / "folder", 0
-    with Store(str(machine.store)) as store:
+    with Memory(str(machine.store)) as store:
         folder = Folder(str(path), read_markers(str(path))[0].memory, None, store.disk)
         for _ in range(count):
             with store.writing():

@@ -146,7 +146,8 @@ def test_a_replaced_log_gets_none_of_the_old_summaries(memo):
     other.write_bytes(memo.log.read_bytes().replace(b"new", b"odd"))
     other.rename(memo.log)
     assert "odd 0" in memo("wake")
-    memo("nap", "0-1", "closes the gap")
+    assert "out of date" in memo.fails("nap", "0-1", "written from the notes that were offered")
+    memo("nap"), memo("nap", "0-1", "closes the gap")
     assert summaries_of(memo.store) == {"0-1": "closes the gap"}
 
 

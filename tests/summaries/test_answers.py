@@ -5,8 +5,9 @@ import json
 import pytest
 
 from optmemd.machine.settings import Settings
+from optmemd.summarizer.backends import model_from
 from optmemd.summarizer.grounding import Rejected
-from optmemd.summarizer.model import ModelError, model_from
+from optmemd.summarizer.model import ModelError
 from tests.support.model import chat
 
 

@@ -1,8 +1,9 @@
 """Runs commands in the test's own process, where the disk can be faulted."""
 
 from optmemd.commands.context import Context, Request
-from optmemd.commands.dispatch import Reply, execute, prepare
-from optmemd.store.store import Store
+from optmemd.commands.dispatch import execute, prepare
+from optmemd.commands.render.wording import Reply
+from optmemd.memory.memory import Memory
 
 
 def run(path, *argv, disk=None, today="2026-01-01", **fields):
@@ -10,7 +11,7 @@ def run(path, *argv, disk=None, today="2026-01-01", **fields):
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Store(str(path), disk) as store:
+    with Memory(str(path), disk) as store:
         return execute(call, Context(request, store))
 
 
@@ -21,7 +22,7 @@ def ok(path, *argv, **options):
 
 
 def opened(path, disk=None):
-    store = Store(str(path), disk)
+    store = Memory(str(path), disk)
     store.refresh()
     return store
 

@@ -19,16 +19,16 @@ from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
 from optmemd.core.keys import body_of, body_without_text, digest_of, hashed, split_keys
+from optmemd.core.lines import WITHDRAWN
 from optmemd.machine.disk import Disk
 from optmemd.memory.joining import joined
-from optmemd.memory.leases import holder_of
-from optmemd.memory.lines import WITHDRAWN
-from optmemd.memory.requests import sources_of
-from optmemd.store.store import Store
+from optmemd.memory.leases import holder_of, open_leases
+from optmemd.memory.memory import Memory
+from optmemd.memory.requests import hash_of, sources_of
 from optmemd.sync.folder import Folder, Marker, write_marker
-from optmemd.sync.ledger import Ledger
+from optmemd.sync.ledger import Events, Ledger
 from optmemd.sync.replica import Replica
-from optmemd.sync.survey import unanswered
+from optmemd.sync.survey import yet_to_erase
 from tests.sync.transport import Transport, files_in
 
 MEMORY = "0" * 32
@@ -73,7 +73,7 @@ class Machine:
     def __init__(self, root, name):
         self.name, self.path, self.folder = name, root / name, root / f"{name}-folder"
         self.disk = MortalDisk()
-        self.store = Store(str(self.path), self.disk)
+        self.store = Memory(str(self.path), self.disk)
         self.backup = None
         self.earlier_log = []
         self.unsynced = set()  # summaries that no round here has seen
@@ -100,7 +100,7 @@ class Machine:
         return Ledger(self.store, self.name)
 
     def winner(self, block):
-        return self.ledger.standing(block, self.ledger.events())[0]
+        return self.ledger.standing(block, Events(self.store))[0]
 
     def blocks(self):
         """Each block, a fingerprint of the notes under it, and its summary."""
@@ -235,7 +235,9 @@ class World:
     def nap(self, machine):
         due = [(block, under) for block, under, text in machine.blocks() if not text]
         for block, under in due[: self.choose.randint(1, 40)]:
-            machine.store.summaries.offered_afresh([block], holder_of(""))
+            with open_leases(str(machine.path)) as leases:
+                shown = hash_of(sources_of(machine.store, block))
+                leases.grant({block: shown}, "single", holder_of(""))
             # A summary leaks whatever it was written from.
             sources = " ".join(line["text"] for line in sources_of(machine.store, block))
             leaks = "".join(sorted(set(re.findall(r"\[s\d+\]", sources))))
@@ -246,7 +248,7 @@ class World:
     def forget(self, machine):
         if before := {block: text for block, _, text in machine.blocks() if text}:
             block = self.choose.choice(list(before))
-            self.resolutions -= {version.id for version in machine.ledger.versions(block)}
+            self.resolutions -= {version.id for version in machine.store.state.versions.of(block)}
             machine.run("forget", block)
             self.forgotten.add(before[block])
             self.dropped |= {before.get(above) for above in block.ancestors(machine.count)} - {None}
@@ -258,7 +260,7 @@ class World:
         ]:
             name = self.choose.choice(conflicts)
             block, under, _ = next(found for found in machine.blocks() if str(found[0]) == name)
-            known = machine.ledger.versions(block)
+            known = machine.store.state.versions.of(block)
             machine.run("resolve", name, *self.choose.choice([["--keep", 2], [self.fresh(under)]]))
             resolution = machine.winner(block)
             forgets = b"".join(version.replaces for version in known if version.text is None)
@@ -360,7 +362,7 @@ class World:
         for path in (path for place in places for path in place.rglob("*") if self.redacted):
             if path.is_file() and self.redacted & set(re.findall(rb"\[s\d+\]", path.read_bytes())):
                 subfolder = path.parent.name
-                is_named = all(subfolder in str(unanswered(m.store.state)) for m in self.machines)
+                is_named = all(subfolder in str(yet_to_erase(m.store.state)) for m in self.machines)
                 is_named |= path.name.endswith(".tmp")  # a crash's leftover, which no one reads
                 assert is_named and subfolder not in owned, f"a secret is left in {path.name}"
 

@@ -7,7 +7,7 @@ import pytest
 
 from optmemd.core.records import encode_note
 from optmemd.machine.disk import Disk
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 from optmemd.sync.folder import Folder, read_markers
 from optmemd.sync.intake import GAP_WAIT_SECONDS
 from optmemd.sync.replica import Replica
@@ -19,7 +19,7 @@ from tests.support.pairs import LONG, contents, segments_of, settle
 def sync_later(machine, folder):
     """A round after the wait for missing segments is over."""
     shared = Folder(str(folder), read_markers(str(folder))[0].memory, None, Disk())
-    with Store(str(machine.store)) as store:
+    with Memory(str(machine.store)) as store:
         return Replica(store, shared, clock=lambda: time.time() + GAP_WAIT_SECONDS).run()
 
 

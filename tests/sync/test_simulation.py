@@ -3,8 +3,9 @@ from collections import Counter
 import pytest
 
 from optmemd.core import versions
-from optmemd.memory import marks
-from optmemd.sync import ledger, publish
+from optmemd.state.keys import KeyTables
+from optmemd.state.versions import VersionTables
+from optmemd.sync import ledger, publish, replica
 from tests.sync.simulation import World, simulate
 
 
@@ -21,12 +22,8 @@ def test_they_hold_when_a_forget_crosses_a_resolution():
 
 BUGS = {
     "notes differ|machines disagree|a secret is left|corrections hit": [
-        (
-            ledger.Ledger,
-            "copies",
-            lambda self, digest, real=ledger.Ledger.copies: real(self, digest) * 9,
-        ),
-        (publish.Publisher, "finds_a_stranger", lambda self, seen: False),
+        (KeyTables, "copies", lambda self, digest, real=KeyTables.copies: real(self, digest) * 9),
+        (replica, "has_foreign_segment", lambda state, seen: False),
     ],
     "a summary sits over other notes": [
         (ledger, "block_key", lambda older, newer: versions.hashed(b"", older)),
@@ -36,7 +33,7 @@ BUGS = {
             ledger.Ledger,
             "standing",
             lambda self, block, events: sorted(
-                versions.standing(self.versions(block), events[block]),
+                versions.standing(self.state.versions.of(block), events.under(block)),
                 key=lambda version: version.author != self.author,
             ),
         ),
@@ -51,9 +48,7 @@ BUGS = {
             lambda known, real=versions.heads: real([version for version in known if version.text]),
         ),
     ],
-    "a secret is left": [
-        (marks, "_erase_versions", lambda store, blocks: store.state.set("erasing", 1))
-    ],
+    "a secret is left": [(VersionTables, "remove", lambda self, versions: None)],
     "rounds keep writing": [(publish.Publisher, "_live", lambda self, seen: [])],
 }
 

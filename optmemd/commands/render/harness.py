@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from optmemd.commands.dispatch import Reply
 from optmemd.commands.render import memory
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
@@ -27,9 +26,8 @@ def session_start(result: SessionStart, wording: Wording) -> str:
         text = f"{_LABEL}\n{memory.wake(result['wake'], wording)}"
     else:
         cause = clipped(harmless(result["problem"] or ""), 400)
-        text = (
-            f"The long-term memory was not loaded. {cause} The user can run: {wording.memo} doctor"
-        )
+        advice = f"The user can run: {wording.memo} doctor"
+        text = f"The long-term memory was not loaded. {cause} {advice}"
     if result["reply"] == "gemini":
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         return json.dumps({"hookSpecificOutput": output})
@@ -47,12 +45,13 @@ def pre_tool_use(denied: str | None, wording: Wording) -> str:
 
 
 def set_up(result: SetUp, wording: Wording) -> Reply:
-    verbs = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
+    done, planned = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
+    verb = planned if result["dry_run"] else done
     lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
     for file in result["files"]:
         if file["outcome"] == "changed":
             backup = f" Backup: {file['detail']}" if file["detail"] else ""
-            lines.append(f"{file['path']}: {verbs[result['dry_run']]} {file['purpose']}.{backup}")
+            lines.append(f"{file['path']}: {verb} {file['purpose']}.{backup}")
         elif file["outcome"] == "unchanged":
             lines.append(f"{file['path']}: Nothing to change.")
         else:

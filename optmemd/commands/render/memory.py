@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
 from optmemd.memory import prompt
 
 if TYPE_CHECKING:
     from optmemd.commands.importing import Imported
-    from optmemd.commands.nap import Nap
-    from optmemd.commands.note import Saved
-    from optmemd.commands.recall import Recall
-    from optmemd.commands.search import Found
-    from optmemd.commands.tree import Forgot, Zoom
-    from optmemd.commands.wake import Wake
+    from optmemd.commands.nap import Forgot
+    from optmemd.commands.zoom import Zoom
+    from optmemd.memory.answers import Nap
+    from optmemd.memory.notes import Saved
     from optmemd.memory.requests import Compression
+    from optmemd.memory.wake import Wake
+    from optmemd.search.finding import Found
+    from optmemd.search.recalling import Recall
 
 _MOST_SKIPPED_NAMED = 20
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
-from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.render.wording import Reply, Wording
 from optmemd.commands.table import COMMANDS
 from optmemd.core.text import counted, harmless
 from optmemd.harnesses.instructions import INSTRUCTIONS
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from optmemd.commands.init import Initialised
     from optmemd.commands.search import Indexed
     from optmemd.commands.status import Status
-    from optmemd.summarizer.foreground import Summarized
+    from optmemd.commands.summarize import Summarized
 
 
 def help_text(topic: str) -> str:
@@ -75,7 +74,8 @@ def summarized(result: Summarized, wording: Wording) -> str | Reply:
 
 
 def indexed(result: Indexed, wording: Wording) -> str:
-    return f"Indexed {'and embedded ' * result['embedded']}{counted(result['notes'], 'note')}."
+    verb = "Indexed and embedded" if result["embedded"] else "Indexed"
+    return f"{verb} {counted(result['notes'], 'note')}."
 
 
 def done(result: list[str], wording: Wording) -> str:

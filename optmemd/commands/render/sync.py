@@ -8,9 +8,11 @@ from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.conflicts import Conflict, Resolved
-    from optmemd.commands.sync import Started, SyncStatus
+    from optmemd.commands.conflicts import Resolved
+    from optmemd.commands.sync import Started
+    from optmemd.sync.conflicts import Conflict
     from optmemd.sync.replica import Round
+    from optmemd.sync.status import SyncStatus
 
 
 def started(result: Started, wording: Wording) -> str:
@@ -48,13 +50,14 @@ def finished(result: Round, wording: Wording) -> str:
 def status(result: SyncStatus, wording: Wording) -> str:
     if not result["enabled"]:
         return "\n".join(["Sync is off for this memory.", *result["problems"]])
-    lines = [f"Syncing through {result['folder']}{', encrypted' * result['encrypted']}."]
+    encrypted = ", encrypted" if result["encrypted"] else ""
+    lines = [f"Syncing through {result['folder']}{encrypted}."]
     for machine in result["machines"]:
-        state = (
-            f"last heard from {machine['last_heard']}{', a segment awaited' * machine['awaited']}"
-        )
+        state = f"last heard from {machine['last_heard']}"
         if machine["this_machine"]:
             state = f"this machine, {result['unpublished']} unpublished"
+        elif machine["awaited"]:
+            state += ", a segment awaited"
         notes = counted(machine["notes"], "note")
         lines.append(f"  {harmless(machine['name'])} ({machine['id']}): {notes}, {state}")
     return "\n".join([*lines, *result["problems"], *_conflict_count(result["conflicts"], wording)])
@@ -65,7 +68,7 @@ def conflicts(result: list[Conflict], wording: Wording) -> str:
     for conflict in result:
         lines.append(f"#{conflict['block']}")
         for version in conflict["versions"]:
-            origin = harmless(version["machine"]) + ", shown" * version["shown"]
+            origin = harmless(version["machine"]) + (", shown" if version["shown"] else "")
             lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
     advice = f'Settle one with: {wording.memo} resolve a-b --keep N, or resolve a-b "<your line>"'
     return "\n".join([*lines, advice]) if lines else "No conflicts."

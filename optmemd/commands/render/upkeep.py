@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from optmemd.commands.dispatch import Reply
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
     from optmemd.commands.check import Checked
     from optmemd.commands.correct import Marked
     from optmemd.commands.redact import Redacted
+    from optmemd.core.archive import Entry
 
 
 def marked(result: Marked, wording: Wording) -> str:
@@ -24,7 +24,7 @@ def marked(result: Marked, wording: Wording) -> str:
     }[result["action"]]
 
 
-def redacted(result: Redacted, wording: Wording) -> str:
+def redacted(result: Redacted, wording: Wording) -> Reply:
     lines = [
         f"Redacted {', '.join(f'#{note}' for note in result['ids'])}, and the summaries over it.",
         "Rotate the secret: erasing does not undo exposure.",
@@ -37,7 +37,14 @@ def redacted(result: Redacted, wording: Wording) -> str:
             f"These machines and their subfolders keep it until they sync: {machines}. Delete the "
             "subfolder of any that is gone for good."
         )
-    return "\n".join([*lines, *filter(None, [result["sync_problem"]])])
+    text = "".join(f"{line}\n" for line in [*lines, result["sync_problem"]] if line)
+    if not result["unfinished"]:
+        return Reply(0, text)
+    warning = (
+        "The text is hidden, but the erasure is unfinished, and a file may still hold it. "
+        f"The next write tries again.\n{result['unfinished']}\n"
+    )
+    return Reply(1, text, warning)
 
 
 def checked(result: Checked, wording: Wording) -> Reply:
@@ -57,5 +64,5 @@ def checked(result: Checked, wording: Wording) -> Reply:
     return Reply(1, "\n".join(lines) + "\n", f"Damage was found. {advice}\n")
 
 
-def exported(entry: dict[str, Any], wording: Wording) -> str:
+def exported(entry: Entry, wording: Wording) -> str:
     return f"{entry['date']} {harmless(entry['text'])}\n" if entry["type"] == "note" else ""

@@ -1,9 +1,15 @@
-"""How output tells the caller to run something: as a shell command, or as a tool call."""
+"""A reply, and how it tells the caller to run something: as a shell command, or as a tool."""
 
 from typing import NamedTuple
 
 from optmemd.commands.context import Request
 from optmemd.core.text import shell_path
+
+
+class Reply(NamedTuple):
+    code: int
+    out: str = ""
+    err: str = ""
 
 
 class Wording(NamedTuple):

@@ -94,8 +94,8 @@ class Background:
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
         from optmemd.frontends.daemon.summarizing import keep_summarised
+        from optmemd.summarizer.backends import model_from
         from optmemd.summarizer.calls import ModelCalls
-        from optmemd.summarizer.model import model_from
 
         setup = settings.section("summarizer")
         if not self._calls or self._calls.settings.section("summarizer") != setup:

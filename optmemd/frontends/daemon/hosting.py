@@ -3,9 +3,11 @@
 import trio
 
 from optmemd.commands.arguments import Call
-from optmemd.commands.context import Context, Expired, Host, Request
-from optmemd.commands.dispatch import Reply, execute, execute_notes
-from optmemd.store.store import Store
+from optmemd.commands.context import Context, Host, Request
+from optmemd.commands.dispatch import execute, execute_notes
+from optmemd.commands.render.wording import Reply
+from optmemd.core.errors import Expired
+from optmemd.memory.memory import Memory
 
 MAX_READERS = 4
 
@@ -22,8 +24,8 @@ class HostedStore:
         self.path = path
         self.requests_running = 0
         self._host = host
-        self._for_writing = Store(path)
-        self._for_reading: list[Store] = []
+        self._for_writing = Memory(path)
+        self._for_reading: list[Memory] = []
         # Limits of its own, so that a store on a hung disk cannot use up another's threads.
         self._readers = trio.CapacityLimiter(MAX_READERS)
         self._writer = trio.CapacityLimiter(1)
@@ -34,13 +36,13 @@ class HostedStore:
     async def read(self, call: Call, request: Request) -> Reply:
         def on_thread() -> Reply:
             try:
-                store = self._for_reading.pop()
+                memory = self._for_reading.pop()
             except IndexError:
-                store = Store(self.path)
+                memory = Memory(self.path)
             try:
-                return execute(call, Context(request, store, self._host))
+                return execute(call, Context(request, memory, self._host))
             finally:
-                self._for_reading.append(store)
+                self._for_reading.append(memory)
 
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
 
@@ -62,8 +64,8 @@ class HostedStore:
             await trio.to_thread.run_sync(_run, jobs, limiter=self._writer)
             for job in jobs:
                 job.done.set()
-        for store in (self._for_writing, *self._for_reading):
-            store.close()
+        for memory in (self._for_writing, *self._for_reading):
+            memory.close()
 
     async def _let_requests_gather(self) -> None:
         """Reading requests while the writer runs makes two threads fight over the GIL."""

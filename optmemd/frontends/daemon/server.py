@@ -12,8 +12,10 @@ import trio
 import optmemd
 from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
 from optmemd.commands.arguments import Call
-from optmemd.commands.context import Expired, Host, Request
-from optmemd.commands.dispatch import Reply, prepare
+from optmemd.commands.context import Host, Request
+from optmemd.commands.dispatch import prepare
+from optmemd.commands.render.wording import Reply
+from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hosting import HostedStore
@@ -158,7 +160,7 @@ class Daemon:
             if done["wants_index"]:
                 self._background.index(request.store)
             return Reply(*done["reply"])
-        if call.command.is_writing(call.arguments):
+        if call.is_writing:
             return await store.write(call, request)
         return await store.read(call, request)
 

@@ -8,7 +8,7 @@ import trio
 from optmemd.core.errors import Busy, MemoError
 from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
 from optmemd.machine.lock import acquire
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 from optmemd.summarizer.backlog import Backlog
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.engine import Engine
@@ -24,9 +24,9 @@ async def keep_summarised(
     path: str, calls: ModelCalls, is_synced: bool, set_busy: Callable[[bool], object]
 ) -> None:
     changed = Hint()
-    with Store(path) as store:
-        turns = Turns(store, calls.settings.number("summarizer.turn_seconds"))
-        backlog = Backlog(store, turns.is_ours if is_synced else lambda block: True)
+    with Memory(path) as memory:
+        turns = Turns(memory, calls.settings.number("summarizer.turn_seconds"))
+        backlog = Backlog(memory, turns.is_ours if is_synced else lambda block: True)
         engine = Engine(backlog, calls, keeps_reserve=True)
         async with watching(path, changed, is_memory_file):
             try:

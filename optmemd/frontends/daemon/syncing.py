@@ -7,7 +7,7 @@ import trio
 from optmemd.core.errors import MemoError
 from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
 from optmemd.machine.settings import SyncLink
-from optmemd.store.store import Store
+from optmemd.memory.memory import Memory
 
 RESCAN_SECONDS = 30
 RETRY_SECONDS = 3
@@ -39,9 +39,9 @@ def _round(path: str, link: SyncLink, verify: bool) -> bool:
     from optmemd.sync.link import open_folder
     from optmemd.sync.replica import Replica
 
-    with Store(path) as store:
+    with Memory(path) as memory:
         try:
-            Replica(store, open_folder(link, store.disk)).run(verify=verify)
+            Replica(memory, open_folder(link, memory.disk)).run(verify=verify)
         except (MemoError, OSError):  # the replica has kept it for memo status
             return False
     return True

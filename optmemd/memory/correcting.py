@@ -1,0 +1,96 @@
+"""Amends, retracts and pins notes. The log only grows."""
+
+from optmemd.core.errors import MemoError
+from optmemd.core.lines import Line
+from optmemd.core.marks import MAX_PINS
+from optmemd.core.text import counted
+from optmemd.memory.change import changing
+from optmemd.memory.layout import fitting_pins
+from optmemd.memory.lines import marked_line
+from optmemd.memory.memory import Memory
+from optmemd.memory.notes import Draft, append_once, refusal_of
+from optmemd.memory.session import Session
+
+
+def amend(memory: Memory, note_id: int, draft: Draft) -> int:
+    """Gives the successor's id."""
+    with changing(memory) as change:
+        if refusal := refusal_of(memory, draft):
+            raise refusal
+        require_readable(memory, note_id)
+        seen = memory.log.count if draft.session.seen is None else draft.session.seen
+        for successor in memory.corrections.successors.get(note_id, ()):
+            if successor >= seen and marked_line(memory, successor)["text"] == draft.text:
+                return successor  # this very request, sent again
+        _require_standing(memory, note_id)
+        # A note cannot be the repeat of the one that it replaces.
+        session = draft.session._replace(seen=max(seen, note_id + 1))
+        (successor,) = append_once(change, [Draft(session, draft.text)])
+        change.mark("amend", note_id, successor)
+    return successor
+
+
+def retract(memory: Memory, session: Session, note_id: int) -> None:
+    with changing(memory) as change:
+        session.require_waiting()
+        require_readable(memory, note_id)
+        if note_id not in memory.corrections.retracted:
+            _require_standing(memory, note_id)
+            change.mark("retract", note_id)
+
+
+def pin(memory: Memory, session: Session, note_id: int) -> int:
+    """Pins what stands in the note's place, and gives its id."""
+    with changing(memory) as change:
+        session.require_waiting()
+        require_readable(memory, note_id)
+        pins, latest = memory.corrections.pins, memory.corrections.latest(note_id)
+        if not latest:
+            message = f"#{note_id} was withdrawn, so there is nothing to pin."
+            raise MemoError(message, f"show {note_id}")
+        if latest[-1] not in pins:
+            if len(fitting_pins(memory, [*pins, latest[-1]])) <= len(pins):
+                raise MemoError(
+                    f"#{note_id} would not fit. Up to {MAX_PINS} pins may take half of a wake's "
+                    f"lines and bytes, and there are {len(pins)}. Unpin one, or raise the sizes.",
+                    "config",
+                )
+            change.mark("pin", latest[-1])
+    return latest[-1]
+
+
+def unpin(memory: Memory, session: Session, note_id: int) -> None:
+    with changing(memory) as change:
+        session.require_waiting()
+        require_readable(memory, note_id)
+        if set(memory.corrections.latest(note_id)).isdisjoint(memory.corrections.pins):
+            raise MemoError(f"#{note_id} is not pinned. A wake marks those that are.", "wake")
+        change.mark("unpin", note_id)
+
+
+def history(memory: Memory, note_id: int) -> list[Line]:
+    """The note with its predecessors and successors, oldest first."""
+    require_note(memory, note_id)
+    corrections = memory.corrections
+    ids = {*corrections.with_predecessors([note_id]), *corrections.with_successors([note_id])}
+    return [marked_line(memory, other) for other in sorted(ids)]
+
+
+def require_note(memory: Memory, note_id: int) -> None:
+    if note_id >= memory.log.count:
+        notes = counted(memory.log.count, "note")
+        raise MemoError(f"#{note_id} is beyond the memory, which holds {notes}.", "search WORDS")
+
+
+def require_readable(memory: Memory, note_id: int) -> None:
+    require_note(memory, note_id)
+    if not memory.log.note(note_id):
+        raise MemoError(f"The record of #{note_id} is damaged.", "check --repair")
+
+
+def _require_standing(memory: Memory, note_id: int) -> None:
+    if successors := memory.corrections.successors.get(note_id):
+        message = f"#{note_id} is already replaced by #{successors[-1]}. Correct that one."
+        raise MemoError(message, f"show {note_id}")
+    if note_id in memory.corrections.retracted:
+        raise MemoError(f"#{note_id} is retracted. Save what is true as a new note.")

@@ -1,0 +1,148 @@
+"""Adds an archive to a memory: its notes and marks all at once, then its summaries in steps."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, islice, pairwise
+from typing import NamedTuple
+
+from optmemd.core.archive import Archive
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
+from optmemd.core.keys import body_of, body_without_text, digest_of
+from optmemd.core.marks import any_within
+from optmemd.core.progress import Advance
+from optmemd.machine.lock import give_way
+from optmemd.memory.change import Change, changing
+from optmemd.memory.identity import digest_at
+from optmemd.memory.joining import extend_tree_by_joining
+from optmemd.memory.memory import Memory
+from optmemd.store.config import Config, parse_assignment
+
+_SUMMARIES_AT_ONCE = 16_384  # per hold of the lock
+
+_Copies = dict[bytes, list[int]]  # the ids of the notes here, by digest
+
+
+class Added(NamedTuple):
+    first_id: int
+    notes: int
+
+
+def add_archive(memory: Memory, archive: Archive, advance: Advance) -> Added:
+    """Notes that are here already, redacted ones included, are not added again."""
+    sizes = dict(parse_assignment(f"{name}={value}") for name, value in archive.config.items())
+    sizes = {name: n for name, n in sizes.items() if n != getattr(Config(), name.lower())}
+    digests = list(map(digest_of, archive.bodies))
+    wanted = set(digests)
+    # The long comparison runs before the lock is taken, and only the newest notes under it.
+    copies: _Copies = {}
+    epoch, compared = memory.refresh_between_writes().log, memory.log.count
+    _find_copies(memory, wanted, 0, copies, advance)
+    needs_state = bool(archive.marks or archive.summaries)
+    with changing(memory, needs_state=needs_state) as change, memory.store.at_work():
+        if memory.store.epochs().log != epoch:
+            compared, copies = 0, {}
+        _find_copies(memory, wanted, compared, copies, advance)
+        if archive.summaries:
+            memory.tree.require_in_step()
+        first_id = memory.log.count
+        ids = _append_missing(change, archive.bodies, digests, copies)
+        _add_marks(change, archive, ids, digests)
+        if sizes and first_id == 0:
+            change.configure(sizes)
+    added = Added(first_id, memory.log.count - first_id)
+    _add_summaries(memory, archive, ids, digests)
+    return added
+
+
+def join_what_fits(memory: Memory) -> None:
+    with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
+        while extend_tree_by_joining(memory):
+            give_way()
+
+
+def _find_copies(
+    memory: Memory, wanted: set[bytes], start: int, copies: _Copies, advance: Advance
+) -> None:
+    for note_id, record in memory.log.file.records(start, memory.log.count):
+        digest = digest_of(body_of(record, note_id))
+        if digest in wanted:
+            copies.setdefault(digest, []).append(note_id)
+        advance(1)
+
+
+def _append_missing(
+    change: Change, bodies: Sequence[bytes], digests: Sequence[bytes], copies: _Copies
+) -> list[int]:
+    """Gives the id that each body has here."""
+    unused = {digest: iter(ids) for digest, ids in copies.items()}
+    erased, first_id = change.memory.marks.known.erased_digests, change.memory.log.count
+    ids: list[int] = []
+    missing: list[bytes] = []
+    for body, digest in zip(bodies, digests, strict=True):
+        note_id = next(unused[digest], None) if digest in unused else None
+        if note_id is None:
+            note_id = first_id + len(missing)
+            if digest in erased:
+                body = body_without_text(body[:10], "redacted", digest)
+            missing.append(body)
+        ids.append(note_id)
+    change.append(missing)
+    return ids
+
+
+def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
+    corrections = change.memory.corrections
+    present = {"retract": corrections.retracted, "pin": corrections.pins}
+    for kind, position, successor in dict.fromkeys(archive.marks):
+        note_id = ids[position]
+        if kind == "redact":
+            if note_id not in corrections.redacted:
+                change.redact(note_id, digests[position])
+        elif successor is not None:
+            if ids[successor] not in corrections.successors.get(note_id, ()):
+                change.mark("amend", note_id, ids[successor])
+        elif note_id not in present[kind]:
+            change.mark(kind, note_id)
+
+
+def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
+    fitting = _lined_up(archive, ids)
+    their_marks = {(kind, ids[position]) for kind, position, _ in archive.marks}
+    while step := dict(islice(fitting, _SUMMARIES_AT_ONCE)):
+        give_way()
+        try:
+            with changing(memory) as change:
+                if digest_at(memory.log, ids[-1]) != digests[-1]:
+                    raise MemoError("The log was replaced meanwhile.")
+                outdated = _corrected_only_here(memory, their_marks)
+                blocks = [block for block in step if not any_within(outdated, block)]
+                change.summarise({b: step[b] for b in blocks if not memory.summaries.get(b)})
+        except (MemoError, OSError) as error:
+            raise MemoError(
+                f"The notes and marks are imported, but not all summaries: {error} "
+                "Import the file again to add the rest."
+            ) from None
+
+
+def _lined_up(archive: Archive, ids: list[int]) -> Iterator[tuple[Block, str]]:
+    """The summaries whose notes form a block here too, under that block."""
+    if not archive.summaries:
+        return
+    breaks_before = [0, *accumulate(later != earlier + 1 for earlier, later in pairwise(ids))]
+    for block, text in archive.summaries.items():
+        is_unbroken = breaks_before[block.first] == breaks_before[block.end - 1]
+        if is_unbroken and ids[block.first] % block.size == 0:
+            yield Block(block.size, ids[block.first]), text
+
+
+def _corrected_only_here(memory: Memory, their_marks: set[tuple[str, int]]) -> list[int]:
+    """The notes over which the archive's summaries are out of date."""
+    corrections = memory.corrections
+    ours = {
+        "amend": corrections.successors,
+        "retract": corrections.retracted,
+        "redact": corrections.redacted,
+    }
+    unseen = [n for kind, marked in ours.items() for n in marked if (kind, n) not in their_marks]
+    return sorted(corrections.with_predecessors(unseen))

@@ -1,0 +1,96 @@
+"""One memory, as readers see it. `change.changing` is the one way to change it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from optmemd.core.errors import Busy, MemoError, explained
+from optmemd.core.marks import Corrections
+from optmemd.machine.disk import Disk
+from optmemd.memory.marks import Marks
+from optmemd.memory.summaries import Summaries
+from optmemd.state.state import State
+from optmemd.store.config import Config
+from optmemd.store.epochs import Epochs
+from optmemd.store.store import Store
+
+# How long to wait for another process's lock on STATE.db. Less than a wait for the store's lock,
+# so that whoever queues behind us does not give up.
+PATIENCE_SECONDS = 2.0
+
+T = TypeVar("T")
+
+
+class Memory:
+    """For one thread at a time."""
+
+    def __init__(self, path: str, disk: Disk | None = None) -> None:
+        self.path = path
+        self.disk = disk or Disk()
+        self.store = Store(path, self.disk)
+        self.state = State(path, self.disk)
+        self.log, self.tree = self.store.log, self.store.tree
+        self.marks = Marks(self.store, self.state)
+        self.summaries = Summaries(self.store, self.state, self.marks)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+        self.state.close()
+
+    @property
+    def config(self) -> Config:
+        return self.store.config
+
+    @property
+    def corrections(self) -> Corrections:
+        return self.marks.known.corrections
+
+    def refresh(self, despite_damage: bool = False) -> None:
+        """Catches up with every other writer. Call it before each request."""
+        self.store.refresh(despite_damage)
+        self.refresh_state(PATIENCE_SECONDS)
+
+    def refresh_state(self, patience: float) -> None:
+        self.state.refresh(patience)
+        self.marks.refresh()
+        try:
+            self.summaries.refresh()
+        except (MemoError, OSError) as error:
+            self.give_up_state(error)
+
+    def refresh_between_writes(self) -> Epochs:
+        """In the middle of one of our writes the files look as if another program changed them."""
+        self.refresh()
+        if self.store.log_starts_an_epoch():
+            with suppress(Busy, OSError), self.store.locked(0.05):
+                self.refresh()
+                return self.store.epochs()
+        return self.store.epochs()
+
+    def give_up_state(self, error: MemoError | OSError) -> None:
+        """Until the next refresh, marks come from MARKS.txt alone and no summary is written."""
+        self.state.give_up(error)
+        self.marks.refresh()
+        self.summaries.refresh()
+
+    @property
+    def state_fault(self) -> MemoError | None:
+        return explained(self.state.fault, self.path) if self.state.fault else None
+
+    def require_state(self) -> None:
+        if self.state.fault:
+            raise self.state.fault
+
+    def even_without_state(self, read: Callable[[], T]) -> T:
+        """For a read that must answer, although STATE.db may be locked halfway through it."""
+        try:
+            return read()
+        except Busy as error:
+            self.give_up_state(error)
+            return read()

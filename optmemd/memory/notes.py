@@ -1,0 +1,87 @@
+"""Saves notes, each exactly once."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypedDict
+
+from optmemd.core.errors import Expired, MemoError
+from optmemd.core.text import checked_line
+from optmemd.memory.change import Change, changing
+from optmemd.memory.joining import extend_tree_by_joining
+from optmemd.memory.memory import Memory
+from optmemd.memory.offers import Offers, is_eager
+from optmemd.memory.requests import Compression
+from optmemd.memory.session import Session
+
+
+class Draft(NamedTuple):
+    session: Session
+    text: str
+
+    @property
+    def body(self) -> bytes:
+        return f"{self.session.today} {self.text}".encode()
+
+
+class Saved(TypedDict):
+    id: int
+    request: Compression | None
+
+
+def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:
+    return Draft(session, checked_line(text, memory.config.entry_chars, "note", allow_secret))
+
+
+def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Expired]:
+    """The notes of many sessions share one lock and one fsync. Each gets its own outcome."""
+    with changing(memory, needs_state=False) as change:
+        refusals = [refusal_of(memory, draft) for draft in drafts]
+        accepted = [draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal]
+        ids = append_once(change, accepted)
+        change.commit()
+        requests = _requests(memory, [draft.session for draft in accepted])
+    saved = (Saved(id=note_id, request=asked) for note_id, asked in zip(ids, requests, strict=True))
+    return [refusal or next(saved) for refusal in refusals]
+
+
+def refusal_of(memory: Memory, draft: Draft) -> MemoError | Expired | None:
+    """What can be told only under the lock."""
+    if draft.session.has_expired:
+        return Expired()
+    erased = memory.marks.known.erased_digests
+    if not erased and not draft.text.startswith(("[redacted ", "[lost ")):
+        return None
+    from optmemd.core.keys import digest_of, why_without_text
+
+    if why_without_text(draft.body):
+        return MemoError("This is the form of an erased record. Reword it.")
+    if digest_of(draft.body) in erased:
+        return MemoError("This text was redacted today, so it would be erased again. Reword it.")
+    return None
+
+
+def append_once(change: Change, drafts: Sequence[Draft]) -> list[int]:
+    """A text that stands at or after what its session has seen is a repeat, and gets that id."""
+    log, ids = change.memory.log, []
+    appended: dict[str, int] = {}
+    for draft in drafts:
+        seen = log.count if draft.session.seen is None else min(draft.session.seen, log.count)
+        if repeats := log.ids_with_text(draft.text, seen, log.count):
+            change.append([])  # its writer may have died before the fsync
+            ids.append(repeats[0])
+        else:
+            if draft.text not in appended:
+                appended[draft.text] = change.append([draft.body])
+            ids.append(appended[draft.text])
+    return ids
+
+
+def _requests(memory: Memory, sessions: Sequence[Session]) -> list[Compression | None]:
+    if is_eager():
+        return [Offers(memory, session).unprompted() for session in sessions]
+    requests: list[Compression | None] = [None] * len(sessions)
+    if sessions:
+        with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
+            extend_tree_by_joining(memory)
+        requests[-1] = Offers(memory, sessions[-1]).after_note()  # one batch covers the group
+    return requests

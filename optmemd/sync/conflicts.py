@@ -1,0 +1,56 @@
+"""Blocks that two machines summarised differently."""
+
+from typing import TypedDict
+
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
+from optmemd.memory.memory import Memory
+from optmemd.sync.capture import Capture
+from optmemd.sync.ledger import Events, Ledger
+from optmemd.sync.replica import machine_name
+
+
+class Candidate(TypedDict):
+    number: int
+    text: str
+    machine: str
+    shown: bool
+
+
+class Conflict(TypedDict):
+    block: str
+    versions: list[Candidate]
+
+
+def conflicts(memory: Memory) -> list[Conflict]:
+    ledger, events = Ledger(memory, machine_name()), Events(memory)
+    found: list[Conflict] = []
+    for block in memory.state.versions.conflicts():
+        competing = ledger.standing(block, events)
+        # A block that was just forgotten or rewritten stays flagged until the next round.
+        if len(competing) > 1 and competing[0].text == memory.summaries.get(block):
+            candidates = [
+                Candidate(number=n, text=version.text or "", machine=version.author, shown=n == 1)
+                for n, version in enumerate(competing, 1)
+            ]
+            found.append({"block": str(block), "versions": candidates})
+    return found
+
+
+def resolve(memory: Memory, block: Block, choice: int | str) -> str:
+    """`choice` is a candidate's number, or a new text. Gives the text that now stands."""
+    no_conflict = MemoError(f"{block} has no conflict.", "conflicts")
+    if block not in memory.state.versions.conflicts():
+        raise no_conflict
+    ledger = Ledger(memory, machine_name())
+    with Capture(ledger).caught_up() as change:
+        events = Events(memory)
+        texts = [version.text or "" for version in ledger.standing(block, events)]
+        if len(texts) < 2:
+            raise no_conflict
+        if isinstance(choice, int) and not 1 <= choice <= len(texts):
+            raise MemoError(f"--keep must be from 1 to {len(texts)}.", "conflicts")
+        chosen = texts[choice - 1] if isinstance(choice, int) else choice
+        ledger.add_version(block, chosen, events)
+        ledger.show_winners(change, [block])
+    return chosen

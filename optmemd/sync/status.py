@@ -1,0 +1,94 @@
+"""How sync is doing, on this machine and as far as it knows of the others."""
+
+import threading
+import time
+from typing import TypedDict
+
+from optmemd.core.errors import MemoError
+from optmemd.machine.settings import SyncLink, load_settings
+from optmemd.memory.memory import Memory
+from optmemd.state.folder import Peer
+from optmemd.sync.link import open_folder, warnings_about
+from optmemd.sync.replica import machine_name
+from optmemd.sync.survey import yet_to_erase
+
+_FOLDER_ANSWER_SECONDS = 3
+
+
+class Machine(TypedDict):
+    id: str
+    name: str
+    this_machine: bool
+    last_heard: str | None
+    notes: int
+    awaited: bool
+
+
+class SyncStatus(TypedDict):
+    enabled: bool
+    folder: str | None
+    encrypted: bool
+    unpublished: int
+    conflicts: int
+    machines: list[Machine]
+    problems: list[str]
+
+
+def sync_status(memory: Memory) -> SyncStatus:
+    state, link = memory.state, load_settings().link(memory.path)
+    published = min(state.meta.notes_published, memory.log.count)
+    machines: list[Machine] = []
+    problems: list[str] = []
+    if link:
+        machines = [_this_machine(memory, published), *map(_other, state.folder.peers().values())]
+        problems += [f"{name} has yet to erase a redacted note." for name in yet_to_erase(state)]
+        problems += _folder_problems(link, memory)
+        problems += state.meta.sync_problems.splitlines()
+    return {
+        "enabled": bool(link),
+        "folder": link.folder if link else None,
+        "encrypted": bool(link and link.encrypted),
+        "unpublished": memory.log.count - published if link else 0,
+        "conflicts": state.versions.count_conflicts(),
+        "machines": machines,
+        "problems": list(dict.fromkeys(problems + warnings_about(memory))),
+    }
+
+
+def _this_machine(memory: Memory, published: int) -> Machine:
+    return {
+        "id": memory.state.meta.machine,
+        "name": machine_name(),
+        "this_machine": True,
+        "last_heard": None,
+        "notes": published,
+        "awaited": False,
+    }
+
+
+def _other(peer: Peer) -> Machine:
+    return {
+        "id": peer.id,
+        "name": peer.name,
+        "this_machine": False,
+        "last_heard": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(peer.heard)),
+        "notes": peer.notes,
+        "awaited": peer.waiting_since is not None,
+    }
+
+
+def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
+    """On a thread, since a network folder can hang."""
+    problems = [f"{link.folder} does not answer."]
+
+    def look() -> None:
+        try:
+            open_folder(link, memory.disk).require_mounted()
+            problems.clear()
+        except (MemoError, OSError) as error:
+            problems[0] = str(error)
+
+    looking = threading.Thread(target=look, daemon=True)
+    looking.start()
+    looking.join(_FOLDER_ANSWER_SECONDS)
+    return list(problems)
