@@ -16,11 +16,11 @@ def is_in_history():
     return done.returncode == 0
 
 
-def install_release(folder):
+def install_release(folder, commit=COMMIT):
     """Gives its `memo`. It shares this environment's libraries, and none of today's code."""
     source, environment = folder / "source", folder / "venv"
     source.mkdir()
-    archive = ["git", "archive", COMMIT, "optmemd", "client", "systemd"]
+    archive = ["git", "archive", commit, "optmemd", "client", "systemd"]
     tar = subprocess.run(archive, cwd=REPOSITORY, check=True, capture_output=True).stdout
     subprocess.run(["tar", "-x", "-C", source], input=tar, check=True)
     venv.create(environment, symlinks=True)

@@ -1,5 +1,6 @@
 import re
 
+from optmemd.core.records import PLACEHOLDER
 from tests.support.agent import asked_blocks, summarise_all
 from tests.support.inprocess import ok, run, summaries_of
 from tests.support.machine import memory_lines
@@ -124,4 +125,10 @@ def test_the_original_works_afterwards(direct, original):
     direct("amend", 2, "new"), direct("retract", 5), direct("pin", 7), direct("redact", 9, "--yes")
     theirs("note", "by the original")
     summarise_all(theirs)
-    assert len(memory_lines(theirs("wake"))) == 18 and direct.json("status")["pending"] == 0
+    assert len(memory_lines(theirs("wake"))) == 18
+    direct("config", "WAKE_LINES=4")
+    wake = theirs("wake")
+    assert "You are awake." in wake and f"#0-7{PLACEHOLDER}" in " ".join(wake.split())
+    assert "2-3" not in summaries_of(direct.store)  # it knows no corrections, so it is not asked
+    summarise_all(direct)
+    assert "#0-7 summary of 0-7" in theirs("wake") and direct.json("status")["pending"] == 0
