@@ -15,6 +15,10 @@ settings.load_profile("quick")
 ORIGINAL = os.environ.get("OPTMEM_ORIGINAL")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "processes: every command of the test is a real process")
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """Code that runs in the test's own process must not see the real home either."""
@@ -26,11 +30,13 @@ def scratch_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def new_machine():
+def new_machine(request):
     machines = []
+    is_marked = request.node.get_closest_marker("processes")
+    defaults = {"in_process": not (is_marked or os.environ.get("OPTMEM_PROCESSES"))}
 
     def make(*arguments, **options):
-        machines.append(Machine(*arguments, **options))
+        machines.append(Machine(*arguments, **(defaults | options)))
         return machines[-1]
 
     yield make

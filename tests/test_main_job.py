@@ -15,6 +15,8 @@ from tests.support.machine import model_hub_variables, wait_until
 from tests.support.model import chat
 from tests.support.pairs import contents
 
+pytestmark = pytest.mark.processes
+
 mcp = pytest.importorskip("mcp")
 
 OWN_PYTHON = f"{sys.base_prefix}/bin/python3"

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.machine import REPOSITORY
 
+pytestmark = pytest.mark.processes
+
 
 def test_an_install_from_git_runs_in_a_home_with_a_space(new_machine):
     if not (REPOSITORY / ".git").exists():

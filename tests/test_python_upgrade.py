@@ -12,6 +12,8 @@ import pytest
 
 from tests.support.machine import REPOSITORY
 
+pytestmark = pytest.mark.processes
+
 # What release 0.1.0 wrote.
 RELEASED_CLIENT = '''\
 #!{interpreter} -IS

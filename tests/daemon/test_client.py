@@ -3,10 +3,13 @@ import sys
 from pathlib import Path
 
 import msgpack
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import optmem_client
+
+pytestmark = pytest.mark.processes
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.text() | st.binary(),

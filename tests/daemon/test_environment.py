@@ -16,6 +16,8 @@ from tests.support.model import ModelServer, chat
 from tests.support.pairs import LONG, contents
 from tests.support.sandbox import linux_only
 
+pytestmark = pytest.mark.processes
+
 DIRECT = {"OPTMEM_DIRECT": "1"}
 LINE = "deploy uploads on staging work"
 RESULT = json.dumps({"is_error": False, "result": LINE})

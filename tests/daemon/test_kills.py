@@ -7,8 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pytest
+
 from tests.support.machine import wait_until
 from tests.support.wire import Wire
+
+pytestmark = pytest.mark.processes
 
 KILLS = int(os.environ.get("OPTMEM_KILLS", "8"))
 

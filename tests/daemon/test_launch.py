@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.processes
+
 _CLIENT = """
 import os, sys, optmem_client
 from optmemd.frontends import launch

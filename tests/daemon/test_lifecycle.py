@@ -15,6 +15,8 @@ from tests.support.machine import is_running, wait_until
 from tests.support.sandbox import denying, linux_only
 from tests.support.wire import Wire
 
+pytestmark = pytest.mark.processes
+
 
 def daemons_of(machine):
     marker = f"OPTMEM_SOCKET={machine.socket}"

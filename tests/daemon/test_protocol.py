@@ -14,6 +14,8 @@ from optmemd.frontends.daemon import connections
 from optmemd.frontends.daemon.protocol import Frames, ProtocolError, checked_request
 from tests.support.wire import Wire, framed
 
+pytestmark = pytest.mark.processes
+
 
 @given(st.binary(max_size=60))
 def test_garbage_parses_or_raises_the_one_error(body):

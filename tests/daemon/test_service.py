@@ -9,6 +9,8 @@ import pytest
 from optmemd.machine.service import launchd_agent
 from tests.support.machine import BIN, wait_until
 
+pytestmark = pytest.mark.processes
+
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.machine import DATA, model_hub_variables, wait_until
 
+pytestmark = pytest.mark.processes
+
 
 def best(machine, query):
     result = machine.json("search", query)

@@ -11,8 +11,8 @@ def run(path, *argv, disk=None, today="2026-01-01", **fields):
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Memory(str(path), disk) as store:
-        return execute(call, Context(request, store))
+    with Memory(str(path), disk) as memory:
+        return execute(call, Context(request, memory))
 
 
 def ok(path, *argv, **options):
@@ -22,12 +22,14 @@ def ok(path, *argv, **options):
 
 
 def opened(path, disk=None):
-    store = Memory(str(path), disk)
-    store.refresh()
-    return store
+    memory = Memory(str(path), disk)
+    memory.refresh()
+    return memory
 
 
 def summaries_of(path):
-    with opened(path) as store:
-        sizes = [1 << level for level in range(1, store.log.count.bit_length())]
-        return {str(block): text for size in sizes for block, text in store.summaries.of_size(size)}
+    with opened(path) as memory:
+        sizes = [1 << level for level in range(1, memory.log.count.bit_length())]
+        return {
+            str(block): text for size in sizes for block, text in memory.summaries.of_size(size)
+        }

@@ -8,12 +8,20 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
+
+import trio
+
+from optmem_client import SERVED
+from optmemd.machine.install import client_source
+from tests.support.standin import run_client
 
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[2]
 DATA = REPOSITORY / "tests" / "data"
+ABOUT_PROCESSES = ("daemon", "mcp")
 
 
 def wait_until(condition, seconds=20):
@@ -41,12 +49,17 @@ def memory_lines(output):
 
 
 class Machine:
-    def __init__(self, mode="direct", home_name="h", program=BIN / "memo", parent="/tmp"):
+    """With `in_process`, a command gets a process of its own only where that could matter."""
+
+    def __init__(
+        self, mode="direct", home_name="h", program=BIN / "memo", parent="/tmp", in_process=False
+    ):
         self.root = Path(tempfile.mkdtemp(prefix="om", dir=parent)).resolve()  # short, for sockets
         self.home = self.root / home_name
         self.home.mkdir()
         self.mode = mode
         self.program = program
+        self.in_process = in_process and program == BIN / "memo"
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin"}
         if mode == "direct":
             self.env["OPTMEM_DIRECT"] = "1"
@@ -66,17 +79,34 @@ class Machine:
         program = self.client if self.client.exists() else self.program
         return [program, *(word if isinstance(word, bytes) else str(word) for word in argv)]
 
-    def run(self, *argv, stdin=b"", env=None, **options):
-        options = {"cwd": self.root, "timeout": 120, **options}
-        done = subprocess.run(
-            self.command(*argv),
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            env=self.env | (env or {}),
-            capture_output=True,
-            **options,
-        )
+    def run(self, *argv, stdin=b"", env=None, cwd=None, **options):
+        """`options` are those of `subprocess.run`. With any, the command gets a real process."""
+        command, env, cwd = self.command(*argv), self.env | (env or {}), cwd or self.root
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        if options or self._needs_a_process(command[1:], env):
+            options = {"capture_output": True, "timeout": 120, **options}
+            done = subprocess.run(command, input=stdin, env=env, cwd=cwd, **options)
+        else:
+            done = run_client(command, stdin, env, cwd)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
+
+    def _needs_a_process(self, words, env):
+        name = " ".join(map(os.fsdecode, words[: 2 if words[:1] == ["hook"] else 1]))
+        goes_to_the_daemon = name in SERVED and env.get("OPTMEM_DIRECT", "") in ("", "0")
+        return (
+            not self.in_process
+            or goes_to_the_daemon
+            or name in ABOUT_PROCESSES
+            or not self._has_this_client()
+            or threading.current_thread() is not threading.main_thread()
+            or trio.lowlevel.in_trio_run()  # some commands call trio.run
+        )
+
+    def _has_this_client(self):
+        if self.client.exists():
+            return self.client.read_bytes() == client_source()
+        return self.program == BIN / "memo"
 
     def __call__(self, *argv, **options):
         """The output of a command that must succeed."""

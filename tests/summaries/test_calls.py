@@ -40,11 +40,11 @@ def no_threads(scratch_home, monkeypatch):
 
 async def test_a_refused_line_is_retried_with_the_reason_a_bounded_number_of_times(autojump_clock):
     model = Scripted("Uploads fail over 9 MB.", GOOD, *["Nonsense"] * 3)
-    caller = ModelCalls(Settings({}), model)
-    assert await caller.line_for(_SAMPLE) == GOOD
+    model_calls = ModelCalls(Settings({}), model)
+    assert await model_calls.line_for(_SAMPLE) == GOOD
     assert "'9' is not in the notes" in model.prompts[1]
     with pytest.raises(Rejected):
-        await caller.line_for(_SAMPLE)
+        await model_calls.line_for(_SAMPLE)
     assert len(model.prompts) == 5
 
 
@@ -56,25 +56,25 @@ async def test_backoff_and_retry_after(autojump_clock):
 
 async def test_the_breaker_opens_pauses_longer_each_time_and_closes(autojump_clock):
     settings, model = Settings({}), Scripted(None, None, None, ModelError("down"), GOOD)
-    caller = ModelCalls(settings, model)
+    model_calls = ModelCalls(settings, model)
     for calls, pause in [(3, FIRST_PAUSE_SECONDS), (4, FIRST_PAUSE_SECONDS * 2)]:
         for _ in range(2):
             with pytest.raises(Halted):
-                await caller.line_for(_SAMPLE)
+                await model_calls.line_for(_SAMPLE)
         assert len(model.times) == calls and read_health(settings).failing
-        assert caller.resumes_at - trio.current_time() == pytest.approx(pause)
-        await trio.sleep_until(caller.resumes_at)
-    assert await caller.line_for(_SAMPLE) == GOOD
+        assert model_calls.resumes_at - trio.current_time() == pytest.approx(pause)
+        await trio.sleep_until(model_calls.resumes_at)
+    assert await model_calls.line_for(_SAMPLE) == GOOD
     assert not read_health(settings).failing
 
 
 async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
     change_settings({"summarizer.daily_calls": 5})
     settings, model = load_settings(), Scripted(*[GOOD] * 9)
-    caller = ModelCalls(settings, model)
+    model_calls = ModelCalls(settings, model)
     async with trio.open_nursery() as nursery:
         for _ in range(5):
-            nursery.start_soon(caller.line_for, _SAMPLE)
+            nursery.start_soon(model_calls.line_for, _SAMPLE)
     assert model.times == [0, 0, 1, 1, 2]
     with pytest.raises(Halted, match="5 calls for today"):
         await ModelCalls(settings, model).line_for(_SAMPLE)
@@ -83,10 +83,10 @@ async def test_concurrency_and_the_daily_cap_bound_the_calls(autojump_clock):
 async def test_no_call_is_made_once_the_file_says_otherwise(autojump_clock, scratch_home):
     change_settings({"summarizer.command": "claude"})
     model = Scripted(GOOD, GOOD)
-    caller = ModelCalls(load_settings(), model)
-    await caller.line_for(_SAMPLE)
+    model_calls = ModelCalls(load_settings(), model)
+    await model_calls.line_for(_SAMPLE)
     with (scratch_home / ".optmem/settings.toml").open("a") as file:
         file.write('backend = "Off"\n')
     with pytest.raises(Halted):
-        await caller.line_for(_SAMPLE)
+        await model_calls.line_for(_SAMPLE)
     assert len(model.prompts) == 1
