@@ -47,6 +47,15 @@ patterns = st.recursive(
 )
 
 
+def is_a_regex(pattern):
+    """Nested forms can refer to a group that is still open."""
+    try:
+        re.compile(pattern)
+    except re.error:
+        return False
+    return True
+
+
 @pytest.fixture
 def indexed(store):
     choose = random.Random(0)
@@ -54,18 +63,18 @@ def indexed(store):
     lines = [f"#{number} 2026-01-01 {text}" for number, text in enumerate(texts)]
     (store / "LOG.txt").write_bytes(b"".join(line.encode().ljust(319) + b"\n" for line in lines))
     ok(store, "index")
-    with opened(store) as current, TrigramIndex(current) as index:
+    with opened(store) as memory, TrigramIndex(memory) as index:
         assert index.covered == 400
         yield index, lines
 
 
 @settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(patterns)
+@given(patterns.filter(is_a_regex))
 def test_the_index_changes_no_result(indexed, regex):
     index, lines = indexed
     narrowed = index.candidates(query) if (query := trigram_query(regex)) else ([], 0)
     expected = [number for number, line in enumerate(lines) if re.search(regex, line, re.I)]
-    assert scan(index.store.log, compiled(regex), *narrowed) == expected
+    assert scan(index.memory.log, compiled(regex), *narrowed) == expected
 
 
 @pytest.mark.parametrize("regex", [r"kes-\d+", "(?=istanbul)", "straße|a\\.b"])
