@@ -5,6 +5,7 @@ Standard library only, for any Python from 3.9. Start-up is most of a call's tim
 """
 
 import _socket
+import gc
 import posix
 import sys
 import time
@@ -233,6 +234,7 @@ def finish(code: int, out: str, err: str) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # direct mode's imports leave no garbage worth looking for
     argv, fields = sys.argv[1:], dict[str, object]()
     try:
         if sys.argv[0].endswith("memo"):

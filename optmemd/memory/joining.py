@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.lines import WITHDRAWN
 from optmemd.core.text import harmless
-from optmemd.memory.change import changing
 from optmemd.memory.lines import source_line
 from optmemd.memory.memory import Memory
 
@@ -38,6 +37,8 @@ def join_any_of(memory: Memory, blocks: Iterable[Block], seconds: float) -> bool
     joinable = [block for block in blocks if joined(memory, block)]
     if not joinable:
         return False
+    from optmemd.memory.change import changing  # most wakes write nothing
+
     with changing(memory, seconds) as change:
         due = [b for b in joinable if b.end <= memory.log.count and not memory.summaries.get(b)]
         change.summarise({block: text for block in due if (text := joined(memory, block))})
@@ -46,6 +47,8 @@ def join_any_of(memory: Memory, blocks: Iterable[Block], seconds: float) -> bool
 
 def extend_tree_by_joining(memory: Memory) -> bool:
     """Summarises what costs only an append. True if there may be more."""
+    from optmemd.memory.change import changing
+
     texts: dict[Block, str] = {}
     with changing(memory) as change:
         too_long = -1  # where a smaller block did not fit: no block over that one can

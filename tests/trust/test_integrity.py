@@ -3,6 +3,7 @@
 import errno
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -154,12 +155,17 @@ def test_an_amendment_on_a_full_disk_is_all_or_nothing(store, tmp_path):
     assert outcomes == {False, True}
 
 
+@pytest.mark.parametrize("seconds_later", [0, 3600])
 @pytest.mark.parametrize(
     ("answering", "offered_again"), [("asked", False), ("asked", True), ("another", False)]
 )
-def test_an_answer_is_refused_after_an_amendment(store, answering, offered_again):
+def test_an_answer_is_refused_after_an_amendment(
+    store, monkeypatch, seconds_later, answering, offered_again
+):
     fill(store, diary(4))
     assert "2-3" in asked_blocks(ok(store, "nap", "--batch", caller="asked"))
+    later = time.time() + seconds_later
+    monkeypatch.setattr(time, "time", lambda: later)
     ok(store, "amend", 2, f"the port is 6543 {LONG}", caller="another")
     if offered_again:
         assert "6543" in ok(store, "nap", "--batch", caller="a third")

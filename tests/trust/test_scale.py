@@ -1,6 +1,8 @@
 """The work that a correction takes, counted. tests/benchmarks/corrections.py times it."""
 
+import cProfile
 import json
+import pstats
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from optmemd.machine import lock
@@ -8,7 +10,6 @@ from optmemd.machine.disk import Disk
 from tests.benchmarks.harness import write_store
 from tests.support.inprocess import ok
 from tests.support.segments import Stranger
-from tests.trust.scenes import fill
 
 
 class CountingDisk(Disk):
@@ -44,31 +45,44 @@ def test_an_early_amendment_costs_the_depth_of_the_tree_and_not_its_size(tmp_pat
     assert large < 2 * small and large_state == small_state
 
 
-def test_imported_amendments_are_written_together(tmp_path):
-    def syncs(count):
-        entries = [{"type": "optmem-export", "version": 1, "config": {}}]
-        for number in range(count * 2):
-            entries.append(
-                {"type": "note", "id": number, "date": "2026-01-01", "text": f"{number}"}
-            )
-        entries += [{"type": "amend", "id": n, "by": count + n} for n in range(count)]
-        entries.append({"type": "end", "notes": count * 2})
-        export, store, disk = tmp_path / "export.jsonl", new_store(tmp_path, count), CountingDisk()
-        export.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
-        ok(store, "import", export, disk=disk)
-        assert ok(store, "recall", "^#", "--json").count("replaced_by") > count // 2
-        return disk.syncs
-
-    assert syncs(64) <= 2 * syncs(8)
+def calls_in(store, *argv):
+    with cProfile.Profile() as profile:
+        ok(store, *argv)
+    return pstats.Stats(profile).total_calls
 
 
-def test_amending_one_fact_again_writes_no_more_than_the_first_time(store):
-    fill(store, ["the fact"])
-    written = []
-    for latest in range(64):
-        ok(store, "amend", latest, f"version {latest}", disk=(disk := CountingDisk()))
-        written.append(disk.bytes)
-    assert max(written[32:]) <= 2 * max(written[:8])
+def export_with(folder, amendments):
+    count = max(map(max, amendments)) + 1
+    entries = [{"type": "optmem-export", "version": 1, "config": {}}]
+    entries += [
+        {"type": "note", "id": n, "date": "2026-01-01", "text": str(n)} for n in range(count)
+    ]
+    entries += [{"type": "amend", "id": old, "by": new} for old, new in amendments]
+    entries.append({"type": "end", "notes": count})
+    (folder / "export.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in entries))
+    return folder / "export.jsonl"
+
+
+def test_the_work_of_an_import_is_linear_in_its_amendments(tmp_path):
+    def calls(count):
+        store = new_store(tmp_path, count)
+        export = export_with(tmp_path, [(n, count + n) for n in range(count)])
+        total = calls_in(store, "import", export)
+        assert f"[replaced by #{count}]" in ok(store, "show", 0)
+        return total
+
+    calls(2)  # loads the modules
+    assert calls(200) < 5 * calls(50)
+
+
+def test_a_fact_that_was_amended_many_times_is_walked_once(tmp_path):
+    def calls(count):
+        store = new_store(tmp_path, count)
+        ok(store, "import", export_with(tmp_path, [(n, n + 1) for n in range(count)]))
+        return calls_in(store, "amend", count, "again") + calls_in(store, "nap", "--batch")
+
+    calls(2)  # loads the modules
+    assert calls(400) < 5 * calls(100)
 
 
 def test_small_segments_are_taken_in_together(tmp_path, monkeypatch):
