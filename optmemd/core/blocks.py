@@ -1,7 +1,5 @@
 """Aligned power-of-two ranges of note ids: the nodes of the summary tree."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,6 +9,7 @@ from optmemd.core.text import is_number, quoted
 LARGEST_FROM_NOTES = 16  # larger blocks are summarised from their halves
 
 
+# Its annotations are not deferred: NamedTuple would compile each, which slows every start.
 class Block(NamedTuple):
     """Sorts smallest first, then oldest. Size 1 is a single note."""
 
@@ -18,11 +17,11 @@ class Block(NamedTuple):
     first: int
 
     @classmethod
-    def at(cls, size: int, slot: int) -> Block:
+    def at(cls, size: int, slot: int) -> "Block":
         return cls(size, slot * size)
 
     @classmethod
-    def parse(cls, name: str) -> Block:
+    def parse(cls, name: str) -> "Block":
         first, _, last = name.removeprefix("#").partition("-")
         if is_number(first) and is_number(last):
             size = int(last) - int(first) + 1
@@ -46,17 +45,17 @@ class Block(NamedTuple):
         return self.first // self.size
 
     @property
-    def parent(self) -> Block:
+    def parent(self) -> "Block":
         return Block.at(self.size * 2, self.slot // 2)
 
-    def halves(self) -> tuple[Block, Block]:
+    def halves(self) -> "tuple[Block, Block]":
         half = self.size // 2
         return Block(half, self.first), Block(half, self.first + half)
 
-    def contains(self, other: Block) -> bool:
+    def contains(self, other: "Block") -> bool:
         return self.first <= other.first and other.end <= self.end
 
-    def ancestors(self, count: int) -> Iterator[Block]:
+    def ancestors(self, count: int) -> "Iterator[Block]":
         """The larger blocks around this one that are complete in a log of `count` notes."""
         block = self.parent
         while block.end <= count:

@@ -3,8 +3,6 @@
 Those that name a variable are in environment.toml, as older releases take them for mistakes.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
