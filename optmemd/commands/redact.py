@@ -27,7 +27,7 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     sync_problem = publish_redaction(memory)
     return {
         "ids": outcome.ids,
-        "unanswered": yet_to_erase(memory.state),
+        "unanswered": memory.even_without_state(lambda: yet_to_erase(memory.state)),
         "sync_problem": sync_problem,
         "unfinished": str(outcome.unfinished) if outcome.unfinished else None,
     }

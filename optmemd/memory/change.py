@@ -41,6 +41,16 @@ class Change:
         self._bodies += bodies
         return self.memory.log.count + len(self._bodies) - len(bodies)
 
+    def take_in(self, bodies: Sequence[bytes]) -> None:
+        """Appends notes from elsewhere. One that was withdrawn here arrives withdrawn."""
+        from optmemd.memory.returning import as_they_were_left
+
+        memory, first_id = self.memory, self.append([])
+        erased = memory.marks.known.erased_digests
+        clean, marks = as_they_were_left(memory.store, memory.state, erased, bodies, first_id)
+        self.append(clean)
+        self._marks += marks
+
     def mark(self, kind: str, note_id: int, successor: int | None = None) -> None:
         """Amends, retracts, pins or unpins. The notes may be new in this change."""
         record = MarkRecord(kind, note_id, self._digest(note_id))

@@ -11,6 +11,7 @@ from optmemd.memory.memory import Memory
 from optmemd.store import leftovers
 
 _FILES_ARE_LEFT, _STATE_IS_LEFT = 1, 2
+_UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
 
 
 def begin(memory: Memory, secrets: Collection[int]) -> None:
@@ -74,7 +75,10 @@ def _erase_files(memory: Memory) -> None:
             note_id: body_without_text(body[:10], "redacted", redacted[note_id].subject[:KEY_BYTES])
             for note_id, body in bodies.items()
         }
-        memory.log.file.overwrite((n, encode_note(n, body)) for n, body in erased.items())
+        records = {note_id: encode_note(note_id, body) for note_id, body in erased.items()}
+        # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
+        memory.log.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
+        memory.log.file.overwrite(records.items())
     remove_traces(memory.path, list(redacted))
 
 

@@ -1,6 +1,6 @@
 """What a note is known by, whatever its id."""
 
-from optmemd.core.keys import NoteKey, body_of, digest_of
+from optmemd.core.keys import NoteKey, body_of, body_without_text, digest_of
 from optmemd.state.state import State
 from optmemd.store.log import Log
 from optmemd.store.recordfile import RECORDS_PER_READ
@@ -12,6 +12,14 @@ def body_at(log: Log, note_id: int) -> bytes:
 
 def digest_at(log: Log, note_id: int) -> bytes:
     return digest_of(body_at(log, note_id))
+
+
+def has_note(log: Log, note_id: int, digest: bytes) -> bool:
+    """True also while its erasure is torn, with the end of the text still in the record."""
+    if digest_at(log, note_id) == digest:
+        return True
+    erased = b"#%d %s" % (note_id, body_without_text(log.date(note_id), "redacted", digest))
+    return log.file.read(note_id).startswith(erased)
 
 
 def published_digest(log: Log, state: State, note_id: int) -> bytes:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from optmemd.core.archive import Archive
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import body_of, body_without_text, digest_of
+from optmemd.core.keys import body_of, digest_of
 from optmemd.core.marks import any_within
 from optmemd.core.progress import Advance
 from optmemd.machine.lock import give_way
@@ -76,18 +76,16 @@ def _append_missing(
 ) -> list[int]:
     """Gives the id that each body has here."""
     unused = {digest: iter(ids) for digest, ids in copies.items()}
-    erased, first_id = change.memory.marks.known.erased_digests, change.memory.log.count
+    first_id = change.memory.log.count
     ids: list[int] = []
     missing: list[bytes] = []
     for body, digest in zip(bodies, digests, strict=True):
         note_id = next(unused[digest], None) if digest in unused else None
         if note_id is None:
             note_id = first_id + len(missing)
-            if digest in erased:
-                body = body_without_text(body[:10], "redacted", digest)
             missing.append(body)
         ids.append(note_id)
-    change.append(missing)
+    change.take_in(missing)
     return ids
 
 

@@ -8,7 +8,7 @@ from optmemd.core.marks import CORRECTIONS, Mark, Placed
 from optmemd.memory import erasure, staging
 from optmemd.memory.identity import digest_at, likely_key
 from optmemd.memory.memory import Memory
-from optmemd.memory.reconcile import reconciled
+from optmemd.memory.reconcile import every_record, reconciled, record_of
 from optmemd.memory.summaries import checksum
 from optmemd.store.markfile import MarkRecord
 
@@ -32,10 +32,12 @@ def check(memory: Memory) -> None:
     """After a crash, a restore or another program's write, makes the store's files agree again."""
     store, state = memory.store, memory.state
     store.marks.restore_padding()
-    in_file = store.marks.read()
-    found = reconciled(memory.log, state, state.marks.placed(), in_file)
-    store.marks.append(found.unfiled)
-    redactions = [_keyed(memory, each) for each in in_file if each.kind == "redact"]
+    in_state = state.marks.placed()
+    records = every_record(store, state, in_state)
+    found = reconciled(memory.log, state, in_state, records)
+    # Also those whose notes the log lacks, since it may get them back.
+    store.marks.append_missing([*map(record_of, in_state), *records])
+    redactions = [_keyed(memory, each) for each in records if each.kind == "redact"]
     if unknown := [mark for mark in redactions if not state.marks.knows(mark)]:
         state.marks.add(unknown)
         erasure.begin(memory, [])
@@ -67,7 +69,8 @@ def _keyed(memory: Memory, record: MarkRecord) -> Mark:
     if record.successor is not None:
         successor = likely_key(state, record.successor, record.successor_digest).packed()
     elif record.successor_digest:
-        successor = NoteKey(record.successor_digest, 0).packed()
+        nth = state.keys.copies(record.successor_digest)  # the next to arrive
+        successor = NoteKey(record.successor_digest, nth).packed()
     mark = Mark(record.kind, subject, successor, record.clock)
     while _is_on_another_copy(memory, mark, record):
         digest, nth = unpacked_key(mark.subject)

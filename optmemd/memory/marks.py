@@ -69,9 +69,9 @@ class Marks:
         if is_checked and state.meta.marks_all_hold:
             return KnownMarks(Corrections(placed), erased_digests=erased)
 
-        from optmemd.memory.reconcile import reconciled
+        from optmemd.memory.reconcile import every_record, reconciled
 
-        records = [] if is_checked else self._store.marks.read()
+        records = [] if is_checked else every_record(self._store, state, placed)
         found = reconciled(self._store.log, state, placed, records)
         corrections = Corrections(found.placed)
         corrected = [record.subject for record in found.unrecorded if record.kind in CORRECTIONS]

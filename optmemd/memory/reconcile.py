@@ -5,23 +5,30 @@ from typing import NamedTuple
 
 from optmemd.core.keys import KEY_BYTES, NoteKey
 from optmemd.core.marks import Mark, Placed
-from optmemd.memory.identity import digest_at, published_digest
+from optmemd.memory.identity import has_note, published_digest
+from optmemd.memory.returning import moved_marks
 from optmemd.state.state import State
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkRecord
+from optmemd.store.store import Store
 
 
 class Reconciled(NamedTuple):
     placed: list[Placed]
     all_hold: bool  # each of STATE.db's counts as it stands
     unrecorded: list[MarkRecord]  # count, and are only in MARKS.txt
-    unfiled: list[MarkRecord]  # count, and are only in STATE.db
 
 
 def record_of(placed: Placed) -> MarkRecord:
     mark, subject, successor = placed
     digests = mark.subject[:KEY_BYTES], mark.successor[:KEY_BYTES]
     return MarkRecord(mark.kind, subject, digests[0], successor, digests[1], mark.clock)
+
+
+def every_record(store: Store, state: State, in_state: Sequence[Placed]) -> list[MarkRecord]:
+    """Those in MARKS.txt, and new ones for notes that have moved."""
+    in_file = store.marks.read()
+    return in_file + moved_marks(store.log, state, [*in_file, *map(record_of, in_state)])
 
 
 def reconciled(
@@ -49,15 +56,14 @@ def reconciled(
         ],
         all_hold=all_hold,
         unrecorded=[record for record in counting if record not in recorded],
-        unfiled=[record for record in counting if record not in filed and _is_whole(record)],
     )
 
 
 def _as_it_holds(log: Log, record: MarkRecord) -> MarkRecord | None:
     """A note that was replaced stays withdrawn, even if the log has lost its successor."""
-    if digest_at(log, record.subject) != record.subject_digest:
+    if not has_note(log, record.subject, record.subject_digest):
         return None
-    if record.successor is None or digest_at(log, record.successor) == record.successor_digest:
+    if record.successor is None or has_note(log, record.successor, record.successor_digest):
         return record._replace(is_tentative=False)
     return None if record.is_tentative else record._replace(successor=None)
 
@@ -69,10 +75,6 @@ def _without_superseded(records: list[MarkRecord]) -> list[MarkRecord]:
     latest = {record.subject: record for record in redactions}
     others = [r for r in records if r.kind != "redact" and r not in in_whole]
     return [*others, *latest.values()]
-
-
-def _is_whole(record: MarkRecord) -> bool:
-    return record.kind != "amend" or record.successor is not None
 
 
 def _mark_of(record: MarkRecord) -> Mark:

@@ -14,6 +14,7 @@ from optmemd.store.recordfile import RecordFile
 
 _WIDTH = 128
 _VERSION = b"1"
+_ABSENT = "-"  # for the id of a successor that the log lacks
 
 
 class MarkRecord(NamedTuple):
@@ -40,6 +41,10 @@ class MarkFile:
     def append(self, records: Sequence[MarkRecord]) -> None:
         if records:
             self.file.append([b"".join(map(_encoded, records))])
+
+    def append_missing(self, records: Sequence[MarkRecord]) -> None:
+        present = set(self.read())
+        self.append([record for record in dict.fromkeys(records) if record not in present])
 
     @contextmanager
     def ahead_of_notes(self, records: Sequence[MarkRecord]) -> Iterator[None]:
@@ -70,8 +75,9 @@ class MarkFile:
 
 def _encoded(record: MarkRecord) -> bytes:
     fields = [record.kind, str(record.clock), str(record.subject), record.subject_digest.hex()]
-    if record.successor is not None:
-        fields += [str(record.successor), record.successor_digest.hex()]
+    if record.kind == "amend":
+        successor = _ABSENT if record.successor is None else str(record.successor)
+        fields += [successor, record.successor_digest.hex()]
     line = _VERSION + (b" ? " if record.is_tentative else b" + ") + " ".join(fields).encode()
     return line.ljust(_WIDTH - 1) + b"\n"
 
@@ -83,7 +89,8 @@ def _decoded(line: bytes) -> MarkRecord | None:
         if kind == "amend":
             successor, successor_digest = rest
             record = record._replace(
-                successor=int(successor), successor_digest=bytes.fromhex(successor_digest)
+                successor=None if successor == _ABSENT else int(successor),
+                successor_digest=bytes.fromhex(successor_digest),
             )
     except ValueError:
         return None

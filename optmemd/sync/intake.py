@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
-from optmemd.core.keys import body_without_text, digest_of
+from optmemd.core.keys import digest_of
 from optmemd.core.marks import KINDS, Mark
 from optmemd.core.progress import Advance
 from optmemd.core.versions import Version
@@ -129,18 +129,15 @@ class Intake:
             yield change
 
     def _adopt_notes(self, change: Change, notes: Sequence[tuple[bytes, int]]) -> None:
-        erased = self._memory.marks.known.erased_digests
         bodies: list[bytes] = []
         added = Counter[bytes]()
         for body, nth in notes:
             digest = digest_of(body)
             if self._state.keys.copies(digest) + added[digest] <= nth:
                 added[digest] += 1
-                if digest in erased:
-                    body = body_without_text(body[:10], "redacted", digest)
                 bodies.append(body)
         if bodies:
-            change.append(bodies)
+            change.take_in(bodies)
             self.notes += len(bodies)
 
     def _adopt_marks(self, change: Change, marks: Sequence[Mark]) -> None:

@@ -109,7 +109,9 @@ class Ledger:
         for mark in self.state.marks.waiting():
             subject = keys.note_id(unpacked_key(mark.subject))
             successor = keys.note_id(unpacked_key(mark.successor)) if mark.successor else None
-            if subject is not None and (successor is not None or not mark.successor):
+            # A note that was replaced is withdrawn, even if its successor never comes.
+            is_new = successor is not None or self.state.marks.subject_of(mark) is None
+            if subject is not None and is_new:
                 ready.append(Placed(mark, subject, successor))
         change.adopt(list(map(record_of, ready)))
 
