@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 from optmemd.machine.disk import Disk
+from tests.support.faults import LOCKS, TroubledDisk, short_waits, torn
+
+LASTING = ["full disk", *LOCKS]  # these go on until the action ends
 
 
 class PowerCut(BaseException):
@@ -39,7 +42,7 @@ class FakeDisk(Disk):
             raise PowerCut if self.failure is PowerCut else OSError(errno.ENOSPC, "No space left")
 
     def write(self, fd, data, offset):
-        super().write(fd, data[: len(data) // 2], offset)
+        super().write(fd, torn(data, offset), offset)
         self._step()
         super().write(fd, data, offset)
 
@@ -61,6 +64,14 @@ class FakeDisk(Disk):
         self._step()
         super().rename(source, target)
 
+    def remove(self, path):
+        self._step()
+        super().remove(path)
+
+    def vacuum(self, database):
+        self._step()
+        super().vacuum(database)
+
     def commit(self, database):
         self._step()
         super().commit(database)
@@ -81,8 +92,11 @@ class FakeDisk(Disk):
 def each_fault(template, scratch, action, aftermath):
     """Yields (folder, outcome of `action`) once for each I/O step that the action takes.
 
-    `aftermath` is "power cut", "zero fill", "kill" or "error".
+    `aftermath` is "power cut", "zero fill", "kill", "error", or one of LASTING.
     """
+    if aftermath in LASTING:
+        yield from _each_lasting_fault(template, scratch, action, aftermath)
+        return
     for step in range(1, 1000):
         folder = scratch / f"{aftermath}-{step}".replace(" ", "-")
         shutil.copytree(template, folder)
@@ -97,5 +111,18 @@ def each_fault(template, scratch, action, aftermath):
         yield folder, outcome
         if not disk.fired:
             assert step > 1, "the action never reached the disk"
+            return
+    raise AssertionError("the action does not end")
+
+
+def _each_lasting_fault(template, scratch, action, trouble):
+    for step in range(0 if trouble in LOCKS else 1, 1000):
+        folder, disk = scratch / f"{trouble}-{step}".replace(" ", "-"), TroubledDisk()
+        shutil.copytree(template, folder)
+        with short_waits(), disk.troubled(folder, trouble, step):
+            outcome = action(folder, disk)
+        yield folder, outcome
+        if not disk.fired:
+            assert step > 0 if trouble in LOCKS else step > 1, "the fault never fired"
             return
     raise AssertionError("the action does not end")

@@ -11,118 +11,19 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from functools import lru_cache
 from pathlib import Path
 from unittest import mock
 
-from optmemd.commands.context import Context, Request
-from optmemd.commands.dispatch import execute, prepare
-from optmemd.core.blocks import completed_between
-from optmemd.core.keys import body_of, body_without_text, digest_of, hashed, split_keys
+from optmemd.core.keys import body_without_text, digest_of, split_keys
 from optmemd.core.lines import WITHDRAWN
 from optmemd.machine.disk import Disk
 from optmemd.memory.joining import joined
-from optmemd.memory.leases import holder_of, open_leases
-from optmemd.memory.memory import Memory
-from optmemd.memory.requests import hash_of, sources_of
-from optmemd.sync.folder import Folder, Marker, write_marker
-from optmemd.sync.ledger import Events, Ledger
-from optmemd.sync.replica import Replica
+from optmemd.sync.folder import Marker, write_marker
 from optmemd.sync.survey import yet_to_erase
+from tests.sync.machine import MEMORY, Killed, Machine, MortalDisk
 from tests.sync.transport import Transport, files_in
 
-MEMORY = "0" * 32
 PADDING = "." * 140  # so that no two notes fit on one line
-
-
-class Killed(BaseException):
-    pass
-
-
-class MortalDisk(Disk):
-    steps_left = None
-    writes = 0
-
-    def _step(self):
-        self.writes += 1
-        if self.steps_left is not None:
-            self.steps_left -= 1
-            if self.steps_left < 0:
-                raise Killed
-
-    def write(self, fd, data, offset):
-        self._step()
-        super().write(fd, data, offset)
-
-    def sync(self, fd):
-        self._step()
-
-    def remove(self, path):
-        self._step()
-        super().remove(path)
-
-    def commit(self, database):
-        self._step()
-        # Each simulated store has one user, and SQLite's file locking is slow.
-        database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        database.execute("PRAGMA journal_size_limit = 0")
-        super().commit(database)
-
-
-class Machine:
-    def __init__(self, root, name):
-        self.name, self.path, self.folder = name, root / name, root / f"{name}-folder"
-        self.disk = MortalDisk()
-        self.store = Memory(str(self.path), self.disk)
-        self.backup = None
-        self.earlier_log = []
-        self.unsynced = set()  # summaries that no round here has seen
-
-    def run(self, *argv, may_fail=False):
-        request = Request([str(word) for word in argv], str(self.path), "2026-01-01")
-        reply = execute(prepare(request), Context(request, self.store))
-        assert reply.code == 0 or may_fail and "Internal" not in reply.err, reply.err
-        return reply.out
-
-    def log(self):
-        self.store.refresh()
-        return _bodies(self.store.log.file.read(0, self.count))
-
-    @property
-    def count(self):
-        return self.store.log.count
-
-    def note_keys(self):
-        return _keys_and_fingerprints(self.log())[0]
-
-    @property
-    def ledger(self):
-        return Ledger(self.store, self.name)
-
-    def winner(self, block):
-        return self.ledger.standing(block, Events(self.store))[0]
-
-    def blocks(self):
-        """Each block, a fingerprint of the notes under it, and its summary."""
-        for block, under in _keys_and_fingerprints(self.log())[1]:
-            yield block, under, self.store.summaries.get(block)
-
-
-@lru_cache(maxsize=16)
-def _bodies(log):
-    return tuple(body_of(log[at : at + 320], at // 320) for at in range(0, len(log), 320))
-
-
-@lru_cache(maxsize=16)
-def _keys_and_fingerprints(bodies):
-    seen, keys = Counter(), []
-    for digest in map(digest_of, bodies):
-        keys.append((digest, seen[digest]))
-        seen[digest] += 1
-    return keys, [
-        (block, hashed(b"", repr(keys[block.first : block.end]).encode()).hex()[:12])
-        for block in completed_between(0, len(keys))
-    ]
 
 
 def is_joined(text):
@@ -142,7 +43,7 @@ class World:
         self.resolutions = set()
         self.corrected, self.redacted = set(), set()
         self.copied_unsynced = set()  # a copy of the store may offer these as its own
-        first = Machine(root, "m0")
+        first = self.new_machine("m0")
         first.path.mkdir()
         first.folder.mkdir()
         write_marker(str(first.folder), Marker(MEMORY, None), first.disk)
@@ -153,12 +54,15 @@ class World:
         for _ in range(self.choose.randint(1, 3)):
             self.add_machine(first, cloned=self.choose.random() < 0.3)
 
+    def new_machine(self, name):
+        return Machine(self.root, name, MortalDisk())
+
     def fresh(self, prefix):
         self.serial += 1
         return f"{prefix} <{self.serial}>"
 
     def add_machine(self, like, cloned):
-        machine = Machine(self.root, f"m{len(self.machines)}")
+        machine = self.new_machine(f"m{len(self.machines)}")
         self.transport.add(machine.folder, like.folder)
         if cloned:
             self.copy(like, machine.path)
@@ -172,10 +76,7 @@ class World:
         self.copied_unsynced |= machine.unsynced
 
     def sync(self, machine):
-        folder = Folder(str(machine.folder), MEMORY, None, machine.disk)
-        result = Replica(machine.store, folder, machine.name, lambda: self.now).run()
-        machine.unsynced.clear()
-        return result
+        return machine.sync(self.now)
 
     # What can happen. Each gives something true if it did.
 
@@ -235,12 +136,7 @@ class World:
     def nap(self, machine):
         due = [(block, under) for block, under, text in machine.blocks() if not text]
         for block, under in due[: self.choose.randint(1, 40)]:
-            with open_leases(str(machine.path)) as leases:
-                shown = hash_of(sources_of(machine.store, block))
-                leases.grant({block: shown}, "single", holder_of(""))
-            # A summary leaks whatever it was written from.
-            sources = " ".join(line["text"] for line in sources_of(machine.store, block))
-            leaks = "".join(sorted(set(re.findall(r"\[s\d+\]", sources))))
+            leaks = machine.offer(block)
             machine.run("nap", block, text := self.fresh(under) + leaks)
             machine.unsynced.add(text)
         return due
@@ -392,12 +288,12 @@ class World:
                 assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
 
 
-def simulate(seed):
+def simulate(seed, new_world=World):
     """Raises AssertionError if a property fails. Gives how often each action took effect."""
     in_memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
     seeded_ids = mock.patch("os.urandom", random.Random(seed).randbytes)
     with tempfile.TemporaryDirectory(dir=in_memory) as root, seeded_ids:
-        world = World(Path(root), seed)
+        world = new_world(Path(root), seed)
         try:
             world.live()
             world.settle()
@@ -408,7 +304,7 @@ def simulate(seed):
     return world.happened
 
 
-if __name__ == "__main__":
+def main(simulate):
     first, count = map(int, sys.argv[1:])
     total, failed = Counter(), 0
     with tempfile.TemporaryDirectory() as os.environ["HOME"]:
@@ -420,3 +316,7 @@ if __name__ == "__main__":
                 failed += 1
     print(f"{count} seeds, {failed} failed: {dict(total)}")
     sys.exit(failed > 0)
+
+
+if __name__ == "__main__":
+    main(simulate)

@@ -1,0 +1,63 @@
+"""Looks for withdrawn text wherever a user could meet it.
+
+A note that may be withdrawn carries a tag, such as `[s7]`, and its summaries repeat the tag.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from optmemd.core.blocks import completed_between
+from optmemd.machine.paths import store_cache
+from optmemd.memory.exporting import entries
+
+TAG = re.compile(r"\[s\d+\]")
+
+
+def tags_in(text):
+    return set(TAG.findall(text))
+
+
+def assert_erased(folder, redacted):
+    for place in (folder, Path(store_cache(str(folder)))) if redacted else ():
+        for path in filter(Path.is_file, place.rglob("*")):
+            left = redacted & tags_in(path.read_bytes().decode("latin-1"))
+            assert not left, f"a secret is left in {path.name}: {left}"
+
+
+def assert_never_unmarked(run, memory, withdrawn, redacted, pick=list):
+    """`run` gives a command's output. `withdrawn` includes what is `redacted`.
+
+    `pick` chooses, among the withdrawn notes, those to open with show and zoom.
+    """
+    if not withdrawn:
+        return
+    memory.refresh()
+    reads = [["wake"], ["recall", r"\[s"], ["nap", "--batch"]]
+    reads.append(["search", *(tag[1:-1] for tag in sorted(withdrawn))])
+    notes = memory.log.notes(0, memory.log.count)
+    for note_id in pick([n for n, note in notes if note and tags_in(note.text) & withdrawn]):
+        reads += [["show", note_id], ["zoom", f"{note_id & ~1}-{note_id | 1}"]]
+    for argv in reads:
+        for text, is_marked in _texts(json.loads(run(*argv, "--json") or "null")):
+            shown = tags_in(text) & (redacted if is_marked else withdrawn)
+            assert not shown, f"{argv[0]} shows a withdrawn note: {text[:60]}"
+    for block in completed_between(0, memory.log.count):
+        shown = tags_in(memory.summaries.get(block) or "") & withdrawn
+        assert not shown, f"summary {block} shows a withdrawn note: {shown}"
+
+
+def write_export(memory, path):
+    memory.refresh()
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in entries(memory, True, int)))
+
+
+def _texts(value, is_marked=False):
+    if isinstance(value, str):
+        yield value, is_marked
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _texts(item, "replaced_by" in value or "retracted" in value)

@@ -1,0 +1,35 @@
+from collections import Counter
+
+import pytest
+
+from optmemd.memory import erasure
+from optmemd.memory.change import Change
+from optmemd.memory.summaries import Summaries
+from optmemd.store.markfile import MarkFile
+from tests.sync.mishaps import TroubledWorld, simulate
+
+
+def test_the_properties_hold():
+    happened = sum(map(simulate, [*range(12), 42, 223]), Counter())
+    assert happened.keys() == {*TroubledWorld.ACTIONS, *TroubledWorld.TROUBLES}
+
+
+def notes_before_marks(self, bodies, marks, real=Change._write_with_marks):
+    self.memory.log.append(bodies or [])
+    real(self, None, marks)
+
+
+BUGS = [
+    ("a failed amend changed", (Change, "_write_with_marks", notes_before_marks)),
+    ("a secret is left", (erasure, "unerased_notes", lambda memory: {})),
+    ("shows a withdrawn note", (MarkFile, "read", lambda self: [])),
+    ("shows a withdrawn note", (Summaries, "is_trusted", lambda self, block, text: True)),
+]
+
+
+@pytest.mark.parametrize(("symptom", "bug"), BUGS)
+def test_a_planted_bug_is_caught(monkeypatch, symptom, bug):
+    monkeypatch.setattr(*bug)
+    with pytest.raises(AssertionError, match=symptom):
+        for seed in range(1, 80, 2):
+            simulate(seed)
