@@ -89,7 +89,7 @@ def amending_one_fact(program, count):
 @contextmanager
 def joining_segments(program, count):
     def work():
-        os.environ.update(machine.env)
+        os.environ.update(machine.env)  # sync keeps its link in the machine's settings
         ok(machine.store, "sync", "join", folder)
         assert len(machine.texts()) >= count
 
@@ -112,15 +112,15 @@ GROWING = [
 def growth(program, _):
     def seconds(scenario, count):
         with scenario(program, count) as (_, work):
-            started = time.perf_counter()
+            started, cpu_started = time.perf_counter(), time.process_time()
             work()
-            return time.perf_counter() - started
+            return time.perf_counter() - started, time.process_time() - cpu_started
 
-    header("Work", "Seconds", "For a quarter", "Ratio")
+    header("Work", "Seconds", "For a quarter", "Ratio", "CPU seconds", "For a quarter", "Ratio")
     for title, scenario, count in GROWING:
-        turns = [(seconds(scenario, count), seconds(scenario, count // 4)) for _ in range(3)]
-        whole, quarter = map(statistics.median, zip(*turns, strict=True))
-        row(title.format(count), whole, quarter, whole / quarter)
+        turns = [(*seconds(scenario, count), *seconds(scenario, count // 4)) for _ in range(3)]
+        wall, cpu, quarter, quarter_cpu = map(statistics.median, zip(*turns, strict=True))
+        row(title.format(count), wall, quarter, wall / quarter, cpu, quarter_cpu, cpu / quarter_cpu)
 
 
 def contention(program, size):
@@ -182,12 +182,12 @@ def beside_the_release(program, _):
                 stack.enter_context(machine_with(each, 1000, mode)) for each in (program, release)
             )
             for name, words in calls.items():
-                ms = medians(
-                    41,
-                    new=lambda m=new, n=name, w=words: milliseconds(m, n, *w()),
-                    old=lambda m=old, n=name, w=words: milliseconds(m, n, *w()),
-                )
-                row(mode, name, *ms.values(), ms["new"] / ms["old"])
+                turns = [
+                    [milliseconds(machine, name, *words()) for machine in (new, old)]
+                    for _ in range(102)
+                ][1:]  # the first only warms up
+                ratio = statistics.median(ours / theirs for ours, theirs in turns)
+                row(mode, name, *map(statistics.median, zip(*turns, strict=True)), ratio)
 
 
 def main():
