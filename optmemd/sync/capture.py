@@ -59,7 +59,8 @@ class Capture:
         readable = {note_id for note_id in changed if self._memory.log.note(note_id)}
         while same - 1 in readable:
             same -= 1
-        keep = same if end - same > 1 else end
+        is_one_edit = end == keyed and end - same == 1
+        keep = end if is_one_edit else same
         if keep < keyed:
             self._ledger.unkey_from(change, keep)
             self._ledger.start_afresh()  # our old subfolder now gives back what the log lost

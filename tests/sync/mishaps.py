@@ -251,7 +251,10 @@ class TroubledWorld(World):
         if self.syncs:
             self.redacted = {tag.encode() for each in self.machines for tag in each.redacted}
             self.check_erasure()
-            notes = [sorted(machine.note_keys()[:-1]) for machine in self.machines]
+            # Exempt: a restored log that differs in single records. Sync reports those as damage.
+            sound = [each for each in self.machines if not each.store.state.meta.damaged]
+            self.happened["reported as damage"] += len(self.machines) - len(sound)
+            notes = [sorted(machine.note_keys()[:-1]) for machine in sound]
             assert all(each == notes[0] for each in notes), "notes differ"
 
 

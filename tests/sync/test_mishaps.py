@@ -33,3 +33,7 @@ def test_a_planted_bug_is_caught(monkeypatch, symptom, bug):
     with pytest.raises(AssertionError, match=symptom):
         for seed in range(1, 80, 2):
             simulate(seed)
+
+
+def test_a_note_that_follows_a_restore_under_a_locked_state_is_not_taken_for_damage():
+    assert not simulate(540)["reported as damage"]
