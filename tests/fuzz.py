@@ -61,7 +61,7 @@ def imported(data):
         ).entries:
             assert entry.text and keys.is_valid_body(f"{entry.date} {entry.text}".encode())
     with suppress(MemoError):
-        assert all(map(keys.is_valid_body, archive.parse_archive(lines, text.refuse_secret).bodies))
+        assert all(map(keys.is_valid_body, archive.parse_export(lines, text.refuse_secret).bodies))
 
 
 EXPORT = b"""{"type":"optmem-export","version":1,"config":{}}

@@ -133,6 +133,7 @@ def exchange(request: "dict[str, Any]") -> "dict[str, Any]":
                 reply: dict[str, Any] = unpack(data, 4)[0]
                 if reply["status"] != "working":
                     return reply
+                request.update(reply.get("remember") or {})  # for a retry
                 data = data[end:]
             elif chunk := connection.recv(1 << 16):
                 data += chunk
@@ -174,6 +175,23 @@ def is_one_command_shell(pid: str) -> bool:
     return program.endswith(b"sh") and any(word in (b"-c", b"-lc", b"-ic") for word in words)
 
 
+def folder() -> str:
+    try:
+        return posix.getcwd()
+    except OSError:  # it was deleted
+        return ""
+
+
+def event_if_any() -> bytes:
+    """What a harness has sent to a hook. Some callers leave stdin open, so it is never awaited."""
+    import select
+
+    try:
+        return posix.read(0, 1 << 16) if select.select([0], [], [], 0)[0] else b""
+    except OSError:
+        return b""
+
+
 def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
     """Runs one memo command. Gives its exit code, output and error text.
 
@@ -191,6 +209,7 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
         "memo": home() + "/.optmem/memo",
         "readonly": variable("OPTMEM_READONLY") not in ("", "0"),
         "caller": caller(),
+        "cwd": folder(),
         **fields,
     }
     reply: dict[str, Any] = {"status": "direct"}
@@ -241,6 +260,8 @@ def main() -> None:
             fields["memo"] = absolute(sys.argv[0])
         if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve"):
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
+        elif argv[:2] == ["hook", "session-start"] and not posix.isatty(0):
+            fields["stdin"] = event_if_any()
         finish(*run(argv, **fields))
     except KeyboardInterrupt:
         posix._exit(130)

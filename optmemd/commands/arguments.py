@@ -5,17 +5,28 @@ argparse would read a note such as "-5 degrees" as an option, and is slow to imp
 A usage string is the grammar. `NAME` is required, `[NAME]` optional and `[NAME...]` the rest;
 `:N` makes one a number. `[--flag]` is a switch, and `[--option VALUE]` takes a value, which is a
 number if it is written `N`. Each becomes the keyword argument of the same name.
+
+`ID` and `BLOCK` may carry a project's name. That, and the flags which choose a memory, become the
+call's scope, and never reach the function.
 """
 
 from collections.abc import Iterator
 from functools import cache
+from keyword import iskeyword
 from typing import NamedTuple
 
+from optmemd.commands.context import Scope
 from optmemd.commands.table import COMMANDS, Arguments, Command
 from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL, split_id
 from optmemd.core.text import is_number, quoted
 
 HELP_FLAGS = ("--help", "-h")
+_SCOPE_FLAGS = {
+    "one": " [--here] [--project NAME] [--global]",
+    "many": " [--here] [--project NAME] [--global] [--all]",
+}
+_ID_SLOTS = ("ID", "IDS", "BLOCK")
 
 
 class Call(NamedTuple):
@@ -23,6 +34,12 @@ class Call(NamedTuple):
     command: Command
     arguments: Arguments
     as_json: bool
+    scope: Scope
+
+    @property
+    def may_mean_a_project(self) -> bool:
+        """The blocks in a nap's answers can come on stdin, which is not parsed here."""
+        return self.scope != Scope() or bool(self.arguments.get("answers"))
 
     @property
     def is_writing(self) -> bool:
@@ -43,7 +60,7 @@ class _Grammar(NamedTuple):
 def parse(argv: list[str]) -> Call:
     name = _command_name(argv)
     command = COMMANDS[name]
-    grammar = _grammar(command.usage)
+    grammar = _grammar(command.usage + _SCOPE_FLAGS.get(command.scope, ""))
     words = iter(argv[name.count(" ") + 1 :])
     arguments: Arguments = {}
     positionals: list[str] = []
@@ -65,13 +82,42 @@ def parse(argv: list[str]) -> Call:
             positionals.append(word)
         else:
             raise _misuse(name, f"It has no option {quoted(word)}.")
+    names = _take_names_from_ids(grammar.positionals, positionals) if command.scope else []
     _bind(name, grammar.positionals, positionals, arguments)
+    scope = _scope(name, names, arguments)
     as_json = bool(arguments.pop("json", False))
-    return Call(name, command, arguments, as_json)
+    return Call(name, command, arguments, as_json, scope)
 
 
 def usage(name: str) -> str:
-    return f"{name} {COMMANDS[name].usage.replace(':N', '')}".strip()
+    command = COMMANDS[name]
+    return f"{name} {command.usage.replace(':N', '')}".strip() + _SCOPE_FLAGS.get(command.scope, "")
+
+
+def _take_names_from_ids(slots: list[str], words: list[str]) -> list[str | None]:
+    """Ids come first. None stands for one that names no project."""
+    if not slots or slots[0].strip("[].").partition(":")[0] not in _ID_SLOTS:
+        return []
+    names = []
+    for position in range(len(words) if "..." in slots[0] else min(len(words), 1)):
+        name, words[position] = split_id(words[position])
+        names.append(name)
+    return names
+
+
+def _scope(name: str, in_ids: list[str | None], arguments: Arguments) -> Scope:
+    if COMMANDS[name].scope not in _SCOPE_FLAGS:  # any such flags are the command's own
+        return Scope(tuple(each or GLOBAL for each in in_ids))
+    flags = [flag for flag in ("here", "project", "global", "all") if _parameter(flag) in arguments]
+    if len(flags) > 1:
+        raise _misuse(name, f"--{flags[0]} and --{flags[1]} do not go together.")
+    names = list(filter(None, in_ids))
+    if project := arguments.pop("project", None):
+        names.append(str(project).lower())
+    if arguments.pop("global_", False):
+        names.append(GLOBAL)
+    here, is_all = arguments.pop("here", False), arguments.pop("all", False)
+    return Scope(tuple(names), bool(here), bool(is_all))
 
 
 def _command_name(argv: list[str]) -> str:
@@ -79,7 +125,7 @@ def _command_name(argv: list[str]) -> str:
         raise HelpWanted(" ".join(argv[1:3]))
     if argv[0] == "--version":
         raise HelpWanted(argv[0])
-    for name in (argv[0], " ".join(argv[:2])):
+    for name in (" ".join(argv[:2]), argv[0]):
         if name in COMMANDS:
             return name
     actions = [name.split()[1] for name in COMMANDS if name.startswith(f"{argv[0]} ")]
@@ -131,7 +177,8 @@ def _number(name: str, label: str, word: str) -> int:
 
 
 def _parameter(flag: str) -> str:
-    return flag.lstrip("-").replace("-", "_")
+    name = flag.lstrip("-").replace("-", "_")
+    return f"{name}_" if iskeyword(name) else name
 
 
 def _misuse(name: str, cause: str) -> MemoError:

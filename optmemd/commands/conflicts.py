@@ -35,4 +35,4 @@ def resolve(
         choice = keep
     else:
         raise MemoError("resolve takes either --keep N or a new text.", "conflicts")
-    return {"block": str(target), "text": competing.resolve(memory, target, choice)}
+    return {"block": memory.id_of(target), "text": competing.resolve(memory, target, choice)}

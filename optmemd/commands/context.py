@@ -4,12 +4,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError, Unavailable
 from optmemd.core.progress import Advance, unwatched
+from optmemd.core.text import is_number
 from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
+from optmemd.projects.library import Library, Project
+
+if TYPE_CHECKING:
+    from optmemd.projects.places import Place
 
 MAX_STDIN_BYTES = 32_000
 
@@ -27,6 +32,16 @@ class Request(NamedTuple):
     readonly: bool = False
     caller: str = ""
     voice: str = "shell"
+    cwd: str = ""
+    project_seen: str = ""  # "ID COUNT": what `seen` is for the global memory
+
+
+class Scope(NamedTuple):
+    """Which memories a command line asks for."""
+
+    names: tuple[str, ...] = ()  # from --project, --global and ids
+    here: bool = False
+    is_all: bool = False
 
 
 class RunningDaemon(NamedTuple):
@@ -69,9 +84,22 @@ class Host(NamedTuple):
 
 class Context(NamedTuple):
     request: Request
-    memory: Memory
+    library: Library
     host: Host = Host()
     wants_json: bool = False  # only a stream needs to know
+    scope: Scope = Scope()
+    project: Project | None = None  # the one that the call means; None for the global memory
+    place: "Place | None" = None  # the caller's folder, if the call means its project
+    notice: str = ""  # for the end of a write's first line
+
+    @property
+    def memory(self) -> Memory:
+        return self.library.open(self.project)
+
+    @property
+    def unregistered(self) -> bool:
+        """The call means a project that its first note has yet to start."""
+        return self.place is not None and self.project is None
 
     @property
     def session(self) -> Session:
@@ -79,11 +107,19 @@ class Context(NamedTuple):
         return Session(
             name=request.caller,
             today=request.today,
-            seen=request.seen,
+            seen=self._notes_seen(),
             expires=request.expires,
             readonly=request.readonly,
             memo_bytes=len(os.fsencode(request.memo)) + 8,  # it may need quotes
         )
+
+    def _notes_seen(self) -> int | None:
+        if not self.project:
+            return self.request.seen
+        project_id, _, count = self.request.project_seen.partition(" ")
+        if not is_number(count):
+            return None
+        return int(count) if project_id == self.project.id else 0
 
     def text(self, argument: str) -> str:
         """The argument itself or, for `-`, what came on stdin."""

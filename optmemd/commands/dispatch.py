@@ -7,7 +7,9 @@ from contextlib import suppress
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Request
 from optmemd.commands.render.wording import Reply, Wording
+from optmemd.commands.scope import finish_reorganising, selected, with_current_ids
 from optmemd.core.errors import Busy, Expired, MemoError, explained
+from optmemd.projects.library import Project
 
 _OUTCOME_UNKNOWN = (
     "The daemon has the same request and does not answer, so the outcome is unknown. "
@@ -37,54 +39,75 @@ def prepare(request: Request) -> Call | Reply:
 def execute(call: Call, context: Context) -> Reply:
     """Raises only `Expired`."""
     try:
+        if call.is_writing:
+            finish_reorganising(context)
+        context = selected(call, context._replace(wants_json=call.as_json))
         if call.command.reads_first:
             context.memory.refresh()
-        result = call.command.function(context._replace(wants_json=call.as_json), **call.arguments)
+        result = call.command.function(context, **with_current_ids(call, context))
         if call.command.streams:
-            return _stream(call, context.request, result)
-        return _success(call, context.request, result)
+            return _stream(call, context, result)
+        return _success(call, context, result)
     except Expired:
         raise
     except Exception as error:
-        reply = failure(context.request, error)
+        reply = failure(context.request, error, context.project)
         if isinstance(error, Busy) and context.host.daemon_has_request:
             return reply._replace(err=reply.err + _OUTCOME_UNKNOWN)
         return reply
 
 
 def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]:
-    """Runs `note` calls on one memory with a single lock and fsync."""
+    """Runs `note` calls with a single lock and fsync for each memory."""
     from optmemd.commands.note import NoteCall, note_together
 
-    calls = [
-        NoteCall(context, str(call.arguments["text"]), "allow_secret" in call.arguments)
-        for call, context in jobs
-    ]
+    finish_reorganising(jobs[0][1])
+    try:
+        calls = [
+            NoteCall(
+                selected(call, context),
+                str(call.arguments["text"]),
+                "allow_secret" in call.arguments,
+            )
+            for call, context in jobs
+        ]
+    except (MemoError, OSError) as error:  # nothing is written yet, so each can fail alone
+        if len(jobs) == 1:
+            return [failure(jobs[0][1].request, error)]
+        return [reply for job in jobs for reply in execute_notes([job])]
     try:
         outcomes = note_together(calls)
     except Exception as error:
         return [failure(context.request, error) for _, context in jobs]
     replies: list[Reply | Expired] = []
-    for (call, context), outcome in zip(jobs, outcomes, strict=True):
+    for (call, _), (context, *_), outcome in zip(jobs, calls, outcomes, strict=True):
         if isinstance(outcome, Expired):
             replies.append(outcome)
-        elif isinstance(outcome, MemoError):
+        elif isinstance(outcome, MemoError | OSError):
             replies.append(failure(context.request, outcome))
         else:
-            replies.append(_success(call, context.request, outcome))
+            replies.append(_success(call, context, outcome))
     return replies
 
 
-def failure(request: Request, error: Exception) -> Reply:
+def failure(request: Request, error: Exception, project: Project | None = None) -> Reply:
     cause = (
         explained(error, request.store) if isinstance(error, MemoError | OSError) else _bug(error)
     )
-    advice = f"\n{Wording(request).run(cause.run)}" if cause.run else ""
+    advice = (
+        f"\n{Wording(request, project.name if project else None).run(cause.run)}"
+        if cause.run
+        else ""
+    )
     return Reply(1, "", f"{cause}{advice}\n")
 
 
-def _success(call: Call, request: Request, result: object) -> Reply:
-    text = call.command.renderer(result, Wording(request))
+def _success(call: Call, context: Context, result: object) -> Reply:
+    project = context.project.name if context.project else None
+    if isinstance(result, dict):
+        # A command that has started a project says so itself.
+        project = result.setdefault("project", project) if project else result.get("project")
+    text = call.command.renderer(result, Wording(context.request, project, context.notice))
     # A renderer gives a whole reply where a result can be a partial failure.
     reply = text if isinstance(text, Reply) else Reply(0, text and text + "\n")
     if call.as_json:
@@ -94,11 +117,11 @@ def _success(call: Call, request: Request, result: object) -> Reply:
     return reply
 
 
-def _stream(call: Call, request: Request, entries: Iterable[object]) -> Reply:
+def _stream(call: Call, context: Context, entries: Iterable[object]) -> Reply:
     """Writes to stdout as it goes, so it runs only in the caller's process."""
     import json
 
-    render, wording = call.command.renderer, Wording(request)
+    render, wording = call.command.renderer, Wording(context.request)
     with suppress(BrokenPipeError), open(1, "w", encoding="utf-8", closefd=False) as output:
         for entry in entries:
             output.write(json.dumps(entry) + "\n" if call.as_json else render(entry, wording))

@@ -1,41 +1,75 @@
 """The commands that a harness runs as hooks. Neither ever fails a session."""
 
 import json
+import os
 import sys
+from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
+from optmemd.commands.scope import follow_repository, here_if_any
 from optmemd.commands.table import COMMANDS
+from optmemd.commands.wake import wake
 from optmemd.core.errors import MemoError
 from optmemd.memory.layout import remember_hook_lines
-from optmemd.memory.wake import Wake, wake
+from optmemd.memory.wake import Wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
 _MAX_EVENT_BYTES = 1 << 24
+_PROBLEM_BYTES = 600
 
 
 class SessionStart(TypedDict):
     reply: str
     wake: Wake | None
-    problem: str | None
+    problem: str | None  # beside a wake, why the project's memory is missing from it
+    project: str | None
 
 
 def session_start(context: Context, reply: str = "text") -> SessionStart:
-    memory = context.memory
     if reply not in WAKE_BYTES:
-        problem = f"--reply takes one of {', '.join(WAKE_BYTES)}."
-        return {"reply": "text", "wake": None, "problem": problem}
+        misuse = f"--reply takes one of {', '.join(WAKE_BYTES)}."
+        return {"reply": "text", "wake": None, "problem": misuse, "project": None}
+    context = context._replace(request=context.request._replace(cwd=_session_folder(context)))
+    problem = None
     try:
-        memory.refresh()
-        result = wake(memory, context.session, max_bytes=WAKE_BYTES[reply])
+        try:
+            context = here_if_any(context)
+            context.memory.refresh()
+        except (MemoError, OSError) as error:  # the global memory may still be fine
+            context, problem = context._replace(project=None), str(error)
+            context.memory.refresh()
+        result = wake(context, bytes=WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem else 0))
         if not context.request.readonly:
-            remember_hook_lines(memory, result["lines"])
+            _remember_session(context, result)
     except Exception as error:
         cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
-        return {"reply": reply, "wake": None, "problem": cause}
-    return {"reply": reply, "wake": result, "problem": None}
+        return {"reply": reply, "wake": None, "problem": cause, "project": None}
+    return {"reply": reply, "wake": result, "problem": problem, "project": context.memory.project}
+
+
+def _session_folder(context: Context) -> str:
+    """The harness's event knows where the session is now. A hook starts where it began."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        event = json.loads(context.request.stdin)
+        folder = event.get("cwd") or event["workspace_roots"][0]
+        if os.path.isabs(folder) and os.path.isdir(folder):
+            return str(folder)
+    return context.request.cwd
+
+
+def _remember_session(context: Context, result: Wake) -> None:
+    project, lines = context.project, result["lines"]
+    global_lines = [line for line in lines if "project" not in line]
+    remember_hook_lines(context.library.global_memory, global_lines, is_shared=bool(project))
+    if project:
+        from optmemd.projects.stores import record_use
+
+        remember_hook_lines(context.memory, lines[len(global_lines) :], is_shared=True)
+        record_use(project.store)
+        follow_repository(context)
 
 
 def pre_tool_use(context: Context) -> str | None:

@@ -21,7 +21,7 @@ def nap(
     return summaries.answer(
         context.memory,
         context.session,
-        _pairs(context, answers),
+        pairs_in(context, answers),
         is_single=len(answers) == 2,
         wants_batch=batch,
         allow_secret=allow_secret,
@@ -31,10 +31,10 @@ def nap(
 def forget(context: Context, block: str) -> Forgot:
     target = Block.parse(block)
     dropped = summaries.forget(context.memory, context.session, target)
-    return {"block": str(target), "summaries": dropped}
+    return {"block": context.memory.id_of(target), "summaries": dropped}
 
 
-def _pairs(context: Context, answers: list[str]) -> list[tuple[str, str]]:
+def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
     if answers == ["-"]:
         lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
         if not lines:

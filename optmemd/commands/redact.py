@@ -22,7 +22,7 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     memory = context.memory
     plan = redacting.plan(memory, id)
     if not yes:
-        _confirm(plan)
+        _confirm(plan, memory.id_of(id))
     outcome = redacting.redact(memory, plan)
     sync_problem = publish_redaction(memory)
     return {
@@ -33,13 +33,13 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     }
 
 
-def _confirm(plan: redacting.Plan) -> None:
+def _confirm(plan: redacting.Plan, name: str) -> None:
     if not (sys.stdin and sys.stdin.isatty()):
         raise MemoError(
-            "Redacting cannot be undone. To confirm, add --yes.", f"redact {plan.note_id} --yes"
+            "Redacting cannot be undone. To confirm, add --yes.", f"redact {name} --yes"
         )
     others = len(plan.copies) - 1
     also = f" and {counted(others, 'identical copy', 'identical copies')}" if others else ""
-    print(f"Erase #{plan.note_id} {quoted(plan.text)}{also} for good? [y/N] ", end="", flush=True)
+    print(f"Erase #{name} {quoted(plan.text)}{also} for good? [y/N] ", end="", flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise MemoError("Nothing was erased.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Argument = str | int | bool | list[str]
 Arguments = dict[str, Argument]  # by the name of the function's parameter
@@ -18,6 +18,8 @@ class Command(NamedTuple):
     writes: bool | Callable[[Arguments], bool] = False
     reads_first: bool = True  # the memory must exist, and is refreshed before the function runs
     free_text: bool = False  # an argument may start with a dash
+    scope: Literal["", "one", "many", "ids"] = ""  # how many memories flags may choose
+    starts_projects: bool = False  # --here may mean a project that has no memory yet
     streams: bool = False  # the function yields entries, and the renderer takes one
 
     @property
@@ -43,16 +45,20 @@ COMMANDS = {
         reads_first=False,
     ),
     "wake": Command(
-        "[PART:N] [AS_OF:N] [--bytes N]",
+        "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
         "read the memory: recent notes in full, older ones as summaries",
         "wake:wake",
         "memory:wake",
+        scope="one",
+        starts_projects=True,
     ),
     "note": Command(
         "TEXT [--allow-secret]",
         "save one line; - reads it from stdin",
         "note:note",
         "memory:saved",
+        scope="one",
+        starts_projects=True,
         writes=True,
         reads_first=False,
         free_text=True,
@@ -62,6 +68,7 @@ COMMANDS = {
         "ask for blocks to compress, or answer with pairs: a-b TEXT; - reads stdin",
         "nap:nap",
         "memory:nap",
+        scope="one",
         writes=True,
         free_text=True,
     ),
@@ -70,6 +77,8 @@ COMMANDS = {
         "find notes by words or a question, best first",
         "search:search",
         "memory:search",
+        scope="many",
+        starts_projects=True,
         free_text=True,
     ),
     "recall": Command(
@@ -77,14 +86,19 @@ COMMANDS = {
         "find notes by regular expression, ignoring case",
         "recall:recall",
         "memory:recall",
+        scope="many",
+        starts_projects=True,
         free_text=True,
     ),
-    "zoom": Command("BLOCK", "open a block into its halves", "zoom:zoom", "memory:zoom"),
+    "zoom": Command(
+        "BLOCK", "open a block into its halves", "zoom:zoom", "memory:zoom", scope="one"
+    ),
     "forget": Command(
         "BLOCK",
         "drop a bad summary and those built on it; notes stay",
         "nap:forget",
         "memory:forget",
+        scope="one",
         writes=True,
     ),
     "amend": Command(
@@ -92,30 +106,55 @@ COMMANDS = {
         "save a correction that replaces a note",
         "correct:amend",
         "upkeep:marked",
+        scope="one",
         writes=True,
         free_text=True,
     ),
     **{
-        name: Command("ID:N", summary, f"correct:{name}", "upkeep:marked", writes=True)
+        name: Command("ID:N", summary, f"correct:{name}", "upkeep:marked", writes=True, scope="one")
         for name, summary in [
             ("retract", "withdraw a note without a successor"),
             ("pin", "show a note in full in every wake"),
             ("unpin", "stop showing a pinned note in full"),
         ]
     },
-    "show": Command("ID:N", "show a note with its history", "correct:show", "memory:zoom"),
+    "show": Command(
+        "ID:N", "show a note with its history", "correct:show", "memory:zoom", scope="one"
+    ),
     "redact": Command(
         "ID:N [--yes]",
         "erase a note's text everywhere, for good",
         "redact:redact",
         "upkeep:redacted",
+        scope="one",
         writes=True,
     ),
+    "move": Command(
+        "[IDS...] [--here] [--project NAME] [--global] [--matching REGEX] [--from NAME] "
+        "[--dry-run]",
+        "take notes, with their corrections, to a project or to the global memory",
+        "move:move",
+        "projects:moved",
+        writes=lambda arguments: "dry_run" not in arguments,
+        scope="ids",
+    ),
+    "projects": Command("", "list the projects", "projects:list_projects", "projects:listed"),
+    **{
+        f"projects {name}": Command(usage, summary, f"projects:{name}", "setup:done", writes=True)
+        for name, usage, summary in [
+            ("rename", "OLD NEW", "give a project another name; the old one keeps working"),
+            ("link", "NAME [FOLDER] [--new]", "make a folder, and all below it, part of a project"),
+            ("merge", "SOURCE INTO", "make one project of two"),
+            ("private", "[NAME] [--off]", "keep a project from sync and from any summarizer"),
+            ("remove", "NAME [--yes]", "erase a project everywhere, for good"),
+        ]
+    },
     "check": Command(
         "[--repair]",
         "verify the memory, and list secrets in it",
         "check:check",
         "upkeep:checked",
+        scope="one",
         writes=_given("repair"),
         reads_first=False,
     ),
@@ -124,6 +163,7 @@ COMMANDS = {
         "print the notes; with --json, everything",
         "export:export",
         "upkeep:exported",
+        scope="many",
         streams=True,
     ),
     "import": Command(
@@ -131,6 +171,8 @@ COMMANDS = {
         "add lines of 'YYYY-MM-DD text', or an export; - reads stdin",
         "importing:import_file",
         "memory:imported",
+        scope="one",
+        starts_projects=True,
         writes=True,
     ),
     "index": Command(
@@ -138,12 +180,14 @@ COMMANDS = {
         "bring the search indexes up to date",
         "search:index",
         "setup:indexed",
+        scope="one",
     ),
     "summarize": Command(
         "[--test]",
         "have the configured model write every summary that is due",
         "summarize:summarize",
         "setup:summarized",
+        scope="one",
         writes=True,
         reads_first=False,
     ),
@@ -176,12 +220,14 @@ COMMANDS = {
         "list blocks that machines summarised differently",
         "conflicts:conflicts",
         "sync:conflicts",
+        scope="one",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",
         "settle a conflict everywhere, with a listed text or a new one",
         "conflicts:resolve",
         "sync:resolved",
+        scope="one",
         writes=True,
         free_text=True,
     ),
@@ -190,6 +236,7 @@ COMMANDS = {
         "write the memory as one HTML page",
         "view:view",
         "harness:viewed",
+        scope="one",
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove]",
@@ -232,6 +279,7 @@ COMMANDS = {
         "show or set the store's sizes: NAME=N",
         "configure:config",
         "setup:rows",
+        scope="one",
         writes=_given("assignments"),
     ),
     "settings": Command(
@@ -243,7 +291,11 @@ COMMANDS = {
         reads_first=False,
     ),
     "status": Command(
-        "", "show the state of the memory and the daemon", "status:status", "setup:status"
+        "",
+        "show the state of the memory and the daemon",
+        "status:status",
+        "setup:status",
+        scope="one",
     ),
     **{
         name: Command("", summary, f"daemon:{function}", "setup:done", True, reads_first=False)

@@ -5,6 +5,15 @@ from optmemd.memory import wake as waking
 
 
 def wake(
-    context: Context, part: int = 1, as_of: int | None = None, bytes: int | None = None
+    context: Context,
+    part: int = 1,
+    as_of: int | None = None,
+    global_as_of: int | None = None,
+    bytes: int | None = None,
 ) -> waking.Wake:
-    return waking.wake(context.memory, context.session, part, as_of, max_bytes=bytes)
+    """With a project, the global memory comes too."""
+    memories = [waking.AsOf(context.memory, as_of)]
+    if context.project:
+        context.library.global_memory.refresh()
+        memories.insert(0, waking.AsOf(context.library.global_memory, global_as_of))
+    return waking.wake(memories, context.session, part, max_bytes=bytes)

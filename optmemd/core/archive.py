@@ -1,17 +1,18 @@
 """Notes with their marks and summaries, outside any store."""
 
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 
 FORMAT = "optmem-export"
 VERSION = 1
+VERSION_WITH_PROJECTS = 2  # one export of version 1 for each memory, in a frame
 
 
 class ArchivedMark(NamedTuple):
     """Names notes by their position in the archive."""
 
-    kind: str
+    kind: str  # that of a mark, or "moved"
     subject: int
     successor: int | None = None
 
@@ -40,6 +41,7 @@ class MarkEntry(TypedDict):
     type: Literal["amend", "retract", "redact", "pin"]
     id: int
     by: NotRequired[int]
+    moved: NotRequired[bool]  # of a retraction
 
 
 class SummaryEntry(TypedDict):
@@ -53,4 +55,16 @@ class End(TypedDict):
     notes: int
 
 
-Entry = Header | NoteEntry | MarkEntry | SummaryEntry | End  # a line of an export
+class ProjectEntry(TypedDict):
+    type: Literal["project"]
+    record: dict[str, Any]
+    folder: str | None
+
+
+class EndOfProjects(TypedDict):
+    type: Literal["end-of-projects"]
+    projects: int
+
+
+# A line of an export.
+Entry = Header | NoteEntry | MarkEntry | SummaryEntry | End | ProjectEntry | EndOfProjects

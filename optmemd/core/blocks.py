@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
+from optmemd.core.names import split_id
 from optmemd.core.text import is_number, quoted
 
 LARGEST_FROM_NOTES = 16  # larger blocks are summarised from their halves
@@ -22,7 +23,8 @@ class Block(NamedTuple):
 
     @classmethod
     def parse(cls, name: str) -> "Block":
-        first, _, last = name.removeprefix("#").partition("-")
+        """A project's name before it is passed over: the caller has chosen the memory by it."""
+        first, _, last = split_id(name)[1].removeprefix("#").partition("-")
         if is_number(first) and is_number(last):
             size = int(last) - int(first) + 1
             if size >= 2 and size.bit_count() == 1 and int(first) % size == 0:

@@ -9,8 +9,9 @@ from optmemd.core.text import harmless
 STAND_IN_PREFIX = "(not compressed yet) "
 WITHDRAWN = "[withdrawn]"
 REDACTED = "[redacted]"
+MOVED = "[moved]"
 _MISSING = "not compressed yet"
-_MARK_WORDS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn")
+_MARK_WORDS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]")
 
 Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
 
@@ -21,9 +22,11 @@ class Line(TypedDict):
     last: int
     date: str | None
     text: str
+    project: NotRequired[str]  # whose ids these are; without it, the global memory's
     replaced_by: NotRequired[list[int]]
     retracted: NotRequired[bool]
     redacted: NotRequired[bool]
+    moved: NotRequired[bool]  # to another memory, and so redacted here
     pinned: NotRequired[bool]
     withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
 
@@ -31,7 +34,8 @@ class Line(TypedDict):
 def note_line(note_id: int, note: Note | None) -> Line:
     if note is None:
         return {"kind": "damaged", "first": note_id, "last": note_id, "date": None, "text": ""}
-    return {"kind": "note", "first": note_id, "last": note_id, "date": note.date, "text": note.text}
+    text = note.text.lstrip(" ")  # a note that was moved back has spaces in front
+    return {"kind": "note", "first": note_id, "last": note_id, "date": note.date, "text": text}
 
 
 def block_line(block: Block, kind: Kind, text: str = "") -> Line:
@@ -42,19 +46,25 @@ def block_of(line: Line) -> Block:
     return Block(line["last"] - line["first"] + 1, line["first"])
 
 
+def name_of(line: Line) -> str:
+    """Its id or block, as commands take it."""
+    last = "" if line["first"] == line["last"] else f"-{line['last']}"
+    return f"{_prefix(line)}{line['first']}{last}"
+
+
 def format_line(line: Line) -> str:
     kind, text = line["kind"], harmless(line["text"])
     if _reads_as_a_mark(text) and not ("redacted" in line or "withdrawn" in line):
         text = f'"{text}"'
     if kind == "note":
-        return f"#{line['first']} {line['date']} {text}{_marks(line)}"
+        return f"#{name_of(line)} {line['date']} {text}{_marks(line)}"
     if kind == "damaged":
-        return f"#{line['first']} (damaged record: memo check --repair may recover it)"
+        return f"#{name_of(line)} (damaged record: memo check --repair may recover it)"
     if kind == "missing":
         text = _MISSING
     elif kind == "stand-in":
         text = STAND_IN_PREFIX + text
-    return f"#{line['first']}-{line['last']} {text}"
+    return f"#{name_of(line)} {text}"
 
 
 def line_bytes(line: Line) -> int:
@@ -62,9 +72,14 @@ def line_bytes(line: Line) -> int:
     return len(format_line(line).encode()) + 1
 
 
+def _prefix(line: Line) -> str:
+    return f"{line['project']}:" if "project" in line else ""
+
+
 def _marks(line: Line) -> str:
     if "replaced_by" in line:
-        return f" [replaced by {', '.join(f'#{note_id}' for note_id in line['replaced_by'])}]"
+        successors = (f"#{_prefix(line)}{note_id}" for note_id in line["replaced_by"])
+        return f" [replaced by {', '.join(successors)}]"
     return " [retracted]" if "retracted" in line else " [pinned]" if "pinned" in line else ""
 
 

@@ -10,6 +10,9 @@ from optmemd.core.blocks import Block
 CORRECTIONS = ("amend", "retract", "redact")  # the kinds after which a note no longer stands
 KINDS = (*CORRECTIONS, "pin", "unpin")
 MAX_PINS = 16
+# A note that went to another memory is redacted here, and has a retraction with this clock. So
+# release 0.1.0, which knows no moves, erases it too.
+MOVED_CLOCK = 1
 
 
 class Mark(NamedTuple):
@@ -56,6 +59,11 @@ class Corrections:
                 self._predecessors.setdefault(successor, []).append(subject)
             elif mark.kind in CORRECTIONS:
                 self.retracted.add(subject)
+        self.moved = {
+            subject
+            for mark, subject, _ in self._placed
+            if mark.clock == MOVED_CLOCK and mark.kind == "retract" and subject in self.redacted
+        }
         self.corrected = sorted({*self.successors, *self.retracted, *self.redacted})
 
     def is_corrected(self, note_id: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.render.wording import Reply
-from optmemd.memory.memory import Memory
+from optmemd.projects.library import Library
 
 
 class LocalServers(Servers):
@@ -46,5 +46,5 @@ def run_directly(request: Request, host: Host) -> Reply:
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Memory(request.store) as memory:
-        return execute(call, Context(request, memory, host))
+    with Library(request.store) as library:
+        return execute(call, Context(request, library, host))

@@ -37,7 +37,8 @@ def exchange_with_new_daemon(message: dict[str, Any], failure: dict[str, Any]) -
         _replace_once(failure["release"])
     if message["argv"][0] != "status":
         _raise_recent_failure()
-    reply = _started({**message, "release": RELEASE})
+    message["release"] = RELEASE
+    reply = _started(message)
     if reply["status"] != "done":
         raise Unavailable(f"The daemon answered: {reply.get('err') or reply['status']}.")
     return reply

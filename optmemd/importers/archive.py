@@ -2,43 +2,96 @@
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from optmemd.core.archive import FORMAT, VERSION, Archive, ArchivedMark
+from optmemd.core.archive import (
+    FORMAT,
+    VERSION,
+    VERSION_WITH_PROJECTS,
+    Archive,
+    ArchivedMark,
+    ProjectEntry,
+)
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import is_valid_body, why_without_text
 from optmemd.core.records import is_valid_summary
 
 
-def parse_archive(lines: Iterable[str], check_text: Callable[[str], object]) -> Archive:
+class Export(NamedTuple):
+    archive: Archive  # the global memory's, if there are projects
+    projects: list[tuple[ProjectEntry, Archive]]
+
+
+def parse_export(lines: Iterable[str], check_text: Callable[[str], object]) -> Export:
     """Whatever a store can hold is taken, except what `check_text` refuses."""
-    archive, previous = Archive([], [], {}, {}), None
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    reader = _Reader(lines)
+    try:
+        first = reader.next_entry()
+        if (first["type"], first["version"]) == (FORMAT, VERSION_WITH_PROJECTS):
+            export = _with_projects(reader, check_text)
+        else:
+            export = Export(_archive(first, reader, check_text), [])
+        _require(reader.next_line() is None)
+        return export
+    except EOFError:
+        raise MemoError("Nothing was imported: the export is cut short. Export it again.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        cause = "this is not what memo export --json writes there."
+        raise _refusal(reader.number, cause) from None
+    except _Refused as refused:
+        raise _refusal(reader.number, str(refused)) from None
+
+
+class _Refused(Exception):
+    """Says what is wrong with the line that was read last."""
+
+
+class _Reader:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.number = 0
+        self._lines = iter(lines)
+
+    def next_line(self) -> str | None:
+        for line in self._lines:
+            self.number += 1
+            if line.strip():
+                return line
+        return None
+
+    def next_entry(self) -> Any:
+        if (line := self.next_line()) is None:
+            raise EOFError
+        return json.loads(line)
+
+
+def _with_projects(reader: _Reader, check_text: Callable[[str], object]) -> Export:
+    export = Export(_archive(reader.next_entry(), reader, check_text), [])
+    while (entry := reader.next_entry())["type"] == "project":
+        project = ProjectEntry(type="project", record=dict(entry["record"]), folder=entry["folder"])
+        export.projects.append((project, _archive(reader.next_entry(), reader, check_text)))
+    _require(entry["type"] == "end-of-projects" and entry["projects"] == len(export.projects))
+    return export
+
+
+def _archive(header: Any, reader: _Reader, check_text: Callable[[str], object]) -> Archive:
+    _require(header["type"] == FORMAT)
+    if header["version"] != VERSION:
+        raise _Refused("this export has a newer format. Upgrade optmemd.")
+    archive, kind = Archive([], [], {}, dict(header["config"].items())), FORMAT
+    while kind != "end":
+        entry = reader.next_entry()
+        kind = entry["type"]
         try:
-            entry = json.loads(line)
-            if (previous is None) != (entry["type"] == FORMAT) or previous == "end":
-                raise ValueError
             _add(archive, entry, check_text)
-            previous = entry["type"]
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise _refusal(number, "this is not what memo export --json writes there.") from None
         except MemoError as error:
-            raise _refusal(number, str(error)) from None
-    if previous != "end":
-        raise MemoError("Nothing was imported: the export is cut short. Export it again.")
+            raise _Refused(str(error)) from None
     return archive
 
 
 def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], object]) -> None:
     kind, count = entry["type"], len(archive.bodies)
-    if kind == FORMAT:
-        if entry["version"] != VERSION:
-            raise MemoError("this export has a newer format. Upgrade optmemd.")
-        archive.config.update(entry["config"].items())
-    elif kind == "note":
+    if kind == "note":
         body = (entry["date"] + " " + entry["text"]).encode()
         _require(entry["id"] == count and len(entry["date"]) == 10 and is_valid_body(body))
         check_text(entry["text"])
@@ -55,7 +108,9 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(kind in ("amend", "retract", "redact", "pin") and len(set(ids)) == len(ids))
         _require(all(type(note_id) is int and 0 <= note_id < count for note_id in ids))
         _require(kind != "redact" or why_without_text(archive.bodies[ids[0]]) == "redacted")
-        archive.marks.append(ArchivedMark(kind, *ids))
+        is_moved = kind == "retract" and entry.get("moved") is True
+        _require(not is_moved or why_without_text(archive.bodies[ids[0]]) == "redacted")
+        archive.marks.append(ArchivedMark("moved" if is_moved else kind, *ids))
 
 
 def _require(condition: bool) -> None:

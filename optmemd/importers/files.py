@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from optmemd.core.archive import Archive
+from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
 from optmemd.core.text import checked_line, refuse_secret
-from optmemd.importers.archive import parse_archive
+from optmemd.importers.archive import parse_export
 from optmemd.importers.history import parse_history
 
 MAX_FILE_BYTES = 1 << 30
@@ -21,6 +21,7 @@ class Read(NamedTuple):
     archive: Archive
     is_export: bool
     skipped: list[tuple[int, str]]  # titles, by line number
+    projects: list[tuple[ProjectEntry, Archive]]
 
 
 def size_of(file: str) -> int:
@@ -32,13 +33,13 @@ def read_file(file: str, max_bytes: int, allow_secret: bool, advance: Advance) -
     lines = _lines(file, advance)
     first = next(lines, "")
     if first.lstrip().startswith('{"'):
-        archive = parse_archive(chain([first], lines), len if allow_secret else refuse_secret)
-        return Read(archive, is_export=True, skipped=[])
+        export = parse_export(chain([first], lines), len if allow_secret else refuse_secret)
+        return Read(export.archive, is_export=True, skipped=[], projects=export.projects)
     entries, skipped = parse_history(
         chain([first], lines), lambda text: checked_line(text, max_bytes, "note", allow_secret)
     )
     bodies = [f"{entry.date} {entry.text}".encode() for entry in entries]
-    return Read(Archive(bodies, [], {}, {}), is_export=False, skipped=skipped)
+    return Read(Archive(bodies, [], {}, {}), is_export=False, skipped=skipped, projects=[])
 
 
 def _lines(file: str, advance: Advance) -> Iterator[str]:

@@ -70,7 +70,8 @@ def forget(memory: Memory, session: Session, block: Block) -> int:
     with changing(memory) as change:
         session.require_waiting()
         if not memory.summaries.get(block):
-            raise MemoError(f"{block} has no summary to forget. Copy a block from a wake.", "wake")
+            message = f"{memory.id_of(block)} has no summary to forget. Copy a block from a wake."
+            raise MemoError(message, "wake")
         blocks = [block, *block.ancestors(memory.log.count)]
         summarised = [each for each in blocks if memory.summaries.get(each)]
         change.forget(block)
@@ -95,9 +96,9 @@ class _AnswerSheet:
             self.was_not_needed = is_settled or block.end > self._memory.log.count
             if is_settled:
                 self._leases.withdraw(block, [self._holder])
-                return {"block": str(block), "outcome": "settled", "error": None}
+                return {"block": self._memory.id_of(block), "outcome": "settled", "error": None}
             self.texts[block] = self._accepted(block, text)
-            return {"block": str(block), "outcome": "saved", "error": None}
+            return {"block": self._memory.id_of(block), "outcome": "saved", "error": None}
         except MemoError as error:
             self.refusal = error
             return {"block": quoted(name)[1:-1], "outcome": "refused", "error": str(error)}
@@ -112,7 +113,8 @@ class _AnswerSheet:
         halves = block.halves() if block.size > LARGEST_FROM_NOTES else ()
         has_halves = all(half in self.texts or memory.summaries.get(half) for half in halves)
         if block.end > memory.log.count or not has_halves:
-            raise MemoError(f"Wrong block: what {block} is built from does not exist yet.", "nap")
+            message = f"Wrong block: what {memory.id_of(block)} is built from does not exist yet."
+            raise MemoError(message, "nap")
         if text.strip() == _PLACEHOLDER:
             raise MemoError(f"Write your summary in place of {_PLACEHOLDER}.")
         answered = self._offers_answered(block)
@@ -137,7 +139,7 @@ class _AnswerSheet:
         if may_leak and holder not in offers:  # they can no longer be told apart, so all ask again
             self._leases.withdraw(block, holders)
         raise MemoError(
-            f"What {block} is built from was corrected, erased or forgotten since it was offered, "
-            "so this answer is out of date. Ask for the block again.",
+            f"What {self._memory.id_of(block)} is built from was corrected, erased or forgotten "
+            "since it was offered, so this answer is out of date. Ask for the block again.",
             "nap",
         )

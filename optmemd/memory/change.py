@@ -14,6 +14,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
+from optmemd.core.marks import MOVED_CLOCK
+from optmemd.machine import paths
 from optmemd.memory import staging
 from optmemd.memory.leases import open_leases
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
@@ -64,6 +66,10 @@ class Change:
     def redact(self, note_id: int, digest: bytes, clock: int = 0) -> None:
         self._marks.append(MarkRecord("redact", note_id, digest, clock=clock))
 
+    def erase_as_moved(self, note_id: int, digest: bytes) -> None:
+        self._marks.append(MarkRecord("retract", note_id, digest, clock=MOVED_CLOCK))
+        self.redact(note_id, digest)
+
     def adopt(self, marks: Sequence[MarkRecord]) -> None:
         """Marks that were made on another machine."""
         self._marks += marks
@@ -106,8 +112,11 @@ class Change:
             elif bodies is not None:
                 memory.log.append(bodies)
             staging.put(memory, summaries)
-            if memory.state.commit() or summaries:
+            needs_settling = memory.state.commit() or summaries
+            if needs_settling:
                 staging.settle(memory)
+        if memory.root and (bodies or needs_settling):
+            paths.ring_bell(memory.root)
         if marks:
             self._finish_erasure()
 

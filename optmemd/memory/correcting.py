@@ -46,13 +46,14 @@ def pin(memory: Memory, session: Session, note_id: int) -> int:
         require_readable(memory, note_id)
         pins, latest = memory.corrections.pins, memory.corrections.latest(note_id)
         if not latest:
-            message = f"#{note_id} was withdrawn, so there is nothing to pin."
-            raise MemoError(message, f"show {note_id}")
+            message = f"#{memory.id_of(note_id)} was withdrawn, so there is nothing to pin."
+            raise MemoError(message, f"show {memory.id_of(note_id)}")
         if latest[-1] not in pins:
             if len(fitting_pins(memory, [*pins, latest[-1]])) <= len(pins):
                 raise MemoError(
-                    f"#{note_id} would not fit. Up to {MAX_PINS} pins may take half of a wake's "
-                    f"lines and bytes, and there are {len(pins)}. Unpin one, or raise the sizes.",
+                    f"#{memory.id_of(note_id)} would not fit. Up to {MAX_PINS} pins may take half "
+                    f"of a wake's lines and bytes, and there are {len(pins)}. Unpin one, or raise "
+                    "the sizes.",
                     "config",
                 )
             change.mark("pin", latest[-1])
@@ -64,7 +65,9 @@ def unpin(memory: Memory, session: Session, note_id: int) -> None:
         session.require_waiting()
         require_readable(memory, note_id)
         if set(memory.corrections.latest(note_id)).isdisjoint(memory.corrections.pins):
-            raise MemoError(f"#{note_id} is not pinned. A wake marks those that are.", "wake")
+            raise MemoError(
+                f"#{memory.id_of(note_id)} is not pinned. A wake marks those that are.", "wake"
+            )
         change.mark("unpin", note_id)
 
 
@@ -79,18 +82,20 @@ def history(memory: Memory, note_id: int) -> list[Line]:
 def require_note(memory: Memory, note_id: int) -> None:
     if note_id >= memory.log.count:
         notes = counted(memory.log.count, "note")
-        raise MemoError(f"#{note_id} is beyond the memory, which holds {notes}.", "search WORDS")
+        raise MemoError(
+            f"#{memory.id_of(note_id)} is beyond the memory, which holds {notes}.", "search WORDS"
+        )
 
 
 def require_readable(memory: Memory, note_id: int) -> None:
     require_note(memory, note_id)
     if not memory.log.note(note_id):
-        raise MemoError(f"The record of #{note_id} is damaged.", "check --repair")
+        raise MemoError(f"The record of #{memory.id_of(note_id)} is damaged.", "check --repair")
 
 
 def _require_standing(memory: Memory, note_id: int) -> None:
     if successors := memory.corrections.successors.get(note_id):
-        message = f"#{note_id} is already replaced by #{successors[-1]}. Correct that one."
-        raise MemoError(message, f"show {note_id}")
+        old, new = memory.id_of(note_id), memory.id_of(successors[-1])
+        raise MemoError(f"#{old} is already replaced by #{new}. Correct that one.", f"show {old}")
     if note_id in memory.corrections.retracted:
-        raise MemoError(f"#{note_id} is retracted. Save what is true as a new note.")
+        raise MemoError(f"#{memory.id_of(note_id)} is retracted. Save what is true as a new note.")

@@ -62,6 +62,8 @@ def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]
 
 def wake_tiles(memory: Memory) -> Sequence[Block]:
     """What a wake shows now, and what a session-start hook does."""
-    count, fewer = memory.log.count, hook_lines(memory)
-    tiles = wake_layout(memory, count).tiles
-    return list(dict.fromkeys([*tiles, *tiling(count, fewer)])) if fewer else tiles
+    count = memory.log.count
+    tiles = list(wake_layout(memory, count).tiles)
+    for budget in filter(None, hook_lines(memory)):
+        tiles += tiling(count, budget)
+    return list(dict.fromkeys(tiles))

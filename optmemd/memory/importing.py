@@ -8,7 +8,14 @@ from typing import NamedTuple
 from optmemd.core.archive import Archive
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import body_of, digest_of
+from optmemd.core.keys import (
+    KEY_BYTES,
+    body_of,
+    body_without_text,
+    digest_of,
+    is_valid_body,
+    why_without_text,
+)
 from optmemd.core.marks import any_within
 from optmemd.core.progress import Advance
 from optmemd.machine.lock import give_way
@@ -26,17 +33,27 @@ _Copies = dict[bytes, list[int]]  # the ids of the notes here, by digest
 class Added(NamedTuple):
     first_id: int
     notes: int
+    ids: list[int]  # of each of the archive's notes, new or not
 
 
-def add_archive(memory: Memory, archive: Archive, advance: Advance) -> Added:
-    """Notes that are here already, redacted ones included, are not added again."""
+def add_archive(
+    memory: Memory, archive: Archive, advance: Advance, revives_moved: bool = False
+) -> Added:
+    """Notes that are here already, redacted ones included, are not added again.
+
+    With `revives_moved`, one that was moved away from here comes back.
+    """
+    epoch = memory.refresh_between_writes().log
+    if revives_moved:
+        memory.require_state()
+        archive = archive._replace(bodies=_unlike_those_moved_away(memory, archive.bodies))
     sizes = dict(parse_assignment(f"{name}={value}") for name, value in archive.config.items())
     sizes = {name: n for name, n in sizes.items() if n != getattr(Config(), name.lower())}
     digests = list(map(digest_of, archive.bodies))
     wanted = set(digests)
     # The long comparison runs before the lock is taken, and only the newest notes under it.
     copies: _Copies = {}
-    epoch, compared = memory.refresh_between_writes().log, memory.log.count
+    compared = memory.log.count
     _find_copies(memory, wanted, 0, copies, advance)
     needs_state = bool(archive.marks or archive.summaries)
     with changing(memory, needs_state=needs_state) as change, memory.store.at_work():
@@ -50,7 +67,7 @@ def add_archive(memory: Memory, archive: Archive, advance: Advance) -> Added:
         _add_marks(change, archive, ids, digests)
         if sizes and first_id == 0:
             change.configure(sizes)
-    added = Added(first_id, memory.log.count - first_id)
+    added = Added(first_id, memory.log.count - first_id, ids)
     _add_summaries(memory, archive, ids, digests)
     return added
 
@@ -59,6 +76,20 @@ def join_what_fits(memory: Memory) -> None:
     with suppress(MemoError, OSError):  # the notes are saved, whatever ails the summaries
         while extend_tree_by_joining(memory):
             give_way()
+
+
+def _unlike_those_moved_away(memory: Memory, bodies: list[bytes]) -> list[bytes]:
+    """Every machine erases a moved note by its digest. A space in front gives it another."""
+    corrections = memory.corrections
+    gone = {corrections.redacted[note_id].subject[:KEY_BYTES] for note_id in corrections.moved}
+    unlike = []
+    for body in bodies:
+        while digest_of(body) in gone and not why_without_text(body):
+            body = body[:11] + b" " + body[11:]
+        if not is_valid_body(body):
+            raise MemoError("A note was moved to and fro too often. Save it anew instead.")
+        unlike.append(body)
+    return unlike
 
 
 def _find_copies(
@@ -92,9 +123,14 @@ def _append_missing(
 def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
     corrections = change.memory.corrections
     present = {"retract": corrections.retracted, "pin": corrections.pins}
+    moved = {position for kind, position, _ in archive.marks if kind == "moved"}
     for kind, position, successor in dict.fromkeys(archive.marks):
         note_id = ids[position]
-        if kind == "redact":
+        if position in moved and successor is None:
+            # A copy that has its text may be the very note, at the place that it was moved to.
+            if kind == "moved" and note_id >= change.memory.log.count:
+                change.erase_as_moved(note_id, digests[position])
+        elif kind == "redact":
             if note_id not in corrections.redacted:
                 change.redact(note_id, digests[position])
         elif successor is not None:
@@ -106,7 +142,10 @@ def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[b
 
 def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
     fitting = _lined_up(archive, ids)
-    their_marks = {(kind, ids[position]) for kind, position, _ in archive.marks}
+    their_marks = {
+        ("retract" if kind == "moved" else kind, ids[position])
+        for kind, position, _ in archive.marks
+    }
     while step := dict(islice(fitting, _SUMMARIES_AT_ONCE)):
         give_way()
         try:

@@ -42,27 +42,34 @@ def layout(count: int, budget: int, pins: Sequence[Block]) -> Layout:
         lines = min(len(outside), spare)
 
 
-def wake_layout(memory: Memory, count: int) -> Layout:
+def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout:
     pins = memory.corrections.pins
-    return layout(count, memory.config.wake_lines, fitting_pins(memory, pins) if pins else [])
+    budget = memory.config.wake_lines if budget is None else budget
+    return layout(count, budget, fitting_pins(memory, pins) if pins else [])
 
 
-def remember_hook_lines(memory: Memory, lines: Sequence[Line]) -> None:
-    """A hook's byte cap makes its tiles coarser than a wake's, and those need summaries too."""
-    tiles = len(lines) - sum("pinned" in line for line in lines)
+def remember_hook_lines(memory: Memory, lines: Sequence[Line], is_shared: bool) -> None:
+    """A hook's byte cap makes its tiles coarser than a wake's, and those need summaries too.
+
+    The global memory gets fewer where it shares the cap with a project, so both are remembered.
+    """
+    tiles = len([line for line in lines if "pinned" not in line])
     is_coarser = len(lines) < min(memory.log.count, memory.config.wake_lines)
-    if (budget := tiles if is_coarser else 0) != hook_lines(memory):
+    alone, shared = before = hook_lines(memory)
+    budget = tiles if is_coarser else 0
+    budgets = (alone, budget) if is_shared else (budget, shared)
+    if budgets != before:
         with suppress(OSError), open(memory.disk.open_for_writing(_hint(memory)), "w") as file:
-            file.write(f"{budget:<12}")
+            file.write("".join(f"{each:<12}" for each in budgets))
 
 
-def hook_lines(memory: Memory) -> int:
-    """How many tiles the last session-start hook had room for; 0 if it showed a whole wake."""
+def hook_lines(memory: Memory) -> tuple[int, int]:
+    """How many tiles the last hook had room for, alone and shared; 0 for a whole wake."""
     try:
         with open(_hint(memory), "rb", buffering=0) as file:
-            return max(int(file.read(12)), 0)
+            return max(int(file.read(12)), 0), max(int(file.read(12) or 0), 0)
     except (OSError, ValueError):
-        return 0
+        return 0, 0
 
 
 def _hint(memory: Memory) -> str:

@@ -2,7 +2,16 @@
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import REDACTED, STAND_IN_PREFIX, WITHDRAWN, Line, block_line, note_line
+from optmemd.core.lines import (
+    MOVED,
+    REDACTED,
+    STAND_IN_PREFIX,
+    WITHDRAWN,
+    Kind,
+    Line,
+    block_line,
+    note_line,
+)
 from optmemd.core.records import Note
 from optmemd.core.text import clipped, counted
 from optmemd.memory.memory import Memory
@@ -17,7 +26,11 @@ def stored_line(memory: Memory, block: Block) -> Line:
     if block.size == 1:
         return marked_line(memory, block.first)
     text = memory.summaries.get(block)
-    line = block_line(block, "summary", text) if text else block_line(block, "missing")
+    line = (
+        _block_line(memory, block, "summary", text)
+        if text
+        else _block_line(memory, block, "missing")
+    )
     if text == WITHDRAWN:
         line["withdrawn"] = True
     return line
@@ -28,16 +41,18 @@ def halves_of(memory: Memory, block: Block) -> list[Line]:
     count = memory.log.count
     if block.first >= count:
         notes = counted(count, "note")
-        raise MemoError(f"{block} is beyond the memory, which holds {notes}.", "wake")
+        raise MemoError(f"{memory.id_of(block)} is beyond the memory, which holds {notes}.", "wake")
     return [stored_line(memory, half) for half in block.halves() if half.first < count]
 
 
 def marked_line(memory: Memory, note_id: int) -> Line:
     corrections, note = memory.corrections, memory.log.note(note_id)
-    line = note_line(note_id, note)
+    line = _note_line(memory, note_id, note)
     if note_id in corrections.redacted or note and is_erased(note):
         line["text"], line["redacted"] = REDACTED, True
-    if successors := corrections.successors.get(note_id):
+    if note_id in corrections.moved:
+        line["text"], line["moved"] = MOVED, True
+    elif successors := corrections.successors.get(note_id):
         line["replaced_by"] = sorted(successors)
     elif note_id in corrections.retracted:
         line["retracted"] = True
@@ -53,13 +68,15 @@ def source_line(memory: Memory, block: Block) -> Line:
     note_id = block.first
     note = memory.log.note(note_id)
     if note is None:
-        return note_line(note_id, None)
+        return _note_line(memory, note_id, None)
     latest = memory.corrections.latest(note_id)
     notes = [note] if latest == [note_id] else filter(None, map(memory.log.note, latest))
     # An erased record can arrive before its mark.
     if standing := [other for other in notes if not is_erased(other)]:
-        return note_line(note_id, max(standing, key=lambda other: (other.date, other.text)))
-    line = note_line(note_id, note._replace(text=WITHDRAWN))
+        return _note_line(
+            memory, note_id, max(standing, key=lambda other: (other.date, other.text))
+        )
+    line = _note_line(memory, note_id, note._replace(text=WITHDRAWN))
     line["withdrawn"] = True
     return line
 
@@ -72,7 +89,7 @@ def shown_line(memory: Memory, block: Block, limit: int) -> Line:
     room = max(limit - len(STAND_IN_PREFIX), 0)
     extracts = _extracts(memory, block, min(_MOST_EXTRACTS, room // _SHORTEST_EXTRACT))
     standing = [extract["text"] for extract in extracts if "withdrawn" not in extract]
-    line = block_line(block, "stand-in", _sharing(list(dict.fromkeys(standing)), room))
+    line = _block_line(memory, block, "stand-in", _sharing(list(dict.fromkeys(standing)), room))
     if extracts and not standing:
         line["text"], line["withdrawn"] = WITHDRAWN, True
     return line
@@ -84,6 +101,20 @@ def is_erased(note: Note) -> bool:
     from optmemd.core.keys import why_without_text
 
     return why_without_text(note.body) is not None
+
+
+def _note_line(memory: Memory, note_id: int, note: Note | None) -> Line:
+    return _labelled(memory, note_line(note_id, note))
+
+
+def _block_line(memory: Memory, block: Block, kind: Kind, text: str = "") -> Line:
+    return _labelled(memory, block_line(block, kind, text))
+
+
+def _labelled(memory: Memory, line: Line) -> Line:
+    if memory.project:
+        line["project"] = memory.project
+    return line
 
 
 def _extracts(memory: Memory, block: Block, most: int) -> list[Line]:

@@ -1,9 +1,9 @@
 """One memory, as readers see it. `change.changing` is the one way to change it."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self
 
+from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.marks import Corrections
 from optmemd.machine.disk import Disk
@@ -18,14 +18,14 @@ from optmemd.store.store import Store
 # so that whoever queues behind us does not give up.
 PATIENCE_SECONDS = 2.0
 
-T = TypeVar("T")
-
 
 class Memory:
     """For one thread at a time."""
 
-    def __init__(self, path: str, disk: Disk | None = None) -> None:
+    def __init__(self, path: str, disk: Disk | None = None, root: str | None = None) -> None:
         self.path = path
+        self.root = root  # for a project's memory, the global store around it
+        self.project: str | None = None  # the name that its ids carry
         self.disk = disk or Disk()
         self.store = Store(path, self.disk)
         self.state = State(path, self.disk)
@@ -50,6 +50,10 @@ class Memory:
     @property
     def corrections(self) -> Corrections:
         return self.marks.known.corrections
+
+    def id_of(self, note_or_block: int | Block) -> str:
+        """As commands take it, without the `#`."""
+        return f"{self.project}:{note_or_block}" if self.project else str(note_or_block)
 
     def refresh(self, despite_damage: bool = False) -> None:
         """Catches up with every other writer. Call it before each request."""
@@ -86,11 +90,3 @@ class Memory:
     def require_state(self) -> None:
         if self.state.fault:
             raise self.state.fault
-
-    def even_without_state(self, read: Callable[[], T]) -> T:
-        """For a read that must answer, although STATE.db may be locked halfway through it."""
-        try:
-            return read()
-        except Busy as error:
-            self.give_up_state(error)
-            return read()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.errors import Expired, MemoError
 from optmemd.core.text import checked_line
@@ -26,6 +26,7 @@ class Draft(NamedTuple):
 class Saved(TypedDict):
     id: int
     request: Compression | None
+    project: NotRequired[str]
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:

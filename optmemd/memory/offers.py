@@ -135,7 +135,7 @@ class Offers:
             sources = set(source_blocks(block)) - shown
             if block in chosen or len(sources) in too_many_sources:
                 continue
-            cost = prompt.bytes_to_name(block)
+            cost = prompt.bytes_to_name(block, self._memory.id_of(block))
             cost += sum(line_bytes(source_line(self._memory, source)) + 2 for source in sources)
             if cost > room and chosen:
                 too_many_sources.add(len(sources))

@@ -28,10 +28,10 @@ def task(request: Compression) -> str:
     )
 
 
-def bytes_to_name(block: Block) -> int:
+def bytes_to_name(block: Block, name: str) -> int:
     """At most what a block adds to a request besides its sources."""
     dates = len("2000-01-01" if block.size == 2 else "2000-01-01 to 2000-01-01")
-    return 3 * len(str(block)) + 2 * dates + len('#, Halves of : ; \n "<your line>" ')
+    return 3 * len(name.encode()) + 2 * dates + len('#, Halves of : ; \n "<your line>" ')
 
 
 def for_model(request: Compression, rejection: str | None) -> str:

@@ -42,7 +42,10 @@ def compression_of(memory: Memory, blocks: Sequence[Block]) -> Compression:
     sources = {source for block in blocks for source in source_blocks(block)}
     return {
         "blocks": [
-            {"block": str(block), "halves": [date_span(memory, half) for half in block.halves()]}
+            {
+                "block": memory.id_of(block),
+                "halves": [date_span(memory, half) for half in block.halves()],
+            }
             for block in blocks
         ],
         "sources": [

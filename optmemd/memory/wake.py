@@ -1,176 +1,148 @@
-"""The whole memory within a budget."""
+"""The global memory, and perhaps a project's, within one budget."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
-from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line, block_of, line_bytes
-from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
-from optmemd.core.tiling import coarsest, cut_into_parts
+from optmemd.core.errors import Busy, MemoError
+from optmemd.core.lines import Line, block_of, line_bytes, name_of
+from optmemd.core.text import MAX_TEXT_BYTES, counted
+from optmemd.core.tiling import cut_into_parts
+from optmemd.memory.fitting import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.joining import join_any_of
-from optmemd.memory.layout import fitting_pins, layout, wake_layout
-from optmemd.memory.lines import shown_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import BRIEF_WAIT_SECONDS, Offers, is_eager
 from optmemd.memory.requests import Compression
 from optmemd.memory.session import Session
+from optmemd.store.config import Config
 
-MIN_BYTES = 400
-_FRAME_BYTES = len("You are awake.\n")
-_SHORTEST_SUMMARY = 40
-_OUT_OF_ORDER = "Some notes arrived late. Where two disagree, the later date wins."
-_NO_STATE = "STATE.db cannot be read, so some summaries and corrections may be missing."
-_LEFT_OUT = "Older memories did not fit."
-_PINS_LEFT_OUT = "Some pinned notes did not fit."
+_GLOBAL_SHARE = 3  # a third
+_LABEL_BYTES = 220  # of the lines that tell the two memories apart
+
+
+class AsOf(NamedTuple):
+    memory: Memory
+    notes: int | None = None  # None for all that it has
 
 
 class Wake(TypedDict):
-    memories: int
+    memories: int  # the project's, if there is one
     part: int
     parts: int
     lines: list[Line]
     notices: list[str]
     request: Compression | None
+    global_memories: NotRequired[int]  # beside a project
 
 
 def wake(
-    memory: Memory,
-    session: Session,
-    part: int = 1,
-    as_of: int | None = None,
-    max_bytes: int | None = None,
+    memories: Sequence[AsOf], session: Session, part: int = 1, max_bytes: int | None = None
 ) -> Wake:
-    """With `max_bytes` there is one part, and no request for summaries."""
-    return memory.even_without_state(lambda: _wake(memory, session, part, as_of, max_bytes))
+    """The global memory comes first. With `max_bytes` there is one part, and no request."""
+    try:
+        return _wake(memories, session, part, max_bytes)
+    except Busy as error:  # STATE.db was locked halfway through
+        for memory, _ in memories:
+            memory.give_up_state(error)
+        return _wake(memories, session, part, max_bytes)
 
 
-def _wake(
-    memory: Memory, session: Session, part: int, as_of: int | None, max_bytes: int | None
-) -> Wake:
-    count = memory.log.count if as_of is None else as_of
-    if count > memory.log.count:
-        notes = counted(memory.log.count, "memory", "memories")
-        raise MemoError(f"There is no wake as of {count}: the log holds {notes}.", "wake")
-    pins, tiles = wake_layout(memory, count)
-    notices = _notices(memory, tiles)
-    if max_bytes is not None:
-        lines = _within_bytes(memory, count, max_bytes, notices)
-        parts = [lines]
+def _wake(memories: Sequence[AsOf], session: Session, part: int, max_bytes: int | None) -> Wake:
+    config, counts = memories[0].memory.config, list(map(_count, memories))
+    budgets = _shared_lines(config.wake_lines, counts)
+    sections = [
+        Section(memory, count, budget)
+        for (memory, _), count, budget in zip(memories, counts, budgets, strict=True)
+    ]
+    if max_bytes is None:
+        for section in sections:
+            _fill(section, may_write=not session.readonly)
     else:
-        lines = _lines(memory, [*pins, *tiles])
-        if not session.readonly and _joined_any(memory, _stand_ins(lines)):
-            lines = _lines(memory, [*pins, *tiles])
-        parts = _parts(memory, lines, continuing=part > 1 and as_of is not None)
+        _fill_within(sections, max_bytes)
+    lines = [line for section in sections for line in section.lines]
+    is_continued = part > 1 and memories[-1].notes is not None
+    parts = _parts(config, lines, is_continued) if max_bytes is None else [lines]
     if not 1 <= part <= len(parts):
         raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
-    if _lacks_pins(memory, lines, count) and (max_bytes is None or max_bytes >= MIN_BYTES * 2):
-        notices.append(_PINS_LEFT_OUT)
     is_last = part == len(parts)
+    notices = dict.fromkeys(notice for section in sections for notice in section.notices)
     asks = is_last and max_bytes is None and not session.readonly
-    return {
-        "memories": count,
+    result: Wake = {
+        "memories": counts[-1],
         "part": part,
         "parts": len(parts),
         "lines": parts[part - 1],
-        "notices": notices if is_last else [],
-        "request": Offers(memory, session).after_wake(_stand_ins(lines)) if asks else None,
+        "notices": list(notices) if is_last else [],
+        "request": _request(sections, session) if asks else None,
     }
+    if len(sections) > 1:
+        result["global_memories"] = counts[0]
+    return result
 
 
-def _lines(memory: Memory, tiles: Sequence[Block]) -> list[Line]:
-    limit = memory.config.entry_chars
-    return [shown_line(memory, tile, limit) for tile in tiles]
+def _count(as_of: AsOf) -> int:
+    memory, count = as_of
+    if count is not None and count > memory.log.count:
+        notes = counted(memory.log.count, "memory", "memories")
+        raise MemoError(f"There is no wake as of {count}: the log holds {notes}.", "wake")
+    return memory.log.count if count is None else count
 
 
-def _stand_ins(lines: list[Line]) -> list[Block]:
-    return [block_of(line) for line in lines if line["kind"] == "stand-in"]
+def _shared_lines(budget: int, counts: list[int]) -> list[int]:
+    """What one memory does not need goes to the other."""
+    if len(counts) == 1:
+        return [budget]
+    global_count, project_count = counts
+    for_global = min(global_count, max(budget // _GLOBAL_SHARE, budget - project_count))
+    return [for_global, budget - for_global]
 
 
-def _lacks_pins(memory: Memory, lines: list[Line], count: int) -> bool:
-    pins = sum(pin < count for pin in memory.corrections.pins)
-    return pins > 0 and pins > sum("pinned" in line for line in lines)
+def _fill_within(sections: list[Section], max_bytes: int) -> None:
+    least = MIN_BYTES if len(sections) == 1 else MIN_BYTES * _GLOBAL_SHARE + _LABEL_BYTES
+    if max_bytes < least:
+        raise MemoError(f"--bytes must be at least {least}, to leave room for one note.")
+    if len(sections) == 1:
+        within_bytes(sections[0], max_bytes)
+        return
+    world, project = sections
+    room = max_bytes - _LABEL_BYTES
+    within_bytes(world, room // _GLOBAL_SHARE)
+    within_bytes(project, room - world.bytes)
+    if project.is_whole and not world.is_whole:
+        within_bytes(world, max(room - project.bytes, room // _GLOBAL_SHARE))
 
 
-def _joined_any(memory: Memory, blocks: list[Block]) -> bool:
-    if not blocks or memory.state.fault or is_eager():
-        return False
+def _fill(section: Section, may_write: bool) -> None:
+    within_lines(section)
+    memory, stand_ins = section.memory, _stand_ins(section)
+    if not stand_ins or not may_write or memory.state.fault or is_eager():
+        return
     try:
-        return join_any_of(memory, blocks, BRIEF_WAIT_SECONDS)
+        if join_any_of(memory, stand_ins, BRIEF_WAIT_SECONDS):
+            within_lines(section)
     except (MemoError, OSError):  # the store is read-only or busy, and the stand-ins will do
-        return False
+        return
 
 
-def _notices(memory: Memory, tiles: Sequence[Block]) -> list[str]:
-    notices = [_NO_STATE] if memory.state.fault else []
-    dates = [memory.log.date(first + size - 1) for size, first in tiles]
-    if dates != sorted(dates):
-        notices.append(_OUT_OF_ORDER)
-    return notices
+def _stand_ins(section: Section) -> list[Block]:
+    return [block_of(line) for line in section.lines if line["kind"] == "stand-in"]
 
 
-def _parts(memory: Memory, lines: list[Line], continuing: bool) -> list[list[Line]]:
+def _request(sections: list[Section], session: Session) -> Compression | None:
+    """One at most, the project's first."""
+    for section in reversed(sections):
+        if request := Offers(section.memory, session).after_wake(_stand_ins(section)):
+            return request
+    return None
+
+
+def _parts(config: Config, lines: list[Line], is_continued: bool) -> list[list[Line]]:
     """Several parts are cut where a summary that arrives in between cannot move the cut."""
-    config = memory.config
     sizes = [line_bytes(line) for line in lines]
-    if not continuing and sum(sizes) <= config.part_chars and len(lines) <= config.part_lines:
+    if not is_continued and sum(sizes) <= config.part_chars and len(lines) <= config.part_lines:
         return [lines]
-    largest = [
-        size if line["first"] == line["last"] else len(f"#{block_of(line)} \n") + MAX_TEXT_BYTES
-        for line, size in zip(lines, sizes, strict=True)
-    ]
-    cuts = cut_into_parts(largest, config.part_chars, config.part_lines)
+    for position, line in enumerate(lines):
+        if line["first"] != line["last"]:
+            sizes[position] = len(f"#{name_of(line)} \n".encode()) + MAX_TEXT_BYTES
+    cuts = cut_into_parts(sizes, config.part_chars, config.part_lines)
     return [lines[cut.start : cut.stop] for cut in cuts]
-
-
-def _within_bytes(memory: Memory, count: int, limit: int, notices: list[str]) -> list[Line]:
-    """The finest tiling that fits `limit` and shows the newest note in full."""
-    if limit < MIN_BYTES:
-        raise MemoError(f"--bytes must be at least {MIN_BYTES}, to leave room for one note.")
-    most, pins = memory.config.wake_lines, memory.corrections.pins
-    if limit < MIN_BYTES * 2:
-        notices.clear()
-    reserved = [*notices, _PINS_LEFT_OUT] if pins and limit >= MIN_BYTES * 2 else notices
-    room = limit - _FRAME_BYTES - sum(len(notice) + 1 for notice in reserved)
-    fitting = fitting_pins(memory, [pin for pin in pins if pin < count], room)
-
-    @cache
-    def measured(tile: Block) -> tuple[Line, int]:
-        (line,) = _lines(memory, [tile])
-        return line, line_bytes(line)
-
-    low, high, best = count.bit_count() + len(fitting), most, None
-    budget = high
-    while min(low, most) <= high and budget <= high:
-        outside, tiles = layout(count, budget, fitting)
-        shown = _with_newest_note(outside, tiles, most)
-        if sum(measured(tile)[1] for tile in shown) <= room:
-            low, best = budget + 1, shown
-        else:
-            high = budget - 1
-        budget = max((low + high) // 2, low)
-    if best is not None:
-        return [measured(tile)[0] for tile in best]
-    shown = _with_newest_note(fitting, coarsest(count), most)
-    return _squeezed(_lines(memory, shown), room, notices)
-
-
-def _with_newest_note(pins: Sequence[Block], tiles: Sequence[Block], most: int) -> list[Block]:
-    split = list(tiles)
-    while split and split[-1].size > 1 and len(pins) + len(split) < most:
-        split[-1:] = split[-1].halves()
-    return [pin for pin in sorted(pins) if pin not in split] + split
-
-
-def _squeezed(lines: list[Line], room: int, notices: list[str]) -> list[Line]:
-    """When no tiling fits: shortens the summaries, then leaves out the oldest lines."""
-    for limit in range(MAX_TEXT_BYTES, _SHORTEST_SUMMARY - 1, -10):
-        for line in lines[:-1]:
-            line["text"] = line["text"] if "pinned" in line else clipped(line["text"], limit)
-        if sum(map(line_bytes, lines)) <= room:
-            return lines
-    notices.append(_LEFT_OUT)
-    while len(lines) > 1 and sum(map(line_bytes, lines)) > room - len(_LEFT_OUT) - 1:
-        lines.remove(min(lines[:-1], key=lambda line: "pinned" in line))
-    return lines

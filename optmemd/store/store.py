@@ -47,7 +47,7 @@ class Store:
         """Catches up with every other writer."""
         self.log.refresh()
         if self.log.file.signature is None:
-            self._require_folder()
+            self.require_folder()
         if self.log.fault and not despite_damage:
             raise self.log.fault
         self.tree.refresh()
@@ -67,7 +67,7 @@ class Store:
     @contextmanager
     def locked(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
         """The flock that the original takes around every write."""
-        self._require_folder()
+        self.require_folder()
         busy = (
             f"Another process has held the lock {self.path}/.lock for {seconds:g} s, so this call "
             "wrote nothing. Resume or end that process, then try again."
@@ -126,6 +126,6 @@ class Store:
         levels = [file.signature for _, file in sorted(self.tree.levels.items()) if file.signature]
         return Epochs(f"{hash(self.log.file.signature or ()):x}", f"{hash(tuple(levels)):x}")
 
-    def _require_folder(self) -> None:
+    def require_folder(self) -> None:
         if not os.path.isdir(self.path):
             raise MemoError(f"No memory at {self.path}. Check MEMORY_DIR, or create it.", "init")

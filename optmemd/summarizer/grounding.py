@@ -14,7 +14,9 @@ _SHORTEST_CLAIM = 3  # words
 _NUMBER_WORDS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven")
 _SIZE = re.compile(r"\d+ ?[KMGT]B", re.IGNORECASE)
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
-_LABEL = re.compile(r"\A(?:#\d+(?:-\d+)?:?(?: \d{4}-\d\d-\d\d)?|summary:)\s+", re.IGNORECASE)
+_LABEL = re.compile(
+    r"\A(?:#(?:\S+:)?\d+(?:-\d+)?:?(?: \d{4}-\d\d-\d\d)?|summary:)\s+", re.IGNORECASE
+)
 _WORD = re.compile(rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[^\W\d_])+")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+(?:\.\d+)*")
 _TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.@/:-]*[A-Za-z0-9_])?")

@@ -33,13 +33,13 @@ def conflicts(memory: Memory) -> list[Conflict]:
                 Candidate(number=n, text=version.text or "", machine=version.author, shown=n == 1)
                 for n, version in enumerate(competing, 1)
             ]
-            found.append({"block": str(block), "versions": candidates})
+            found.append({"block": memory.id_of(block), "versions": candidates})
     return found
 
 
 def resolve(memory: Memory, block: Block, choice: int | str) -> str:
     """`choice` is a candidate's number, or a new text. Gives the text that now stands."""
-    no_conflict = MemoError(f"{block} has no conflict.", "conflicts")
+    no_conflict = MemoError(f"{memory.id_of(block)} has no conflict.", "conflicts")
     if block not in memory.state.versions.conflicts():
         raise no_conflict
     ledger = Ledger(memory, machine_name())

@@ -4,6 +4,7 @@ from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.render.wording import Reply
 from optmemd.memory.memory import Memory
+from optmemd.projects.library import Library
 
 
 def run(path, *argv, disk=None, today="2026-01-01", **fields):
@@ -11,8 +12,8 @@ def run(path, *argv, disk=None, today="2026-01-01", **fields):
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Memory(str(path), disk) as memory:
-        return execute(call, Context(request, memory))
+    with Library(str(path), disk) as library:
+        return execute(call, Context(request, library))
 
 
 def ok(path, *argv, **options):

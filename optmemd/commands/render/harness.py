@@ -22,12 +22,12 @@ _LABEL = (
 
 
 def session_start(result: SessionStart, wording: Wording) -> str:
-    if result["wake"]:
-        text = f"{_LABEL}\n{memory.wake(result['wake'], wording)}"
-    else:
-        cause = clipped(harmless(result["problem"] or ""), 400)
-        advice = f"The user can run: {wording.memo} doctor"
-        text = f"The long-term memory was not loaded. {cause} {advice}"
+    lines = [_LABEL, memory.wake(result["wake"], wording)] if result["wake"] else []
+    if result["problem"] is not None:
+        cause = clipped(harmless(result["problem"]), 400)
+        missing = "This project's memory" if result["wake"] else "The long-term memory"
+        lines.append(f"{missing} was not loaded. {cause} The user can run: {wording.memo} doctor")
+    text = "\n".join(lines)
     if result["reply"] == "gemini":
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         return json.dumps({"hookSpecificOutput": output})

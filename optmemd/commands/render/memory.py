@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from optmemd.commands.render.wording import Reply, Wording
-from optmemd.core.lines import format_line
+from optmemd.core.lines import Line, format_line
 from optmemd.core.text import counted
 from optmemd.memory import prompt
 
@@ -37,19 +38,38 @@ def with_request(text: str, request: Compression | None, wording: Wording) -> st
 
 def wake(result: Wake, wording: Wording) -> str:
     part, parts, count = result["part"], result["parts"], result["memories"]
-    lines = [*map(format_line, result["lines"]), *result["notices"]]
+    global_count = result.get("global_memories")
+    lines = list(map(format_line, result["lines"]))
+    following = f"wake {part + 1} {count}"
+    if global_count is not None:
+        lines = _labelled(result["lines"], wording)
+        following += f" {global_count} --project {wording.project}"
+        count += global_count
+    lines += result["notices"]
     if not count:
         how = "the note tool" if wording.has_tools else f'{wording.memo} note "<a lasting fact>"'
         lines.append(f"No memories yet. Record the first with: {how}")
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
     if part < parts:
-        return "\n".join([*lines, f"Not awake yet. {wording.run(f'wake {part + 1} {count}')}"])
+        return "\n".join([*lines, f"Not awake yet. {wording.run(following)}"])
     return with_request("\n".join([*lines, "You are awake."]), result["request"], wording)
 
 
+def _labelled(lines: list[Line], wording: Wording) -> list[str]:
+    labels = {
+        None: "Global memory, which holds in every project:",
+        wording.project: f"Memory of this project, {wording.project}:",
+    }
+    text = []
+    for project, its_lines in groupby(lines, lambda line: line.get("project")):
+        text += [labels[project], *map(format_line, its_lines)]
+    return text
+
+
 def saved(result: Saved, wording: Wording) -> str:
-    return with_request(f"Saved as #{result['id']}.", result["request"], wording)
+    first_line = wording.with_notice(f"Saved as {wording.id(result['id'])}.")
+    return with_request(first_line, result["request"], wording)
 
 
 def nap(result: Nap, wording: Wording) -> Reply:
@@ -93,11 +113,15 @@ def search(result: Found, wording: Wording) -> str:
 
 def imported(result: Imported, wording: Wording) -> str:
     count, first = result["imported"], result["first_id"]
-    lines = [
-        f"Imported {count} memories" + (f", #{first} to #{first + count - 1}." if count else ".")
-    ]
+    ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if count else ""
+    lines = [wording.with_notice(f"Imported {count} memories{ids}.")]
     if present := result["already_present"]:
         lines.append(f"{counted(present, 'line was', 'lines were')} in the memory already.")
+    for project in result["projects"]:
+        if project["imported"] is None:
+            lines.append(f"Left out {project['name']}, which was removed from this memory.")
+        else:
+            lines.append(f"Imported {project['imported']} memories into {project['name']}.")
     skipped = result["skipped"]
     for line in skipped[:_MOST_SKIPPED_NAMED]:
         lines.append(f"Skipped line {line['line']}, a title: '{line['text']}'")

@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 
 
 def marked(result: Marked, wording: Wording) -> str:
-    note = result["id"]
+    note = wording.id(result["id"])
     return {
-        "amend": f"Saved as #{note}. It replaces #{result['replaces']}.",
-        "retract": f"Retracted #{note}.",
-        "pin": f"Pinned #{note}. Every wake shows it in full.",
-        "unpin": f"Unpinned #{note}.",
+        "amend": f"Saved as {note}. It replaces {wording.id(result['replaces'])}.",
+        "retract": f"Retracted {note}.",
+        "pin": f"Pinned {note}. Every wake shows it in full.",
+        "unpin": f"Unpinned {note}.",
     }[result["action"]]
 
 
 def redacted(result: Redacted, wording: Wording) -> Reply:
     lines = [
-        f"Redacted {', '.join(f'#{note}' for note in result['ids'])}, and the summaries over it.",
+        f"Redacted {', '.join(map(wording.id, result['ids']))}, and the summaries over it.",
         "Rotate the secret: erasing does not undo exposure.",
         "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
         "version history, and other notes that quote it.",

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from optmemd.commands.context import Request
 from optmemd.core.text import shell_path
 
+_NAME_NO_MEMORY = ("wake", "nap", "config", "conflicts", "export", "search WORDS")
+
 
 class Reply(NamedTuple):
     code: int
@@ -14,6 +16,14 @@ class Reply(NamedTuple):
 
 class Wording(NamedTuple):
     request: Request
+    project: str | None = None  # the one that the call was on
+    notice: str = ""
+
+    def id(self, note_id: int | None) -> str:
+        return f"#{self.project}:{note_id}" if self.project else f"#{note_id}"
+
+    def with_notice(self, line: str) -> str:
+        return f"{line} {self.notice}" if self.notice else line
 
     @property
     def has_tools(self) -> bool:
@@ -24,14 +34,24 @@ class Wording(NamedTuple):
         return shell_path(self.request.memo)
 
     def run(self, command: str) -> str:
+        if self.project and command in _NAME_NO_MEMORY:
+            command += f" --project {self.project}"
         if not self.has_tools:
             return f"Run: {self.memo} {command}"
         name, *words = command.split()
-        if name == "wake" and words:
-            return f"Call the wake tool with part={words[0]} and as_of={words[1]}."
-        if name == "nap" and words:
-            pairs = ", ".join(f'"{block}": "<your line>"' for block in words[::3])
-            return f"Call the nap tool with summaries={{{pairs}}}"
-        if name in ("wake", "nap", "search"):
-            return f"Call the {name} tool."
-        return f"The user can run: {self.memo} {command}"
+        project = self.project if "--project" in words else None
+        call = _tool_call(name, words[:-2] if project else words, project)
+        return call or f"The user can run: {self.memo} {command}"
+
+
+def _tool_call(name: str, words: list[str], project: str | None) -> str | None:
+    if name == "nap" and words:
+        pairs = ", ".join(f'"{block}": "<your line>"' for block in words[::3])
+        return f"Call the nap tool with summaries={{{pairs}}}"
+    if name not in ("wake", "nap", "search"):
+        return None
+    numbers = zip(("part", "as_of", "global_as_of"), words if name == "wake" else (), strict=False)
+    arguments = [f"{parameter}={number}" for parameter, number in numbers]
+    if project:
+        arguments.append(f'scope="{project}"')
+    return f"Call the {name} tool{' with ' if arguments else ''}{' and '.join(arguments)}."

@@ -1,13 +1,15 @@
-"""A store inside the daemon: one writer task, and readers on threads."""
+"""A memory inside the daemon: one writer task, and readers on threads."""
 
 import trio
 
+from optmem_client import notes_seen
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Host, Request
 from optmemd.commands.dispatch import execute, execute_notes
 from optmemd.commands.render.wording import Reply
-from optmemd.core.errors import Expired
-from optmemd.memory.memory import Memory
+from optmemd.commands.scope import selected
+from optmemd.core.errors import Expired, MemoError
+from optmemd.projects.library import Library
 
 MAX_READERS = 4
 
@@ -24,8 +26,8 @@ class HostedStore:
         self.path = path
         self.requests_running = 0
         self._host = host
-        self._for_writing = Memory(path)
-        self._for_reading: list[Memory] = []
+        self._for_writing = Library(path)
+        self._for_reading: list[Library] = []
         # Limits of its own, so that a store on a hung disk cannot use up another's threads.
         self._readers = trio.CapacityLimiter(MAX_READERS)
         self._writer = trio.CapacityLimiter(1)
@@ -36,13 +38,30 @@ class HostedStore:
     async def read(self, call: Call, request: Request) -> Reply:
         def on_thread() -> Reply:
             try:
-                memory = self._for_reading.pop()
+                library = self._for_reading.pop()
             except IndexError:
-                memory = Memory(self.path)
+                library = Library(self.path)
             try:
-                return execute(call, Context(request, memory, self._host))
+                return execute(call, Context(request, library, self._host))
             finally:
-                self._for_reading.append(memory)
+                self._for_reading.append(library)
+
+        return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
+
+    async def memory_meant(self, call: Call, request: Request) -> tuple[str, int] | None:
+        """The project that a write is for, and its length. None for the global memory.
+
+        The id is empty for one that the write will start, or where the write is going to fail.
+        """
+
+        def on_thread() -> tuple[str, int] | None:
+            try:
+                context = selected(call, Context(request, Library(self.path)))
+            except (MemoError, OSError):
+                return "", 0
+            if context.project:
+                return context.project.id, notes_seen(context.project.store) or 0
+            return ("", 0) if context.unregistered else None
 
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
 
@@ -64,8 +83,8 @@ class HostedStore:
             await trio.to_thread.run_sync(_run, jobs, limiter=self._writer)
             for job in jobs:
                 job.done.set()
-        for memory in (self._for_writing, *self._for_reading):
-            memory.close()
+        for library in (self._for_writing, *self._for_reading):
+            library.close()
 
     async def _let_requests_gather(self) -> None:
         """Reading requests while the writer runs makes two threads fight over the GIL."""

@@ -22,6 +22,8 @@ _FIELD_TYPES: dict[str, type] = {
     "readonly": bool,
     "caller": str,
     "voice": str,
+    "cwd": str,
+    "project_seen": str,
 }
 
 
@@ -79,6 +81,8 @@ def checked_request(message: dict[str, Any]) -> Request:
         raise ProtocolError(f"argv must be a list of at most {MAX_ARGUMENTS} strings")
     if not store.startswith("/") or "\0" in store:
         raise ProtocolError("store must be an absolute path")
+    if fields.get("cwd", "/")[:1] not in ("/", "") or "\0" in fields.get("cwd", ""):
+        raise ProtocolError("cwd must be an absolute path")
     if "today" not in fields:
         fields["today"] = time.strftime("%Y-%m-%d")
     if not _DATE.fullmatch(fields["today"]):

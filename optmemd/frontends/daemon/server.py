@@ -4,7 +4,8 @@ import logging
 import os
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import trio
@@ -46,7 +47,7 @@ class Daemon:
             self._identity[socket_path()] = (signature(socket_path()) or (0,))[0]
         self._code = _installed_code()
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
-        self._stores: dict[str, HostedStore] = {}  # least recently used first
+        self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first
         # One for search, since each would load the model.
         self._workers = {"recall": Workers(8), "search": Workers(1)}
         self._stopping = trio.Event()
@@ -135,9 +136,10 @@ class Daemon:
         self._background.reconsider()
 
     async def _run(self, call: Call, request: Request, send: Send) -> Reply:
-        store = self._hosted(request.store)
-        store.requests_running += 1
-        try:
+        project_id = ""
+        if call.is_writing and call.may_mean_a_project:
+            request, project_id = await self._routed(call, request, send)
+        with self._serving(request.store, project_id) as store:
             if call.name == "note":  # safe to repeat, so the client need not be kept waiting
                 return await store.write(call, request)
             outcome: Reply | Expired
@@ -151,8 +153,18 @@ class Daemon:
             if isinstance(outcome, Expired):
                 raise outcome
             return outcome
-        finally:
-            store.requests_running -= 1
+
+    async def _routed(self, call: Call, request: Request, send: Send) -> tuple[Request, str]:
+        """A client cannot count a project's notes, so it is told before anything is written."""
+        with self._serving(request.store, "") as store:
+            meant = await store.memory_meant(call, request)
+        if meant is None:
+            return request, ""
+        project_id, count = meant
+        if not request.project_seen:
+            request = request._replace(project_seen=f"{project_id} {count}")
+            await send({"status": "working", "remember": {"project_seen": request.project_seen}})
+        return request, project_id
 
     async def _run_slowly(self, store: HostedStore, call: Call, request: Request) -> Reply:
         if workers := self._workers.get(call.name):
@@ -164,17 +176,23 @@ class Daemon:
             return await store.write(call, request)
         return await store.read(call, request)
 
-    def _hosted(self, path: str) -> HostedStore:
-        store = self._stores.pop(path, None)
+    @contextmanager
+    def _serving(self, path: str, project_id: str) -> Iterator[HostedStore]:
+        """Each project has a writer of its own, so that a wait for one holds up no other."""
+        store = self._stores.pop((path, project_id), None)
         if store is None:
-            idle = [other for other in self._stores.values() if not other.requests_running]
-            for other in idle[: max(len(self._stores) + 1 - MAX_OPEN_STORES, 0)]:
-                self._stores.pop(other.path).close()
+            idle = [key for key, other in self._stores.items() if not other.requests_running]
+            for key in idle[: max(len(self._stores) + 1 - MAX_OPEN_STORES, 0)]:
+                self._stores.pop(key).close()
             store = HostedStore(path, self._host)
             self._services.start_soon(store.write_until_closed)
             self._background.serving(path)
-        self._stores[path] = store
-        return store
+        self._stores[path, project_id] = store
+        store.requests_running += 1
+        try:
+            yield store
+        finally:
+            store.requests_running -= 1
 
     async def _stop_on(self, signals: Any) -> None:
         async for number in signals:

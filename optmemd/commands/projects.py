@@ -1,0 +1,132 @@
+"""projects: list them, and mend a wrong guess."""
+
+import os
+import sys
+import time
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.commands.scope import here, named
+from optmemd.core.errors import MemoError
+from optmemd.core.text import counted, harmless, quoted
+from optmemd.machine.settings import load_settings
+from optmemd.projects import managing, registering
+from optmemd.projects.catalog import Catalog, read_catalog
+from optmemd.projects.library import Project
+from optmemd.projects.places import place_of
+from optmemd.projects.stores import count_notes, is_private, last_use
+
+
+class Listed(TypedDict):
+    name: str
+    folder: str | None  # None until it is used on this machine
+    notes: int
+    last_used: str | None
+    private: bool
+    here: bool
+    former_names: list[str]
+    store: str
+
+
+def list_projects(context: Context) -> list[Listed]:
+    catalog, current = read_catalog(context.library.root), here(context).project
+    return [_listed(catalog, project, project == current) for project in catalog.projects()]
+
+
+def rename(context: Context, old: str, new: str) -> list[str]:
+    before = named(context, old)
+    after = registering.rename(context.library.root, old, new, context.library.disk)
+    return [f"Renamed {before.name} to {after.name}. Ids with the old name keep working."]
+
+
+def link(context: Context, name: str, folder: str = ".", new: bool = False) -> list[str]:
+    path = os.path.join(context.request.cwd, os.path.expanduser(folder))
+    if not os.path.isabs(path) or not os.path.isdir(path):
+        raise MemoError(f"{quoted(folder)} is not a folder. Name one that exists.")
+    library, place = context.library, place_of(path)
+    before = here(context._replace(request=context.request._replace(cwd=path))).project
+    project, is_new = registering.link(library.root, name, place, library.disk, new)
+    which = "the new project" if is_new else "the project"
+    report = [f"{harmless(place.folder)}, and all below it, now belongs to {which} {project.name}."]
+    if before and before != project and count_notes(before.store):
+        report.append(
+            f"Its earlier notes stay in {before.name}. To take some along, use memo move; to take "
+            f"all, memo projects merge {before.name} {project.name}"
+        )
+    return report
+
+
+def merge(context: Context, source: str, into: str) -> list[str]:
+    notes = count_notes(named(context, source).store)
+    merged, target = managing.merge(context.library, source, into)
+    return [
+        f"Merged {merged.name}, with {counted(notes, 'note')}, into {target.name}. "
+        "Its name and its notes' ids keep working."
+    ]
+
+
+def private(context: Context, name: str = "", off: bool = False) -> list[str]:
+    project = named(context, name) if name else _own_project(context, may_start=not off)
+    managing.set_private(context.library, project, not off)
+    if off:
+        return [f"{project.name} is no longer private on this machine."]
+    return [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+
+
+def remove(context: Context, name: str, yes: bool = False) -> list[str]:
+    project = named(context, name)
+    what = _what_goes(context, project)
+    if not yes:
+        _confirm(what, project)
+    managing.remove(context.library, project)
+    return [
+        f"Erased {what}.",
+        "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
+        "version history, and notes in other memories that speak of it.",
+    ]
+
+
+def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:
+    used = last_use(project.store)
+    names = (name for name, owner in catalog.names.items() if catalog.survivor(owner) == project.id)
+    return {
+        "name": project.name,
+        "folder": catalog.folders.get(project.id),
+        "notes": count_notes(project.store),
+        "last_used": time.strftime("%Y-%m-%d", time.localtime(used)) if used else None,
+        "private": is_private(project.store),
+        "here": is_here,
+        "former_names": sorted(set(names) - {project.name}),
+        "store": project.store,
+    }
+
+
+def _own_project(context: Context, may_start: bool) -> Project:
+    """It can be private before its first note, so that none is ever sent."""
+    context = here(context)
+    if context.project:
+        return context.project
+    if not (context.place and may_start):
+        raise MemoError("This folder has no project. Name one.", "projects")
+    library = context.library
+    return registering.register(library.root, context.place, library.disk, is_private=True)
+
+
+def _what_goes(context: Context, project: Project) -> str:
+    folder = read_catalog(context.library.root).folders.get(project.id)
+    link = load_settings().link(context.library.root)
+    notes = counted(count_notes(project.store), "note")
+    of_folder = f" of {harmless(folder)}" if folder else ""
+    where = f"here, in {link.folder} and on the other machines" if link else "from this machine"
+    return f"the project {project.name}{of_folder}, with {notes} and their summaries, {where}"
+
+
+def _confirm(what: str, project: Project) -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise MemoError(
+            f"This would erase {what}. It cannot be undone. To confirm, add --yes.",
+            f"projects remove {project.name} --yes",
+        )
+    print(f"Erase {what}, for good? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise MemoError("Nothing was erased.")

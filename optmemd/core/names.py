@@ -1,0 +1,24 @@
+"""Project names, as they stand in ids such as `ledger-api:12`."""
+
+GLOBAL = "global"  # `global:12` is the global memory's #12
+MAX_NAME_CHARS = 40
+
+
+def is_project_name(name: str) -> bool:
+    """Safe as a bare word in a shell, and never taken for an option."""
+    is_plain = all(char.isalnum() or char in "._-" for char in name)
+    is_usable = name[:1].isalnum() and len(name) <= MAX_NAME_CHARS and name != GLOBAL
+    return is_plain and is_usable and name == name.lower()
+
+
+def name_from(text: str) -> str:
+    """The nearest thing to a folder's name that is a project's."""
+    plain = "".join(char if char.isalnum() or char in "._" else " " for char in text.lower())
+    name = "-".join(plain.split()).lstrip("._-")[: MAX_NAME_CHARS - 4]
+    return name if is_project_name(name) else "project"
+
+
+def split_id(text: str) -> tuple[str | None, str]:
+    """The project that an id or a block names, if any, and the rest."""
+    name, colon, rest = text.removeprefix("#").rpartition(":")
+    return (name.lower(), rest) if colon and name and rest else (None, text)

@@ -1,0 +1,44 @@
+"""Projects as parts of an export."""
+
+from optmemd.core.archive import ProjectEntry
+from optmemd.projects.catalog import Catalog
+from optmemd.projects.library import Library, Project
+from optmemd.projects.merging import mark_twins_merged
+from optmemd.projects.records import checked_record
+from optmemd.projects.stores import is_private
+from optmemd.projects.tidying import reorganising
+
+
+def entry_for(catalog: Catalog, project: Project) -> ProjectEntry:
+    """Under its name here, and with the keys of those that were merged into it."""
+    record = catalog.records[project.id]
+    parts = [each for each in catalog.records.values() if catalog.survivor(each.id) == project.id]
+    claims = sorted((each.keys[key], key) for each in parts for key in each.keys_in_force)
+    record = record._replace(
+        name=project.name,
+        former_names=tuple(catalog.names_of(project.id)[:-1]),
+        keys={key: clock for clock, key in claims},
+        merged_into="",
+    )
+    if is_private(project.store) and not record.is_private:
+        record = record._replace(privacy_clock=record.privacy_clock + 1)
+    return {
+        "type": "project",
+        "record": record._asdict(),
+        "folder": catalog.folders.get(project.id),
+    }
+
+
+def adopt_entries(library: Library, entries: list[ProjectEntry]) -> list[Project | None]:
+    """Gives each one's project here, or None if it was removed. Raises ValueError."""
+    records = [checked_record(entry["record"]) for entry in entries]
+    if any(record.is_removed or record.merged_into or not record.name for record in records):
+        raise ValueError("an export holds only projects that exist")
+    with reorganising(library.root, library.disk) as catalog:
+        for record, entry in zip(records, entries, strict=True):
+            catalog.adopt(record)
+            if isinstance(entry["folder"], str) and catalog.survivor(record.id):
+                catalog.folders.setdefault(record.id, entry["folder"])
+        mark_twins_merged(catalog)
+        survivors = [catalog.survivor(record.id) for record in records]
+        return [catalog.project(survivor) if survivor else None for survivor in survivors]

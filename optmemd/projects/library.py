@@ -1,0 +1,50 @@
+"""Opens the memories in one store: the global one, and its projects'."""
+
+from typing import NamedTuple, Self
+
+from optmemd.machine.disk import Disk
+from optmemd.memory.memory import Memory
+
+_MOST_OPEN = 4
+
+
+class Project(NamedTuple):
+    id: str
+    name: str  # on this machine
+    store: str
+
+
+class Library:
+    """For one thread at a time.
+
+    Only a few projects stay open. Opening more closes an earlier one's files, until it is
+    refreshed again.
+    """
+
+    def __init__(self, root: str, disk: Disk | None = None) -> None:
+        self.root = root
+        self.global_memory = Memory(root, disk)
+        self.disk = self.global_memory.disk
+        self._open: dict[str, Memory] = {}  # least recently used first
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.global_memory.close()
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def open(self, project: Project | None) -> Memory:
+        """None is the global memory. Refresh it before reading."""
+        if project is None:
+            return self.global_memory
+        memory = self._open.pop(project.id, None) or Memory(project.store, self.disk, self.root)
+        memory.project = project.name
+        self._open[project.id] = memory
+        if len(self._open) > _MOST_OPEN:
+            self._open.pop(next(iter(self._open))).close()
+        return memory

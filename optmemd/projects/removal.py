@@ -1,0 +1,100 @@
+"""Erases a project. Its tombstone stays in the catalog, so that no old copy brings it back."""
+
+import os
+import shutil
+import time
+from collections.abc import Set
+
+from optmemd.core.keys import body_of, digest_of, why_without_text
+from optmemd.core.text import harmless
+from optmemd.machine import paths
+from optmemd.machine.disk import Disk
+from optmemd.machine.traces import remove_traces
+from optmemd.memory.memory import Memory
+from optmemd.projects.catalog import Catalog
+from optmemd.projects.library import Project
+from optmemd.projects.records import tombstone
+
+SEEN_BYTES = 8  # of each digest
+
+
+def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
+    """Also the projects that were merged into it. `tidy` then erases their stores."""
+    ids = [each for each in catalog.records if catalog.survivor(each) == project.id]
+    seen = set[bytes]()
+    for project_id in ids:
+        seen |= _digests_in(catalog.project(project_id).store, disk)
+    for project_id in ids:
+        add_seen(catalog.root, project_id, seen, disk)
+        catalog.put(tombstone(project_id))
+
+
+def read_seen(root: str, project_id: str) -> set[bytes]:
+    """The notes that whoever removed the project knew of. Any others were not meant."""
+    try:
+        with open(_seen_path(root, project_id), "rb") as file:
+            return set(iter(lambda: file.read(SEEN_BYTES), b""))
+    except FileNotFoundError:
+        return set()
+
+
+def add_seen(root: str, project_id: str, digests: Set[bytes], disk: Disk) -> None:
+    """Before the tombstone is saved."""
+    known = read_seen(root, project_id)
+    if not digests <= known:
+        disk.publish(_seen_path(root, project_id), [b"".join(sorted(known | digests))])
+
+
+def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes]) -> None:
+    """Under its lock, saves the notes that the remover knew nothing of, in a form for `import`."""
+    lines, corrections = [], memory.corrections
+    for note_id, record in memory.log.file.records(0, memory.log.count):
+        body = body_of(record, note_id)
+        is_standing = not corrections.is_corrected(note_id) and not why_without_text(body)
+        if is_standing and digest_of(body)[:SEEN_BYTES] not in seen:
+            lines.append(f"{harmless(body.decode())}\n".encode())
+    if lines:
+        memory.disk.make_folder(_set_aside_folder(root))
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{project_id}.txt"
+        memory.disk.publish(f"{_set_aside_folder(root)}/{name}", lines)
+
+
+def notices_of_set_aside(root: str) -> list[str]:
+    """Until the user has dealt with each file."""
+    folder = _set_aside_folder(root)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [
+        "A project was removed on another machine, which had not seen some notes written here. "
+        f"They were set aside in {folder}/{name}. Import that file, or delete it."
+        for name in names
+        if name.endswith(".txt")
+    ]
+
+
+def retire_store(store: str, disk: Disk) -> None:
+    """Under its lock. A writer that is waiting for the lock then finds no memory."""
+    folder, name = os.path.split(store)
+    disk.rename(store, f"{folder}/.gone-{name}-{os.urandom(4).hex()}")
+    disk.sync_folder(folder)
+
+
+def erase_cache(store: str) -> None:
+    remove_traces(store, [])
+    shutil.rmtree(paths.store_cache(store), ignore_errors=True)
+
+
+def _digests_in(store: str, disk: Disk) -> set[bytes]:
+    if not os.path.isdir(store):
+        return set()
+    with Memory(store, disk) as memory:
+        memory.refresh(despite_damage=True)
+        records = memory.log.file.records(0, memory.log.count)
+        return {digest_of(body_of(record, note_id))[:SEEN_BYTES] for note_id, record in records}
+
+
+def _seen_path(root: str, project_id: str) -> str:
+    return f"{paths.projects(root)}/{project_id}.seen"
+
+
+def _set_aside_folder(root: str) -> str:
+    return f"{root}/set-aside"
