@@ -68,7 +68,7 @@ def move(
         root = context.library.root
         # One move at a time, or two in opposite directions would wait for each other.
         with editing(root, source.disk), at_work(lock_path(root)):
-            new_ids = moving.move(source, target.memory, list(lines))
+            new_ids = moving.move(source, target.memory, chosen)
         warnings += filter(None, [publish_redaction(source)])
     return {
         "dry_run": dry_run,

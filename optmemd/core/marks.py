@@ -46,6 +46,7 @@ class Corrections:
     def __init__(self, placed: Iterable[Placed] = ()) -> None:
         self.redacted: dict[int, Mark] = {}
         self.retracted: set[int] = set()
+        leaving: set[int] = set()
         self.successors: dict[int, list[int]] = {}
         self._predecessors: dict[int, list[int]] = {}
         self._latest: dict[int, list[int]] = {}
@@ -57,13 +58,12 @@ class Corrections:
             elif successor is not None:
                 self.successors.setdefault(subject, []).append(successor)
                 self._predecessors.setdefault(successor, []).append(subject)
+            elif mark.kind == "retract" and mark.clock == MOVED_CLOCK:
+                leaving.add(subject)
             elif mark.kind in CORRECTIONS:
                 self.retracted.add(subject)
-        self.moved = {
-            subject
-            for mark, subject, _ in self._placed
-            if mark.clock == MOVED_CLOCK and mark.kind == "retract" and subject in self.redacted
-        }
+        self.moved = leaving & self.redacted.keys()  # half of the pair means nothing
+        self.retracted |= self.moved
         self.corrected = sorted({*self.successors, *self.retracted, *self.redacted})
 
     def is_corrected(self, note_id: int) -> bool:

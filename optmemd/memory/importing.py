@@ -11,7 +11,6 @@ from optmemd.core.errors import MemoError
 from optmemd.core.keys import (
     KEY_BYTES,
     body_of,
-    body_without_text,
     digest_of,
     is_valid_body,
     why_without_text,

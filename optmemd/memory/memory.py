@@ -1,7 +1,8 @@
 """One memory, as readers see it. `change.changing` is the one way to change it."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeVar
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError, explained
@@ -17,6 +18,8 @@ from optmemd.store.store import Store
 # How long to wait for another process's lock on STATE.db. Less than a wait for the store's lock,
 # so that whoever queues behind us does not give up.
 PATIENCE_SECONDS = 2.0
+
+T = TypeVar("T")
 
 
 class Memory:
@@ -90,3 +93,11 @@ class Memory:
     def require_state(self) -> None:
         if self.state.fault:
             raise self.state.fault
+
+    def even_without_state(self, read: Callable[[], T]) -> T:
+        """For a read that must answer, although STATE.db may be locked halfway through it."""
+        try:
+            return read()
+        except Busy as error:
+            self.give_up_state(error)
+            return read()

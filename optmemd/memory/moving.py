@@ -38,7 +38,8 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
     with changing(source) as change, source.store.at_work():
         moving = notes_to_move(source, note_ids)
         added = add_archive(target, archive_of(source, moving), unwatched, revives_moved=True)
-        for note_id in moving:
+        # Those that were asked for go last, so that asking again finishes a write that was torn.
+        for note_id in sorted(moving, key=set(note_ids).__contains__):
             if note_id not in source.corrections.redacted:
                 change.erase_as_moved(note_id, published_digest(source.log, source.state, note_id))
     if change.erasure_problem:

@@ -9,8 +9,8 @@ from optmemd.core.blocks import completed_between
 from optmemd.core.keys import body_of, digest_of, hashed
 from optmemd.machine.disk import Disk
 from optmemd.memory.leases import holder_of, open_leases
-from optmemd.memory.memory import Memory
 from optmemd.memory.requests import hash_of, sources_of
+from optmemd.projects.library import Library
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Events, Ledger
 from optmemd.sync.replica import Replica
@@ -59,14 +59,15 @@ class Machine:
     def __init__(self, root, name, disk):
         self.name, self.path, self.folder = name, root / name, root / f"{name}-folder"
         self.disk = disk
-        self.store = Memory(str(self.path), self.disk)
+        self.library = Library(str(self.path), self.disk)
+        self.store = self.library.global_memory
         self.backup = None
         self.earlier_log = []
         self.unsynced = set()  # summaries that no round here has seen
 
     def reply(self, *argv):
         request = Request([str(word) for word in argv], str(self.path), "2026-01-01")
-        reply = execute(prepare(request), Context(request, self.store))
+        reply = execute(prepare(request), Context(request, self.library))
         assert "Internal" not in reply.err, reply.err
         return reply
 
