@@ -48,7 +48,7 @@ def test_in_a_lived_in_store_no_summary_lands_on_other_notes(lived_in, new_machi
 
 def test_a_bad_export_changes_nothing(lived_in, new_machine):
     other, lines = new_machine().init(), lived_in("export", "--json").splitlines(keepends=True)
-    newer = json.dumps(json.loads(lines[0]) | {"version": 2}) + "\n"
+    newer = json.dumps(json.loads(lines[0]) | {"version": 3}) + "\n"
     for content, cause in [
         (lines[:-1], "cut short"),
         (lines[:5] + lines[6:], "line 6"),
