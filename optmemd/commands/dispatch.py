@@ -38,6 +38,7 @@ def prepare(request: Request) -> Call | Reply:
 
 def execute(call: Call, context: Context) -> Reply:
     """Raises only `Expired`."""
+    context.library.today = context.request.today
     try:
         if call.is_writing:
             finish_reorganising(context)
@@ -61,6 +62,7 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]
     """Runs `note` calls with a single lock and fsync for each memory."""
     from optmemd.commands.note import NoteCall, note_together
 
+    jobs[0][1].library.today = min(context.request.today for _, context in jobs)
     finish_reorganising(jobs[0][1])
     try:
         calls = [

@@ -1,4 +1,4 @@
-"""Marks on notes: amendments, retractions, pins and redactions, and what they add up to."""
+"""Marks on notes, such as amendments and pins, and what they add up to."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 
-CORRECTIONS = ("amend", "retract", "redact")  # the kinds after which a note no longer stands
-KINDS = (*CORRECTIONS, "pin", "unpin")
+CORRECTIONS = ("amend", "retract", "redact", "restore")  # these outdate summaries
+KINDS = (*CORRECTIONS, "pin", "unpin", "expire", "dismiss")
+LATER_KINDS = ("restore", "expire", "dismiss")  # which release 0.1.0 must not meet
 MAX_PINS = 16
 # A note that went to another memory is redacted here, and has a retraction with this clock. So
 # release 0.1.0, which knows no moves, erases it too.
@@ -16,12 +17,17 @@ MOVED_CLOCK = 1
 
 
 class Mark(NamedTuple):
-    """Names notes by key, so that it means the same on every machine."""
+    """Names notes by key, so that it means the same on every machine.
+
+    Its clock orders pins and unpins, and tells a repeated redaction from the first. A restore
+    undoes its note's amendments, retractions and expiry of a lower clock. An expiry's clock is the
+    note's last day, as YYYYMMDD; after that day, the note gets a retraction with the same clock.
+    """
 
     kind: str
     subject: bytes
     successor: bytes = b""
-    clock: int = 0  # orders pins and unpins, and tells a repeated redaction from the first
+    clock: int = 0
 
     @property
     def id(self) -> bytes:
@@ -44,27 +50,41 @@ class Corrections:
     """What a set of marks says about each note."""
 
     def __init__(self, placed: Iterable[Placed] = ()) -> None:
+        # An order that is the same on every machine.
+        self.placed = sorted(placed, key=lambda each: (each.mark.clock, each.mark.successor))
+        self.restored = {n: mark.clock for mark, n, _ in self.placed if mark.kind == "restore"}
         self.redacted: dict[int, Mark] = {}
         self.retracted: set[int] = set()
-        leaving: set[int] = set()
         self.successors: dict[int, list[int]] = {}
-        self._predecessors: dict[int, list[int]] = {}
+        self.last_days: dict[int, int] = {}
+        # Amendments that were undone too: summaries from that time may quote the successor.
+        self._ever_after: dict[int, list[int]] = {}
+        self._ever_before: dict[int, list[int]] = {}
         self._latest: dict[int, list[int]] = {}
-        # An order that is the same on every machine.
-        self._placed = sorted(placed, key=lambda each: (each.mark.clock, each.mark.successor))
-        for mark, subject, successor in self._placed:
+        retractions: set[tuple[int, int]] = set()  # note and clock
+        for mark, subject, successor in self.placed:
+            if successor is not None:
+                self._ever_after.setdefault(subject, []).append(successor)
+                self._ever_before.setdefault(successor, []).append(subject)
             if mark.kind == "redact":
                 self.redacted[subject] = mark
-            elif successor is not None:
-                self.successors.setdefault(subject, []).append(successor)
-                self._predecessors.setdefault(successor, []).append(subject)
             elif mark.kind == "retract" and mark.clock == MOVED_CLOCK:
-                leaving.add(subject)
-            elif mark.kind in CORRECTIONS:
+                retractions.add((subject, mark.clock))  # it counts only with its redaction
+            elif mark.clock < self.restored.get(subject, 0):
+                continue
+            elif successor is not None:
+                if successor not in self.successors.setdefault(subject, []):
+                    self.successors[subject].append(successor)
+            elif mark.kind == "expire":
+                self.last_days[subject] = mark.clock
+            elif mark.kind in ("amend", "retract"):
+                retractions.add((subject, mark.clock))
                 self.retracted.add(subject)
-        self.moved = leaving & self.redacted.keys()  # half of the pair means nothing
+        self.moved = {n for n in self.redacted if (n, MOVED_CLOCK) in retractions}
+        self.expired = {n for n, day in self.last_days.items() if (n, day) in retractions}
         self.retracted |= self.moved
-        self.corrected = sorted({*self.successors, *self.retracted, *self.redacted})
+        # Restored ones too, since only a summary that is vouched for counts over them.
+        self.corrected = sorted({*self.successors, *self.retracted, *self.redacted, *self.restored})
 
     def is_corrected(self, note_id: int) -> bool:
         return note_id in self.successors or note_id in self.retracted or note_id in self.redacted
@@ -92,18 +112,42 @@ class Corrections:
                 break
             note_id = successors[0]
         if note_id not in self._latest:
-            later = self.with_successors([note_id])
+            later = _reachable([note_id], self.successors)
             self._latest[note_id] = [other for other in later if not self.is_corrected(other)]
         self._latest.update(dict.fromkeys(chain, self._latest[note_id]))
         return self._latest[note_id]
 
     def with_successors(self, note_ids: Iterable[int]) -> list[int]:
-        """The notes, and all that replace them in turn."""
-        return _reachable(note_ids, self.successors)
+        """The notes, and all that ever replaced them, in turn."""
+        return _reachable(note_ids, self._ever_after)
 
     def with_predecessors(self, note_ids: Iterable[int]) -> list[int]:
-        """The notes, and all that they replace. Summaries over those repeat the latest text."""
-        return _reachable(note_ids, self._predecessors)
+        """The notes, and all that they ever replaced. Summaries over those repeat later texts."""
+        return _reachable(note_ids, self._ever_before)
+
+    def clock_to_restore(self, note_id: int) -> int:
+        clocks = [
+            mark.clock
+            for mark, subject, _ in self.placed
+            if subject == note_id and mark.kind in ("amend", "retract", "restore")
+        ]
+        return max([*clocks, MOVED_CLOCK]) + 1
+
+    def overdue(self, today: int) -> list[Placed]:
+        """The retractions that notes past their last day have yet to get."""
+        return [
+            Placed(mark._replace(kind="retract"), subject)
+            for mark, subject, _ in (self.placed if self.last_days else ())
+            if mark.kind == "expire"
+            and self.last_days.get(subject) == mark.clock < today
+            and not self.is_corrected(subject)
+        ]
+
+    @cached_property
+    def rivals(self) -> dict[int, list[int]]:
+        """Notes that machines replaced differently, with the successors that all still stand."""
+        forks = (n for n, successors in sorted(self.successors.items()) if len(successors) > 1)
+        return {n: self.latest(n) for n in forks if len(self.latest(n)) > 1}
 
     def marks_under(self, block: Block, kinds: Sequence[str] = CORRECTIONS) -> set[bytes]:
         """The ids of the marks that a summary of the block must have been written after."""
@@ -119,7 +163,7 @@ class Corrections:
     @cached_property
     def pins(self) -> list[int]:
         """The earliest first. A pin follows amendments, and the latest word on a note counts."""
-        words = [each for each in self._placed if each.mark.kind in ("pin", "unpin")]
+        words = [each for each in self.placed if each.mark.kind in ("pin", "unpin")]
         words.sort(key=lambda each: (each.mark.clock, each.mark.kind == "pin", each.mark.subject))
         pinned: dict[int, None] = {}
         for mark, subject, _ in words:
@@ -132,11 +176,27 @@ class Corrections:
     @cached_property
     def _mark_ids(self) -> dict[int, list[tuple[str, bytes]]]:
         ids: dict[int, list[tuple[str, bytes]]] = {}
-        for mark, subject, _ in self._placed:
+        for mark, subject, _ in self.placed:
             ids.setdefault(subject, []).append((mark.kind, mark.id))
             if mark.kind == "redact" and mark.clock:  # release 0.1.0 asks for the first one
                 ids[subject].append((mark.kind, mark._replace(clock=0).id))
         return ids
+
+
+def dismissal_of(one: bytes, other: bytes) -> Mark:
+    """From two digests, in either order. They may be equal, and a mark's keys may not."""
+    from optmemd.core.keys import NoteKey
+
+    first, second = sorted([one, other])
+    return Mark("dismiss", NoteKey(first, 0).packed(), NoteKey(second, 1).packed())
+
+
+def clock_of_day(date: str) -> int:
+    return int(date.replace("-", ""))
+
+
+def day_of_clock(clock: int) -> str:
+    return f"{clock // 10_000:04}-{clock // 100 % 100:02}-{clock % 100:02}"
 
 
 def any_within(sorted_ids: Sequence[int], block: Block) -> bool:

@@ -14,10 +14,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import MOVED_CLOCK
+from optmemd.core.marks import MOVED_CLOCK, clock_of_day, dismissal_of
+from optmemd.core.origins import Origin
 from optmemd.machine import paths
 from optmemd.memory import staging
 from optmemd.memory.leases import open_leases
+from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
 from optmemd.store.config import change_config
 from optmemd.store.markfile import MarkRecord
@@ -34,6 +36,7 @@ class Change:
         self._bodies: list[bytes] | None = None
         self._marks: list[MarkRecord] = []
         self._summaries: dict[Block, str] = {}
+        self._origins: dict[int, Origin] = {}
         self._clock: int | None = None
         self._is_decided = False  # the marks are on disk, whatever happens to STATE.db
 
@@ -53,15 +56,29 @@ class Change:
         self.append(clean)
         self._marks += marks
 
+    def trace(self, note_id: int, origin: Origin) -> None:
+        self._origins[note_id] = origin
+
     def mark(self, kind: str, note_id: int, successor: int | None = None) -> None:
-        """Amends, retracts, pins or unpins. The notes may be new in this change."""
+        """Amends, retracts, restores, pins or unpins. The notes may be new in this change."""
         record = MarkRecord(kind, note_id, self._digest(note_id))
         if successor is not None:
             record = record._replace(successor=successor, successor_digest=self._digest(successor))
         if kind in ("pin", "unpin"):
             self._clock = (self._clock or self.memory.state.marks.latest_clock()) + 1
-            record = record._replace(clock=self._clock)
-        self._marks.append(record)
+            clock = self._clock
+        elif kind == "restore":
+            clock = self.memory.corrections.clock_to_restore(note_id)
+        else:
+            clock = self.memory.corrections.restored.get(note_id, 0)
+        self._marks.append(record._replace(clock=clock))
+
+    def expire(self, note_id: int, last_day: str) -> None:
+        clock = clock_of_day(last_day)
+        self._marks.append(MarkRecord("expire", note_id, self._digest(note_id), clock=clock))
+
+    def dismiss(self, one: int, other: int) -> None:
+        self.memory.state.marks.add([dismissal_of(self._digest(one), self._digest(other))])
 
     def redact(self, note_id: int, digest: bytes, clock: int = 0) -> None:
         self._marks.append(MarkRecord("redact", note_id, digest, clock=clock))
@@ -111,6 +128,7 @@ class Change:
                 self._write_with_marks(bodies, marks)
             elif bodies is not None:
                 memory.log.append(bodies)
+            self._write_origins()
             staging.put(memory, summaries)
             needs_settling = memory.state.commit() or summaries
             if needs_settling:
@@ -132,6 +150,18 @@ class Change:
                 memory.log.append(bodies)
         self._is_decided = True
         _end_leases(memory, marking.record(memory, marks, all_hold))
+
+    def _write_origins(self) -> None:
+        origins, self._origins = self._origins, {}
+        with suppress(OSError):  # the notes are saved
+            notes = {note_id: self.memory.log.note(note_id) for note_id in origins}
+            kept = {
+                n: (note.body, origins[n])
+                for n, note in notes.items()
+                if note and not is_erased(note)
+            }
+            if kept:
+                self.memory.store.origins.put(kept)
 
     def _commit_at_end(self) -> None:
         try:
@@ -251,6 +281,12 @@ def _bring_state_in_line(memory: Memory) -> None:
             check(memory)
             state.commit()
             staging.settle(memory)
+    if memory.marks.known.overdue and not state.fault:
+        from optmemd.memory.marking import retract_overdue
+
+        retract_overdue(memory)
+        state.commit()
+        staging.settle(memory)
 
 
 def _end_leases(memory: Memory, blocks: Collection[Block]) -> None:

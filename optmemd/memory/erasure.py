@@ -79,6 +79,7 @@ def _erase_files(memory: Memory) -> None:
         # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
         memory.log.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
         memory.log.file.overwrite(records.items())
+    memory.store.origins.erase(redacted)
     remove_traces(memory.path, list(redacted))
 
 

@@ -28,6 +28,15 @@ def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> lis
     return outdated
 
 
+def retract_overdue(memory: Memory) -> None:
+    """An ordinary retraction, so that machines which know no expiry withdraw the note too."""
+    known = memory.marks.known
+    records = list(map(record_of, known.overdue))
+    memory.state.begin()
+    memory.store.marks.append_missing(records)
+    record(memory, records, known.all_hold)
+
+
 def check(memory: Memory) -> None:
     """After a crash, a restore or another program's write, makes the store's files agree again."""
     store, state = memory.store, memory.state

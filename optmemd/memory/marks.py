@@ -4,11 +4,12 @@ STATE.db is taken at its word while the store's files are as they were when the 
 checked. Otherwise they are worked out again from it and MARKS.txt, until a writer has checked.
 """
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import CORRECTIONS, Corrections
+from optmemd.core.marks import CORRECTIONS, Corrections, Placed, clock_of_day
 from optmemd.state.state import State
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import Store
@@ -21,10 +22,12 @@ class KnownMarks(NamedTuple):
     unrecorded: Sequence[MarkRecord] = ()  # those that count, and that STATE.db lacks
     outdated: Sequence[int] = ()  # notes whose summaries do not know of an unrecorded correction
     erased_digests: frozenset[bytes] = frozenset()  # of all redacted notes, here or not
+    overdue: Sequence[Placed] = ()  # retractions that count since a day has passed, yet unwritten
 
 
 class Marks:
     def __init__(self, store: Store, state: State) -> None:
+        self.today = ""  # the caller's date, if there is a caller
         self._store, self._state = store, state
         self._current: KnownMarks | None = None  # for this request
         self._kept: tuple[object, KnownMarks] | None = None  # across requests, with its basis
@@ -56,9 +59,10 @@ class Marks:
         store, state = self._store, self._state
         if not store.marks.file.size and not state.marks.any():
             return KnownMarks(Corrections())
-        basis = state.generation(), store.epochs(), store.marks.file.signature
+        today = self.today or time.strftime("%Y-%m-%d")
+        basis = state.generation(), store.epochs(), store.marks.file.signature, today
         if not self._kept or self._kept[0] != basis or not self._kept[1].all_hold:
-            self._kept = basis, self._load()
+            self._kept = basis, _as_of(today, self._load())
         return self._kept[1]
 
     def _load(self) -> KnownMarks:
@@ -87,3 +91,14 @@ class Marks:
     def _fingerprint(self) -> str:
         log, tree = self._store.epochs()
         return f"{log} {tree} {self._store.marks.file.signature} {self._state.marks.count_placed()}"
+
+
+def _as_of(today: str, known: KnownMarks) -> KnownMarks:
+    overdue = known.corrections.overdue(clock_of_day(today))
+    if not overdue:
+        return known
+    corrections = Corrections([*known.corrections.placed, *overdue])
+    outdated = corrections.with_predecessors(each.subject for each in overdue)
+    return known._replace(
+        corrections=corrections, outdated=sorted({*known.outdated, *outdated}), overdue=overdue
+    )

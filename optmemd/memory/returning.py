@@ -59,7 +59,8 @@ def moved_marks(log: Log, state: State, records: Sequence[MarkRecord]) -> list[M
 def _corrections_of_lost_notes(
     log: Log, state: State, records: Sequence[MarkRecord]
 ) -> list[MarkRecord]:
-    records = [each for each in records if each.kind in CORRECTIONS and not each.is_tentative]
+    kinds = (*CORRECTIONS, "expire")
+    records = [each for each in records if each.kind in kinds and not each.is_tentative]
     here = {
         (r.kind, r.subject_digest) for r in records if has_note(log, r.subject, r.subject_digest)
     }

@@ -23,6 +23,7 @@ class Library:
 
     def __init__(self, root: str, disk: Disk | None = None) -> None:
         self.root = root
+        self.today = ""  # the caller's date, by which notes expire
         self.global_memory = Memory(root, disk)
         self.disk = self.global_memory.disk
         self._open: dict[str, Memory] = {}  # least recently used first
@@ -40,10 +41,11 @@ class Library:
 
     def open(self, project: Project | None) -> Memory:
         """None is the global memory. Refresh it before reading."""
+        self.global_memory.marks.today = self.today
         if project is None:
             return self.global_memory
         memory = self._open.pop(project.id, None) or Memory(project.store, self.disk, self.root)
-        memory.project = project.name
+        memory.project, memory.marks.today = project.name, self.today
         self._open[project.id] = memory
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open))).close()

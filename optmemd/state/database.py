@@ -151,6 +151,11 @@ class Database:
             connection.execute("REPLACE INTO meta VALUES ('revision', ?)", [REVISION])
         self.revision = REVISION
 
+    def shut_out_first_release(self) -> None:
+        """It would publish marks that it does not know, and others would reject its segments."""
+        with self._explaining():
+            self.begin().execute("PRAGMA user_version = 2")
+
     def vacuum(self) -> None:
         """Moving rows between pages leaves copies, which secure_delete does not reach."""
         space = os.statvfs(self.path)
@@ -192,7 +197,7 @@ class Database:
 
     def _read_revision(self) -> int:
         user_version = self.value("PRAGMA user_version", since=0)
-        if user_version > 1:
+        if user_version > REVISION:
             raise MemoError(f"{self.path} is from a newer optmemd. Upgrade optmemd to use it.")
         if not user_version:
             return 0

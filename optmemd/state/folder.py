@@ -50,6 +50,9 @@ class FolderTables:
     def forget_files_not_understood(self) -> None:
         self._db.execute("DELETE FROM files WHERE problem IS NOT NULL OR taken = ?", READ_IN_PART)
 
+    def forget_files(self) -> None:
+        self._db.execute("DELETE FROM files")
+
     def peers(self) -> dict[str, Peer]:
         return {row[0]: Peer(*row) for row in self._db.rows("SELECT * FROM machines ORDER BY name")}
 

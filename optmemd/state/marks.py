@@ -1,8 +1,8 @@
 """Marks, and the ids that their notes have on this machine."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from optmemd.core.marks import Mark, Placed
+from optmemd.core.marks import LATER_KINDS, Mark, Placed
 from optmemd.state.database import Database
 
 _MARK = "kind, subject, successor, clock"
@@ -38,9 +38,10 @@ class MarkTables:
         return [Placed(Mark(*row[:4]), row[4], row[5]) for row in rows]
 
     def waiting(self) -> list[Mark]:
-        """Any but redactions, with a note that has yet to arrive."""
+        """Any but redactions and dismissals, with a note that has yet to arrive."""
         rows = self._db.rows(
-            f"SELECT {_MARK} FROM marks WHERE successor_id IS NULL AND kind != 'redact' "
+            f"SELECT {_MARK} FROM marks WHERE successor_id IS NULL "
+            "AND kind NOT IN ('redact', 'dismiss') "
             f"AND (subject_id IS NULL OR kind = 'amend') UNION ALL "
             f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND successor_id IS NOT NULL"
         )
@@ -61,6 +62,11 @@ class MarkTables:
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'redact'"
         return [Mark(*row) for row in self._db.rows(query)]
 
+    def dismissals(self) -> list[Mark]:
+        """These are never placed, so that no wake pays for them."""
+        query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'dismiss'"
+        return [Mark(*row) for row in self._db.rows(query)]
+
     def knows(self, mark: Mark) -> bool:
         return bool(self._db.value("SELECT 1 FROM marks WHERE id = ?", mark.id))
 
@@ -78,8 +84,10 @@ class MarkTables:
         query = f"SELECT {_MARK} FROM marks WHERE seq > ? AND seq <= ?"
         return [Mark(*row) for row in self._db.rows(query, after_seq, through_seq)]
 
-    def add(self, marks: Iterable[Mark]) -> None:
+    def add(self, marks: Sequence[Mark]) -> None:
         """They have no effect until they are placed."""
+        if any(mark.kind in LATER_KINDS for mark in marks):
+            self._db.shut_out_first_release()
         self._db.execute_many(
             f"INSERT OR IGNORE INTO marks (id, {_MARK}) VALUES (?, ?, ?, ?, ?)",
             ((mark.id, *mark) for mark in marks),

@@ -11,6 +11,7 @@ from optmemd.store.config import Config, create_config, read_config
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkFile
+from optmemd.store.origins import OriginFile
 from optmemd.store.tree import Tree
 
 LOCK_SECONDS = 5.0
@@ -25,6 +26,7 @@ class Store:
         self.log = Log(path, disk)
         self.tree = Tree(path, disk)
         self.marks = MarkFile(path, disk)
+        self.origins = OriginFile(path, disk)
         self._config: tuple[Signature | None, Config] = (None, Config())
         self._epochs_while_writing: Epochs | None = None
 

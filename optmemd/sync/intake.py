@@ -1,12 +1,13 @@
 """Takes in other machines' segments, each machine's in the order that it holds them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
-from optmemd.core.keys import digest_of
+from optmemd.core.keys import NoteKey, digest_of
 from optmemd.core.marks import KINDS, Mark
+from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
 from optmemd.core.versions import Version
 from optmemd.machine.lock import give_way
@@ -26,6 +27,7 @@ class _Batch:
 
     def __init__(self) -> None:
         self.content = Content([], [], [])
+        self.origins: dict[tuple[bytes, int], Origin] = {}  # by note
         self.taken: dict[str, int] = {}  # by file name
         self.items = 0
 
@@ -34,6 +36,7 @@ class _Batch:
         self.content.notes.extend(content.notes)
         self.content.marks.extend(marks)
         self.content.versions.extend(content.versions)
+        self.origins |= {content.notes[at]: origin for at, origin in content.origins}
         self.items += found.header.items
         if not is_in_order:
             self.taken[found.name] = READ_AHEAD
@@ -101,10 +104,10 @@ class Intake:
             return None
 
     def _take_batch(self, batch: _Batch, peer: Peer) -> bool:
-        notes, marks, versions = batch.content
+        notes, marks, versions, _ = batch.content
         for at in range(0, len(notes), STEP):
             with self._step() as change:
-                self._adopt_notes(change, notes[at : at + STEP])
+                self._adopt_notes(change, notes[at : at + STEP], batch.origins)
         for at in range(0, len(marks), STEP):
             with self._step() as change:
                 self._adopt_marks(change, marks[at : at + STEP])
@@ -128,14 +131,25 @@ class Intake:
         with self._capture.caught_up() as change:
             yield change
 
-    def _adopt_notes(self, change: Change, notes: Sequence[tuple[bytes, int]]) -> None:
+    def _adopt_notes(
+        self,
+        change: Change,
+        notes: Sequence[tuple[bytes, int]],
+        origins: Mapping[tuple[bytes, int], Origin],
+    ) -> None:
         bodies: list[bytes] = []
         added = Counter[bytes]()
         for body, nth in notes:
-            digest = digest_of(body)
+            digest, origin = digest_of(body), origins.get((body, nth))
+            note_id: int | None = None
             if self._state.keys.copies(digest) + added[digest] <= nth:
                 added[digest] += 1
+                note_id = self._memory.log.count + len(bodies)
                 bodies.append(body)
+            elif origin:  # the note may have come through a machine that knows no origins
+                note_id = self._state.keys.note_id(NoteKey(digest, nth))
+            if origin and note_id is not None:
+                change.trace(note_id, origin)
         if bodies:
             change.take_in(bodies)
             self.notes += len(bodies)

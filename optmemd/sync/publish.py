@@ -16,7 +16,7 @@ from optmemd.core.progress import Advance
 from optmemd.state.state import State
 from optmemd.sync.folder import Folder
 from optmemd.sync.ledger import Ledger
-from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Header, Position
+from optmemd.sync.segments import MAX_PUBLISHED, BadSegment, Content, Header, Position
 from optmemd.sync.survey import Found, Survey, reach, survey
 
 FAN_IN = 8
@@ -38,10 +38,12 @@ def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) ->
 def run_to_merge(chain: Sequence[Found]) -> Sequence[Found]:
     """The last segments, once `FAN_IN` or more of them are under some power of `FAN_IN`."""
     size = FAN_IN
-    while size <= MAX_ITEMS // 2:
+    while size <= (MAX_PUBLISHED + 1) // 2:
         first, items = len(chain), 0
         while (
-            first and (more := chain[first - 1].header.items) < size and items + more <= MAX_ITEMS
+            first
+            and (more := chain[first - 1].header.items) < size
+            and items + more <= MAX_PUBLISHED
         ):
             first, items = first - 1, items + more
         is_full = first and chain[first - 1].header.items < size
@@ -157,10 +159,11 @@ class Publisher:
 
     def _content(self, start: Position, end: Position, seen: Survey) -> tuple[Content, Position]:
         """Notes go first, so that a reader has a block before it meets a version of it."""
-        notes = self._notes(start.notes, min(end.notes, start.notes + MAX_ITEMS), seen)
-        marked = min(end.marks, start.marks + MAX_ITEMS - len(notes))
-        content = Content(notes, self._state.marks.between(start.marks, marked), [])
-        room, size = MAX_ITEMS - len(notes) - (marked - start.marks), 0
+        notes = self._notes(start.notes, min(end.notes, start.notes + MAX_PUBLISHED), seen)
+        marked = min(end.marks, start.marks + MAX_PUBLISHED - len(notes))
+        origins = self._ledger.memory.store.origins.of_notes(start.notes, [b for b, _ in notes])
+        content = Content(notes, self._state.marks.between(start.marks, marked), [], origins)
+        room, size = MAX_PUBLISHED - len(notes) - (marked - start.marks), 0
         through = start.versions
         rows = self._state.versions.between(start.versions, end.versions, room)
         for seq, version in rows:

@@ -1,19 +1,22 @@
 """Segments: the immutable files in which a machine publishes what it holds."""
 
 import re
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgpack
 
-from optmemd.core.keys import KEY_BYTES, is_valid_body, split_keys
-from optmemd.core.marks import KINDS, Mark
+from optmemd.core.keys import KEY_BYTES, hashed, is_valid_body, split_keys
+from optmemd.core.marks import KINDS, LATER_KINDS, Mark
+from optmemd.core.origins import Origin, origin_from
 from optmemd.core.records import is_valid_summary
 from optmemd.core.versions import Version
 
 FORMAT_VERSION = 1
 MAX_SEGMENT_BYTES = 16 << 20
 MAX_ITEMS = 16_384
+MAX_PUBLISHED = MAX_ITEMS - 1  # the supplement counts as one
 MACHINE_ID = re.compile("[0-9a-f]{16}")
 
 _MAGIC = b"OPTMEMSG"
@@ -21,6 +24,9 @@ _PLAIN, _ENCRYPTED = b"P", b"E"
 _PREFIX_BYTES = len(_MAGIC) + 2
 _MAX_NAME_CHARS = 64
 _NOTE_KEY_BYTES = KEY_BYTES + 4
+# Release 0.1.0 rejects a segment with a mark that it does not know, and passes over a summary of a
+# block that it lacks. So what came later travels as a summary of this block, which never forms.
+_SUPPLEMENT = hashed(b"supplement", b"1")
 
 
 class BadSegment(Exception):
@@ -61,6 +67,7 @@ class Content(NamedTuple):
     notes: list[tuple[bytes, int]]  # body, and how many like it precede it
     marks: list[Mark]
     versions: list[Version]
+    origins: Sequence[tuple[int, Origin]] = ()  # each with its note's position in `notes`
 
 
 class Codec:
@@ -77,7 +84,7 @@ class Codec:
 
     def seal(self, header: Header, content: Content) -> tuple[str, bytes]:
         """The segment's id and its bytes."""
-        payload = msgpack.packb([self._memory, *header, msgpack.packb(content)])
+        payload = msgpack.packb([self._memory, *header, _packed(content)])
         checksum = self._checksum(payload)
         prefix = _MAGIC + bytes([FORMAT_VERSION]) + (_ENCRYPTED if self._box else _PLAIN)
         sealed = self._box.encrypt(payload, prefix) if self._box else checksum + payload
@@ -134,9 +141,37 @@ def parse_content(packed: bytes) -> Content:
     notes, marks, versions = fields
     for note in notes:
         _require(_has_types(note, bytes, int) and is_valid_body(note[0]) and 0 <= note[1] < 1 << 32)
-    return Content(
-        [(body, nth) for body, nth in notes], list(map(_mark, marks)), list(map(_version, versions))
-    )
+    content = Content([(body, nth) for body, nth in notes], list(map(_mark, marks)), [])
+    for version in map(_version, versions):
+        if version.block == _SUPPLEMENT:
+            content = _supplemented(content, version.saw)
+        else:
+            content.versions.append(version)
+    return content
+
+
+def _packed(content: Content) -> bytes:
+    marks = [mark for mark in content.marks if mark.kind not in LATER_KINDS]
+    later = [mark for mark in content.marks if mark.kind in LATER_KINDS]
+    versions = list(content.versions)
+    if later or content.origins:
+        data = msgpack.packb([later, [(at, *origin) for at, origin in content.origins]])
+        padded = data + b"\x80" + bytes(-(len(data) + 1) % KEY_BYTES)
+        versions.append(Version(_SUPPLEMENT, "supplement", b"", padded, ""))
+    packed: bytes = msgpack.packb([content.notes, marks, versions])
+    return packed
+
+
+def _supplemented(content: Content, padded: bytes) -> Content:
+    """A later release may add fields, to the supplement and to an origin."""
+    fields = _unpacked(padded.rstrip(b"\0").removesuffix(b"\x80"))
+    _require(type(fields) is list and _has_types(fields[:2], list, list))
+    origins = []
+    for origin in fields[1]:
+        _require(type(origin) is list and _has_types(origin[:5], int, str, str, str, str))
+        _require(0 <= origin[0] < len(content.notes))
+        origins.append((origin[0], origin_from(origin[1:5])))
+    return content._replace(marks=[*content.marks, *map(_mark, fields[0])], origins=origins)
 
 
 def _mark(fields: Any) -> Mark:
@@ -148,7 +183,7 @@ def _mark(fields: Any) -> Mark:
     mark = Mark(*fields)
     _require(0 <= mark.clock < 1 << 48 and mark.subject != mark.successor)
     _require(len(mark.subject) == _NOTE_KEY_BYTES)
-    _require(len(mark.successor) == (_NOTE_KEY_BYTES if mark.kind == "amend" else 0))
+    _require(len(mark.successor) == (_NOTE_KEY_BYTES if mark.kind in ("amend", "dismiss") else 0))
     return mark
 
 
