@@ -21,7 +21,7 @@ SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
     "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
-    "show", "config", "status", "hook session-start",
+    "restore", "pins", "show", "config", "status", "hook session-start",
 )
 # fmt: on
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
@@ -169,6 +169,21 @@ def caller() -> str:
     return pid
 
 
+def harness() -> str:
+    """Its name and its id for the session, as far as the environment tells them."""
+    for name, sign, session in (
+        ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
+        ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
+        ("opencode", "OPENCODE", "OPENCODE_SESSION_ID"),
+        ("pi", "PI_SESSION_ID", "PI_SESSION_ID"),
+        ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
+        ("claude", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ID"),
+    ):
+        if variable(sign):
+            return f"{name} {variable(session)[:64]}"
+    return ""
+
+
 def is_one_command_shell(pid: str) -> bool:
     with open(f"/proc/{pid}/cmdline", "rb", 0) as cmdline:
         program, *words = cmdline.read(4096).split(b"\0")
@@ -210,6 +225,7 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
         "readonly": variable("OPTMEM_READONLY") not in ("", "0"),
         "caller": caller(),
         "cwd": folder(),
+        "harness": harness(),
         **fields,
     }
     reply: dict[str, Any] = {"status": "direct"}

@@ -1,11 +1,15 @@
-"""conflicts and resolve: blocks that two machines summarised differently."""
+"""conflicts and resolve: what two machines summarised or amended differently."""
 
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.origin import origin_of_call
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.text import checked_line
+from optmemd.core.text import checked_line, is_number
+from optmemd.memory.correcting import settle_rivals
+from optmemd.memory.lines import marked_line
+from optmemd.memory.notes import Draft, drafted
 from optmemd.sync import conflicts as competing
 
 
@@ -25,14 +29,26 @@ def resolve(
     keep: int | None = None,
     allow_secret: bool = False,
 ) -> Resolved:
-    memory, target = context.memory, Block.parse(block)
-    choice: int | str
-    if text is not None and keep is None:
-        choice = checked_line(
-            context.text(text), memory.config.entry_chars, "summary", allow_secret
-        )
-    elif keep is not None and text is None:
-        choice = keep
-    else:
+    memory = context.memory
+    if (text is None) == (keep is None):
         raise MemoError("resolve takes either --keep N or a new text.", "conflicts")
+    if is_number(digits := block.removeprefix("#")):
+        return _settle_amendments(context, int(digits), text, keep or 0, allow_secret)
+    target = Block.parse(block)
+    choice: int | str = keep or 0
+    if text is not None:
+        limit = memory.config.entry_chars
+        choice = checked_line(context.text(text), limit, "summary", allow_secret)
     return {"block": memory.id_of(target), "text": competing.resolve(memory, target, choice)}
+
+
+def _settle_amendments(
+    context: Context, note_id: int, text: str | None, keep: int, allow_secret: bool
+) -> Resolved:
+    memory = context.memory
+    choice: int | Draft = keep
+    if text is not None:
+        draft = drafted(memory, context.session, context.text(text), allow_secret)
+        choice = draft._replace(origin=origin_of_call(context))
+    kept = settle_rivals(memory, note_id, choice)
+    return {"block": memory.id_of(note_id), "text": marked_line(memory, kept)["text"]}

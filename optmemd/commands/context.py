@@ -33,6 +33,7 @@ class Request(NamedTuple):
     caller: str = ""
     voice: str = "shell"
     cwd: str = ""
+    harness: str = ""  # "NAME SESSION", as far as they are known
     project_seen: str = ""  # "ID COUNT": what `seen` is for the global memory
 
 

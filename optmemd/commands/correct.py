@@ -1,32 +1,47 @@
-"""amend, retract, show, pin and unpin: marks on notes."""
+"""amend, retract, restore, show, pin, unpin and pins: marks on notes."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, Scope
+from optmemd.commands.origin import origin_of_call
+from optmemd.commands.scope import here_if_any
 from optmemd.core.lines import Line
 from optmemd.memory import correcting
+from optmemd.memory.lines import marked_line
 from optmemd.memory.notes import drafted
 
 
 class Marked(TypedDict):
-    action: Literal["amend", "retract", "pin", "unpin"]
+    action: Literal["amend", "retract", "restore", "pin", "unpin"]
     id: int
     replaces: int | None
+    was_replaced_by: NotRequired[list[int]]
 
 
 class Shown(TypedDict):
     id: int
     lines: list[Line]
+    origin: dict[str, str] | None
+
+
+class Pins(TypedDict):
+    lines: list[Line]
 
 
 def amend(context: Context, id: int, text: str, allow_secret: bool = False) -> Marked:
     draft = drafted(context.memory, context.session, context.text(text), allow_secret)
+    draft = draft._replace(origin=origin_of_call(context))
     return {"action": "amend", "id": correcting.amend(context.memory, id, draft), "replaces": id}
 
 
 def retract(context: Context, id: int) -> Marked:
     correcting.retract(context.memory, context.session, id)
     return {"action": "retract", "id": id, "replaces": None}
+
+
+def restore(context: Context, id: int) -> Marked:
+    successors = correcting.restore(context.memory, context.session, id)
+    return {"action": "restore", "id": id, "replaces": None, "was_replaced_by": successors}
 
 
 def pin(context: Context, id: int) -> Marked:
@@ -40,4 +55,17 @@ def unpin(context: Context, id: int) -> Marked:
 
 
 def show(context: Context, id: int) -> Shown:
-    return {"id": id, "lines": correcting.history(context.memory, id)}
+    lines, origin = correcting.history(context.memory, id), correcting.origin_of(context.memory, id)
+    return {"id": id, "lines": lines, "origin": origin._asdict() if origin else None}
+
+
+def pins(context: Context) -> Pins:
+    """Those of the memories that a session here is shown, unless a flag names one."""
+    projects = [context.project]
+    if context.scope in (Scope(), Scope(here=True)):
+        projects = list(dict.fromkeys([None, here_if_any(context).project]))
+    lines = []
+    for memory in map(context.library.open, projects):
+        memory.refresh()
+        lines += [marked_line(memory, note_id) for note_id in memory.corrections.pins]
+    return {"lines": lines}

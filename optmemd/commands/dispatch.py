@@ -70,6 +70,8 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]
                 selected(call, context),
                 str(call.arguments["text"]),
                 "allow_secret" in call.arguments,
+                "pin" in call.arguments,
+                str(call.arguments.get("until", "")),
             )
             for call, context in jobs
         ]

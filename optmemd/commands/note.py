@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.commands.context import Context
+from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
-from optmemd.core.errors import Expired, MemoError
+from optmemd.core.errors import Expired, MemoError, explained
+from optmemd.core.text import quoted
 from optmemd.memory.notes import Draft, Saved, drafted, save
 from optmemd.memory.offers import Offers, is_eager
 from optmemd.projects.library import Project
@@ -18,6 +20,8 @@ class NoteCall(NamedTuple):
     context: Context
     text: str
     allow_secret: bool
+    pin: bool = False
+    until: str = ""
 
 
 class _Ready(NamedTuple):
@@ -26,8 +30,10 @@ class _Ready(NamedTuple):
     draft: Draft
 
 
-def note(context: Context, text: str, allow_secret: bool = False) -> Saved:
-    (outcome,) = note_together([NoteCall(context, text, allow_secret)])
+def note(
+    context: Context, text: str, allow_secret: bool = False, pin: bool = False, until: str = ""
+) -> Saved:
+    (outcome,) = note_together([NoteCall(context, text, allow_secret, pin, until)])
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
@@ -36,15 +42,21 @@ def note(context: Context, text: str, allow_secret: bool = False) -> Saved:
 def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
     """For calls on one library."""
     outcomes: dict[int, Outcome] = {}
-    by_project: dict[Project | None, list[_Ready]] = {}
+    groups: dict[tuple[Project | None, bool], list[_Ready]] = {}
     for position, call in enumerate(calls):
         try:
             ready = _ready(position, call)
-            by_project.setdefault(ready.context.project, []).append(ready)
+            # A last day needs STATE.db, and other notes must not fail for that.
+            groups.setdefault((ready.context.project, bool(call.until)), []).append(ready)
         except (MemoError, OSError) as error:
             outcomes[position] = error
-    for group in by_project.values():
-        outcomes.update(zip((ready.position for ready in group), _saved(group), strict=True))
+    for group in groups.values():
+        for ready, outcome in zip(group, _saved(group), strict=True):
+            outcomes[ready.position] = outcome
+            if isinstance(outcome, dict) and ready.draft.last_day:
+                outcome["until"] = ready.draft.last_day
+            if isinstance(outcome, dict) and calls[ready.position].pin:
+                _pin(ready.context, outcome)
     return [outcomes[position] for position in range(len(calls))]
 
 
@@ -52,8 +64,35 @@ def _ready(position: int, call: NoteCall) -> _Ready:
     """The text is checked first, so that a refused note starts no project."""
     context = call.context
     draft = drafted(context.memory, context.session, context.text(call.text), call.allow_secret)
+    last_day = _checked_day(call.until) if call.until else ""
     context = registered(context)
-    return _Ready(position, context, Draft(context.session, draft.text))
+    draft = Draft(context.session, draft.text, origin_of_call(context), last_day)
+    return _Ready(position, context, draft)
+
+
+def _checked_day(text: str) -> str:
+    from datetime import datetime
+
+    try:
+        day = datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
+    except ValueError:
+        day = None
+    if not day or day.year < 2000:
+        raise MemoError(
+            f"Nothing was saved. --until takes a day as YYYY-MM-DD, not {quoted(text)}."
+        )
+    return day.isoformat()
+
+
+def _pin(context: Context, saved: Saved) -> None:
+    """The note is saved, whether or not it can be pinned."""
+    from optmemd.memory.correcting import pin
+
+    try:
+        pin(context.memory, context.session._replace(expires=None), saved["id"])
+        saved["pinned"] = True
+    except (MemoError, OSError) as error:
+        saved["pinned"], saved["pin_problem"] = False, str(explained(error, context.memory.path))
 
 
 def _saved(group: list[_Ready]) -> Sequence[Outcome]:

@@ -5,8 +5,12 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
-from optmemd.core.text import counted, quoted
+from optmemd.core.lines import format_line
+from optmemd.core.secrets import secret_in
+from optmemd.core.text import counted
 from optmemd.memory import redacting
+from optmemd.memory.lines import marked_line
+from optmemd.memory.memory import Memory
 from optmemd.sync.survey import yet_to_erase
 from optmemd.sync.upkeep import publish_redaction
 
@@ -22,7 +26,7 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     memory = context.memory
     plan = redacting.plan(memory, id)
     if not yes:
-        _confirm(plan, memory.id_of(id))
+        _confirm(memory, plan)
     outcome = redacting.redact(memory, plan)
     sync_problem = publish_redaction(memory)
     return {
@@ -33,13 +37,18 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     }
 
 
-def _confirm(plan: redacting.Plan, name: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise MemoError(
-            "Redacting cannot be undone. To confirm, add --yes.", f"redact {name} --yes"
-        )
+def _confirm(memory: Memory, plan: redacting.Plan) -> None:
+    name, line = memory.id_of(plan.note_id), marked_line(memory, plan.note_id)
+    if kind := secret_in(line["text"]):  # it would reach one more transcript
+        line["text"] = f"(not shown, since it holds {kind})"
     others = len(plan.copies) - 1
     also = f" and {counted(others, 'identical copy', 'identical copies')}" if others else ""
-    print(f"Erase #{name} {quoted(plan.text)}{also} for good? [y/N] ", end="", flush=True)
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise MemoError(
+            f"This would erase #{name}{also}:\n{format_line(line)}\n"
+            "Redacting cannot be undone. To confirm, add --yes.",
+            f"redact {name} --yes",
+        )
+    print(f"{format_line(line)}\nErase #{name}{also} for good? [y/N] ", end="", flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise MemoError("Nothing was erased.")

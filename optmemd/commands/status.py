@@ -60,7 +60,7 @@ def status(context: Context) -> Status:
         "store": memory.path,
         "memories": memory.log.count,
         "pending": memory.summaries.count_missing(),
-        "conflicts": memory.state.versions.count_conflicts(),
+        "conflicts": memory.count_conflicts(),
         "sync": link.folder if link else None,
         "summarizer": summarizer,
         "meaning": meaning.state(memory, settings, host.keeps_model),

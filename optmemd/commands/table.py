@@ -53,7 +53,7 @@ COMMANDS = {
         starts_projects=True,
     ),
     "note": Command(
-        "TEXT [--allow-secret]",
+        "TEXT [--pin] [--until DATE] [--allow-secret]",
         "save one line; - reads it from stdin",
         "note:note",
         "memory:saved",
@@ -114,12 +114,25 @@ COMMANDS = {
         name: Command("ID:N", summary, f"correct:{name}", "upkeep:marked", writes=True, scope="one")
         for name, summary in [
             ("retract", "withdraw a note without a successor"),
+            ("restore", "undo a note's retraction, replacement or expiry"),
             ("pin", "show a note in full in every wake"),
             ("unpin", "stop showing a pinned note in full"),
         ]
     },
+    "pins": Command(
+        "",
+        "list the pinned notes",
+        "correct:pins",
+        "upkeep:pins",
+        scope="one",
+        starts_projects=True,
+    ),
     "show": Command(
-        "ID:N", "show a note with its history", "correct:show", "memory:zoom", scope="one"
+        "ID:N",
+        "show a note with its history and origin",
+        "correct:show",
+        "upkeep:shown",
+        scope="one",
     ),
     "redact": Command(
         "ID:N [--yes]",
@@ -159,7 +172,7 @@ COMMANDS = {
         reads_first=False,
     ),
     "export": Command(
-        "",
+        "[--current]",
         "print the notes; with --json, everything",
         "export:export",
         "upkeep:exported",
@@ -217,7 +230,7 @@ COMMANDS = {
     "sync off": Command("", "stop replicating; deletes nothing", "sync:off", "setup:done", True),
     "conflicts": Command(
         "",
-        "list blocks that machines summarised differently",
+        "list what machines summarised or amended differently",
         "conflicts:conflicts",
         "sync:conflicts",
         scope="one",

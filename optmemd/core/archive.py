@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
+from optmemd.core.origins import Origin
 
 FORMAT = "optmem-export"
 VERSION = 1
@@ -15,6 +16,7 @@ class ArchivedMark(NamedTuple):
     kind: str  # that of a mark, or "moved"
     subject: int
     successor: int | None = None
+    last_day: str = ""  # of an expiry
 
 
 class Archive(NamedTuple):
@@ -22,6 +24,7 @@ class Archive(NamedTuple):
     marks: list[ArchivedMark]
     summaries: dict[Block, str]
     config: dict[str, object]
+    origins: dict[int, Origin]  # by position
 
 
 class Header(TypedDict):
@@ -35,6 +38,10 @@ class NoteEntry(TypedDict):
     id: int
     date: str
     text: str
+    # Release 0.1.0 passes over fields that it does not know, and refuses types.
+    until: NotRequired[str]
+    origin: NotRequired[dict[str, str]]
+    fine_beside: NotRequired[list[int]]  # earlier notes
 
 
 class MarkEntry(TypedDict):
@@ -42,6 +49,7 @@ class MarkEntry(TypedDict):
     id: int
     by: NotRequired[int]
     moved: NotRequired[bool]  # of a retraction
+    expired: NotRequired[bool]  # likewise
 
 
 class SummaryEntry(TypedDict):

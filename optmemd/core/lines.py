@@ -11,7 +11,8 @@ WITHDRAWN = "[withdrawn]"
 REDACTED = "[redacted]"
 MOVED = "[moved]"
 _MISSING = "not compressed yet"
-_MARK_WORDS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]")
+_MARKS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]", "expired]")
+_EXPIRY = len("until YYYY-MM-DD]")
 
 Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
 
@@ -25,6 +26,8 @@ class Line(TypedDict):
     project: NotRequired[str]  # whose ids these are; without it, the global memory's
     replaced_by: NotRequired[list[int]]
     retracted: NotRequired[bool]
+    until: NotRequired[str]  # its last day
+    expired: NotRequired[bool]  # and so retracted
     redacted: NotRequired[bool]
     moved: NotRequired[bool]  # to another memory, and so redacted here
     pinned: NotRequired[bool]
@@ -80,10 +83,14 @@ def _marks(line: Line) -> str:
     if "replaced_by" in line:
         successors = (f"#{_prefix(line)}{note_id}" for note_id in line["replaced_by"])
         return f" [replaced by {', '.join(successors)}]"
-    return " [retracted]" if "retracted" in line else " [pinned]" if "pinned" in line else ""
+    if "retracted" in line:
+        return " [expired]" if "expired" in line else " [retracted]"
+    until = f" [until {line['until']}]" if "until" in line else ""
+    return f"{until} [pinned]" if "pinned" in line else until
 
 
 def _reads_as_a_mark(text: str) -> bool:
     if text.endswith("]"):
-        return text.rpartition("[")[2].lower().startswith(_MARK_WORDS)
+        last = text.rpartition("[")[2].lower()
+        return last.startswith(_MARKS) or (last.startswith("until 2") and len(last) == _EXPIRY)
     return text == _MISSING or text.startswith(STAND_IN_PREFIX)

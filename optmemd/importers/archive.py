@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from datetime import date
 from typing import Any, NamedTuple
 
 from optmemd.core.archive import (
@@ -15,6 +16,7 @@ from optmemd.core.archive import (
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import is_valid_body, why_without_text
+from optmemd.core.origins import Origin, origin_from
 from optmemd.core.records import is_valid_summary
 
 
@@ -78,7 +80,7 @@ def _archive(header: Any, reader: _Reader, check_text: Callable[[str], object]) 
     _require(header["type"] == FORMAT)
     if header["version"] != VERSION:
         raise _Refused("this export has a newer format. Upgrade optmemd.")
-    archive, kind = Archive([], [], {}, dict(header["config"].items())), FORMAT
+    archive, kind = Archive([], [], {}, dict(header["config"].items()), {}), FORMAT
     while kind != "end":
         entry = reader.next_entry()
         kind = entry["type"]
@@ -96,6 +98,7 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(entry["id"] == count and len(entry["date"]) == 10 and is_valid_body(body))
         check_text(entry["text"])
         archive.bodies.append(body)
+        _add_details(archive, entry, count)
     elif kind == "summary":
         block = Block.parse(entry["block"])
         _require(block.end <= count and is_valid_summary(entry["text"]))
@@ -110,7 +113,20 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(kind != "redact" or why_without_text(archive.bodies[ids[0]]) == "redacted")
         is_moved = kind == "retract" and entry.get("moved") is True
         _require(not is_moved or why_without_text(archive.bodies[ids[0]]) == "redacted")
-        archive.marks.append(ArchivedMark("moved" if is_moved else kind, *ids))
+        if entry.get("expired") is not True:  # its last day says so
+            archive.marks.append(ArchivedMark("moved" if is_moved else kind, *ids))
+
+
+def _add_details(archive: Archive, entry: dict[str, Any], position: int) -> None:
+    if "until" in entry:
+        last_day = date.fromisoformat(entry["until"]).isoformat()
+        archive.marks.append(ArchivedMark("expire", position, last_day=last_day))
+    if "origin" in entry:
+        fields = (entry["origin"].get(name, "") for name in Origin._fields)
+        archive.origins[position] = origin_from(fields)
+    for other in entry.get("fine_beside", ()):
+        _require(type(other) is int and 0 <= other < position)
+        archive.marks.append(ArchivedMark("dismiss", position, other))
 
 
 def _require(condition: bool) -> None:

@@ -39,7 +39,7 @@ def read_file(file: str, max_bytes: int, allow_secret: bool, advance: Advance) -
         chain([first], lines), lambda text: checked_line(text, max_bytes, "note", allow_secret)
     )
     bodies = [f"{entry.date} {entry.text}".encode() for entry in entries]
-    return Read(Archive(bodies, [], {}, {}), is_export=False, skipped=skipped, projects=[])
+    return Read(Archive(bodies, [], {}, {}, {}), is_export=False, skipped=skipped, projects=[])
 
 
 def _lines(file: str, advance: Advance) -> Iterator[str]:

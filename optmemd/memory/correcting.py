@@ -1,8 +1,9 @@
-"""Amends, retracts and pins notes. The log only grows."""
+"""Amends, retracts, restores and pins notes. The log only grows."""
 
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line
 from optmemd.core.marks import MAX_PINS
+from optmemd.core.origins import Origin
 from optmemd.core.text import counted
 from optmemd.memory.change import changing
 from optmemd.memory.layout import fitting_pins
@@ -25,7 +26,7 @@ def amend(memory: Memory, note_id: int, draft: Draft) -> int:
         _require_standing(memory, note_id)
         # A note cannot be the repeat of the one that it replaces.
         session = draft.session._replace(seen=max(seen, note_id + 1))
-        (successor,) = append_once(change, [Draft(session, draft.text)])
+        (successor,) = append_once(change, [draft._replace(session=session)])
         change.mark("amend", note_id, successor)
     return successor
 
@@ -37,6 +38,43 @@ def retract(memory: Memory, session: Session, note_id: int) -> None:
         if note_id not in memory.corrections.retracted:
             _require_standing(memory, note_id)
             change.mark("retract", note_id)
+
+
+def restore(memory: Memory, session: Session, note_id: int) -> list[int]:
+    """Makes the note stand again. Gives the notes that had replaced it, which stay as they are."""
+    with changing(memory) as change:
+        session.require_waiting()
+        require_readable(memory, note_id)
+        corrections, name = memory.corrections, memory.id_of(note_id)
+        if "redacted" in marked_line(memory, note_id):
+            raise MemoError(f"#{name} was erased or moved, so it has no text to restore.")
+        successors = sorted(corrections.successors.get(note_id, ()))
+        if corrections.is_corrected(note_id):
+            change.mark("restore", note_id)
+        elif note_id not in corrections.restored:  # else this may be the request, sent again
+            raise MemoError(f"#{name} stands already, so there is nothing to undo.", f"show {name}")
+    return successors
+
+
+def settle_rivals(memory: Memory, note_id: int, choice: int | Draft) -> int:
+    """One of a note's rival successors, by its number from 1, or a new note, replaces the rest."""
+    with changing(memory) as change:
+        rivals = memory.corrections.rivals.get(note_id)
+        if not rivals:
+            raise MemoError(f"{memory.id_of(note_id)} has no conflict.", "conflicts")
+        if isinstance(choice, Draft):
+            if refusal := refusal_of(memory, choice):
+                raise refusal
+            unseen = choice.session._replace(seen=None)
+            (kept,) = append_once(change, [choice._replace(session=unseen)])
+        elif 1 <= choice <= len(rivals):
+            kept = rivals[choice - 1]
+        else:
+            raise MemoError(f"--keep must be from 1 to {len(rivals)}.", "conflicts")
+        for rival in rivals:
+            if rival != kept:
+                change.mark("amend", rival, kept)
+    return kept
 
 
 def pin(memory: Memory, session: Session, note_id: int) -> int:
@@ -79,6 +117,13 @@ def history(memory: Memory, note_id: int) -> list[Line]:
     return [marked_line(memory, other) for other in sorted(ids)]
 
 
+def origin_of(memory: Memory, note_id: int) -> Origin | None:
+    note = memory.log.note(note_id)
+    if not note or note_id in memory.corrections.redacted:
+        return None
+    return dict(memory.store.origins.of_notes(note_id, [note.body])).get(0)
+
+
 def require_note(memory: Memory, note_id: int) -> None:
     if note_id >= memory.log.count:
         notes = counted(memory.log.count, "note")
@@ -98,4 +143,5 @@ def _require_standing(memory: Memory, note_id: int) -> None:
         old, new = memory.id_of(note_id), memory.id_of(successors[-1])
         raise MemoError(f"#{old} is already replaced by #{new}. Correct that one.", f"show {old}")
     if note_id in memory.corrections.retracted:
-        raise MemoError(f"#{memory.id_of(note_id)} is retracted. Save what is true as a new note.")
+        why = "has expired" if note_id in memory.corrections.expired else "is retracted"
+        raise MemoError(f"#{memory.id_of(note_id)} {why}. Save what is true as a new note.")

@@ -64,6 +64,9 @@ def add_archive(
         first_id = memory.log.count
         ids = _append_missing(change, archive.bodies, digests, copies)
         _add_marks(change, archive, ids, digests)
+        for position, origin in archive.origins.items():
+            if ids[position] >= first_id:
+                change.trace(ids[position], origin)
         if sizes and first_id == 0:
             change.configure(sizes)
     added = Added(first_id, memory.log.count - first_id, ids)
@@ -122,8 +125,8 @@ def _append_missing(
 def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
     corrections = change.memory.corrections
     present = {"retract": corrections.retracted, "pin": corrections.pins}
-    moved = {position for kind, position, _ in archive.marks if kind == "moved"}
-    for kind, position, successor in dict.fromkeys(archive.marks):
+    moved = {mark.subject for mark in archive.marks if mark.kind == "moved"}
+    for kind, position, successor, last_day in dict.fromkeys(archive.marks):
         note_id = ids[position]
         if position in moved and successor is None:
             # A copy that has its text may be the very note, at the place that it was moved to.
@@ -132,6 +135,13 @@ def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[b
         elif kind == "redact":
             if note_id not in corrections.redacted:
                 change.redact(note_id, digests[position])
+        elif kind == "dismiss" and successor is not None:
+            change.dismiss(note_id, ids[successor])
+        elif note_id in corrections.restored and kind != "pin":
+            continue  # an older export must not undo that
+        elif kind == "expire":
+            if note_id not in corrections.last_days:
+                change.expire(note_id, last_day)
         elif successor is not None:
             if ids[successor] not in corrections.successors.get(note_id, ()):
                 change.mark("amend", note_id, ids[successor])
@@ -143,7 +153,7 @@ def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: li
     fitting = _lined_up(archive, ids)
     their_marks = {
         ("retract" if kind == "moved" else kind, ids[position])
-        for kind, position, _ in archive.marks
+        for kind, position, *_ in archive.marks
     }
     while step := dict(islice(fitting, _SUMMARIES_AT_ONCE)):
         give_way()
@@ -179,6 +189,7 @@ def _corrected_only_here(memory: Memory, their_marks: set[tuple[str, int]]) -> l
         "amend": corrections.successors,
         "retract": corrections.retracted,
         "redact": corrections.redacted,
+        "restore": corrections.restored,
     }
     unseen = [n for kind, marked in ours.items() for n in marked if (kind, n) not in their_marks]
     return sorted(corrections.with_predecessors(unseen))

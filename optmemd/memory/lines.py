@@ -12,6 +12,7 @@ from optmemd.core.lines import (
     block_line,
     note_line,
 )
+from optmemd.core.marks import day_of_clock
 from optmemd.core.records import Note
 from optmemd.core.text import clipped, counted
 from optmemd.memory.memory import Memory
@@ -56,6 +57,10 @@ def marked_line(memory: Memory, note_id: int) -> Line:
         line["replaced_by"] = sorted(successors)
     elif note_id in corrections.retracted:
         line["retracted"] = True
+    if note_id in corrections.last_days and "redacted" not in line:
+        line["until"] = day_of_clock(corrections.last_days[note_id])
+        if note_id in corrections.expired:
+            line["expired"] = True
     if note_id in corrections.pins:
         line["pinned"] = True
     return line

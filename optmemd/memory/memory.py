@@ -54,6 +54,9 @@ class Memory:
     def corrections(self) -> Corrections:
         return self.marks.known.corrections
 
+    def count_conflicts(self) -> int:
+        return self.state.versions.count_conflicts() + len(self.corrections.rivals)
+
     def id_of(self, note_or_block: int | Block) -> str:
         """As commands take it, without the `#`."""
         return f"{self.project}:{note_or_block}" if self.project else str(note_or_block)

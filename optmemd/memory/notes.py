@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.errors import Expired, MemoError
+from optmemd.core.origins import Origin
 from optmemd.core.text import checked_line
 from optmemd.memory.change import Change, changing
 from optmemd.memory.joining import extend_tree_by_joining
@@ -17,6 +18,8 @@ from optmemd.memory.session import Session
 class Draft(NamedTuple):
     session: Session
     text: str
+    origin: Origin | None = None
+    last_day: str = ""
 
     @property
     def body(self) -> bytes:
@@ -27,6 +30,9 @@ class Saved(TypedDict):
     id: int
     request: Compression | None
     project: NotRequired[str]
+    until: NotRequired[str]
+    pinned: NotRequired[bool]
+    pin_problem: NotRequired[str]
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:
@@ -35,10 +41,13 @@ def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> 
 
 def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Expired]:
     """The notes of many sessions share one lock and one fsync. Each gets its own outcome."""
-    with changing(memory, needs_state=False) as change:
+    with changing(memory, needs_state=any(draft.last_day for draft in drafts)) as change:
         refusals = [refusal_of(memory, draft) for draft in drafts]
         accepted = [draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal]
         ids = append_once(change, accepted)
+        for note_id, draft in zip(ids, accepted, strict=True):
+            if draft.last_day:
+                change.expire(note_id, draft.last_day)
         change.commit()
         requests = _requests(memory, [draft.session for draft in accepted])
     saved = (Saved(id=note_id, request=asked) for note_id, asked in zip(ids, requests, strict=True))
@@ -73,6 +82,8 @@ def append_once(change: Change, drafts: Sequence[Draft]) -> list[int]:
         else:
             if draft.text not in appended:
                 appended[draft.text] = change.append([draft.body])
+                if draft.origin:
+                    change.trace(appended[draft.text], draft.origin)
             ids.append(appended[draft.text])
     return ids
 

@@ -42,6 +42,14 @@ def repository_around(folder: str) -> Repository | None:
     return Repository(root, checkout, git_folder, remote_of(url), _stamp(common))
 
 
+def branch_at(folder: str) -> str:
+    """Empty outside a repository, and for a detached HEAD."""
+    checkout = _checkout_around(os.path.abspath(folder))
+    head = _read(f"{_git_folder(checkout)}/HEAD") if checkout else ""
+    branch = head.partition("ref: refs/heads/")[2].strip()
+    return "" if branch == ".invalid" else branch  # the reftable format keeps it elsewhere
+
+
 def remote_of(url: str) -> str | None:
     """Without scheme, credentials, port, case or `.git`. None for a path on this machine."""
     match = re.match(_URL, url) or re.fullmatch(_SCP_FORM, url)

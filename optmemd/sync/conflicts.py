@@ -1,9 +1,11 @@
-"""Blocks that two machines summarised differently."""
+"""Blocks that two machines summarised differently, and notes that they amended differently."""
 
 from typing import TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
+from optmemd.memory.correcting import origin_of
+from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.sync.capture import Capture
 from optmemd.sync.ledger import Events, Ledger
@@ -18,7 +20,7 @@ class Candidate(TypedDict):
 
 
 class Conflict(TypedDict):
-    block: str
+    block: str  # or a note's id
     versions: list[Candidate]
 
 
@@ -34,7 +36,16 @@ def conflicts(memory: Memory) -> list[Conflict]:
                 for n, version in enumerate(competing, 1)
             ]
             found.append({"block": memory.id_of(block), "versions": candidates})
-    return found
+    return found + [_rival_amendments(memory, note_id) for note_id in memory.corrections.rivals]
+
+
+def _rival_amendments(memory: Memory, note_id: int) -> Conflict:
+    candidates = []
+    for number, rival in enumerate(memory.corrections.rivals[note_id], 1):
+        origin, text = origin_of(memory, rival), marked_line(memory, rival)["text"]
+        machine = origin.machine if origin else "unknown"
+        candidates.append(Candidate(number=number, text=text, machine=machine, shown=True))
+    return {"block": memory.id_of(note_id), "versions": candidates}
 
 
 def resolve(memory: Memory, block: Block, choice: int | str) -> str:

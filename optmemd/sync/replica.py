@@ -85,7 +85,7 @@ class Replica:
             "notes_in": intake.notes,
             "summaries_in": intake.summaries,
             "notes_out": publisher.notes,
-            "conflicts": self._state.versions.count_conflicts(),
+            "conflicts": self._memory.count_conflicts(),
             "problems": self._problems(seen, now),
         }
 

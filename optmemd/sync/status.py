@@ -49,7 +49,7 @@ def sync_status(memory: Memory) -> SyncStatus:
         "folder": link.folder if link else None,
         "encrypted": bool(link and link.encrypted),
         "unpublished": memory.log.count - published if link else 0,
-        "conflicts": state.versions.count_conflicts(),
+        "conflicts": memory.count_conflicts(),
         "machines": machines,
         "problems": list(dict.fromkeys(problems + warnings_about(memory))),
     }

@@ -37,7 +37,7 @@ def test_a_chain_of_amendments_and_a_retraction(memo):
     memo("amend", 8, f"third {LONG}")
     assert "2-3" not in summaries_of(memo.store) and "third" in memo("nap")
     assert memo("retract", 9) == memo("retract", 9) == "Retracted #9.\n"
-    assert [line.split("[")[1] for line in memo("show", 8).splitlines()] == [
+    assert [line.split("[")[1] for line in memory_lines(memo("show", 8))] == [
         "replaced by #8]",
         "replaced by #9]",
         "retracted]",

@@ -69,6 +69,12 @@ def _labelled(lines: list[Line], wording: Wording) -> list[str]:
 
 def saved(result: Saved, wording: Wording) -> str:
     first_line = wording.with_notice(f"Saved as {wording.id(result['id'])}.")
+    if until := result.get("until"):
+        has_passed = until < wording.request.today
+        first_line += f" It expired on {until}." if has_passed else f" It holds until {until}."
+    if "pinned" in result:
+        problem = result.get("pin_problem")
+        first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
     return with_request(first_line, result["request"], wording)
 
 

@@ -5,23 +5,38 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from optmemd.commands.render.wording import Reply, Wording
+from optmemd.core.lines import format_line
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
     from optmemd.commands.check import Checked
-    from optmemd.commands.correct import Marked
+    from optmemd.commands.correct import Marked, Pins, Shown
     from optmemd.commands.redact import Redacted
     from optmemd.core.archive import Entry
 
 
 def marked(result: Marked, wording: Wording) -> str:
     note = wording.id(result["id"])
+    later = ", ".join(map(wording.id, result.get("was_replaced_by", ())))
     return {
         "amend": f"Saved as {note}. It replaces {wording.id(result['replaces'])}.",
         "retract": f"Retracted {note}.",
+        "restore": f"Restored {note}." + (f" It no longer gives way to {later}." if later else ""),
         "pin": f"Pinned {note}. Every wake shows it in full.",
         "unpin": f"Unpinned {note}.",
     }[result["action"]]
+
+
+def shown(result: Shown, wording: Wording) -> str:
+    lines = list(map(format_line, result["lines"]))
+    if origin := result["origin"]:
+        known = ", ".join(f"{name} {value}" for name, value in origin.items() if value)
+        lines.append(f"Origin of {wording.id(result['id'])}: {known}.")
+    return "\n".join(lines)
+
+
+def pins(result: Pins, wording: Wording) -> str:
+    return "\n".join(map(format_line, result["lines"])) or "No note is pinned."
 
 
 def redacted(result: Redacted, wording: Wording) -> Reply:

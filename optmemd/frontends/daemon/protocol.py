@@ -24,6 +24,7 @@ _FIELD_TYPES: dict[str, type] = {
     "voice": str,
     "cwd": str,
     "project_seen": str,
+    "harness": str,
 }
 
 

@@ -1,0 +1,30 @@
+"""Where the caller's note comes from."""
+
+import os
+from contextlib import suppress
+
+from optmemd.commands.context import Context
+from optmemd.commands.scope import here_if_any
+from optmemd.core.errors import MemoError
+from optmemd.core.origins import Origin, origin_from
+from optmemd.projects.repository import branch_at
+
+
+def origin_of_call(context: Context) -> Origin:
+    harness, _, session = context.request.harness.partition(" ")
+    return origin_from([os.uname().nodename, harness, session, _branch(context)])
+
+
+def _branch(context: Context) -> str:
+    """That of a private project is not recorded in another memory, which may sync."""
+    branch = branch_at(context.request.cwd) if context.request.cwd else ""
+    if not branch or context.place:
+        return branch
+    with suppress(MemoError, OSError):
+        project = here_if_any(context._replace(project=None)).project
+        if project in (None, context.project):
+            return branch
+        from optmemd.projects.stores import is_private
+
+        return "" if project and is_private(project.store) else branch
+    return ""
