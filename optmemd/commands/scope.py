@@ -110,6 +110,16 @@ def all_projects(context: Context) -> list[Project]:
     return read_catalog(context.library.root).projects()
 
 
+def means_every_memory(context: Context) -> bool:
+    """For the commands of upkeep, where no flag means all of them."""
+    return not (context.scope.names or context.scope.here)
+
+
+def other_projects(context: Context) -> list[Project]:
+    """Those that such a command covers besides `context.memory`."""
+    return all_projects(context) if means_every_memory(context) else []
+
+
 def place_of_caller(context: Context) -> Place | None:
     if not context.request.cwd:
         return None

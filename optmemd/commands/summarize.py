@@ -5,10 +5,13 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
 from optmemd.commands.daemon import hand_over_key
-from optmemd.core.errors import MemoError, Unavailable
+from optmemd.commands.scope import other_projects
+from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.machine import approved_key
 from optmemd.machine.settings import Settings, load_settings
+from optmemd.memory.memory import Memory
 from optmemd.summarizer.foreground import try_sample, work_off
+from optmemd.summarizer.privacy import is_withheld, require_sendable
 
 
 class Summarized(TypedDict):
@@ -16,6 +19,7 @@ class Summarized(TypedDict):
     settled: int
     pending: int
     problem: str | None
+    private: list[str]  # the projects that were left to agents
 
 
 def summarize(context: Context, test: bool = False) -> Summarized:
@@ -28,14 +32,46 @@ def summarize(context: Context, test: bool = False) -> Summarized:
     if test:
         sample = try_sample(settings)
         _require_key_in_daemon(context, settings)
-        return {"sample": sample, "settled": 0, "pending": 0, "problem": None}
+        return {"sample": sample, "settled": 0, "pending": 0, "problem": None, "private": []}
     memory.refresh()
-    before = memory.summaries.count_missing()
-    with progress("Summarizing", before, " blocks") as advance:
-        problem = work_off(memory, settings, advance)
-    pending = memory.summaries.count_missing()
-    settled = max(before - pending, 0)
-    return {"sample": None, "settled": settled, "pending": pending, "problem": problem}
+    require_sendable(memory)
+    before, private, problem = _backlogs(context)
+    with progress("Summarizing", sum(before.values()), " blocks") as advance:
+        problem = work_off(list(before), settings, advance) or problem
+    after = dict(before)
+    for each in before:
+        with suppress(MemoError, OSError):  # `work_off` has named it
+            after[each] = _pending(each)
+    pending = sum(after.values())
+    settled = max(sum(before.values()) - pending, 0)
+    return Summarized(
+        sample=None, settled=settled, pending=pending, problem=problem, private=private
+    )
+
+
+def _backlogs(context: Context) -> tuple[dict[Memory, int], list[str], str | None]:
+    """How many summaries each memory lacks, the projects left out, and why one cannot be read."""
+    pending, private, problem = {context.memory: _pending(context.memory)}, [], None
+    try:
+        projects = other_projects(context)
+    except (MemoError, OSError) as error:
+        return pending, [], str(explained(error, context.library.root))
+    for project in projects:
+        memory = context.library.open(project)
+        try:
+            if is_withheld(memory.path, memory.root):
+                private.append(project.name)
+            elif count := _pending(memory):
+                pending[memory] = count
+        except (MemoError, OSError) as error:
+            problem = f"{project.name}: {explained(error, memory.path)}"
+    return pending, private, problem
+
+
+def _pending(memory: Memory) -> int:
+    with memory:  # closes its files
+        memory.refresh()
+        return memory.summaries.count_missing()
 
 
 def _require_key_in_daemon(context: Context, settings: Settings) -> None:

@@ -1,11 +1,13 @@
 """When an agent is asked for summaries, and for which."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
+from optmemd.machine import paths
 from optmemd.machine.settings import load_settings
 from optmemd.memory import due, prompt
 from optmemd.memory.joining import join_any_of, joined
@@ -172,7 +174,7 @@ def _most_urgent_first(memory: Memory) -> Iterator[Block]:
 def _left_to_agents(memory: Memory) -> Filter | None:
     """Which blocks agents may be asked for. None while a model takes care of them all."""
     settings = load_settings()
-    if not settings.summarizer_backend:
+    if not settings.summarizer_backend or os.path.lexists(paths.privacy_marker(memory.path)):
         return lambda block: True
     from optmemd.machine.summarizer_health import read_health
 

@@ -34,6 +34,7 @@ def set_private(library: Library, project: Project, is_wanted: bool) -> None:
             catalog.put(record._replace(privacy_clock=record.privacy_clock + 1))
         if not is_wanted:
             library.disk.remove(paths.privacy_marker(project.store))
+            paths.ring_bell(library.root)
 
 
 def remove(library: Library, project: Project) -> None:

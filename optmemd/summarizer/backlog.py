@@ -18,6 +18,10 @@ from optmemd.store.store import LOCK_SECONDS
 _LOOKAHEAD = 200
 
 
+def lock_path(store: str) -> str:
+    return f"{store}/.summarize.lock"
+
+
 class Work(NamedTuple):
     block: Block
     request: Compression
@@ -33,6 +37,7 @@ class Backlog:
         self._overrides_agents = overrides_agents
         self.memory = memory
         self.any_put_off = False  # the last look found work that must wait
+        self.is_empty = False  # the last look found every summary written
         self._is_our_turn = is_our_turn
 
     def take(self, skip: Collection[str], only_needed: bool) -> Work | None:
@@ -41,6 +46,9 @@ class Backlog:
         while True:
             memory.refresh()
             memory.require_state()
+            self.is_empty = not memory.summaries.count_missing()
+            if self.is_empty:
+                return None
             tiles = due.wake_tiles(memory)
             order = due.most_urgent_first(memory, tiles)
             if only_needed:

@@ -44,13 +44,15 @@ class ModelCalls:
         """After a failure, one call at a time probes."""
         return 1 if self._failures else int(self._calls.total_tokens)
 
-    async def line_for(self, request: Compression) -> str:
-        """Raises `Rejected` when the attempts are used up, or `Halted`."""
+    async def line_for(
+        self, request: Compression, before_call: Callable[[], object] = lambda: None
+    ) -> str:
+        """Raises `Halted`, what `before_call` raises, or `Rejected` after the last attempt."""
         sources = [line["text"] for line in request["sources"]]
         rejection = None
         for _ in range(ATTEMPTS):
             try:
-                answer = await self._answer(prompt.for_model(request, rejection))
+                answer = await self._answer(prompt.for_model(request, rejection), before_call)
                 line = accepted_line(answer, sources, request["max_bytes"])
             except Rejected as error:
                 rejection = str(error)
@@ -68,7 +70,7 @@ class ModelCalls:
 
         return await trio.to_thread.run_sync(on_thread)
 
-    async def _answer(self, text: str) -> str:
+    async def _answer(self, text: str, before_call: Callable[[], object]) -> str:
         seconds = self.settings.number("summarizer.timeout_seconds")
         while True:
             async with self._calls:
@@ -76,6 +78,7 @@ class ModelCalls:
                 if trio.current_time() < self.resumes_at:
                     raise Halted(self._why_open)
                 await self.record(self._count_call)
+                await trio.to_thread.run_sync(before_call)  # after every wait
                 try:
                     with trio.move_on_after(seconds):
                         return await self._model.complete(text)

@@ -1,6 +1,8 @@
 """Works off one store's backlog with a bounded number of calls in flight."""
 
 from collections.abc import Callable
+from functools import partial
+from math import inf
 from typing import TypeVar
 
 import trio
@@ -11,6 +13,7 @@ from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.backlog import Backlog, Work
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.grounding import Rejected
+from optmemd.summarizer.privacy import require_sendable
 
 _SMALLEST_CAP_WITH_RESERVE = 50
 
@@ -25,7 +28,7 @@ class Engine:
         keeps_reserve: bool,
         advance: Advance = lambda blocks: None,
     ) -> None:
-        self.written = 0
+        self.taken = 0
         self._backlog, self._calls, self._advance = backlog, calls, advance
         self._keeps_reserve = keeps_reserve
         self._store_thread = trio.CapacityLimiter(1)
@@ -33,15 +36,16 @@ class Engine:
         self._one_finished = trio.Event()
         self._stopped_by: Exception | None = None
 
-    async def drain(self) -> None:
+    async def drain(self, only_needed: bool = False, most_blocks: float = inf) -> None:
         """Returns when nothing more can be done now. Raises `Halted`, or what ails the store."""
         self._stopped_by = None
         async with trio.open_nursery() as nursery:
             while not self._stopped_by:
                 self._one_finished, work = trio.Event(), None
-                if len(self._in_flight) < self._calls.parallel_calls:
-                    work = await self._on_store(self._take, set(self._in_flight))
+                if len(self._in_flight) < self._calls.parallel_calls and self.taken < most_blocks:
+                    work = await self._on_store(self._take, set(self._in_flight), only_needed)
                 if work:
+                    self.taken += 1
                     self._in_flight.add(str(work.block))
                     nursery.start_soon(self._summarise, work)
                 elif self._in_flight or self._one_finished.is_set():
@@ -51,20 +55,22 @@ class Engine:
         if self._stopped_by:
             raise self._stopped_by
 
-    def _take(self, in_flight: set[str]) -> Work | None:
+    def _take(self, in_flight: set[str], only_needed: bool) -> Work | None:
+        require_sendable(self._backlog.memory)
         settings = self._calls.settings
         health, cap = read_health(settings), settings.number("summarizer.daily_calls")
         # A long backlog must leave some of the day's calls for what new notes will need.
         has_reserve = self._keeps_reserve and cap >= _SMALLEST_CAP_WITH_RESERVE
-        only_needed = has_reserve and health.calls >= cap * 0.8
+        only_needed = only_needed or (has_reserve and health.calls >= cap * 0.8)
         given_up = health.given_up_in(self._backlog.memory.path)
         return self._backlog.take(in_flight | given_up.keys(), only_needed)
 
     async def _summarise(self, work: Work) -> None:
         line, path, name = None, self._backlog.memory.path, str(work.block)
+        check_privacy = partial(require_sendable, self._backlog.memory)
         try:
             try:
-                line = await self._calls.line_for(work.request)
+                line = await self._calls.line_for(work.request, check_privacy)
             except Rejected as rejection:
                 why = str(rejection)
                 await self._calls.record(lambda health: health.give_up(path, name, why))
@@ -73,7 +79,6 @@ class Engine:
         finally:
             with trio.CancelScope(shield=True):  # gives the lease back
                 if await self._on_store(self._backlog.finish, work, line):
-                    self.written += 1
                     self._advance(1)
             self._in_flight.discard(name)
             self._one_finished.set()

@@ -1,10 +1,11 @@
 """Runs the summarizer in the foreground."""
 
-import time
+from collections.abc import Sequence
+from itertools import product
 
 import trio
 
-from optmemd.core.errors import Busy, MemoError
+from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.lines import note_line
 from optmemd.core.progress import Advance
 from optmemd.core.records import Note
@@ -15,7 +16,7 @@ from optmemd.machine.summarizer_health import changing_health, read_health
 from optmemd.memory.memory import Memory
 from optmemd.memory.requests import Compression
 from optmemd.summarizer.backends import model_from
-from optmemd.summarizer.backlog import Backlog
+from optmemd.summarizer.backlog import Backlog, lock_path
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.engine import Engine
 from optmemd.summarizer.grounding import Rejected
@@ -36,15 +37,14 @@ def try_sample(settings: Settings) -> str:
     return trio.run(_try_sample, settings)
 
 
-def work_off(memory: Memory, settings: Settings, advance: Advance) -> str | None:
+def work_off(memories: Sequence[Memory], settings: Settings, advance: Advance) -> str | None:
     """Writes every summary that is due. Gives the reason if some are left."""
     with changing_health(settings) as health:
         health.given_up.clear()
-    halted = _drain(memory, settings, advance)
-    memory.refresh()
-    if halted or not memory.summaries.count_missing():
-        return halted
-    return read_health(settings).last_rejection
+    try:
+        return trio.run(_work_off, memories, settings, advance)
+    except Halted as reason:
+        return str(reason)
 
 
 async def _try_sample(settings: Settings) -> str:
@@ -60,23 +60,35 @@ async def _try_sample(settings: Settings) -> str:
         raise MemoError(message, "settings") from None
 
 
-def _drain(memory: Memory, settings: Settings, advance: Advance) -> str | None:
+async def _work_off(memories: Sequence[Memory], settings: Settings, advance: Advance) -> str | None:
+    """What any wake lacks goes first, in case the day's calls run out."""
+    calls = ModelCalls(settings, model_from(settings))
+    problem, is_any_left = None, False
+    for only_needed, memory in product((True, False), memories):
+        try:
+            with memory:  # closes its files
+                await _drain(memory, calls, only_needed, advance)
+                memory.refresh()
+                if not only_needed and memory.summaries.count_missing():
+                    is_any_left = True
+        except (MemoError, OSError) as error:
+            if not memory.project or len(memories) == 1:
+                raise
+            problem = f"{memory.project}: {explained(error, memory.path)}"
+    return problem or (read_health(settings).last_rejection if is_any_left else None)
+
+
+async def _drain(memory: Memory, calls: ModelCalls, only_needed: bool, advance: Advance) -> None:
     """While the daemon is at it, only follows its progress."""
-
-    async def drain() -> None:
-        backlog = Backlog(memory, lambda block: True, overrides_agents=True)
-        calls = ModelCalls(settings, model_from(settings))
-        await Engine(backlog, calls, keeps_reserve=False, advance=advance).drain()
-
+    backlog = Backlog(memory, lambda block: True, overrides_agents=True)
+    engine = Engine(backlog, calls, keeps_reserve=False, advance=advance)
+    memory.refresh()
     while True:
         pending = memory.summaries.count_missing()
         try:
-            with locked(f"{memory.path}/.summarize.lock", 0):
-                trio.run(drain)
-            return None
-        except Halted as reason:
-            return str(reason)
+            with locked(lock_path(memory.path), 0):
+                return await engine.drain(only_needed)
         except Busy:
-            time.sleep(0.2)
+            await trio.sleep(0.2)
             memory.refresh()
             advance(pending - memory.summaries.count_missing())

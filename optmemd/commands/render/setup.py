@@ -68,6 +68,8 @@ def summarized(result: Summarized, wording: Wording) -> str | Reply:
     if result["sample"]:
         return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
     text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
+    if private := len(result["private"]):
+        text += f" Left {counted(private, 'private project')} to agents."
     if not result["problem"]:
         return text
     return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")

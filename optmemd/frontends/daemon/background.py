@@ -34,6 +34,7 @@ class Background:
         self._running: dict[Hashable, trio.CancelScope] = {}
         self._settings = Settings({})
         self._stores_served: set[str] = set()
+        self._used: dict[str, Hint] = {}  # by the store of each summarizer job
         self._busy: dict[Hashable, bool] = {}
         self._calls: ModelCalls | None = None
         self._index_wanted: dict[str, Hint] = {}
@@ -47,6 +48,8 @@ class Background:
         self._changed.set()
 
     def serving(self, store: str) -> None:
+        for hint in list(self._used.values()):  # a store has many spellings
+            hint.set()
         if store not in self._stores_served:
             self._stores_served.add(store)
             self.reconsider()
@@ -107,7 +110,9 @@ class Background:
         for store in health.stores:
             key = ("summarize", store, self._calls, store in settings.links)
             set_busy = partial(self._busy.__setitem__, key)
-            jobs[key] = partial(keep_summarised, *key[1:], set_busy)
+            jobs[key] = partial(
+                keep_summarised, *key[1:], self._used.setdefault(store, Hint()), set_busy
+            )
         return jobs
 
 

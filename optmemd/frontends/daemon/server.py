@@ -186,7 +186,7 @@ class Daemon:
                 self._stores.pop(key).close()
             store = HostedStore(path, self._host)
             self._services.start_soon(store.write_until_closed)
-            self._background.serving(path)
+        self._background.serving(path)
         self._stores[path, project_id] = store
         store.requests_running += 1
         try:
