@@ -79,7 +79,7 @@ class Host(NamedTuple):
     daemon_problem: str | None = None  # why the daemon is not used
     daemon_has_request: bool = False  # and does not answer, so it may yet run it too
     keeps_model: bool = False  # lives long enough for loading the embedding model to pay
-    request_indexing: Callable[[], object] = lambda: None
+    request_indexing: Callable[[str], object] = lambda store: None
 
 
 class Context(NamedTuple):

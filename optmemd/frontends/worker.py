@@ -15,9 +15,9 @@ from optmemd.memory.memory import Memory
 
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
-    wishes = []
-    host = Host(keeps_model=True, request_indexing=lambda: wishes.append("index"))
-    return {"reply": list(run_directly(request_from(message), host)), "wants_index": bool(wishes)}
+    lagging: list[str] = []
+    host = Host(keeps_model=True, request_indexing=lagging.append)
+    return {"reply": list(run_directly(request_from(message), host)), "lagging": lagging}
 
 
 def index(message: dict[str, Any]) -> dict[str, Any]:
@@ -27,12 +27,16 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 19)
     settings = load_settings()
+    stage = "indexing"
     with Memory(message["store"]) as memory, suppress(MemoError, OSError):
         more = indexing.index_some(memory, unwatched)
-        if not more and settings.flag("search.semantic"):
+        if not more and message["embeds"]:
+            stage = "model"
+            meaning.require_model(memory, settings)
+            stage = "embedding"
             more = meaning.embed_some(memory, settings, unwatched)
-        return {"more": more, "failed": False}
-    return {"more": False, "failed": True}
+        return {"more": more, "failed": None}
+    return {"more": False, "failed": stage}
 
 
 def main() -> None:

@@ -16,8 +16,13 @@ def remove_traces(store: str, note_ids: Sequence[int]) -> None:
     """Indexes go whole. Vectors take long to make, so only these notes' are zeroed."""
     folder = paths.store_cache(store)
     if os.path.isdir(folder):
-        with locked(f"{folder}/lock", _INDEX_STEP_SECONDS):  # a step may have read the old text
-            _remove_from_cache(folder, note_ids)
+        try:
+            # A step may have read the old text.
+            with locked(f"{folder}/lock", _INDEX_STEP_SECONDS):
+                _remove_from_cache(folder, note_ids)
+        except FileNotFoundError:
+            if os.path.isdir(store):  # an indexer deletes the cache of one that is gone
+                raise
     with suppress(FileNotFoundError, ValueError), open(paths.summarizer()) as file:
         health = json.load(file)
         quoting = [key for key in ("failing", "last_rejection") if health.get(key)]

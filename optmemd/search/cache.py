@@ -15,6 +15,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
+from optmemd.search.folder import cache_folder
 
 _CHUNK = 4096
 # The seal tells of an interrupted write. A journal file would only mislead whoever still reads an
@@ -69,8 +70,7 @@ class LogIndex:
     @contextmanager
     def writing(self, seconds: float) -> Iterator[None]:
         """One transaction, on a file that is made anew if it cannot be extended."""
-        self.memory.disk.make_folder(os.path.dirname(self.path))
-        with locked(f"{os.path.dirname(self.path)}/lock", seconds):
+        with cache_folder(self.memory) as folder, locked(f"{folder}/lock", seconds):
             self._open()
             if self.covered != self.get("notes"):
                 self._create()

@@ -1,7 +1,7 @@
 """Scores notes and summaries by the keywords that they share with a query.
 
 What the index lacks goes into a second one in memory. Scores are summed here and not by SQLite,
-so that they mean the same across both.
+so that they mean the same across both, and across memories.
 """
 
 import json
@@ -20,6 +20,7 @@ from optmemd.core.errors import Busy
 from optmemd.core.words import folded
 from optmemd.memory.memory import Memory
 from optmemd.search.keywords import WORD_TABLES, KeywordIndex, add_notes, add_summaries
+from optmemd.search.memories import key_of
 from optmemd.search.scan import lines_of
 
 IN_MEMORY = 200  # items that are indexed in memory faster than on disk
@@ -29,9 +30,18 @@ _MOST_SUMMARIES_SCORED = 40
 
 
 class Matches(NamedTuple):
-    notes: dict[int, float]
-    summaries: dict[Block, float]
+    """Where a query's terms occur in one memory."""
+
+    total: int  # of its notes
+    holders: dict[str, set[int]]
+    frequency: dict[str, float]  # estimated, for a common term
+    summaries: dict[Block, list[str]]  # the terms in each
     index_lags: bool
+
+
+class Scores(NamedTuple):
+    notes: dict[int, float]  # by key
+    summaries: dict[tuple[int, Block], float]  # by the memory's position, and the block
 
 
 class _Table(NamedTuple):
@@ -59,6 +69,31 @@ def matches(memory: Memory, terms: list[str], exhaustive: bool) -> Matches:
             return _matches(index, terms, exhaustive)._replace(index_lags=True)
 
 
+def scored(found: Sequence[Matches]) -> Scores:
+    """Sums the weights of the terms in each. A term weighs the same in every memory."""
+    total = sum(each.total for each in found)
+    weights = {
+        term: _weight(sum(each.frequency[term] for each in found), total)
+        for term in found[0].frequency
+    }
+    notes: dict[int, float] = {}
+    summaries = {}
+    for position, each in enumerate(found):
+        first_key = key_of(position, 0)
+        for term, weight in weights.items():
+            for note_id in each.holders[term]:
+                key = first_key + note_id
+                notes[key] = notes.get(key, 0) + weight
+        for block, terms in each.summaries.items():
+            summaries[position, block] = sum(round(weights[t] * 1000) for t in terms) / 1000
+    return Scores(notes, summaries)
+
+
+def _weight(frequency: float, total: int) -> float:
+    """The inverse document frequency."""
+    return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+
+
 def _catch_up(index: KeywordIndex) -> None:
     behind = index.memory.log.count - index.covered
     if behind + len(list(islice(index.pending_summaries(), IN_MEMORY))) >= IN_MEMORY:
@@ -76,18 +111,20 @@ def _matches(index: KeywordIndex, terms: list[str], exhaustive: bool) -> Matches
         if index.database:
             notes.append(_Table(index.database, "notes", index.covered))
             summaries.append(_Table(index.database, "summaries"))
-        weights, note_scores = _scores(notes, terms, memory.log.count, most)
-        summary_scores: dict[Block, float] = {}
+        total = memory.log.count
+        holders, frequency = _occurrences(notes, terms, total, most)
+        weights = {term: _weight(frequency[term], total) for term in terms}
+        in_summaries: dict[Block, list[str]] = {}
         for table in summaries:
-            summary_scores |= _current_summaries(memory, table, weights)
-    behind = memory.log.count - index.covered + len(pending)
-    return Matches(note_scores, summary_scores, behind >= IN_MEMORY or index.had_to_compare)
+            in_summaries |= _current_summaries(memory, table, weights)
+    lags = total - index.covered + len(pending) >= IN_MEMORY or index.had_to_compare
+    return Matches(total, holders, frequency, in_summaries, lags)
 
 
-def _scores(
+def _occurrences(
     tables: Sequence[_Table], terms: list[str], total: int, most: int
-) -> tuple[dict[str, float], dict[int, float]]:
-    """Each term's inverse document frequency, and for each row the sum over the terms in it."""
+) -> tuple[dict[str, set[int]], dict[str, float]]:
+    """For each term, the rows that were followed, and how many hold it."""
     quoted = {term: f'"{term}"' for term in terms}  # a term has only letters and digits
     holders = {term: set[int]() for term in terms}
     frequency = dict.fromkeys(terms, 0.0)
@@ -104,28 +141,24 @@ def _scores(
                 holders[term].update(with_all)
         for term in common if rare else ():
             holders[term].update(table.newest(f"{quoted[term]} AND ({' OR '.join(rare)})", -1))
-    weights, scores = {}, dict[int, float]()
-    for term, ids_with_term in holders.items():
-        seen = min(frequency[term], total)
-        weights[term] = weight = math.log(1 + (total - seen + 0.5) / (seen + 0.5))
-        for row in ids_with_term:
-            scores[row] = scores.get(row, 0) + weight
-    return weights, scores
+    return holders, {term: min(frequency[term], total) for term in terms}
 
 
 def _current_summaries(
     memory: Memory, table: _Table, weights: dict[str, float]
-) -> dict[Block, float]:
+) -> dict[Block, list[str]]:
+    """The best by this memory's own weights, with the terms that each holds."""
+    rows = {term: dict.fromkeys(table.newest(f'"{term}"', COMMON // 4)) for term in weights}
     scores = Counter[int]()
     for term, weight in weights.items():
-        scores.update(dict.fromkeys(table.newest(f'"{term}"', COMMON // 4), round(weight * 1000)))
+        scores.update(dict.fromkeys(rows[term], round(weight * 1000)))
     found = {}
-    for row, score in scores.most_common(_MOST_SUMMARIES_SCORED):
+    for row, _ in scores.most_common(_MOST_SUMMARIES_SCORED):
         query = "SELECT size, slot, checksum FROM summary_rows WHERE id = ?"
         for size, slot, checksum in table.database.execute(query, (row,)):
             text = memory.summaries.get(block := Block.at(size, slot))
             if text and crc32(text.encode()) == checksum:
-                found[block] = score / 1000
+                found[block] = [term for term in weights if row in rows[term]]
     return found
 
 

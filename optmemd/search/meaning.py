@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -13,46 +12,76 @@ from optmemd.core.progress import Advance
 from optmemd.machine import install, paths
 from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
+from optmemd.search.folder import cache_folder
+from optmemd.search.memories import Memories
 
 if TYPE_CHECKING:
+    from optmemd.search.embedder import Embedder
     from optmemd.search.vectors import Vectors
 
 ON, OFF = "on", "off"
 INLINE = 8  # notes that a search embeds on its way, so that a new one is found at once
 STEP = 200
+_SAVED = "meaning-1.json"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 
 
 def similar(
-    memory: Memory, settings: Settings, query: str, most: int
+    memories: Memories,
+    total: int,
+    settings: Settings,
+    query: str,
+    most: int,
+    request_indexing: Callable[[str], object],
 ) -> tuple[dict[int, float], str]:
-    """Scores, and ON; or nothing, and why."""
+    """Scores by key, and ON; or nothing, and why. `total` counts the notes of all the memories."""
+    memory = memories.at(0)
     if not has_libraries():
+        request_indexing(memory.path)
         return {}, _without_libraries()
     try:
-        with _vectors(memory, settings, download=False) as vectors:
-            if len(missing := vectors.missing()) > INLINE:
-                return {}, _catching_up(len(missing))
-            for note_id in missing.tolist():
-                vectors.add(note_id)
-            return vectors.similar(query, most), ON
+        embedder = _embedder(settings, download=False)
+        from optmemd.search.vectors import Comparison
+
+        samples, allowance, behind = [], INLINE, 0
+        for memory in memories:
+            with _vectors(memory, settings, embedder) as vectors:
+                if len(missing := vectors.missing()) > allowance:
+                    behind += len(missing)
+                    request_indexing(memory.path)
+                    continue
+                allowance -= len(missing)
+                for note_id in missing.tolist():
+                    vectors.add(note_id)
+                samples.append(vectors.sample(total))
+        if behind:
+            return {}, _catching_up(behind)
+        comparison = Comparison(embedder.embed(query), samples)
+        for memory in memories:
+            with _vectors(memory, settings, embedder) as vectors:
+                comparison.add(vectors)
+        return comparison.closest(most), ON
     except (MemoError, OSError) as error:
-        return {}, _saved(memory, settings).get("problem") or f"unavailable: {error}"
+        request_indexing(memory.path)
+        return {}, _problem(memory, settings) or f"unavailable: {error}"
+
+
+def require_model(memory: Memory, settings: Settings) -> Embedder:
+    """Downloads it if need be. A failure is saved for `state`."""
+    if not has_libraries():  # not saved as a problem, since installing them ends it
+        raise MemoError(f"Search by meaning is {_without_libraries()}")
+    with _saving_problem(memory, settings):
+        return _embedder(settings, download=True)
 
 
 def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
     """Embeds the newest notes that lack a vector. True if more are left."""
-    if not has_libraries():  # not saved as a problem, since installing them ends it
-        raise MemoError(f"Search by meaning is {_without_libraries()}")
-    try:
-        with _vectors(memory, settings, download=True) as vectors:
-            missing = vectors.missing()
-            for note_id in missing[:STEP].tolist():
-                vectors.add(note_id)
-                advance(1)
-    except MemoError as error:
-        _save(memory, settings, problem=f"unavailable: {error}")
-        raise MemoError(f"Search by meaning is unavailable: {error}.") from None
+    embedder = require_model(memory, settings)
+    with _saving_problem(memory, settings), _vectors(memory, settings, embedder) as vectors:
+        missing = vectors.missing()
+        for note_id in missing[:STEP].tolist():
+            vectors.add(note_id)
+            advance(1)
     _save(memory, settings, embedded=memory.log.count - len(missing[STEP:]))
     return len(missing) > STEP
 
@@ -65,9 +94,11 @@ def state(memory: Memory, settings: Settings, has_daemon: bool) -> str:
         return "unavailable: only the daemon runs the model"
     if not has_libraries():
         return _without_libraries()
-    saved = _saved(memory, settings)
+    saved = _saved(memory.path, settings)
     behind = memory.log.count - int(saved.get("embedded", 0))
-    return saved.get("problem") or (_catching_up(behind) if behind > INLINE or not saved else ON)
+    if saved and "problem" not in saved and behind <= INLINE:
+        return ON
+    return _problem(memory, settings) or _catching_up(behind)
 
 
 def has_libraries() -> bool:
@@ -84,33 +115,49 @@ def _catching_up(notes: int) -> str:
     return f"catching up: {notes} notes to embed"
 
 
-@contextmanager
-def _vectors(memory: Memory, settings: Settings, download: bool) -> Iterator[Vectors]:
-    model = settings.text("search.model")
+def _embedder(settings: Settings, download: bool) -> Embedder:
     try:
-        from optmemd.search import embedder, vectors
+        from optmemd.search import embedder
 
-        loaded = embedder.load(model, download)
+        return embedder.load(settings.text("search.model"), download)
     except ImportError as error:
         raise MemoError(f"a library cannot be loaded: {error}") from None
-    with vectors.Vectors(memory, model, loaded) as opened:
+
+
+@contextmanager
+def _vectors(memory: Memory, settings: Settings, embedder: Embedder) -> Iterator[Vectors]:
+    from optmemd.search.vectors import Vectors
+
+    model = settings.text("search.model")
+    with cache_folder(memory) as folder, Vectors(memory, folder, model, embedder) as opened:
         opened.drop_stale()
         yield opened
 
 
-def _saved(memory: Memory, settings: Settings) -> dict[str, str]:
-    with suppress(OSError, ValueError, LookupError, TypeError), open(_path(memory)) as file:
+@contextmanager
+def _saving_problem(memory: Memory, settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except MemoError as error:
+        _save(memory, settings, problem=f"unavailable: {error}")
+        raise MemoError(f"Search by meaning is unavailable: {error}.") from None
+
+
+def _problem(memory: Memory, settings: Settings) -> str | None:
+    """A model that failed for the global memory is not tried for each project."""
+    own = _saved(memory.path, settings).get("problem")
+    return own or _saved(memory.root or memory.path, settings).get("problem")
+
+
+def _saved(store: str, settings: Settings) -> dict[str, str]:
+    path = f"{paths.store_cache(store)}/{_SAVED}"
+    with suppress(OSError, ValueError, LookupError, TypeError), open(path) as file:
         return dict(json.load(file)[settings.text("search.model")])
     return {}
 
 
 def _save(memory: Memory, settings: Settings, **facts: object) -> None:
-    if facts != _saved(memory, settings):
-        memory.disk.make_folder(os.path.dirname(_path(memory)))
-        memory.disk.publish(
-            _path(memory), [json.dumps({settings.text("search.model"): facts}).encode()]
-        )
-
-
-def _path(memory: Memory) -> str:
-    return f"{paths.store_cache(memory.path)}/meaning-1.json"
+    if facts != _saved(memory.path, settings):
+        content = json.dumps({settings.text("search.model"): facts}).encode()
+        with cache_folder(memory) as folder:
+            memory.disk.publish(f"{folder}/{_SAVED}", [content])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from heapq import nlargest
+from itertools import islice
 
 from optmemd.core.records import Note
 
@@ -55,13 +56,15 @@ def ranked(
 def _best(
     scores: Mapping[int, float], read: Callable[[int], Note | None], most: int
 ) -> dict[int, Note]:
-    notes = {}
-    for note_id in sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True):
-        if note := read(note_id):
-            notes[note_id] = note
-            if len(notes) == most:
-                break
-    return notes
+    """Reads each batch in the order of its ids, so that it opens no memory twice."""
+    best_first = iter(sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True))
+    notes: dict[int, Note] = {}
+    spare = 1  # grows while a filter turns most of them down
+    while batch := list(islice(best_first, max(most - len(notes), 0) * spare)):
+        found = {note_id: read(note_id) for note_id in sorted(batch)}
+        notes |= {note_id: note for note_id in batch if (note := found[note_id])}
+        spare *= 2
+    return dict(islice(notes.items(), most))
 
 
 def _newer_first_among_equals(notes: list[Note], scores: Mapping[int, float]) -> list[Note]:

@@ -1,39 +1,55 @@
 """Finds the newest notes that match a regular expression."""
 
 from collections.abc import Callable
-from typing import TypedDict
+from heapq import nlargest
+from itertools import chain
+from typing import NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, line_bytes
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
 from optmemd.search.literals import trigram_query
+from optmemd.search.memories import Memories
 from optmemd.search.scan import compiled, scan
 
 _SMALL_LOG = 5000  # notes that are scanned faster than an index is opened
+_SHORTEST_LINE = len("#0 2026-01-01 x")
 
 
 class Recall(TypedDict):
     matches: int
     lines: list[Line]
+    notices: NotRequired[list[str]]
 
 
-def recall(memory: Memory, regex: str, request_indexing: Callable[[], object]) -> Recall:
-    room = memory.config.part_chars
+def recall(memories: Memories, regex: str, request_indexing: Callable[[str], object]) -> Recall:
+    """In one memory the newest is the last written. Among several, only dates can tell."""
+    room = memories.at(0).config.part_chars
+    most_lines = room // _SHORTEST_LINE + 1
     pattern = compiled(regex)
-    found = scan(memory.log, pattern, *_narrowed(memory, regex, request_indexing))
+    matches = 0
+    newest: list[tuple[bytes, int, int]] = []  # the date, the memory's position and the id
+    for position, memory in enumerate(memories):
+        found = scan(memory.log, pattern, *_narrowed(memory, regex, request_indexing))
+        matches += len(found)
+        if len(memories) == 1:
+            newest = [(b"", position, note_id) for note_id in reversed(found[-most_lines:])]
+        else:
+            dated = ((memory.log.date(note_id), position, note_id) for note_id in reversed(found))
+            newest = nlargest(most_lines, chain(newest, dated))
     lines = []
-    for note_id in reversed(found):
-        line = stored_line(memory, Block(1, note_id))
+    for _, position, note_id in newest:
+        line = stored_line(memories.at(position), Block(1, note_id))
         room -= line_bytes(line)
         if room < 0:
             break
         lines.append(line)
-    return {"matches": len(found), "lines": lines[::-1]}
+    return {"matches": matches, "lines": lines[::-1]}
 
 
 def _narrowed(
-    memory: Memory, regex: str, request_indexing: Callable[[], object]
+    memory: Memory, regex: str, request_indexing: Callable[[str], object]
 ) -> tuple[list[int], int]:
     """The notes that may match, and the id from which any may."""
     if memory.log.count < _SMALL_LOG or not (query := trigram_query(regex)):
@@ -42,5 +58,5 @@ def _narrowed(
 
     with TrigramIndex(memory) as index:
         if memory.log.count - index.covered > _SMALL_LOG // 5 or index.had_to_compare:
-            request_indexing()
+            request_indexing(memory.path)
         return index.candidates(query)

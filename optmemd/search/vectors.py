@@ -1,7 +1,7 @@
 """One vector per note, in a flat file where a note's id is its position."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Self
 from zlib import crc32
@@ -9,10 +9,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from optmemd.machine import paths
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.search.embedder import Embedder
+from optmemd.search.memories import key_of
 
 MIN_SIMILARITY = 0.15  # below this, unrelated sentences
 _SCALE = 254  # no component of a unit vector this long comes near a half
@@ -24,15 +24,14 @@ _MEAN_PRIOR = 20  # the mean of a few notes would be most of each of them
 class Vectors:
     """A row is a checksum of the note's record, or 0 if it has no vector, then int8 components."""
 
-    def __init__(self, memory: Memory, model: str, embedder: Embedder) -> None:
+    def __init__(self, memory: Memory, folder: str, model: str, embedder: Embedder) -> None:
         self._memory, self._embedder = memory, embedder
         self._row = np.dtype([("checksum", "<u4"), ("vector", "i1", embedder.dimensions)])
-        self._folder = paths.store_cache(memory.path)
+        self._folder = folder
         name = f"vectors-1-{crc32(model.encode()):08x}-{self._row.itemsize}"
         self._path = f"{self._folder}/{name}"
 
     def __enter__(self) -> Self:
-        self._memory.disk.make_folder(self._folder)
         self._fd = self._memory.disk.open_for_writing(self._path)
         return self
 
@@ -72,23 +71,16 @@ class Vectors:
             if log.file.read(note_id) == record:  # not redacted meanwhile
                 os.pwrite(self._fd, row.tobytes(), note_id * self._row.itemsize)
 
-    def similar(self, query: str, most: int) -> dict[int, float]:
-        """The closest notes, scored from 0 to 1. What all notes have in common is taken out."""
-        sample = self._rows(max(self._memory.log.count - _MEAN_SAMPLE, 0), _MEAN_SAMPLE)["vector"]
-        mean = (sample.sum(0) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
-        asked = self._embedder.embed(query)
-        probes = np.stack([asked, mean], axis=1) / np.float32(_SCALE)
+    def sample(self, total: int) -> NDArray[np.int8]:
+        """Its share of the newest vectors, among memories that have `total` notes together."""
+        count = self._memory.log.count
+        share = -(-_MEAN_SAMPLE * count // max(total, 1))
+        return self._rows(max(count - share, 0), share)["vector"]
+
+    def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A row for each note, and a column for each probe."""
         products = [rows["vector"].astype(np.float32) @ probes for _, rows in self._chunks()]
-        if not products:
-            return {}
-        cosine, with_mean = np.concatenate(products).T
-        distance = np.sqrt(np.maximum(1 - 2 * with_mean + mean @ mean, 1e-3))
-        centred = (cosine - with_mean - (asked - mean) @ mean) / distance
-        scores = (centred - centred.min() + 1e-6) / (np.ptp(centred) + 1e-6)
-        ids = np.flatnonzero(cosine >= MIN_SIMILARITY)
-        if len(ids) > most:
-            ids = ids[np.argpartition(-scores[ids], most)[:most]]
-        return dict(zip(ids.tolist(), scores[ids].tolist(), strict=True))
+        return np.concatenate(products) if products else np.zeros((0, 2), np.float32)
 
     def _chunks(self) -> Iterator[tuple[int, NDArray[np.void]]]:
         count = self._memory.log.count
@@ -100,6 +92,38 @@ class Vectors:
         width = self._row.itemsize
         data = os.pread(self._fd, count * width, first * width)
         return np.frombuffer(data, self._row, len(data) // width)
+
+
+class Comparison:
+    """Of a query with the notes of any number of memories. What all have in common is taken out."""
+
+    def __init__(self, asked: NDArray[np.float32], samples: Sequence[NDArray[np.int8]]) -> None:
+        sample = np.concatenate(samples)
+        self._asked = asked
+        self._mean = (sample.sum(0) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
+        self._products: list[NDArray[np.float32]] = []
+
+    def add(self, vectors: Vectors) -> None:
+        """Each memory's, in the order of their positions."""
+        probes = np.stack([self._asked, self._mean], axis=1) / np.float32(_SCALE)
+        self._products.append(vectors.products(probes.astype(np.float32)))
+
+    def closest(self, most: int) -> dict[int, float]:
+        """By key, scored from 0 to 1."""
+        asked, mean = self._asked, self._mean
+        cosine, with_mean = np.concatenate(self._products).T
+        if not len(cosine):
+            return {}
+        distance = np.sqrt(np.maximum(1 - 2 * with_mean + mean @ mean, 1e-3))
+        centred = (cosine - with_mean - (asked - mean) @ mean) / distance
+        scores = (centred - centred.min() + 1e-6) / (np.ptp(centred) + 1e-6)
+        rows = np.flatnonzero(cosine >= MIN_SIMILARITY)
+        if len(rows) > most:
+            rows = rows[np.argpartition(-scores[rows], most)[:most]]
+        keys = np.concatenate(
+            [key_of(position, 0) + np.arange(len(p)) for position, p in enumerate(self._products)]
+        )
+        return dict(zip(keys[rows].tolist(), scores[rows].tolist(), strict=True))
 
 
 def _checksum(record: bytes) -> int:

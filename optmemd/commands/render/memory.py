@@ -94,21 +94,21 @@ def forget(result: Forgot, wording: Wording) -> str:
 
 def recall(result: Recall, wording: Wording) -> str:
     matches, shown = result["matches"], len(result["lines"])
-    if not matches:
-        return "No match."
-    total = f"{counted(matches, 'match', 'matches')}."
+    total = f"{counted(matches, 'match', 'matches')}." if matches else "No match."
     if shown < matches:
         total = f"Newest {shown} of {matches} matches. Narrow the regex."
-    return "\n".join([*map(format_line, result["lines"]), total])
+    return "\n".join([*map(format_line, result["lines"]), *result.get("notices", []), total])
 
 
 def search(result: Found, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if result["summaries"]:
-        zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom a-b"
+        project = result["summaries"][0].get("project")
+        block = f"{project}:a-b" if project else "a-b"
+        zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom {block}"
         lines.append(f"Summaries that match; open one with {zoom}:")
         lines += map(format_line, result["summaries"])
-    return "\n".join(lines) or "No match."
+    return "\n".join([*result.get("notices", []), *(lines or ["No match."])])
 
 
 def imported(result: Imported, wording: Wording) -> str:

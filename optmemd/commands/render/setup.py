@@ -75,9 +75,12 @@ def summarized(result: Summarized, wording: Wording) -> str | Reply:
     return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")
 
 
-def indexed(result: Indexed, wording: Wording) -> str:
+def indexed(result: Indexed, wording: Wording) -> Reply:
     verb = "Indexed and embedded" if result["embedded"] else "Indexed"
-    return f"{verb} {counted(result['notes'], 'note')}."
+    projects = result.get("projects")
+    where = f" in the global memory and {counted(projects, 'project')}" if projects else ""
+    errors = "".join(f"{notice}\n" for notice in result.get("notices", []))
+    return Reply(1 if errors else 0, f"{verb} {counted(result['notes'], 'note')}{where}.\n", errors)
 
 
 def done(result: list[str], wording: Wording) -> str:

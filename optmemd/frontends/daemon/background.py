@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from optmemd.frontends.daemon.indexer import keep_indexed
+from optmemd.frontends.daemon.indexer import IndexWanted, keep_indexed
 from optmemd.frontends.daemon.syncing import keep_in_sync
 from optmemd.frontends.daemon.watching import Hint
 from optmemd.frontends.daemon.workers import Workers
@@ -37,7 +37,7 @@ class Background:
         self._used: dict[str, Hint] = {}  # by the store of each summarizer job
         self._busy: dict[Hashable, bool] = {}
         self._calls: ModelCalls | None = None
-        self._index_wanted: dict[str, Hint] = {}
+        self._index_wanted: dict[str, IndexWanted] = {}
         self._index_workers = Workers(1)
 
     @property
@@ -54,10 +54,12 @@ class Background:
             self._stores_served.add(store)
             self.reconsider()
 
-    def index(self, store: str) -> None:
+    def index(self, store: str, lagging: list[str]) -> None:
         if store not in self._index_wanted:
             self.reconsider()
-        self._index_wanted.setdefault(store, Hint()).set()
+        wanted = self._index_wanted.setdefault(store, IndexWanted())
+        wanted.lagging.update(lagging)
+        wanted.set()
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
@@ -90,7 +92,7 @@ class Background:
         embeds, jobs = self._settings.flag("search.semantic"), dict[Hashable, Job]()
         for store in self._index_wanted.keys() | (self._stores_served if embeds else ()):
             key = ("index", store, self._settings.section("search"))
-            hint = self._index_wanted.setdefault(store, Hint())
+            hint = self._index_wanted.setdefault(store, IndexWanted())
             set_busy = partial(self._busy.__setitem__, key)
             jobs[key] = partial(keep_indexed, store, hint, self._index_workers, embeds, set_busy)
         return jobs

@@ -169,8 +169,8 @@ class Daemon:
     async def _run_slowly(self, store: HostedStore, call: Call, request: Request) -> Reply:
         if workers := self._workers.get(call.name):
             done = await workers.ask({"op": "run", **request._asdict()})
-            if done["wants_index"]:
-                self._background.index(request.store)
+            if done["lagging"]:
+                self._background.index(request.store, done["lagging"])
             return Reply(*done["reply"])
         if call.is_writing:
             return await store.write(call, request)
