@@ -1,11 +1,15 @@
-"""check: verify every part of the memory, and with --repair mend it."""
+"""check: verify every part of every memory, and with --repair mend it."""
 
 from functools import partial
 from itertools import islice
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.scope import means_every_memory
+from optmemd.commands.survey import overview, project_memories
+from optmemd.core.errors import MemoError, explained
 from optmemd.memory.memory import Memory
+from optmemd.repair.catalog import mend_catalog
 from optmemd.repair.inspection import Damage, Secret, find_damage, find_secrets
 from optmemd.repair.mending import mend
 from optmemd.search.indexing import drop_indexes, index_damage
@@ -14,15 +18,45 @@ from optmemd.sync import upkeep
 MAX_SECRETS_LISTED = 1000
 
 
-class Checked(TypedDict):
+class CheckedMemory(TypedDict):
     memories: int
     repairs: list[str] | None
     damage: list[Damage]
     secrets: list[Secret]
 
 
+class Checked(CheckedMemory):
+    """The inherited fields are of one store. The global one includes its catalog."""
+
+    projects: dict[str, CheckedMemory]  # by name
+    notices: list[str]
+
+
 def check(context: Context, repair: bool = False) -> Checked:
-    memory = context.memory
+    library, catalog_repairs = context.library, []
+    if repair and means_every_memory(context):  # first, so that adopted stores are checked too
+        catalog_repairs = mend_catalog(library.root, library.disk)
+    own = _check(context.memory, repair)
+    projects = {
+        str(each.project): _check_project(each, repair) for each in project_memories(context)
+    }
+    found = overview(context)
+    own["damage"] += [Damage(part="projects", message=message) for message in found.damage]
+    if own["repairs"] is not None:
+        own["repairs"] += catalog_repairs
+    return {**own, "projects": projects, "notices": found.notices}
+
+
+def _check_project(memory: Memory, repair: bool) -> CheckedMemory:
+    """One that cannot even be opened must not hide the state of the others."""
+    try:
+        return _check(memory, repair)
+    except (MemoError, OSError) as error:
+        damage = Damage(part="projects", message=str(explained(error, memory.path)))
+        return {"memories": 0, "repairs": [] if repair else None, "damage": [damage], "secrets": []}
+
+
+def _check(memory: Memory, repair: bool) -> CheckedMemory:
     damage, repairs = _inspect(memory), None
     if repair:
         repairs = _repair(memory, damage)

@@ -7,12 +7,14 @@ from typing import Literal, TypedDict
 
 from optmem_client import RELEASE, socket_path, variable
 from optmemd.commands.context import Context
-from optmemd.commands.status import status
-from optmemd.core.errors import MemoError, Unavailable
+from optmemd.commands.status import summarizer_state
+from optmemd.commands.survey import overview, project_memories
+from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.core.text import counted
 from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import load_settings
+from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
 from optmemd.sync.status import sync_status
@@ -32,6 +34,7 @@ def doctor(context: Context) -> list[Finding]:
     checks: dict[str, Callable[[Context], Findings]] = {
         "install": _install,
         "store": _store,
+        "projects": _projects,
         "settings": _settings,
         "permissions": _permissions,
         "daemon": _daemon,
@@ -78,6 +81,36 @@ def _store(context: Context) -> Findings:
         yield "problem", problem, "memo check --repair"
     held = counted(memory.log.count, "memory", "memories")
     yield "ok", f"{held} in {memory.path}, woken in {memory.config.wake_lines} lines", None
+
+
+def _projects(context: Context) -> Findings:
+    found = overview(context)
+    for damage in found.damage:
+        yield "problem", damage, "memo check --repair"
+    for notice in found.notices:
+        yield "advice", notice, "memo import FILE, or rm FILE"
+    sound = notes = 0
+    for memory in project_memories(context):
+        findings = list(_project(memory))
+        for level, message, fix in findings:
+            yield level, f"{memory.project}: {message}", f"{fix} --project {memory.project}"
+        if not findings:
+            sound, notes = sound + 1, notes + memory.log.count
+    if sound:
+        yield "ok", f"{counted(notes, 'memory', 'memories')} in {counted(sound, 'project')}", None
+
+
+def _project(memory: Memory) -> Findings:
+    try:
+        memory.refresh()
+        memory.tree.require_in_step()
+        memory.require_state()
+        for problem in problems_with_corrections(memory):
+            yield "problem", problem, "memo check --repair"
+        if conflicts := memory.state.versions.count_conflicts():
+            yield "advice", f"{counted(conflicts, 'conflict')}.", "memo conflicts"
+    except (MemoError, OSError) as error:
+        yield "problem", str(explained(error, memory.path)), "memo check --repair"
 
 
 def _settings(context: Context) -> Findings:
@@ -143,9 +176,8 @@ def _harnesses(context: Context) -> Findings:
 
 
 def _summarizer(context: Context) -> Findings:
-    context.memory.refresh()
     settings = load_settings()
-    if not (summarizer := status(context)["summarizer"]):
+    if not (summarizer := summarizer_state(settings)):
         yield "ok", "off; agents write the summaries", None
         return
     if names := environment.left_out_of_summarizer(settings):

@@ -4,11 +4,15 @@ from typing import Literal, TypedDict
 
 from optmem_client import RELEASE
 from optmemd.commands.context import Context
+from optmemd.commands.survey import overview, project_memories
 from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError, explained
 from optmemd.core.text import counted
-from optmemd.machine.settings import load_settings
-from optmemd.machine.summarizer_health import read_health
+from optmemd.machine.settings import Settings, load_settings
+from optmemd.machine.summarizer_health import Health, read_health
+from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
+from optmemd.projects.stores import is_private
 from optmemd.search import meaning
 
 
@@ -16,6 +20,14 @@ class Summarizer(TypedDict):
     backend: str
     calls_today: int
     halted: str | None
+
+
+class Projects(TypedDict):
+    count: int
+    memories: int
+    pending: int
+    conflicts: int
+    damaged: bool  # one cannot be found or read, or a change to them is unfinished
 
 
 class Status(TypedDict):
@@ -29,30 +41,21 @@ class Status(TypedDict):
     sync: str | None
     summarizer: Summarizer | None
     meaning: str
+    projects: Projects | None  # the other fields leave them out, except for `problems`
     problems: list[str]
 
 
 def status(context: Context) -> Status:
     memory, host = context.memory, context.host
     settings = load_settings()
-    link = settings.link(memory.path)
-    problems = [host.daemon_problem, settings.problem, memory.state_fault]
-    problems += problems_with_corrections(memory)
-    if link:
-        problems += memory.state.meta.sync_problems.splitlines()
-    summarizer: Summarizer | None = None
-    if backend := settings.summarizer_backend:
-        health = read_health(settings)
-        halted = health.halted_because(settings)
-        summarizer = {"backend": backend, "calls_today": health.calls, "halted": halted}
-        given_up = map(Block.parse, health.given_up_in(memory.path))
-        if halted:
-            problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
-        elif still_due := sum(not memory.summaries.get(block) for block in given_up):
-            blocks = counted(still_due, "block")
-            problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
-    if memory.tree.out_of_step:
-        problems.append("TREE/ is damaged, and memo check --repair mends it.")
+    link = settings.link(context.library.root)
+    health = read_health(settings) if settings.summarizer_backend else None
+    problems = [str(problem) for problem in (host.daemon_problem, settings.problem) if problem]
+    problems += _problems_of(memory, settings, health)
+    summarizer = summarizer_state(settings)
+    if summarizer and (halted := summarizer["halted"]):
+        problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
+    projects, their_problems = _projects(context, settings, health)
     return {
         "version": RELEASE,
         "mode": "daemon" if host.daemon_pid else "direct",
@@ -61,8 +64,54 @@ def status(context: Context) -> Status:
         "memories": memory.log.count,
         "pending": memory.summaries.count_missing(),
         "conflicts": memory.state.versions.count_conflicts(),
-        "sync": link.folder if link else None,
+        "sync": link.folder if link and not is_private(memory.path) else None,
         "summarizer": summarizer,
         "meaning": meaning.state(memory, settings, host.keeps_model),
-        "problems": [str(problem) for problem in problems if problem],
+        "projects": projects,
+        "problems": problems + their_problems,
     }
+
+
+def summarizer_state(settings: Settings) -> Summarizer | None:
+    if not (backend := settings.summarizer_backend):
+        return None
+    health = read_health(settings)
+    halted = health.halted_because(settings)
+    return {"backend": backend, "calls_today": health.calls, "halted": halted}
+
+
+def _problems_of(memory: Memory, settings: Settings, health: Health | None) -> list[str]:
+    problems = [str(memory.state_fault)] if memory.state_fault else []
+    problems += problems_with_corrections(memory)
+    if settings.link(memory.root or memory.path):
+        problems += filter(None, memory.state.meta.sync_problems.splitlines())
+    if health and not health.halted_because(settings):
+        given_up = map(Block.parse, health.given_up_in(memory.path))
+        if still_due := sum(not memory.summaries.get(block) for block in given_up):
+            blocks = counted(still_due, "block")
+            problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
+    if memory.tree.out_of_step:
+        problems.append("TREE/ is damaged, and memo check --repair mends it.")
+    return problems
+
+
+def _projects(
+    context: Context, settings: Settings, health: Health | None
+) -> tuple[Projects | None, list[str]]:
+    found = overview(context)
+    totals = Projects(count=0, memories=0, pending=0, conflicts=0, damaged=bool(found.damage))
+    problems = [f"{damage} Run: memo check --repair" for damage in found.damage] + found.notices
+    for memory in project_memories(context):
+        totals["count"] += 1
+        try:
+            memory.refresh()
+            totals["memories"] += memory.log.count
+            totals["pending"] += memory.summaries.count_missing()
+            totals["conflicts"] += memory.state.versions.count_conflicts()
+            its_problems = _problems_of(memory, settings, health)
+        except (MemoError, OSError) as error:
+            totals["damaged"] = True
+            cause = explained(error, memory.path)
+            its_problems = [f"{cause} Run: memo check --repair --project {memory.project}"]
+        problems += [f"{memory.project}: {problem}" for problem in its_problems]
+    return (totals if totals["count"] or totals["damaged"] else None), problems

@@ -154,10 +154,13 @@ def lock_path(root: str) -> str:
 
 
 def save(catalog: Catalog, disk: Disk) -> None:
-    content = _encoded(catalog)
-    if content != _encoded(_load(catalog.root)):
-        disk.publish(paths.catalog(catalog.root), [content])
-        paths.ring_bell(catalog.root)
+    if _encoded(catalog) != _encoded(_load(catalog.root)):
+        overwrite(catalog, disk)
+
+
+def overwrite(catalog: Catalog, disk: Disk) -> None:
+    disk.publish(paths.catalog(catalog.root), [_encoded(catalog)])
+    paths.ring_bell(catalog.root)
 
 
 @lru_cache(maxsize=4)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from optmem_client import home
 from optmemd.projects.catalog import Catalog
 from optmemd.projects.library import Project
+from optmemd.projects.records import id_for
 from optmemd.projects.repository import Repository, first_commit, repository_around
 
 
@@ -62,7 +64,20 @@ def unlinked_id(catalog: Catalog, place: Place) -> str | None:
         if project_id := _by_first_commit(catalog, repository):
             return project_id
     owner = catalog.owner(path_key(place.root))
-    return owner[0] if owner else None
+    return owner[0] if owner else _adopted(catalog, place)
+
+
+def _adopted(catalog: Catalog, place: Place) -> str | None:
+    """A repair adopts a store without keys, but its id was made from the first that it had."""
+    if all(record.keys or record.is_removed for record in catalog.records.values()):
+        return None
+    commit = first_commit(place.repository) if place.repository else None
+    keys = [own_key(place), f"commit:{commit}", path_key(place.root)]
+    for key, generation in product(keys, range(len(catalog.records))):
+        record = catalog.records.get(id_for(key, generation))
+        if record and not record.keys and not record.is_removed:
+            return catalog.survivor(record.id)
+    return None
 
 
 def own_key(place: Place) -> str:

@@ -57,6 +57,12 @@ def merged(ours: Record, theirs: Record) -> Record:
     )
 
 
+def id_for(key: str, generation: int) -> str:
+    from hashlib import blake2b
+
+    return blake2b(f"{generation} {key}".encode(), digest_size=ID_CHARS // 2).hexdigest()
+
+
 def is_project_id(text: str) -> bool:
     return len(text) == ID_CHARS and not text.strip("0123456789abcdef")
 

@@ -1,7 +1,6 @@
 """Adds projects to the catalog, and keeps it up to date with where they are."""
 
 import os
-from hashlib import blake2b
 
 from optmemd.core.errors import MemoError
 from optmemd.core.names import MAX_NAME_CHARS, is_project_name, name_from
@@ -11,7 +10,7 @@ from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import Catalog, editing
 from optmemd.projects.library import Project
 from optmemd.projects.places import Place, inner_key, linked_id, own_key, path_key, project_at
-from optmemd.projects.records import ID_CHARS, Record
+from optmemd.projects.records import Record, id_for
 from optmemd.projects.repository import first_commit
 from optmemd.store.store import Store
 
@@ -43,7 +42,7 @@ def add_project(
 ) -> Project:
     """Its id follows from its key, so that two machines which make it offline make the same."""
     generation = 0
-    while (project_id := _id_for(key, generation)) in catalog.records:
+    while (project_id := id_for(key, generation)) in catalog.records:
         generation += 1
     catalog.put(Record(project_id, name, keys={key: 0}, privacy_clock=1 if is_private else 0))
     project = catalog.project(project_id)
@@ -145,10 +144,6 @@ def _name_for(catalog: Catalog, place: Place) -> str:
     if place.repository and place.repository.remote:
         parent = os.path.dirname(place.repository.remote)
     return catalog.free_name(name_from(f"{os.path.basename(parent)}-{name}"))
-
-
-def _id_for(key: str, generation: int) -> str:
-    return blake2b(f"{generation} {key}".encode(), digest_size=ID_CHARS // 2).hexdigest()
 
 
 def _checked_name(name: str) -> str:

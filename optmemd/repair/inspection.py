@@ -19,7 +19,7 @@ from optmemd.state.salvage import state_damage
 
 _MOST_NAMED = 20
 
-Part = Literal["log", "tree", "state", "cache", "sync"]
+Part = Literal["log", "tree", "state", "cache", "sync", "projects"]
 
 
 class Damage(TypedDict):
@@ -32,8 +32,8 @@ class Secret(TypedDict):
     kind: str
 
 
-def named(ids: list[int]) -> str:
-    shown = ", ".join(f"#{note_id}" for note_id in ids[:_MOST_NAMED])
+def named(memory: Memory, ids: list[int]) -> str:
+    shown = ", ".join(f"#{memory.id_of(note_id)}" for note_id in ids[:_MOST_NAMED])
     return f"{shown} and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else shown
 
 
@@ -51,12 +51,12 @@ def find_damage(memory: Memory, advance: Advance) -> list[Damage]:
 def find_secrets(memory: Memory, advance: Advance) -> Iterator[Secret]:
     for note_id, note in memory.log.notes(0, memory.log.count):
         if note and (kind := secret_in(note.text)):
-            yield {"id": str(note_id), "kind": kind}
+            yield {"id": memory.id_of(note_id), "kind": kind}
         advance(1)
     for size in level_sizes(memory.log.count):
         for block, text in memory.summaries.of_size(size):
             if kind := secret_in(text):
-                yield {"id": str(block), "kind": kind}
+                yield {"id": memory.id_of(block), "kind": kind}
 
 
 def _state_damage(memory: Memory) -> Iterator[str]:
@@ -77,15 +77,16 @@ def _log_damage(memory: Memory, advance: Advance) -> Iterator[str]:
             unreadable.append(note_id)
         advance(1)
     if unreadable:
-        yield f"LOG.txt has unreadable records: {named(unreadable)}."
+        yield f"LOG.txt has unreadable records: {named(memory, unreadable)}."
     if log.file.size != log.count * NOTE_WIDTH:
         yield "LOG.txt has a torn or zero-filled end."
     if unerased := erasure.unerased_notes(memory):
-        yield f"LOG.txt holds redacted text: {named(sorted(unerased))}."
+        yield f"LOG.txt holds redacted text: {named(memory, sorted(unerased))}."
     shortened_to = memory.state.meta.shortened_to
     changed = set(changed_since_keyed(log, memory.state)).difference(unreadable)
     if changed := {n for n in changed if shortened_to is None or n < shortened_to}:
-        yield f"LOG.txt has notes that changed after they were synced: {named(sorted(changed))}."
+        ids = named(memory, sorted(changed))
+        yield f"LOG.txt has notes that changed after they were synced: {ids}."
 
 
 def _tree_damage(memory: Memory) -> Iterator[str]:

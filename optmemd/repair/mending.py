@@ -60,7 +60,7 @@ def _mend_log(memory: Memory, rescue: Rescue) -> list[str]:
         "Readable, but their ids were taken; now": outcome.appended,
         "Could not be recovered, and are marked as damaged or lost": outcome.unrecovered,
     }
-    details = [f"{finding}: {named(ids)}." for finding, ids in findings.items() if ids]
+    details = [f"{finding}: {named(memory, ids)}." for finding, ids in findings.items() if ids]
     return [f"Mended LOG.txt. The old file is {backup}.", *details]
 
 

@@ -15,6 +15,7 @@ from optmemd.memory.memory import Memory
 
 class PageData(TypedDict):
     made: str
+    project: str | None
     texts: list[str | None]  # None for a damaged record
     dates: list[tuple[str, int]]  # runs of notes with one date
     summaries: dict[int, list[str | None]]  # by size and slot
@@ -35,6 +36,7 @@ def page_data(
     texts, dates = _notes(memory, advance)
     return {
         "made": today,
+        "project": memory.project,
         "texts": texts,
         "dates": dates,
         "summaries": {size: _level(memory, size) for size in level_sizes(memory.log.count)},

@@ -4,6 +4,7 @@ const memory = JSON.parse($("data").textContent);
 const count = memory.texts.length;
 const dates = memory.dates.flatMap(([date, length]) => Array(length).fill(date));
 const [pins, retracted] = [new Set(memory.pins), new Set(memory.retracted)];
+const prefix = memory.project ? `${memory.project}:` : "";
 const conflicted = new Set(memory.conflicts.map((conflict) => conflict.block));
 const PAGE = 200;
 const MOST_BARS = 120;
@@ -22,7 +23,7 @@ function row(tag, id, aside, text, style, tags) {
   const words = element("span", `text ${style}`, text);
   words.dir = "auto";
   const marks = tags.filter(Boolean).map((label) => element("span", "tag", label));
-  return element(tag, "row", element("span", "id", `#${id}`), element("span", "quiet", aside),
+  return element(tag, "row", element("span", "id", `#${prefix}${id}`), element("span", "quiet", aside),
     element("span", "", words, ...marks));
 }
 
@@ -31,7 +32,7 @@ function noteRow(id) {
   const text = memory.texts[id];
   const style = successors || retracted.has(id) ? "struck" : text === null ? "absent" : "";
   return row("div", id, dates[id], text ?? "damaged record", style, [
-    successors && `replaced by #${successors.join(", #")}`,
+    successors && `replaced by #${prefix}${successors.join(`, #${prefix}`)}`,
     retracted.has(id) && "retracted",
     pins.has(id) && "pinned",
   ]);
@@ -43,7 +44,7 @@ function blockRow(size, first, standIn) {
   const text = memory.summaries[size][first / size];
   const details = element("details", "", row("summary", name, `${number(size)} notes`,
     text ?? standIn ?? "", text ? "" : "absent",
-    [!text && "not compressed yet", conflicted.has(name) && "conflict"]));
+    [!text && "not compressed yet", conflicted.has(prefix + name) && "conflict"]));
   details.addEventListener("toggle", () => {
     details.append(blockRow(size / 2, first), blockRow(size / 2, first + size / 2));
   }, { once: true });
@@ -78,7 +79,7 @@ const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").
 let searchable;
 function matchingNotes() {
   const words = folded($("filter").value).split(/\s+/).filter(Boolean);
-  if (words.length) searchable ??= memory.texts.map((text, id) => folded(`#${id} ${dates[id]} ${text}`));
+  if (words.length) searchable ??= memory.texts.map((text, id) => folded(`#${prefix}${id} ${dates[id]} ${text}`));
   const ids = [];
   for (let id = count - 1; id >= 0; id--) {
     if (words.every((word) => searchable[id].includes(word))) ids.push(id);
@@ -87,7 +88,7 @@ function matchingNotes() {
 }
 
 function conflictSides({ block, versions }) {
-  const [first, last] = block.split("-").map(Number);
+  const [first, last] = block.slice(prefix.length).split("-").map(Number);
   const sides = versions.map((version) => element("div", "side",
     quiet(`${version.number}. ${version.machine}${version.shown ? ", shown" : ""}`),
     element("p", "text", version.text)));
@@ -190,6 +191,7 @@ document.onkeydown = (event) => {
     $("filter").focus();
   }
 };
+if (memory.project) document.title = document.querySelector("h1").textContent = `Memory of ${memory.project}`;
 $("totals").append(`${number(count)} notes as of ${memory.made}, woken in ${memory.wake.length} lines`);
 drawChart();
 show("Wake");

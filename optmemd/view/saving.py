@@ -47,7 +47,7 @@ def _checked_path(memory: Memory, output: str) -> str:
     if not output:  # where a redaction reaches it
         memory.disk.make_folder(paths.store_cache(memory.path))
     path = os.path.realpath(output or f"{paths.store_cache(memory.path)}/view.html")
-    in_store = path.startswith(os.path.realpath(memory.path) + "/")
+    in_store = path.startswith(os.path.realpath(memory.root or memory.path) + "/")
     if in_store or os.path.exists(path) and not os.path.isfile(path):
         raise MemoError(f"{path} is in the store, or is not a file. Choose another --output.")
     if not os.path.isdir(os.path.dirname(path)):

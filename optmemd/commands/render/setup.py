@@ -58,10 +58,13 @@ def rows(result: list[Row], wording: Wording) -> str:
     )
 
 
-def status(result: Status, wording: Wording) -> str:
+def status(result: Status, wording: Wording) -> str | Reply:
     facts = [(key, value) for key, value in result.items() if key != "problems"]
     facts += [("problem", problem) for problem in result["problems"]]
-    return "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+    text = "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+    if result["projects"] and result["projects"]["damaged"]:
+        return Reply(1, text + "\n", f"The projects are damaged. {wording.run('check --repair')}\n")
+    return text
 
 
 def summarized(result: Summarized, wording: Wording) -> str | Reply:

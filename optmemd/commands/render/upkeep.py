@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from optmemd.commands.render.wording import Reply, Wording
+from optmemd.core.names import split_id
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.check import Checked
+    from optmemd.commands.check import Checked, CheckedMemory
     from optmemd.commands.correct import Marked
     from optmemd.commands.redact import Redacted
     from optmemd.core.archive import Entry
@@ -48,20 +49,33 @@ def redacted(result: Redacted, wording: Wording) -> Reply:
 
 
 def checked(result: Checked, wording: Wording) -> Reply:
-    lines = [*(result["repairs"] or [])]
-    for secret in result["secrets"]:
-        remedy = "forget" if "-" in secret["id"] else "redact"
-        lines.append(
-            f"#{secret['id']} seems to hold {secret['kind']}: memo {remedy} {secret['id']}"
-        )
-    lines += [harmless(damage["message"]) for damage in result["damage"]]
-    if not result["damage"]:
-        lines.append(f"No damage in {counted(result['memories'], 'memory', 'memories')}.")
-        return Reply(0, "\n".join(lines) + "\n")
+    lines, projects = _findings(result, ""), result["projects"]
+    for name, project in projects.items():
+        lines += _findings(project, f"{name}: ")
+    lines += map(harmless, result["notices"])
+    damaged = [name for name, project in projects.items() if project["damage"]]
+    if not result["damage"] and not damaged:
+        held = counted(result["memories"], "memory", "memories")
+        if projects:
+            notes = sum(project["memories"] for project in projects.values())
+            held += f", nor in the {notes} of {counted(len(projects), 'project')}"
+        return Reply(0, "\n".join([*lines, f"No damage in {held}."]) + "\n")
+    if len(damaged) == 1 and not result["damage"]:
+        wording = wording._replace(project=damaged[0])
     advice = (
         wording.run("check --repair") if result["repairs"] is None else "A repair cannot mend it."
     )
     return Reply(1, "\n".join(lines) + "\n", f"Damage was found. {advice}\n")
+
+
+def _findings(result: CheckedMemory, label: str) -> list[str]:
+    lines = [label + repair for repair in result["repairs"] or []]
+    for secret in result["secrets"]:
+        remedy = "forget" if "-" in split_id(secret["id"])[1] else "redact"
+        lines.append(
+            f"#{secret['id']} seems to hold {secret['kind']}: memo {remedy} {secret['id']}"
+        )
+    return lines + [label + harmless(damage["message"]) for damage in result["damage"]]
 
 
 def exported(entry: Entry, wording: Wording) -> str:

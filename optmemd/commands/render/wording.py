@@ -5,7 +5,7 @@ from typing import NamedTuple
 from optmemd.commands.context import Request
 from optmemd.core.text import shell_path
 
-_NAME_NO_MEMORY = ("wake", "nap", "config", "conflicts", "export", "search WORDS")
+_NAME_NO_MEMORY = ("wake", "nap", "config", "conflicts", "export", "search WORDS", "check --repair")
 
 
 class Reply(NamedTuple):
