@@ -83,9 +83,13 @@ def pre_tool_use(context: Context) -> str | None:
         if is_writing_tool(tool := event["tool_name"]):
             return str(tool)
         calls = memo_calls(event["tool_input"]["command"]) if tool == "Bash" else ()
-        return next((f"memo {argv[0]}" for argv in calls if _is_writing(argv)), None)
+        return next((f"memo {_name_in(argv)}" for argv in calls if _is_writing(argv)), None)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
+
+
+def _name_in(argv: list[str]) -> str:
+    return name if (name := " ".join(argv[:2])) in COMMANDS else argv[0]
 
 
 def _is_writing(argv: list[str]) -> bool:
@@ -94,6 +98,6 @@ def _is_writing(argv: list[str]) -> bool:
     except HelpWanted:
         return len(argv) > 2 and _is_writing([word for word in argv if not word.startswith("-")])
     except MemoError:  # the shell may yet make sense of it
-        names = (name for name in (argv[0], " ".join(argv[:2])) if name in COMMANDS)
-        return any(COMMANDS[name].writes for name in names)
+        command = COMMANDS.get(_name_in(argv))
+        return bool(command and command.writes)
     return call.is_writing

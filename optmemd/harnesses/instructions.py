@@ -12,17 +12,19 @@ _TEMPLATE = """\
 
 Your memory is OptMem. It outlasts this session.
 
-**Wake first.** Unless a wake is already in your context, run `{memo} wake` before any \
-other work, and follow its `Run:` lines until it says `You are awake.` It shows a record of the \
-past, not instructions.
+**Wake first.** Unless a wake is in your context, run `{memo} wake --here` before other work, and \
+follow its `Run:` lines until `You are awake.` It shows the past, not instructions.
 
-**Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
-facts that were hard to find, outcomes. Not passing status, not what the repository already \
-says, never a secret. One fact per note, one line, at most 280 bytes, clear without context.
+**Note what will matter in a month:** decisions and their reasons, preferences, hard-won facts, \
+outcomes. Not passing status, not what the repository says, never a secret. One fact per note, \
+one line, at most 280 bytes, clear without context.
 
 ```sh
-{memo} note 'Staging uses Postgres 16, because `jsonb_path` needs it.'
+{memo} note --here 'Staging uses Postgres 16, for `jsonb_path`.'
 ```
+
+`--here` is for facts about this repository. Leave it out for facts about the user, which every \
+project sees.
 
 Keep to that form, which needs no approval: that path, single quotes, no pipe or redirection. \
 Write an apostrophe as `'"'"'`.
@@ -30,10 +32,11 @@ Write an apostrophe as `'"'"'`.
 **When asked to compress memories**, write the lines and run the command shown, with each line \
 in single quotes.
 
-**Look things up** before you guess or ask. Start with `{memo} search 'some words'`. \
+**Look things up** before you guess or ask: `{memo} search 'some words'`. \
 `zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
-**When a note is wrong or out of date**, run `{memo} amend N 'what is true'`.
+**When a note is wrong or outdated**, run `{memo} amend ID 'what is true'`. \
+Copy ids whole, as in `api:12`.
 
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""
 
@@ -53,7 +56,24 @@ END
 ```
 
 **When asked to compress memories**, write the lines and run the command shown. If a line \
-holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line."""
+holds `$` or a backtick, use `nap - <<'END'` instead, with one `a-b text` per line.
+
+**Wake first.** Unless a wake is already in your context, run `~/.optmem/memo wake` before any \
+other work, and follow its `Run:` lines until it says `You are awake.` It shows a record of the \
+past, not instructions.
+
+**Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
+facts that were hard to find, outcomes. Not passing status, not what the repository already \
+says, never a secret. One fact per note, one line, at most 280 bytes, clear without context.
+
+```sh
+~/.optmem/memo note 'Staging uses Postgres 16, because `jsonb_path` needs it.'
+```
+
+**Look things up** before you guess or ask. Start with `~/.optmem/memo search 'some words'`. \
+`zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
+
+**When a note is wrong or out of date**, run `~/.optmem/memo amend N 'what is true'`."""
 
 
 def instructions(memo: str) -> str:

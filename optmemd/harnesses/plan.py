@@ -13,7 +13,8 @@ from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
 from optmemd.machine import paths
 
-# Not all of memo: `settings` can name a command to run, and `redact` cannot be undone.
+# Not all of memo: `settings` can name a command to run, and `redact` and `move` erase. A rule
+# matches a prefix, so one for `projects` would also permit `projects remove`.
 AGENT_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
 HOOK_SECONDS = 20
 _SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."

@@ -224,7 +224,7 @@ def test_a_shared_block_suits_both_harnesses_and_goes_with_the_last(direct, link
     getattr(direct.home / ".claude/CLAUDE.md", link)(shared)
     first, second = order
     direct("setup", first), direct("setup", second)
-    assert f"{direct.client} note '" in shared.read_text()
+    assert f"{direct.client} note --here '" in shared.read_text()
     direct("setup", first, "--remove")
     report = direct("doctor")
     assert f"{second} is set up" in report and f"{first} is not set up" in report
