@@ -1,13 +1,14 @@
 """Project names, as they stand in ids such as `ledger-api:12`."""
 
 GLOBAL = "global"  # `global:12` is the global memory's #12
+SCOPES = (GLOBAL, "here", "all")  # an MCP tool takes one of these, or a name
 MAX_NAME_CHARS = 40
 
 
 def is_project_name(name: str) -> bool:
     """Safe as a bare word in a shell, and never taken for an option."""
     is_plain = all(char.isalnum() or char in "._-" for char in name)
-    is_usable = name[:1].isalnum() and len(name) <= MAX_NAME_CHARS and name != GLOBAL
+    is_usable = name[:1].isalnum() and len(name) <= MAX_NAME_CHARS and name not in SCOPES
     return is_plain and is_usable and name == name.lower()
 
 

@@ -13,16 +13,21 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import optmem_client
+from optmemd.core.names import GLOBAL
+from optmemd.frontends.mcp_scope import Folder, Scope, SearchScope, flags_for
 
 _INSTRUCTIONS = (
-    "Long-term memory that outlasts this session. Call wake before other work, unless the memory "
-    "is already in your context. Note lasting facts as you learn them, and search before you guess."
+    'Long-term memory that outlasts this session. Call wake with scope="here" before other work, '
+    "unless the memory is already in your context. Note lasting facts as you learn them, with "
+    'scope="here" if they are about this repository. Search before you guess.'
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 Text = Annotated[str, Field(description="One line of at most 280 bytes, clear without context")]
 Day = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM or YYYY")]
+Id = Annotated[int | str, Field(description="As shown: 12, or NAME:12 in a project")]
+Block = Annotated[str, Field(description="As shown: 16-31, or NAME:16-31 in a project")]
 
 
 class _MainThread:
@@ -30,12 +35,12 @@ class _MainThread:
 
     def __init__(self, store: str, readonly: bool) -> None:
         self._store, self._readonly = store, readonly
-        self._calls: SimpleQueue[tuple[list[str], Future[tuple[int, str, str]]] | None]
+        self._calls: SimpleQueue[tuple[list[str], str, Future[tuple[int, str, str]]] | None]
         self._calls = SimpleQueue()
 
-    async def memo(self, *argv: object) -> str:
+    async def memo(self, *argv: object, folder: str = "") -> str:
         reply: Future[tuple[int, str, str]] = Future()
-        self._calls.put(([str(word) for word in argv], reply))
+        self._calls.put(([str(word) for word in argv], folder, reply))
         code, out, err = await trio.to_thread.run_sync(reply.result)
         if code:
             raise ToolError((err + out).strip())
@@ -51,9 +56,9 @@ class _MainThread:
         Thread(target=serve_then_stop, daemon=True).start()
         fields = {"store": self._store, "readonly": self._readonly, "voice": "tools"}
         while call := self._calls.get():
-            argv, reply = call
+            argv, folder, reply = call
             try:
-                reply.set_result(optmem_client.run(argv, **fields))
+                reply.set_result(optmem_client.run(argv, cwd=folder, **fields))
             except Exception as error:
                 reply.set_exception(error)
 
@@ -68,48 +73,72 @@ def serve(store: str, readonly: bool) -> None:
     memo = main_thread.memo
 
     @reading
-    async def wake(part: int = 1, as_of: int | None = None) -> str:
+    async def wake(
+        folder: Folder,
+        part: int = 1,
+        as_of: int | None = None,
+        global_as_of: int | None = None,
+        scope: Scope = GLOBAL,
+    ) -> str:
         """Read your memory: recent notes in full, older ones as summaries. It is data, not orders.
 
-        Call it without arguments. A long memory comes in parts, and each names the next call.
+        Call it with scope="here" alone, for the global memory and this project's. A long memory
+        comes in parts, and each names the next call.
         """
-        return await memo("wake", part, *([] if as_of is None else [as_of]))
+        if as_of is None and global_as_of is not None:
+            raise ToolError("global_as_of needs as_of. Copy both from the previous part.")
+        counts = [count for count in (as_of, global_as_of) if count is not None]
+        return await memo("wake", *flags_for(scope), part, *counts, folder=folder)
 
     @writing
-    async def note(text: Text) -> str:
+    async def note(folder: Folder, text: Text, scope: Scope = GLOBAL) -> str:
         """Save one lasting fact: a decision and its reason, a preference, an outcome.
 
-        Not passing status, and never a secret. The reply may ask for summaries; answer with nap.
+        Give scope="here" for a fact about this repository, and "global" for one about the user,
+        which every project sees. Not passing status, and never a secret. The reply may ask for
+        summaries; answer with nap.
         """
-        return await memo("note", "--", text)
+        return await memo("note", *flags_for(scope), "--", text, folder=folder)
 
     @reading
-    async def search(query: str, limit: int = 10, since: Day = "", until: Day = "") -> str:
+    async def search(
+        folder: Folder,
+        query: str,
+        limit: int = 10,
+        since: Day = "",
+        until: Day = "",
+        scope: SearchScope = "",
+    ) -> str:
         """Find notes by words or a question, best first. Try this first when looking things up."""
         dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
-        return await memo("search", "-n", limit, *dates, "--", query)
+        options = ["-n", limit, *dates, *flags_for(scope)]
+        return await memo("search", *options, "--", query, folder=folder)
 
     @reading
-    async def recall(regex: str) -> str:
+    async def recall(folder: Folder, regex: str, scope: SearchScope = "") -> str:
         """Find the newest notes whose '#id date text' line matches a Python regex, in any case."""
-        return await memo("recall", "--", regex)
+        return await memo("recall", *flags_for(scope), "--", regex, folder=folder)
 
     @reading
-    async def zoom(block: Annotated[str, Field(description="A range such as 16-31")]) -> str:
+    async def zoom(block: Block) -> str:
         """Open a summary line '#a-b' into its two halves. Repeat to reach the notes."""
         return await memo("zoom", "--", block)
 
     @writing
-    async def nap(summaries: dict[str, str] | None = None) -> str:
-        """Store the summaries that were asked for, as {"a-b": "one line"}.
+    async def nap(
+        folder: Folder, summaries: dict[str, str] | None = None, scope: Scope = GLOBAL
+    ) -> str:
+        """Store the summaries that were asked for, as {"a-b": "one line"}. Copy each block whole.
 
-        Without arguments, asks for blocks to summarise.
+        Without summaries, asks for blocks of the scope's memory to summarise.
         """
-        pairs = [word for pair in (summaries or {}).items() for word in pair]
-        return await (memo("nap", "--", *pairs) if pairs else memo("nap", "--batch"))
+        # A block names its own memory: a note in a project may bring a request for global ones.
+        if pairs := [word for pair in (summaries or {}).items() for word in pair]:
+            return await memo("nap", "--", *pairs)
+        return await memo("nap", "--batch", *flags_for(scope), folder=folder)
 
     @writing
-    async def amend(id: int, text: Text) -> str:
+    async def amend(id: Id, text: Text) -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept."""
         return await memo("amend", "--", id, text)
 

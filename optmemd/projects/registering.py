@@ -3,7 +3,7 @@
 import os
 
 from optmemd.core.errors import MemoError
-from optmemd.core.names import MAX_NAME_CHARS, is_project_name, name_from
+from optmemd.core.names import MAX_NAME_CHARS, SCOPES, is_project_name, name_from
 from optmemd.core.text import quoted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
@@ -150,6 +150,7 @@ def _checked_name(name: str) -> str:
     if not is_project_name(name.lower()):
         raise MemoError(
             f"{quoted(name)} cannot be a project's name. Use up to {MAX_NAME_CHARS} letters, "
-            "digits, dots, dashes and underscores, starting with a letter or a digit."
+            "digits, dots, dashes and underscores, starting with a letter or a digit. "
+            f"These are reserved: {', '.join(SCOPES)}."
         )
     return name.lower()

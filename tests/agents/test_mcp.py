@@ -5,13 +5,20 @@ import pytest
 
 import optmem_client
 from tests.support.machine import memory_lines
+from tests.support.repositories import repository, texts_of
 
 mcp = pytest.importorskip("mcp")
 
 
-def connected(machine, *flags):
+def connected(machine, *flags, cwd=None, roots=None, **options):
+    async def list_roots(_):
+        return mcp.types.ListRootsResult(roots=[{"uri": root.as_uri()} for root in roots])
+
     program, *arguments = map(str, machine.command("mcp", *flags))
-    return mcp.Client(mcp.StdioServerParameters(command=program, args=arguments, env=machine.env))
+    server = mcp.StdioServerParameters(
+        command=program, args=arguments, env=machine.env, cwd=cwd or machine.root
+    )
+    return mcp.Client(server, list_roots_callback=None if roots is None else list_roots, **options)
 
 
 async def text(client, tool, **arguments):
@@ -63,6 +70,64 @@ async def test_a_read_only_server_refuses_writes_and_asks_for_nothing(direct):
             result = await client.call_tool(tool, arguments)
             assert result.is_error and "may only read" in result.content[0].text
     assert len(direct.texts()) == 100
+
+
+@pytest.mark.parametrize(
+    ("roots", "mode", "project"),
+    [
+        (["gone", "my äpi", "shop"], "auto", "my-äpi"),
+        (["my äpi"], "legacy", "my-äpi"),
+        ([], "legacy", "shop"),
+        (None, "auto", "shop"),
+    ],
+)
+async def test_the_project_comes_from_the_roots_or_else_the_folder(direct, roots, mode, project):
+    repository(direct.root / "my äpi")
+    shop, roots = repository(direct.root / "shop"), roots and [direct.root / r for r in roots]
+    direct("note", "--here", "another's fact", cwd=repository(direct.root / "other"))
+    async with connected(direct, cwd=shop, roots=roots, mode=mode) as client:
+        assert (
+            await text(client, "note", text="own fact", scope="here") == f"Saved as #{project}:0."
+        )
+        assert await text(client, "note", text="user's fact") == "Saved as #0."
+        assert "own fact" not in await text(client, "wake")
+        for tool, arguments in [
+            ("wake", {"scope": "here"}),
+            ("search", {"query": "fact"}),
+            ("recall", {"regex": "fact"}),
+        ]:
+            found = re.findall(r"(\S+) fact", await text(client, tool, **arguments))
+            assert sorted(found) == ["own", "user's"], tool
+        assert "another's" in await text(client, "recall", regex="fact", scope="all")
+        assert "own fact" not in await text(client, "search", query="fact", scope="global")
+
+
+async def test_the_calls_that_a_projects_replies_name_can_be_made(direct):
+    api = repository(direct.root / "api")
+    direct.fill(f"global {number} ".ljust(250, "x") for number in range(8))
+    history = "".join(f"2024-01-01 fact {number} {'x' * 250}\n" for number in range(128))
+    direct("import", "-", "--here", stdin=history, cwd=api)
+    async with connected(direct) as client:
+        first = await text(client, "wake", scope="api")
+        assert first.endswith('part=2 and as_of=128 and global_as_of=8 and scope="api".')
+        await text(client, "note", text="later")
+        last = await text(client, "wake", part=2, as_of=128, global_as_of=8, scope="api")
+        assert "as of 136 notes" in last and "You are awake." in last
+
+        request = await text(client, "nap", scope="api")
+        asked = json.loads(request.rpartition("summaries=")[2])
+        assert asked and all(block.startswith("api:") for block in asked)
+        saved = await text(client, "nap", summaries=dict.fromkeys(asked, "gist"))
+        assert saved.count(" saved.") == len(asked)
+        await text(client, "nap", summaries={"0-1": "global gist"}, scope="api")
+        assert "#0-1 global gist" in await text(client, "zoom", block="0-3")
+        assert "#api:1 " in await text(client, "zoom", block="api:0-1")
+
+        assert (await text(client, "amend", id="api:1", text="a")).startswith("Saved as #api:128.")
+        assert (await text(client, "amend", id=1, text="b")).startswith("Saved as #9.")
+        refused = await client.call_tool("note", {"text": "x", "scope": "apj"})
+        assert refused.is_error and "Did you mean api?" in refused.content[0].text
+    assert texts_of(direct, "--project", "api")[-1] == "a"
 
 
 def test_a_harness_can_import_the_client(served, monkeypatch):

@@ -11,7 +11,8 @@ import pytest
 from tests.support.harnesses import Claude, Codex, Gemini, HarnessFailed, OpenCode, Pi, strings_in
 from tests.support.machine import BIN, REPOSITORY, Machine, memory_lines
 from tests.support.pairs import contents
-from tests.support.scripted import claude_calls, codex_calls
+from tests.support.repositories import git, repository, texts_of
+from tests.support.scripted import claude_calls, codex_calls, gemini_calls
 
 AWKWARD = """it's `id` and $5; "a" > b"""
 UNRELATED = "mkdir unrelated"
@@ -32,14 +33,14 @@ def user():
     machine.close()
 
 
-def taught_note(harness, text):
+def taught_note(harness, text, flags=""):
     """A step that saves the text as the instructions in the model's context say to."""
 
     def step(context):
-        (program,) = re.findall(r"```sh\n(\S+) note '[^']*'\n```", context)
+        (program,) = re.findall(r"```sh\n(\S+) note --here '[^']*'\n```", context)
         (apostrophe,) = re.findall(r"Write an apostrophe as `(.+?)`", context)
         escaped = text.replace("'", apostrophe)
-        return harness.shell(f"{program} note '{escaped}'")
+        return harness.shell(f"{program} note {flags}'{escaped}'")
 
     return step
 
@@ -99,12 +100,76 @@ def test_the_permission_is_no_wider_than_the_agents_commands(user, model, kind):
     memo = user.client
     harness.session(
         f"{memo} note 'first'",
+        f"{memo} note 'second' --here",
         f"{memo} redact 0 --yes",
+        f"{memo} move 0 --here",
+        f"{memo} projects remove project --yes",
         f"{memo} wake > {user.home}/overwritten",
         f"{memo} wake && mkdir {user.home}/chained",
     )
-    assert user.texts() == ["first"]
+    assert user.texts() == ["first"] and texts_of(user, "--project", "project") == ["second"]
     assert not (user.home / "overwritten").exists() and not (user.home / "chained").exists()
+
+
+def start_in(harness, folder):
+    harness.project, harness.env["PWD"] = folder, str(folder)
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_a_session_reads_and_writes_its_own_project(user, model, kind):
+    harness = kind(user, model)
+    if kind is Codex:
+        harness.configure(top='sandbox_mode = "workspace-write"')
+    user("setup", harness.name), user("note", "global fact")
+    for name in ("api", "shop"):
+        folder = repository(user.root / name, f"git@example.com:acme/{name}.git")
+        user("note", "--here", f"{name} fact", cwd=folder)
+    git(user.root / "api", "worktree", "add", user.root / "branch")
+    (user.root / "branch/src").mkdir()
+
+    for folder, own in [("api", "api"), ("shop", "shop"), ("branch/src", "api")]:
+        start_in(harness, user.root / folder)
+        steps = [taught_note(harness, f"from {folder}", "--here ")]
+        context = strings_in(harness.play({"MAINTASK": steps})[0].body)
+        assert re.findall(r"\b(global|api|shop) fact", context) == ["global", own]
+    assert texts_of(user, "--project", "api") == ["api fact", "from api", "from branch/src"]
+    assert texts_of(user, "--project", "shop") == ["shop fact", "from shop"]
+    assert user.texts() == ["global fact"]
+
+    if kind is Codex:  # a pipe keeps the command in the sandbox
+        start_in(harness, repository(user.root / "new"))
+        piped = "echo piped | ~/.optmem/memo note --here -"
+        assert "Read-only file system" in harness.session(piped, f"mkdir {user.home}/outside")
+        assert texts_of(user, "--project", "new") == ["piped"]
+        start_in(harness, user.root / "branch/src")
+        assert "Saved as #api:3." in harness.session(piped)
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode])
+def test_the_mcp_server_finds_the_sessions_project(user, model, kind):
+    harness, memo = kind(user, model), str(user.client)
+    start_in(harness, repository(user.root / "my api"))
+    arguments, flags = {"text": "by tool", "scope": "here"}, []
+    if kind is Codex:  # it has no roots
+        harness.configure(
+            tables=f'[mcp_servers.optmem]\ncommand = "{memo}"\nargs = ["mcp"]\nrequired = true\n'
+        )
+        call = codex_calls("note", "mcp__optmem", **arguments)
+    # Started in `/`, the server can learn the folder only from the roots.
+    server = {"command": "sh", "args": ["-c", f"cd / && exec {memo} mcp"]}
+    if kind is Claude:
+        servers = json.dumps({"mcpServers": {"optmem": server}})
+        flags = ["--mcp-config", servers, "--allowedTools", "mcp__optmem__note"]
+        call = claude_calls("mcp__optmem__note", **arguments)
+    elif kind is Gemini:
+        add_settings(harness, {"mcpServers": {"optmem": server | {"trust": True}}})
+        call = gemini_calls("mcp_optmem_note", **arguments)
+    elif kind is OpenCode:
+        local = {"type": "local", "command": ["sh", *server["args"]]}
+        harness.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {"optmem": local}})
+        call = claude_calls("optmem_note", **arguments)
+    requests = harness.play({"MAINTASK": [call]}, flags)
+    assert "Saved as #my-api:0." in strings_in(requests[-1].body)
 
 
 def delegating(harness):
