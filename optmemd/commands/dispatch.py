@@ -15,6 +15,8 @@ _OUTCOME_UNKNOWN = (
     "The daemon has the same request and does not answer, so the outcome is unknown. "
     "Look before you repeat it.\n"
 )
+_SHOW_NOTES = ("show", "zoom", "search", "recall")  # a wake has a notice of its own
+_MARKS_UNKNOWN = "STATE.db cannot be read, so some corrections may not be marked.\n"
 
 
 def prepare(request: Request) -> Call | Reply:
@@ -110,6 +112,8 @@ def _success(call: Call, context: Context, result: object) -> Reply:
     text = call.command.renderer(result, Wording(context.request, project, context.notice))
     # A renderer gives a whole reply where a result can be a partial failure.
     reply = text if isinstance(text, Reply) else Reply(0, text and text + "\n")
+    if call.name in _SHOW_NOTES and context.memory.state.fault:  # MARKS.txt may be an old copy
+        reply = reply._replace(err=reply.err + _MARKS_UNKNOWN)
     if call.as_json:
         import json
 

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from optmemd.core.blocks import blocks_over
+from optmemd.core.errors import Busy
 from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
-from optmemd.core.records import encode_note
+from optmemd.core.records import PLACEHOLDER, encode_note
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
@@ -50,6 +51,8 @@ def finish(memory: Memory) -> None:
     if state.fault:  # the log need not wait for it
         if unerased_notes(memory):
             _erase_files(memory)
+        if not isinstance(state.fault, Busy):  # a lock soon passes, and most summaries are clean
+            _blank_summaries(memory)
         return
     if state.meta.erasing == _FILES_ARE_LEFT:
         with memory.store.at_work():
@@ -64,6 +67,14 @@ def finish(memory: Memory) -> None:
             state.vacuum()
         state.meta.erasing = None
         state.commit()
+
+
+def _blank_summaries(memory: Memory) -> None:
+    """Without STATE.db, nothing tells which of those over a redacted note came after it."""
+    tree = memory.tree
+    for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count):
+        if block.size not in tree.out_of_step and tree.get(block.size, block.slot):
+            tree.overwrite(block.size, [(block.slot, PLACEHOLDER)])
 
 
 def _erase_files(memory: Memory) -> None:

@@ -42,6 +42,7 @@ def check(memory: Memory) -> None:
         state.marks.add(unknown)
         erasure.begin(memory, [])
     record(memory, found.unrecorded, found.all_hold)
+    _drop(memory, _quoting_lost_successors(memory, in_state))
     untrusted = untrusted_blocks(memory)
     _drop(memory, untrusted)
     secret_is_back = any(map(memory.corrections.hide_a_secret_in, untrusted))
@@ -97,6 +98,17 @@ def _outdated_by(memory: Memory, corrected: Collection[int]) -> list[Block]:
         vouched = tables.vouched_slots(size, min(slots), max(slots) + 1)
         blocks.update(Block.at(size, slot) for slot in slots & vouched)
     return sorted(block for block in blocks if block.end <= count)
+
+
+def _quoting_lost_successors(memory: Memory, in_state: Sequence[Placed]) -> list[Block]:
+    successors = memory.corrections.successors
+    bereft = [
+        subject
+        for _, subject, successor in in_state
+        if successor is not None and subject in memory.corrections.retracted
+        if successor not in successors.get(subject, ())
+    ]
+    return [block for block in _outdated_by(memory, bereft) if memory.summaries.get(block)]
 
 
 def untrusted_blocks(memory: Memory) -> list[Block]:

@@ -48,7 +48,8 @@ def _mend_state(memory: Memory) -> str:
     rows = rebuild_state(memory.state, backup, memory.disk)
     memory.disk.sync_folder(os.path.dirname(backup))
     memory.refresh(despite_damage=True)
-    return f"Made STATE.db anew, saving {counted(rows, 'row')}. The old one is {backup}."
+    kept = "" if memory.marks.known.erased_digests else f" The old one is {backup}."
+    return f"Made STATE.db anew, saving {counted(rows, 'row')}.{kept}"
 
 
 def _mend_log(memory: Memory, rescue: Rescue) -> list[str]:

@@ -220,3 +220,32 @@ def test_corrections_do_not_vanish_with_the_state(store, restored):
     assert checked.code == 1 and memory_lines(ok(store, "wake", readonly=True)) == wake
     ok(store, "check", "--repair")
     assert problems(store) == "" and memory_lines(ok(store, "wake")) == wake
+
+
+def test_a_reader_is_told_when_corrections_may_be_missing(store):
+    ok(store, "note", WRONG), ok(store, "retract", 0)
+    (store / "MARKS.txt").unlink()
+    database = sqlite3.connect(store / "STATE.db", isolation_level=None)
+    with closing(database), from_a_newer_release(database):
+        for argv in (["show", 0], ["recall", "."], ["zoom", "0-1"], ["search", WRONG]):
+            assert "may not be marked" in run(store, *argv).err
+
+
+def test_a_restored_summary_is_erased_although_the_state_is_damaged(store):
+    ok(store, "note", SECRET), ok(store, "note", "other")
+    summary = (store / "TREE/2").read_bytes()
+    assert SECRET.encode() in summary
+    ok(store, "redact", 0, "--yes")
+    (store / "TREE/2").write_bytes(summary), (store / "STATE.db").write_bytes(b"junk" * 1024)
+    ok(store, "note", "a write")
+    assert SECRET.encode() not in (store / "TREE/2").read_bytes()
+    assert "The old one" not in ok(store, "check", "--repair")
+
+
+def test_a_summary_does_not_outlive_the_successor_that_it_quotes(store):
+    ok(store, "note", f"port 5432 {LONG}"), ok(store, "note", f"other {LONG}")
+    log = (store / "LOG.txt").read_bytes()
+    ok(store, "amend", 0, f"port 6543 {LONG}"), ok(store, "nap", "0-1", "port 6543; other")
+    (store / "LOG.txt").write_bytes(log)
+    ok(store, "note", "later")
+    assert "6543" not in str(summaries_of(store))
