@@ -58,24 +58,32 @@ def rows(result: list[Row], wording: Wording) -> str:
     )
 
 
-def status(result: Status, wording: Wording) -> str:
+def status(result: Status, wording: Wording) -> str | Reply:
     facts = [(key, value) for key, value in result.items() if key != "problems"]
     facts += [("problem", problem) for problem in result["problems"]]
-    return "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+    text = "\n".join(f"{key:<11}{_shown(value)}" for key, value in facts if value is not None)
+    if result["projects"] and result["projects"]["damaged"]:
+        return Reply(1, text + "\n", f"The projects are damaged. {wording.run('check --repair')}\n")
+    return text
 
 
 def summarized(result: Summarized, wording: Wording) -> str | Reply:
     if result["sample"]:
         return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
     text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
+    if private := len(result["private"]):
+        text += f" Left {counted(private, 'private project')} to agents."
     if not result["problem"]:
         return text
     return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")
 
 
-def indexed(result: Indexed, wording: Wording) -> str:
+def indexed(result: Indexed, wording: Wording) -> Reply:
     verb = "Indexed and embedded" if result["embedded"] else "Indexed"
-    return f"{verb} {counted(result['notes'], 'note')}."
+    projects = result.get("projects")
+    where = f" in the global memory and {counted(projects, 'project')}" if projects else ""
+    errors = "".join(f"{notice}\n" for notice in result.get("notices", []))
+    return Reply(1 if errors else 0, f"{verb} {counted(result['notes'], 'note')}{where}.\n", errors)
 
 
 def done(result: list[str], wording: Wording) -> str:
