@@ -10,10 +10,9 @@ from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
 from optmemd.commands.scope import follow_repository, here_if_any
 from optmemd.commands.table import COMMANDS
-from optmemd.commands.wake import wake
+from optmemd.commands.wake import memories_of
 from optmemd.core.errors import MemoError
-from optmemd.memory.layout import remember_hook_lines
-from optmemd.memory.wake import Wake
+from optmemd.memory.wake import Wake, wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
@@ -41,9 +40,10 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
         except (MemoError, OSError) as error:  # the global memory may still be fine
             context, problem = context._replace(project=None), str(error)
             context.memory.refresh()
-        result = wake(context, bytes=WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem else 0))
+        room = WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem else 0)
+        result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
         if not context.request.readonly:
-            _remember_session(context, result)
+            _remember_session(context)
     except Exception as error:
         cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
         return {"reply": reply, "wake": None, "problem": cause, "project": None}
@@ -60,15 +60,11 @@ def _session_folder(context: Context) -> str:
     return context.request.cwd
 
 
-def _remember_session(context: Context, result: Wake) -> None:
-    project, lines = context.project, result["lines"]
-    global_lines = [line for line in lines if "project" not in line]
-    remember_hook_lines(context.library.global_memory, global_lines, is_shared=bool(project))
-    if project:
+def _remember_session(context: Context) -> None:
+    if context.project:
         from optmemd.projects.stores import record_use
 
-        remember_hook_lines(context.memory, lines[len(global_lines) :], is_shared=True)
-        record_use(project.store)
+        record_use(context.project.store)
         follow_repository(context)
 
 

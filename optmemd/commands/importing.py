@@ -6,9 +6,12 @@ from optmemd.commands.context import Context, progress
 from optmemd.commands.scope import registered
 from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import Line
 from optmemd.core.text import quoted
 from optmemd.importers.files import read_file, size_of
 from optmemd.memory.importing import Added, add_archive, join_what_fits
+from optmemd.memory.lines import marked_line
+from optmemd.memory.listing import dated_in_future
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import is_eager
 
@@ -30,6 +33,7 @@ class Imported(TypedDict):
     already_present: int
     skipped: list[Skipped]
     projects: list[ImportedProject]
+    in_future: list[Line]  # new notes whose dates cannot be true
 
 
 def import_file(context: Context, file: str, allow_secret: bool = False) -> Imported:
@@ -39,9 +43,10 @@ def import_file(context: Context, file: str, allow_secret: bool = False) -> Impo
         raise MemoError("This export names its own projects. Import it without a project's flag.")
     if read.archive.bodies:
         context = registered(context)
-    projects = _add_projects(context, read.projects) if read.projects else []
+    in_future: list[Line] = []
+    projects = _add_projects(context, read.projects, in_future) if read.projects else []
     memory = context.memory
-    added = _add(memory, read.archive)
+    added = _add(memory, read.archive, in_future)
     if added.notes and not read.is_export and not is_eager():
         join_what_fits(memory)
     return {
@@ -51,11 +56,12 @@ def import_file(context: Context, file: str, allow_secret: bool = False) -> Impo
         "already_present": len(read.archive.bodies) - added.notes,
         "skipped": [{"line": line, "text": quoted(text)[1:-1]} for line, text in read.skipped],
         "projects": projects,
+        "in_future": in_future,
     }
 
 
 def _add_projects(
-    context: Context, parts: list[tuple[ProjectEntry, Archive]]
+    context: Context, parts: list[tuple[ProjectEntry, Archive]], in_future: list[Line]
 ) -> list[ImportedProject]:
     from optmemd.projects.backup import adopt_entries
 
@@ -66,14 +72,16 @@ def _add_projects(
     results: list[ImportedProject] = []
     for project, (entry, archive) in zip(projects, parts, strict=True):
         if project:
-            added = _add(context.library.open(project), archive)
+            added = _add(context.library.open(project), archive, in_future)
             results.append({"name": project.name, "imported": added.notes})
         else:
             results.append({"name": str(entry["record"]["name"]), "imported": None})
     return results
 
 
-def _add(memory: Memory, archive: Archive) -> Added:
+def _add(memory: Memory, archive: Archive, in_future: list[Line]) -> Added:
     memory.refresh()
     with progress("Comparing", memory.log.count, " notes") as advance:
-        return add_archive(memory, archive, advance)
+        added = add_archive(memory, archive, advance)
+    in_future += [marked_line(memory, n) for n in dated_in_future(memory) if n >= added.first_id]
+    return added

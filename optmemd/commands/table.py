@@ -90,6 +90,14 @@ COMMANDS = {
         starts_projects=True,
         free_text=True,
     ),
+    "log": Command(
+        "[--since DATE] [--until DATE] [--skip N]",
+        "list notes by date; a DATE may also be 7d, 2w, today or yesterday",
+        "log:log",
+        "memory:log",
+        scope="one",
+        starts_projects=True,
+    ),
     "zoom": Command(
         "BLOCK", "open a block into its halves", "zoom:zoom", "memory:zoom", scope="one"
     ),

@@ -11,9 +11,16 @@ def wake(
     global_as_of: int | None = None,
     bytes: int | None = None,
 ) -> waking.Wake:
+    memories = memories_of(context, as_of, global_as_of)
+    return waking.wake(memories, context.session, part, max_bytes=bytes)
+
+
+def memories_of(
+    context: Context, as_of: int | None = None, global_as_of: int | None = None
+) -> list[waking.AsOf]:
     """With a project, the global memory comes too."""
     memories = [waking.AsOf(context.memory, as_of)]
     if context.project:
         context.library.global_memory.refresh()
         memories.insert(0, waking.AsOf(context.library.global_memory, global_as_of))
-    return waking.wake(memories, context.session, part, max_bytes=bytes)
+    return memories

@@ -24,6 +24,7 @@ class Line(TypedDict):
     date: str | None
     text: str
     project: NotRequired[str]  # whose ids these are; without it, the global memory's
+    months: NotRequired[list[str]]  # of a block's earliest and latest notes, in a hook
     replaced_by: NotRequired[list[int]]
     retracted: NotRequired[bool]
     until: NotRequired[str]  # its last day
@@ -63,6 +64,8 @@ def format_line(line: Line) -> str:
         return f"#{name_of(line)} {line['date']} {text}{_marks(line)}"
     if kind == "damaged":
         return f"#{name_of(line)} (damaged record: memo check --repair may recover it)"
+    if "months" in line:
+        text = f"({' to '.join(dict.fromkeys(line['months']))}) {text}"
     if kind == "missing":
         text = _MISSING
     elif kind == "stand-in":

@@ -1,10 +1,12 @@
 """Which blocks a wake shows, and where a long wake is cut into parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
 from optmemd.core.blocks import Block
+
+Age = Callable[[Block], int]  # how many notes are newer than all of a block's
 
 
 def coarsest(count: int) -> list[Block]:
@@ -21,37 +23,61 @@ def tiling(count: int, budget: int) -> tuple[Block, ...]:
     """
     if count <= budget:
         return tuple(Block(1, first) for first in range(count))
-    tiles = _split_coarsest_first(count, budget)
-    newest_notes: list[Block] = []
-    while len(tiles) + len(newest_notes) < budget:
-        tile = tiles.pop()
+
+    def age(block: Block) -> int:
+        return count - block.first - block.size
+
+    tiles = _split_coarsest_first(coarsest(count), budget, age)
+    return _by_id(_split_newest_first(tiles, budget, age, most_notes=budget))
+
+
+def tiling_by_age(count: int, budget: int, age: Age) -> tuple[Block, ...]:
+    """Like `tiling`, but finer towards the newest notes, wherever they lie.
+
+    Scattered notes cost more lines, which older tiles give up.
+    """
+    in_full = len([tile for tile in tiling(count, budget) if tile.size == 1])
+    tiles = _split_newest_first(coarsest(count), budget, age, most_notes=in_full)
+    tiles = _split_coarsest_first(tiles, budget, age)
+    return _by_id(_split_newest_first(tiles, budget, age, most_notes=budget))
+
+
+def _split_newest_first(tiles: list[Block], budget: int, age: Age, most_notes: int) -> list[Block]:
+    """Until the budget is used, or that many of the newest notes are tiles."""
+    if len(tiles) >= budget:
+        return tiles
+    heap = sorted((age(tile), tile) for tile in tiles)
+    notes: list[Block] = []
+    while heap and len(heap) + len(notes) < budget and len(notes) < most_notes:
+        _, tile = heappop(heap)
         if tile.size == 1:
-            newest_notes.append(tile)
-        else:
-            tiles.extend(tile.halves())
-    return (*tiles, *reversed(newest_notes))
+            notes.append(tile)
+            continue
+        for half in tile.halves():
+            heappush(heap, (age(half), half))
+    return notes + [tile for _, tile in heap]
 
 
-def _split_coarsest_first(count: int, budget: int) -> list[Block]:
+def _split_coarsest_first(tiles: list[Block], budget: int, age: Age) -> list[Block]:
     # A half is never coarser than its block, so lowering the threshold is popping a heap.
     # Sizes are powers of two, which makes equal ratios equal floats.
-    heap = [(-size / (count - first), first, size) for size, first in coarsest(count)]
-    heapify(heap)
-    notes: list[tuple[float, int, int]] = []
+    heap = sorted((-tile.size / (age(tile) + tile.size), tile) for tile in tiles if tile.size > 1)
+    notes = [tile for tile in tiles if tile.size == 1]
     while heap:
-        threshold, before = heap[0][0], heap + notes
+        threshold, before, notes_before = heap[0][0], heap.copy(), len(notes)
         while heap and heap[0][0] == threshold:
-            _, first, size = tile = heappop(heap)
-            if size == 1:
-                notes.append(tile)
-                continue
-            half = size // 2
-            heappush(heap, (-half / (count - first), first, half))
-            heappush(heap, (-half / (count - first - half), first + half, half))
+            for half in heappop(heap)[1].halves():
+                if half.size == 1:
+                    notes.append(half)
+                else:
+                    heappush(heap, (-half.size / (age(half) + half.size), half))
         if len(heap) + len(notes) > budget:
-            heap, notes = before, []
-            break
-    return [Block(size, first) for first, size in sorted(tile[1:] for tile in heap + notes)]
+            return notes[:notes_before] + [tile for _, tile in before]
+    return notes
+
+
+def _by_id(tiles: list[Block]) -> tuple[Block, ...]:
+    return tuple(sorted(tiles, key=lambda tile: tile.first))
 
 
 def cut_into_parts(line_bytes: Sequence[int], max_bytes: int, max_lines: int) -> list[range]:

@@ -129,6 +129,8 @@ class Change:
             elif bodies is not None:
                 memory.log.append(bodies)
             self._write_origins()
+            if len(bodies or ()) > _MANY:  # the next reader may be unable to write
+                memory.store.dates.save()
             staging.put(memory, summaries)
             needs_settling = memory.state.commit() or summaries
             if needs_settling:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
-from optmemd.core.tiling import tiling
-from optmemd.memory.layout import hook_lines, wake_layout
+from optmemd.memory.budgets import recent_budgets
+from optmemd.memory.layout import wake_layout
 from optmemd.memory.memory import Memory
 
 
@@ -44,10 +44,15 @@ def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
             if ancestor in above:
                 break
             above.add(ancestor)
+    age = memory.store.dates.timeline().age
     threshold = max(
-        (tile.size / (count - tile.first) for tile in tiles if tile.size > 1), default=1
+        (tile.size / (age(tile) + tile.size) for tile in tiles if tile.size > 1), default=1
     )
-    for block in sorted(above, key=lambda block: (block.first + block.size / threshold, block)):
+
+    def notes_until_shown(block: Block) -> float:
+        return block.size / threshold - age(block) - block.size
+
+    for block in sorted(above, key=lambda block: (notes_until_shown(block), block)):
         if not memory.summaries.get(block):
             yield from buildable_under(memory, block)
 
@@ -62,8 +67,14 @@ def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]
 
 def wake_tiles(memory: Memory) -> Sequence[Block]:
     """What a wake shows now, and what a session-start hook does."""
+    memory.store.dates.save()
     count = memory.log.count
     tiles = list(wake_layout(memory, count).tiles)
-    for budget in filter(None, hook_lines(memory)):
-        tiles += tiling(count, budget)
+    for budget in recent_budgets(memory).values():
+        if budget.bytes:
+            from optmemd.memory.fitting import hook_tiles
+
+            tiles += hook_tiles(memory, budget)
+        else:
+            tiles += wake_layout(memory, count, budget.lines).tiles
     return list(dict.fromkeys(tiles))

@@ -33,9 +33,8 @@ def sources_of(memory: Memory, block: Block) -> list[Line]:
 
 
 def date_span(memory: Memory, block: Block) -> str:
-    """From its first and last notes, so that the cost does not grow with the block."""
-    ends = (memory.log.note(block.first), memory.log.note(block.end - 1))
-    return " to ".join(sorted({note.date for note in ends if note}))
+    span = memory.store.dates.timeline().span(block)
+    return " to ".join(dict.fromkeys(span)) or "date unknown"
 
 
 def compression_of(memory: Memory, blocks: Sequence[Block]) -> Compression:

@@ -8,6 +8,8 @@ from optmemd.core.errors import Busy, MemoError
 from optmemd.core.lines import Line, block_of, line_bytes, name_of
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
+from optmemd.memory import due
+from optmemd.memory.budgets import Budget, Reader, recent_budgets, remember_budget
 from optmemd.memory.fitting import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.joining import join_any_of
 from optmemd.memory.memory import Memory
@@ -36,22 +38,28 @@ class Wake(TypedDict):
 
 
 def wake(
-    memories: Sequence[AsOf], session: Session, part: int = 1, max_bytes: int | None = None
+    memories: Sequence[AsOf],
+    session: Session,
+    part: int = 1,
+    max_bytes: int | None = None,
+    is_hook: bool = False,
 ) -> Wake:
     """The global memory comes first. With `max_bytes` there is one part, and no request."""
     try:
-        return _wake(memories, session, part, max_bytes)
+        return _wake(memories, session, part, max_bytes, is_hook)
     except Busy as error:  # STATE.db was locked halfway through
         for memory, _ in memories:
             memory.give_up_state(error)
-        return _wake(memories, session, part, max_bytes)
+        return _wake(memories, session, part, max_bytes, is_hook)
 
 
-def _wake(memories: Sequence[AsOf], session: Session, part: int, max_bytes: int | None) -> Wake:
+def _wake(
+    memories: Sequence[AsOf], session: Session, part: int, max_bytes: int | None, is_hook: bool
+) -> Wake:
     config, counts = memories[0].memory.config, list(map(_count, memories))
     budgets = _shared_lines(config.wake_lines, counts)
     sections = [
-        Section(memory, count, budget)
+        Section(memory, count, budget, is_hook)
         for (memory, _), count, budget in zip(memories, counts, budgets, strict=True)
     ]
     if max_bytes is None:
@@ -59,6 +67,8 @@ def _wake(memories: Sequence[AsOf], session: Session, part: int, max_bytes: int 
             _fill(section, may_write=not session.readonly)
     else:
         _fill_within(sections, max_bytes)
+    if not session.readonly:
+        _leave_hints(sections)
     lines = [line for section in sections for line in section.lines]
     is_continued = part > 1 and memories[-1].notes is not None
     parts = _parts(config, lines, is_continued) if max_bytes is None else [lines]
@@ -78,6 +88,18 @@ def _wake(memories: Sequence[AsOf], session: Session, part: int, max_bytes: int 
     if len(sections) > 1:
         result["global_memories"] = counts[0]
     return result
+
+
+def _leave_hints(sections: list[Section]) -> None:
+    is_shared = len(sections) > 1
+    for section in sections:
+        section.memory.store.dates.save()
+        budget = Budget(section.most_lines, section.most_bytes)
+        if section.is_hook:
+            reader: Reader = "shared-hook" if is_shared else "hook"
+            remember_budget(section.memory, reader, budget)
+        elif is_shared and not budget.bytes:
+            remember_budget(section.memory, "shared-wake", budget)
 
 
 def _count(as_of: AsOf) -> int:
@@ -131,7 +153,10 @@ def _stand_ins(section: Section) -> list[Block]:
 def _request(sections: list[Section], session: Session) -> Compression | None:
     """One at most, the project's first."""
     for section in reversed(sections):
-        if request := Offers(section.memory, session).after_wake(_stand_ins(section)):
+        memory, stand_ins = section.memory, _stand_ins(section)
+        if not stand_ins and any(budget.bytes for budget in recent_budgets(memory).values()):
+            stand_ins = due.needed_now(memory, due.wake_tiles(memory))  # a hook's
+        if request := Offers(memory, session).after_wake(stand_ins):
             return request
     return None
 

@@ -8,6 +8,7 @@ from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import at_work, locked
 from optmemd.store.config import Config, create_config, read_config
+from optmemd.store.dates import Dates
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkFile
@@ -27,6 +28,7 @@ class Store:
         self.tree = Tree(path, disk)
         self.marks = MarkFile(path, disk)
         self.origins = OriginFile(path, disk)
+        self.dates = Dates(path, self.log, disk, lambda: self.epochs().log)
         self._config: tuple[Signature | None, Config] = (None, Config())
         self._epochs_while_writing: Epochs | None = None
 

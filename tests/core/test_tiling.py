@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optmemd.core.tiling import cut_into_parts, tiling
+from optmemd.core.timeline import Timeline
 from tests.support.machine import DATA
 
 
@@ -30,3 +31,16 @@ def test_parts_hold_every_line_once_within_the_limits(sizes, max_bytes, max_line
     for part in parts:
         assert len(part) <= max_lines
         assert len(part) <= 1 or sum(sizes[position] for position in part) <= max_bytes
+
+
+@given(st.lists(st.integers(1, 12), max_size=150), st.integers(1, 60))
+def test_tiles_by_date_cover_the_log_and_know_their_ages(days, budget):
+    count = len(days)
+    starts = [n for n in range(count) if n == 0 or days[n] != days[n - 1]]
+    timeline = Timeline(starts, [days[n] for n in starts], count, horizon=10)
+    tiles = timeline.tiling(budget)
+    assert [tile.first for tile in tiles] + [count] == [0] + [tile.end for tile in tiles]
+    assert len(tiles) == max(min(count, budget), count.bit_count())
+    newest_first = sorted(range(count), key=lambda n: (days[n] if days[n] <= 10 else 0, n))[::-1]
+    for tile in tiles:
+        assert timeline.age(tile) == min(map(newest_first.index, range(tile.first, tile.end)))

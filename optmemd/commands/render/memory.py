@@ -12,6 +12,7 @@ from optmemd.memory import prompt
 
 if TYPE_CHECKING:
     from optmemd.commands.importing import Imported
+    from optmemd.commands.log import Listed
     from optmemd.commands.nap import Forgot
     from optmemd.commands.zoom import Zoom
     from optmemd.memory.answers import Nap
@@ -106,6 +107,26 @@ def recall(result: Recall, wording: Wording) -> str:
     return "\n".join([*map(format_line, result["lines"]), *result.get("notices", []), total])
 
 
+def log(result: Listed, wording: Wording) -> str:
+    lines, total = list(map(format_line, result["lines"])), result["notes"]
+    skipped, shown = result["skipped"], len(lines)
+    if shown == total:
+        lines.append(f"{counted(total, 'note')}." if total else "No notes in that period.")
+    elif skipped:
+        lines.append(f"{shown} of {counted(total, 'note')}, before the newest {skipped}.")
+    else:
+        lines.append(f"Newest {shown} of {total} notes.")
+    scope = f" --project {wording.project}" if wording.project else ""
+    if skipped + shown < total:
+        ends = {"--since": result["since"], "--until": result["until"]}
+        period = "".join(f" {option} {date}" for option, date in ends.items() if date)
+        lines[-1] += " " + wording.run(f"log{period} --skip {skipped + shown}{scope}")
+    if in_future := result["in_future"]:
+        left_out = counted(in_future, "note")
+        lines.append(f"Left out {left_out} dated in the future, which --until 9999 lists.")
+    return "\n".join(lines)
+
+
 def search(result: Found, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if result["summaries"]:
@@ -128,6 +149,12 @@ def imported(result: Imported, wording: Wording) -> str:
             lines.append(f"Left out {project['name']}, which was removed from this memory.")
         else:
             lines.append(f"Imported {project['imported']} memories into {project['name']}.")
+    if in_future := result["in_future"]:
+        lines.append(
+            f"{counted(len(in_future), 'note is', 'notes are')} dated in the future, and so not "
+            "counted as recent. amend saves a note again under today's date."
+        )
+        lines += (f"  {format_line(line)}" for line in in_future[:_MOST_SKIPPED_NAMED])
     skipped = result["skipped"]
     for line in skipped[:_MOST_SKIPPED_NAMED]:
         lines.append(f"Skipped line {line['line']}, a title: '{line['text']}'")
