@@ -112,7 +112,7 @@ def test_a_project_and_the_global_memory_each_go_by_date(store, tmp_path):
     imported(store, november := dated(20, "2025-11-01"))
     imported(store, OLDER[150:])
     for argv in (HOOK, ("wake", "--here")):
-        output = memo(*argv)
+        output = memo(*argv, readonly=True)
         assert DECEMBER[-1] in output and november[-1] in output
     while obey(memo, memo("wake", "--here"), lambda block: "short"):
         pass

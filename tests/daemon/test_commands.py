@@ -11,6 +11,7 @@ STORY = [
     ["zoom", "0-3"],
     ["search", "cat"],
     ["recall", "sleeps"],
+    ["log", "--since", "2026"],
     ["forget", "0-1"],
     ["amend", "0", "a better fact"],
     ["retract", "1"],

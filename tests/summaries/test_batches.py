@@ -79,7 +79,7 @@ def test_notes_that_fit_on_one_line_need_nobody(memo):
     for note in ("a", "b", "c", text(3)):
         memo("note", note)
     assert summaries_of(memo.store)["0-3"] == f"a; b; c; {text(3)}"
-    memo.fill([text(4), text(5), "past", "a gap", "last"])
+    memo.fill([text(4), text(5), "past", "a gap", "last"], memo.json("show", 3)["lines"][0]["date"])
     memo("config", "WAKE_LINES=4")
     output = memo("wake")
     assert "#6-7 past; a gap" in memory_lines(output) and "6-7" not in asked_blocks(output)
