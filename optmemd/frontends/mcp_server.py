@@ -26,6 +26,8 @@ _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_wo
 
 Text = Annotated[str, Field(description="One line of at most 280 bytes, clear without context")]
 Day = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM or YYYY")]
+LastDay = Annotated[str, Field(description="For a fact that expires: its last day, as YYYY-MM-DD")]
+Pin = Annotated[bool, Field(description="For a standing rule: every wake then shows it in full")]
 Id = Annotated[int | str, Field(description="As shown: 12, or NAME:12 in a project")]
 Block = Annotated[str, Field(description="As shown: 16-31, or NAME:16-31 in a project")]
 
@@ -91,14 +93,21 @@ def serve(store: str, readonly: bool) -> None:
         return await memo("wake", *flags_for(scope), part, *counts, folder=folder)
 
     @writing
-    async def note(folder: Folder, text: Text, scope: Scope = GLOBAL) -> str:
+    async def note(
+        folder: Folder, text: Text, scope: Scope = GLOBAL, pin: Pin = False, until: LastDay = ""
+    ) -> str:
         """Save one lasting fact: a decision and its reason, a preference, an outcome.
 
         Give scope="here" for a fact about this repository, and "global" for one about the user,
         which every project sees. Not passing status, and never a secret. The reply may ask for
         summaries; answer with nap.
         """
-        return await memo("note", *flags_for(scope), "--", text, folder=folder)
+        options = flags_for(scope)
+        if pin:
+            options = [*options, "--pin"]
+        if until:
+            options = [*options, f"--until={until}"]
+        return await memo("note", *options, "--", text, folder=folder)
 
     @reading
     async def search(
@@ -141,5 +150,15 @@ def serve(store: str, readonly: bool) -> None:
     async def amend(id: Id, text: Text) -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept."""
         return await memo("amend", "--", id, text)
+
+    @writing
+    async def restore(id: Id) -> str:
+        """Make note #id stand again, after it was wrongly replaced or retracted, or has expired."""
+        return await memo("restore", "--", id)
+
+    @reading
+    async def pins(folder: Folder) -> str:
+        """List the pinned notes: the standing rules, global and of this project."""
+        return await memo("pins", folder=folder)
 
     main_thread.work_while(server.run_stdio_async)

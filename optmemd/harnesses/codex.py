@@ -11,6 +11,7 @@ from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.instructions import can_name
 from optmemd.harnesses.plan import (
     AGENT_COMMANDS,
+    FIRST_COMMANDS,
     FilePlan,
     Finding,
     Plan,
@@ -52,8 +53,8 @@ def plan(store: str) -> Plan:
 def _rule(path: str) -> FilePlan:
     pattern = json.dumps([paths.client(), AGENT_COMMANDS], ensure_ascii=False)
     rule = f'prefix_rule(pattern={pattern}, decision="allow")\n'
-    escaped_pattern = json.dumps([paths.client(), AGENT_COMMANDS])  # as 0.1.0 wrote it
-    earlier_rule = rule.replace(pattern, escaped_pattern)
+    earlier_pattern = json.dumps([paths.client(), FIRST_COMMANDS])  # as 0.1.0 wrote it
+    earlier_rule = rule.replace(pattern, earlier_pattern)
 
     def remove(text: str) -> str:
         return text.replace(rule, "").replace(earlier_rule, "")

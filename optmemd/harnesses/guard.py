@@ -13,7 +13,9 @@ _CALL = re.compile(
     rf"{_COMMAND_START}(?:{_WRAPPER}){{0,12}}{_PROGRAM}[ \t]+(?=([^;&|)`\n]{{0,999}}))"
 )
 _WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
-_WRITING_TOOL = re.compile(r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend)", re.IGNORECASE)
+_WRITING_TOOL = re.compile(
+    r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend|replace|restore|dismiss)", re.IGNORECASE
+)
 
 
 def memo_calls(script: str) -> Iterator[list[str]]:

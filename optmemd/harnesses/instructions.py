@@ -2,7 +2,7 @@
 
 from optmemd.core.text import shell_path
 
-MAX_BYTES = 1600
+MAX_BYTES = 2000
 PORTABLE_PATH = "~/.optmem/memo"  # still right in a file that is copied to another machine
 
 # Single quotes are the one form that every harness's permission matches and no shell alters.
@@ -24,7 +24,8 @@ one line, at most 280 bytes, clear without context.
 ```
 
 `--here` is for facts about this repository. Leave it out for facts about the user, which every \
-project sees.
+project sees. Add `--pin` for a standing rule, which every wake then shows in full (`pins` lists \
+them), and `--until YYYY-MM-DD` for what expires.
 
 Keep to that form, which needs no approval: that path, single quotes, no pipe or redirection. \
 Write an apostrophe as `'"'"'`.
@@ -36,7 +37,8 @@ in single quotes.
 `zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
 **When a note is wrong or outdated**, run `{memo} amend ID 'what is true'`. \
-Copy ids whole, as in `api:12`.
+If `note` answers with a `Similar:` note that yours outdates or repeats, run the `replace` shown. \
+`restore ID` undoes that. Copy ids whole, as in `api:12`.
 
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""
 

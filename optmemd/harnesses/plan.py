@@ -15,7 +15,8 @@ from optmemd.machine import paths
 
 # Not all of memo: `settings` can name a command to run, and `redact` and `move` erase. A rule
 # matches a prefix, so one for `projects` would also permit `projects remove`.
-AGENT_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
+FIRST_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
+AGENT_COMMANDS = (*FIRST_COMMANDS, "replace", "review", "restore", "pin", "unpin", "pins", "log")
 HOOK_SECONDS = 20
 _SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
 _WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
