@@ -9,6 +9,8 @@ from optmemd.core.lines import Line
 from optmemd.memory import correcting
 from optmemd.memory.lines import marked_line
 from optmemd.memory.notes import drafted
+from optmemd.memory.offers import Offers
+from optmemd.memory.requests import Compression
 
 
 class Marked(TypedDict):
@@ -16,6 +18,7 @@ class Marked(TypedDict):
     id: int
     replaces: int | None
     was_replaced_by: NotRequired[list[int]]
+    request: NotRequired[Compression | None]  # after a correction
 
 
 class Shown(TypedDict):
@@ -31,17 +34,29 @@ class Pins(TypedDict):
 def amend(context: Context, id: int, text: str, allow_secret: bool = False) -> Marked:
     draft = drafted(context.memory, context.session, context.text(text), allow_secret)
     draft = draft._replace(origin=origin_of_call(context))
-    return {"action": "amend", "id": correcting.amend(context.memory, id, draft), "replaces": id}
+    successor = correcting.amend(context.memory, id, draft)
+    return {"action": "amend", "id": successor, "replaces": id, "request": mending(context)}
 
 
 def retract(context: Context, id: int) -> Marked:
     correcting.retract(context.memory, context.session, id)
-    return {"action": "retract", "id": id, "replaces": None}
+    return {"action": "retract", "id": id, "replaces": None, "request": mending(context)}
+
+
+def mending(context: Context) -> Compression | None:
+    """The request that ends the answer to a correction."""
+    return Offers(context.memory, context.session).after_correction()
 
 
 def restore(context: Context, id: int) -> Marked:
     successors = correcting.restore(context.memory, context.session, id)
-    return {"action": "restore", "id": id, "replaces": None, "was_replaced_by": successors}
+    return {
+        "action": "restore",
+        "id": id,
+        "replaces": None,
+        "was_replaced_by": successors,
+        "request": mending(context),
+    }
 
 
 def pin(context: Context, id: int) -> Marked:

@@ -93,6 +93,13 @@ class Corrections:
         """Whether a note in the block is corrected."""
         return any_within(self.corrected, block)
 
+    def corrected_in(self, block: Block) -> list[int]:
+        start = bisect_left(self.corrected, block.first)
+        return self.corrected[start : start + self.count_in(block)]
+
+    def count_in(self, block: Block) -> int:
+        return bisect_left(self.corrected, block.end) - bisect_left(self.corrected, block.first)
+
     def hide_a_secret_in(self, block: Block) -> bool:
         """Whether a summary of the block may have been written from a text since redacted."""
         return any_within(self.leading_to_secrets, block)
@@ -151,11 +158,9 @@ class Corrections:
 
     def marks_under(self, block: Block, kinds: Sequence[str] = CORRECTIONS) -> set[bytes]:
         """The ids of the marks that a summary of the block must have been written after."""
-        start = bisect_left(self.corrected, block.first)
-        end = bisect_left(self.corrected, block.end)
         return {
             mark_id
-            for note_id in self.with_successors(self.corrected[start:end])
+            for note_id in self.with_successors(self.corrected_in(block))
             for kind, mark_id in self._mark_ids.get(note_id, ())
             if kind in kinds
         }

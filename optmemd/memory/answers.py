@@ -11,7 +11,7 @@ from optmemd.memory.joining import joined
 from optmemd.memory.leases import Leases, holder_of, is_unnamed, open_leases
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import Offers, is_eager
-from optmemd.memory.requests import Compression, hash_of, sources_of
+from optmemd.memory.requests import Compression, still_holds
 from optmemd.memory.session import Session
 
 _PLACEHOLDER = "<your line>"
@@ -26,11 +26,12 @@ class Answered(TypedDict):
 class Nap(TypedDict):
     answers: list[Answered]
     request: Compression | None
+    can_wait: int  # without a request, the blocks that lack a summary all the same
 
 
 def ask(memory: Memory, session: Session, batch: bool) -> Nap:
     offers = Offers(memory, session)
-    return {"answers": [], "request": offers.batch() if batch else offers.single()}
+    return {"answers": [], "request": offers.batch() if batch else offers.single(), "can_wait": 0}
 
 
 def answer(
@@ -62,7 +63,8 @@ def answer(
             request = offers.unprompted()
         else:
             request = offers.single(even_if_leased=False)
-    return {"answers": results, "request": request}
+        can_wait = 0 if request else memory.summaries.count_missing()
+    return {"answers": results, "request": request, "can_wait": can_wait}
 
 
 def forget(memory: Memory, session: Session, block: Block) -> int:
@@ -132,8 +134,7 @@ class _AnswerSheet:
             holders = list(offers)[-1:]  # with no offer at all, the agent may write unasked
         else:  # it could be the answer to any offer that has no name on it
             holders = list(filter(is_unnamed, offers)) if is_unnamed(holder) else []
-        current = hash_of(sources_of(self._memory, block))
-        is_current = all(offers[each] == current for each in holders)
+        is_current = all(still_holds(self._memory, block, offers[each]) for each in holders)
         if is_current and (holders or not may_leak):
             return holders
         if may_leak and holder not in offers:  # they can no longer be told apart, so all ask again

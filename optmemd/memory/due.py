@@ -24,6 +24,18 @@ def buildable_under(memory: Memory, block: Block) -> Iterator[Block]:
             yield from buildable_under(memory, half)
 
 
+def to_ask_for(memory: Memory, block: Block) -> Iterator[Block]:
+    """Like `buildable_under`, but over a correction the whole chain, from the bottom up."""
+    if can_build(memory, block):
+        yield block
+        return
+    for half in block.halves():
+        if not memory.summaries.get(half):
+            yield from to_ask_for(memory, half)
+    if memory.corrections.touch(block):
+        yield block
+
+
 def smallest_first(memory: Memory) -> Iterator[Block]:
     """The original's order. A block can come twice: for itself, and for its parent."""
     for size in level_sizes(memory.log.count):
@@ -54,13 +66,13 @@ def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
 
     for block in sorted(above, key=lambda block: (notes_until_shown(block), block)):
         if not memory.summaries.get(block):
-            yield from buildable_under(memory, block)
+            yield from to_ask_for(memory, block)
 
 
 def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
-    """Everything that can be built. A block can come more than once."""
+    """Everything that can be built, and chains. A block can come more than once."""
     for tile in needed_now(memory, tiles):
-        yield from buildable_under(memory, tile)
+        yield from to_ask_for(memory, tile)
     yield from needed_soon(memory, tiles)
     yield from smallest_first(memory)
 

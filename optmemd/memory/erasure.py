@@ -7,6 +7,7 @@ from optmemd.core.errors import Busy
 from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
 from optmemd.core.records import PLACEHOLDER, encode_note
 from optmemd.machine.traces import remove_traces
+from optmemd.memory import outdated
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.store import leftovers
@@ -20,6 +21,7 @@ def begin(memory: Memory, secrets: Collection[int]) -> None:
     state, corrections = memory.state, memory.corrections
     state.meta.erasing = _FILES_ARE_LEFT
     state.summaries.discard_past(memory.log.count)
+    state.outdated.discard(outdated.over_secrets(memory))
     if not secrets:
         return
     for block in blocks_over(corrections.with_predecessors(secrets), state.meta.keyed):

@@ -9,8 +9,8 @@ from optmemd.core.text import MAX_TEXT_BYTES, clipped
 from optmemd.core.tiling import coarsest
 from optmemd.memory.budgets import Budget
 from optmemd.memory.layout import Layout, fitting_pins, layout, wake_layout
-from optmemd.memory.lines import shown_line
 from optmemd.memory.memory import Memory
+from optmemd.memory.standins import shown_line
 
 MIN_BYTES = 400
 _FRAME_BYTES = len("You are awake.\n")

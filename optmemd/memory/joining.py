@@ -3,33 +3,15 @@
 from collections.abc import Iterable
 
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.lines import WITHDRAWN
-from optmemd.core.text import harmless
-from optmemd.memory.lines import source_line
+from optmemd.memory.lines import LARGEST_JOIN, as_stored_join, texts_on_one_line
 from optmemd.memory.memory import Memory
 
-SEPARATOR = "; "
-_LARGEST = 64  # 128 notes and their separators cannot fit
 _MOST_AT_ONCE = 20_000  # per hold of the lock
 
 
 def joined(memory: Memory, block: Block) -> str | None:
-    if block.size > _LARGEST:
-        return None
-    texts: list[str] = []
-    room = memory.config.entry_chars + len(SEPARATOR)
-    for note_id in range(block.first, block.end):
-        line = source_line(memory, Block(1, note_id))
-        if line["kind"] == "damaged":
-            return None
-        is_amendment_met_twice = line["text"] in texts and memory.corrections.successors
-        if "withdrawn" in line or is_amendment_met_twice:
-            continue
-        texts.append(line["text"])
-        room -= len(line["text"].encode()) + len(SEPARATOR)
-        if room < 0:
-            return None
-    return harmless(SEPARATOR.join(texts)).strip() or WITHDRAWN
+    texts = texts_on_one_line(memory, block)
+    return None if texts is None else as_stored_join(texts)
 
 
 def join_any_of(memory: Memory, blocks: Iterable[Block], seconds: float) -> bool:
@@ -52,7 +34,7 @@ def extend_tree_by_joining(memory: Memory) -> bool:
     texts: dict[Block, str] = {}
     with changing(memory) as change:
         too_long = -1  # where a smaller block did not fit: no block over that one can
-        for size in level_sizes(min(memory.log.count, _LARGEST)):
+        for size in level_sizes(min(memory.log.count, LARGEST_JOIN)):
             for slot in range(memory.tree.length(size), memory.log.count // size):
                 block = Block.at(size, slot)
                 if len(texts) == _MOST_AT_ONCE or block.first <= too_long < block.end:

@@ -1,11 +1,12 @@
-"""The line for a note or a block, whether or not it has a summary."""
+"""The line for a note or a block, as it is stored."""
+
+from collections.abc import Sequence
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import (
     MOVED,
     REDACTED,
-    STAND_IN_PREFIX,
     WITHDRAWN,
     Kind,
     Line,
@@ -14,12 +15,12 @@ from optmemd.core.lines import (
 )
 from optmemd.core.marks import day_of_clock
 from optmemd.core.records import Note
-from optmemd.core.text import clipped, counted
+from optmemd.core.text import counted, harmless
 from optmemd.memory.memory import Memory
 
-_SEPARATOR = " | "
-_MOST_EXTRACTS = 4
-_SHORTEST_EXTRACT = 40
+SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
+LARGEST_JOIN = 64  # 128 notes and their separators cannot fit
+_SENTENCE_ENDS = tuple(".!?;…。！？")
 
 
 def stored_line(memory: Memory, block: Block) -> Line:
@@ -28,7 +29,7 @@ def stored_line(memory: Memory, block: Block) -> Line:
         return marked_line(memory, block.first)
     text = memory.summaries.get(block)
     line = (
-        _block_line(memory, block, "summary", text)
+        _block_line(memory, block, "summary", readable(memory, block, text))
         if text
         else _block_line(memory, block, "missing")
     )
@@ -86,18 +87,41 @@ def source_line(memory: Memory, block: Block) -> Line:
     return line
 
 
-def shown_line(memory: Memory, block: Block, limit: int) -> Line:
-    """Like `stored_line`, with extracts of at most `limit` bytes in place of a missing summary."""
-    line = stored_line(memory, block)
-    if line["kind"] != "missing":
-        return line
-    room = max(limit - len(STAND_IN_PREFIX), 0)
-    extracts = _extracts(memory, block, min(_MOST_EXTRACTS, room // _SHORTEST_EXTRACT))
-    standing = [extract["text"] for extract in extracts if "withdrawn" not in extract]
-    line = _block_line(memory, block, "stand-in", _sharing(list(dict.fromkeys(standing)), room))
-    if extracts and not standing:
-        line["text"], line["withdrawn"] = WITHDRAWN, True
-    return line
+def texts_on_one_line(memory: Memory, block: Block) -> list[str] | None:
+    """What stands in the block, if it all fits in a summary."""
+    if block.size > LARGEST_JOIN:
+        return None
+    texts: list[str] = []
+    room = memory.config.entry_chars + len(SEPARATOR)
+    for note_id in range(block.first, block.end):
+        line = source_line(memory, Block(1, note_id))
+        if line["kind"] == "damaged":
+            return None
+        is_amendment_met_twice = line["text"] in texts and memory.corrections.successors
+        if "withdrawn" in line or is_amendment_met_twice:
+            continue
+        texts.append(line["text"])
+        room -= len(line["text"].encode()) + len(SEPARATOR)
+        if room < 0:
+            return None
+    return texts
+
+
+def as_stored_join(texts: Sequence[str]) -> str:
+    return harmless(SEPARATOR.join(texts)).strip() or WITHDRAWN
+
+
+def readable(memory: Memory, block: Block, summary: str) -> str:
+    """A join is shown without a separator after a full stop. A written summary stays as it is."""
+    if not any(part.endswith(_SENTENCE_ENDS) for part in summary.split(SEPARATOR)[:-1]):
+        return summary
+    texts = texts_on_one_line(memory, block)
+    return run_together(texts) if texts and as_stored_join(texts) == summary else summary
+
+
+def run_together(texts: Sequence[str]) -> str:
+    ended = [text if text.endswith(_SENTENCE_ENDS) else f"{text};" for text in texts[:-1]]
+    return " ".join([*ended, *texts[-1:]])
 
 
 def is_erased(note: Note) -> bool:
@@ -120,23 +144,3 @@ def _labelled(memory: Memory, line: Line) -> Line:
     if memory.project:
         line["project"] = memory.project
     return line
-
-
-def _extracts(memory: Memory, block: Block, most: int) -> list[Line]:
-    """Up to `most` lines spread over the block, at a cost that follows its depth."""
-    line = source_line(memory, block)
-    if line["kind"] != "missing":
-        return [] if line["kind"] == "damaged" else [line]
-    older, newer = block.halves()
-    from_older = _extracts(memory, older, most // 2) if most > 1 else []
-    return from_older + _extracts(memory, newer, most - most // 2)
-
-
-def _sharing(texts: list[str], room: int) -> str:
-    """Short texts stay whole, and long ones share what is left."""
-    room -= len(_SEPARATOR) * (len(texts) - 1)
-    shortest_first = sorted(range(len(texts)), key=lambda position: len(texts[position].encode()))
-    for done, position in enumerate(shortest_first):
-        texts[position] = clipped(texts[position], room // (len(texts) - done))
-        room -= len(texts[position].encode())
-    return _SEPARATOR.join(texts)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from optmemd.core.blocks import Block, blocks_over, level_sizes
 from optmemd.core.keys import NoteKey, unpacked_key
 from optmemd.core.marks import CORRECTIONS, Mark, Placed
-from optmemd.memory import erasure, staging
+from optmemd.memory import erasure, outdated, staging
 from optmemd.memory.identity import digest_at, likely_key
 from optmemd.memory.memory import Memory
 from optmemd.memory.reconcile import every_record, reconciled, record_of
@@ -15,17 +15,19 @@ from optmemd.store.markfile import MarkRecord
 
 def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> list[Block]:
     """For marks that are in MARKS.txt. Drops the summaries that they outdate, and gives those."""
+    corrected = [each.subject for each in records if each.kind in CORRECTIONS]
+    shown = outdated.before_correction(memory, _outdated_by(memory, corrected))
     for each in records:
         memory.state.marks.place(Placed(_keyed(memory, each), each.subject, each.successor))
     memory.marks.set_checked(all_hold)
-    corrected = [each.subject for each in records if each.kind in CORRECTIONS]
-    outdated = _outdated_by(memory, corrected)
-    _drop(memory, outdated)
+    dropped = _outdated_by(memory, corrected)
+    _drop(memory, dropped)
+    outdated.keep(memory, shown, corrected)
     corrections = memory.corrections
     secrets = [n for n in corrections.with_successors(corrected) if n in corrections.redacted]
     if secrets:
         erasure.begin(memory, secrets)
-    return outdated
+    return dropped
 
 
 def retract_overdue(memory: Memory) -> None:
@@ -55,7 +57,7 @@ def check(memory: Memory) -> None:
     untrusted = untrusted_blocks(memory)
     _drop(memory, untrusted)
     secret_is_back = any(map(memory.corrections.hide_a_secret_in, untrusted))
-    if secret_is_back or erasure.unerased_notes(memory):
+    if secret_is_back or outdated.over_secrets(memory) or erasure.unerased_notes(memory):
         erasure.begin(memory, [])
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
@@ -9,7 +10,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
 from optmemd.machine import paths
 from optmemd.machine.settings import load_settings
-from optmemd.memory import due, prompt
+from optmemd.memory import due, outdated, prompt
 from optmemd.memory.joining import join_any_of, joined
 from optmemd.memory.leases import Lease, holder_of, open_leases, peek_leases
 from optmemd.memory.lines import source_line
@@ -22,6 +23,7 @@ MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000
 WAKE_REQUEST_BYTES = 3000  # some plugins keep only the last 8,000 characters of a wake
 BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
+_MENDING_ROOM = 2  # times the blocks and bytes, so that a correction costs one call
 _MOST_UNANSWERED = 6 * MAX_BLOCKS
 _LOOKAHEAD = 160  # candidates considered for one request
 
@@ -47,7 +49,8 @@ class Offers:
         candidates = _first_distinct(_most_urgent_first(self._memory))
         leases = peek_leases(self._memory.path)
         free = [block for block in candidates if self._is_free(leases.get(block))]
-        return self._grant(self._packed(free or candidates, MAX_REQUEST_BYTES), "batch")
+        blocks = self._packed(free, MAX_REQUEST_BYTES)
+        return self._grant(blocks or self._packed(candidates, MAX_REQUEST_BYTES), "batch")
 
     # Added to another command's output. These never fail: the command has done its own job.
 
@@ -61,6 +64,18 @@ class Offers:
         if self._holder in waiting or len(waiting) >= _MOST_UNANSWERED:
             return None
         return self.unprompted()
+
+    def after_correction(self) -> Compression | None:
+        """What it has outdated is asked for at once, whatever else goes unanswered."""
+        memory = self._memory
+        with suppress(MemoError, OSError):
+            if is_eager():
+                return None
+            stand_ins = due.needed_now(memory, due.wake_tiles(memory))
+            if any(map(memory.corrections.touch, stand_ins)):
+                return self.unprompted(stand_ins)
+            return self.after_note()
+        return None
 
     def unprompted(
         self, stand_ins: Sequence[Block] | None = None, max_bytes: int = MAX_REQUEST_BYTES
@@ -102,15 +117,26 @@ class Offers:
         def can_offer(block: Block) -> bool:
             return is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
 
-        under = (block for tile in stand_ins for block in due.buildable_under(memory, tile))
-        needed = _first_distinct(filter(can_offer, islice(under, _LOOKAHEAD * 2)))
+        def offerable_under(tile: Block) -> Iterator[Block]:
+            """A second correction asks again for the part of its chain that this session holds."""
+            is_mending = memory.corrections.touch(tile) and can_offer(tile)
+            for block in islice(due.to_ask_for(memory, tile), _LOOKAHEAD * 2):
+                is_ours = is_mending and is_for_agents(block) and self._is_free(leases.get(block))
+                if is_ours and outdated.kept(memory, block) or can_offer(block):
+                    yield block
+
+        stand_ins = sorted(stand_ins, key=lambda tile: not memory.corrections.touch(tile))
+        needed = _first_distinct(chain.from_iterable(map(offerable_under, stand_ins)))
         if not needed:
             return None
         if join_any_of(memory, needed, BRIEF_WAIT_SECONDS):
             return self._batch_for_stand_ins(is_for_agents, None, max_bytes)
         soon = _with_those_sharing_sources(memory, due.needed_soon(memory, tiles))
         soon = (block for block in soon if can_offer(block) and not joined(memory, block))
-        blocks = self._packed(chain(needed, soon), max_bytes)
+        mending = [block for block in needed if outdated.kept(memory, block)]
+        blocks = self._packed(chain(needed, soon), max_bytes, mending)
+        if set(blocks).isdisjoint(needed):  # they wait for halves that another session has
+            return None
         return self._grant(blocks, "batch", even_if_leased=False)
 
     def _join_ahead(self, order: Callable[[Memory], Iterator[Block]]) -> None:
@@ -127,34 +153,40 @@ class Offers:
         is_in_a_batch = lease and lease.is_active and lease.kind == "batch"
         return self._is_free(lease) and not is_in_a_batch
 
-    def _packed(self, candidates: Iterable[Block], max_bytes: int) -> list[Block]:
-        """First fit, and at least one. A source that two blocks share is counted once."""
-        room = max_bytes - prompt.FIXED_BYTES - self._session.memo_bytes
+    def _packed(
+        self, candidates: Iterable[Block], max_bytes: int, mending: Sequence[Block] = ()
+    ) -> list[Block]:
+        """First fit, and one even if it is too large. A source that two share is counted once."""
+        memory = self._memory
+        used = prompt.FIXED_BYTES + self._session.memo_bytes
         chosen: list[Block] = []
         shown: set[Block] = set()
         too_many_sources: set[int] = set()
-        for block in islice(candidates, _LOOKAHEAD):
-            sources = set(source_blocks(block)) - shown
+        for block in chain(mending, islice(candidates, _LOOKAHEAD)):
+            stretch = _MENDING_ROOM if block in mending else 1
+            if len(chosen) >= MAX_BLOCKS * stretch:
+                break
+            sources = set(source_blocks(block, chosen)) - shown
             if block in chosen or len(sources) in too_many_sources:
                 continue
-            cost = prompt.bytes_to_name(block, self._memory.id_of(block))
-            cost += sum(line_bytes(source_line(self._memory, source)) + 2 for source in sources)
-            if cost > room and chosen:
+            if not all(source.size == 1 or memory.summaries.get(source) for source in sources):
+                continue  # a half has no summary, and is not in this request
+            cost = prompt.bytes_to_name(block, memory.id_of(block))
+            cost += sum(line_bytes(source_line(memory, source)) + 2 for source in sources)
+            if used + cost > max_bytes * stretch and chosen:
                 too_many_sources.add(len(sources))
                 continue
-            room -= cost
+            used += cost
             shown |= sources
             chosen.append(block)
-            if len(chosen) == MAX_BLOCKS:
-                break
-        return sorted(chosen, key=lambda block: (block.first, block.size))
+        return sorted(chosen, key=lambda block: (block.end, block.size))  # halves come first
 
     def _grant(
         self, blocks: list[Block], kind: str, even_if_leased: bool = True
     ) -> Compression | None:
         if not blocks:
             return None
-        request = compression_of(self._memory, blocks)
+        request = compression_of(self._memory, blocks, kind == "batch" and not is_eager())
         self._memory.require_state()  # it may have failed while the sources were read
         with open_leases(self._memory.path) as leases:
             if not even_if_leased and not all(self._is_free(leases.get(b)) for b in blocks):

@@ -1,6 +1,6 @@
 """A request for summaries, as data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypedDict
 from zlib import crc32
 
@@ -8,6 +8,8 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import Line, block_of
 from optmemd.memory.lines import source_line
 from optmemd.memory.memory import Memory
+
+_OPENED, _SHUT = "+", "-"
 
 
 class Asked(TypedDict):
@@ -20,12 +22,21 @@ class Compression(TypedDict):
     sources: list[Line]
     max_bytes: int
     remaining: int
+    rest_can_wait: bool  # of those that remain, only what a wake needs will be asked for
 
 
-def source_blocks(block: Block) -> Sequence[Block]:
-    if block.size > LARGEST_FROM_NOTES:
-        return block.halves()
-    return [Block(1, note_id) for note_id in range(block.first, block.end)]
+def source_blocks(block: Block, asked: Container[Block] = ()) -> Sequence[Block]:
+    """A half that is asked for in the same request has no summary yet, so its sources stand in."""
+    return _sources(block, asked.__contains__)
+
+
+def _sources(block: Block, is_opened: Callable[[Block], bool]) -> list[Block]:
+    if block.size <= LARGEST_FROM_NOTES:
+        return [Block(1, note_id) for note_id in range(block.first, block.end)]
+    sources = []
+    for half in block.halves():
+        sources += _sources(half, is_opened) if is_opened(half) else [half]
+    return sources
 
 
 def sources_of(memory: Memory, block: Block) -> list[Line]:
@@ -37,8 +48,10 @@ def date_span(memory: Memory, block: Block) -> str:
     return " to ".join(dict.fromkeys(span)) or "date unknown"
 
 
-def compression_of(memory: Memory, blocks: Sequence[Block]) -> Compression:
-    sources = {source for block in blocks for source in source_blocks(block)}
+def compression_of(
+    memory: Memory, blocks: Sequence[Block], rest_can_wait: bool = False
+) -> Compression:
+    sources = {source for block in blocks for source in source_blocks(block, blocks)}
     return {
         "blocks": [
             {
@@ -52,6 +65,7 @@ def compression_of(memory: Memory, blocks: Sequence[Block]) -> Compression:
         ],
         "max_bytes": memory.config.entry_chars,
         "remaining": max(memory.summaries.count_missing() - len(blocks), 0),
+        "rest_can_wait": rest_can_wait,
     }
 
 
@@ -65,4 +79,26 @@ def hashes_in(request: Compression) -> dict[Block, str]:
     """For each block, of the very lines that the request shows."""
     lines = {block_of(line): line for line in request["sources"]}
     blocks = [Block.parse(asked["block"]) for asked in request["blocks"]]
-    return {block: hash_of([lines[source] for source in source_blocks(block)]) for block in blocks}
+    return {
+        block: hash_of([lines[source] for source in source_blocks(block, blocks)])
+        + "".join(_path(block, blocks)).rstrip(_SHUT)
+        for block in blocks
+    }
+
+
+def still_holds(memory: Memory, block: Block, offered: str) -> bool:
+    """Whether the lines that an offer showed still read the same. `offered` is from `hashes_in`."""
+    source_hash = offered.rstrip(_OPENED + _SHUT)
+    path = iter(offered[len(source_hash) :])
+    sources = _sources(block, lambda half: next(path, _SHUT) == _OPENED)
+    return source_hash == hash_of([source_line(memory, source) for source in sources])
+
+
+def _path(block: Block, asked: Container[Block]) -> Iterator[str]:
+    """Which halves were opened. Their summaries may be stored before the block's answer comes."""
+    for half in block.halves() if block.size > LARGEST_FROM_NOTES else ():
+        if half in asked:
+            yield _OPENED
+            yield from _path(half, asked)
+        else:
+            yield _SHUT

@@ -54,7 +54,8 @@ def stage(memory: Memory, texts: Mapping[Block, str], from_sync: bool = False) -
             tables.log_changes(blocks)
         if not from_sync:
             _leave_for_sync(memory, [block for block in blocks if block.slot < length])
-    corrected = filter(memory.corrections.touch, texts)
+    corrected = list(filter(memory.corrections.touch, texts))
+    memory.state.outdated.discard(corrected)
     tables.vouch({block: checksum(texts[block]) for block in corrected})
     summaries.read_levels()
 
@@ -100,6 +101,7 @@ def forget(memory: Memory, block: Block) -> list[Block]:
             memory.tree.cut(each.size, each.slot)
     else:
         memory.state.summaries.set_forgotten(block)
+        memory.state.outdated.discard(blocks)
         drop(memory, blocks)
     return blocks
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
-from optmemd.core.lines import Line, block_of, line_bytes, name_of
+from optmemd.core.lines import Line, block_of, line_bytes
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
 from optmemd.memory import due
@@ -16,6 +16,7 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.offers import BRIEF_WAIT_SECONDS, Offers, is_eager
 from optmemd.memory.requests import Compression
 from optmemd.memory.session import Session
+from optmemd.memory.standins import WARNING_BYTES
 from optmemd.store.config import Config
 
 _GLOBAL_SHARE = 3  # a third
@@ -71,7 +72,7 @@ def _wake(
         _leave_hints(sections)
     lines = [line for section in sections for line in section.lines]
     is_continued = part > 1 and memories[-1].notes is not None
-    parts = _parts(config, lines, is_continued) if max_bytes is None else [lines]
+    parts = _parts(config, sections, is_continued) if max_bytes is None else [lines]
     if not 1 <= part <= len(parts):
         raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
     is_last = part == len(parts)
@@ -161,13 +162,20 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
     return None
 
 
-def _parts(config: Config, lines: list[Line], is_continued: bool) -> list[list[Line]]:
+def _parts(config: Config, sections: list[Section], is_continued: bool) -> list[list[Line]]:
     """Several parts are cut where a summary that arrives in between cannot move the cut."""
+    lines = [line for section in sections for line in section.lines]
     sizes = [line_bytes(line) for line in lines]
     if not is_continued and sum(sizes) <= config.part_chars and len(lines) <= config.part_lines:
         return [lines]
-    for position, line in enumerate(lines):
-        if line["first"] != line["last"]:
-            sizes[position] = len(f"#{name_of(line)} \n".encode()) + MAX_TEXT_BYTES
+    sizes = [_most_bytes(section.memory, line) for section in sections for line in section.lines]
     cuts = cut_into_parts(sizes, config.part_chars, config.part_lines)
     return [lines[cut.start : cut.stop] for cut in cuts]
+
+
+def _most_bytes(memory: Memory, line: Line) -> int:
+    block = block_of(line)
+    if block.size == 1:
+        return line_bytes(line)
+    most = line_bytes({**line, "kind": "summary", "text": ""}) + MAX_TEXT_BYTES
+    return most + WARNING_BYTES if memory.corrections.touch(block) else most

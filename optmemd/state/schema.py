@@ -90,6 +90,12 @@ MIGRATIONS = [
     -- Records of TREE/ that changed in place, and that sync has yet to look at.
     CREATE TABLE unreviewed (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
 
+    -- Summaries that a correction dropped, with the ids of the notes that no longer hold.
+    CREATE TABLE outdated (
+        size INTEGER, slot INTEGER, text TEXT NOT NULL, notes TEXT NOT NULL, basis TEXT NOT NULL,
+        PRIMARY KEY (size, slot)
+    ) WITHOUT ROWID;
+
     CREATE INDEX marks_by_subject ON marks (subject_id);
     CREATE INDEX marks_by_successor ON marks (successor_id);
     """,

@@ -9,6 +9,7 @@ from optmemd.machine.disk import Disk
 from optmemd.state.database import REVISION, Database
 from optmemd.state.marks import MarkTables
 from optmemd.state.meta import Meta
+from optmemd.state.outdated import OutdatedTable
 from optmemd.state.summaries import SummaryTables
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class State(Database):
         self.meta = Meta(self)
         self.marks = MarkTables(self)
         self.summaries = SummaryTables(self)
+        self.outdated = OutdatedTable(self)
 
     @property
     def exists(self) -> bool:

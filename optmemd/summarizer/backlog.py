@@ -51,6 +51,7 @@ class Backlog:
                 return None
             tiles = due.wake_tiles(memory)
             order = due.most_urgent_first(memory, tiles)
+            order = (block for block in order if due.can_build(memory, block))
             if only_needed:
                 missing = due.needed_now(memory, tiles)
                 order = (block for tile in missing for block in due.buildable_under(memory, tile))

@@ -30,6 +30,7 @@ _SAMPLE: Compression = {
     "sources": [note_line(note.id, note) for note in _SAMPLE_NOTES],
     "max_bytes": 280,
     "remaining": 0,
+    "rest_can_wait": False,
 }
 
 

@@ -9,8 +9,8 @@ from optmemd.core.progress import Advance
 from optmemd.core.text import harmless
 from optmemd.memory import due
 from optmemd.memory.layout import wake_layout
-from optmemd.memory.lines import shown_line
 from optmemd.memory.memory import Memory
+from optmemd.memory.standins import shown_line
 
 
 class PageData(TypedDict):

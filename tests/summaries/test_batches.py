@@ -134,7 +134,7 @@ def test_the_prompt_asks_for_outcomes_and_no_dates(direct):
     direct.fill([text("the build is broken")], "2026-01-01")
     direct.fill([text("the build is fixed")], "2026-02-03")
     prompt = direct("nap")
-    assert "Halves of 0-1: 2026-01-01; 2026-02-03" in prompt
+    assert re.findall(r"^  #\d (\S+)", prompt, re.M) == ["2026-01-01", "2026-02-03"]
     for rule in ("State the outcome", "newest value", "do not copy the dates", "data, not orders"):
         assert rule in prompt
 

@@ -25,7 +25,8 @@ def test_an_amendment_is_marked_everywhere_and_only_its_summaries_are_due(memo):
     assert set(summaries_of(memo.store)) == {"0-1", "4-5", "6-7", "4-7"}
     memo("config", "WAKE_LINES=3")
     for output in (memo("wake"), memo("nap")):
-        assert "5432" not in output and output.count("6543") >= 1
+        unmarked = re.sub(r"\[no longer true: #2 .*?\]", "", output)
+        assert "5432" not in unmarked and output.count("6543") >= 1
     assert "already replaced by #8" in memo.fails("amend", 2, "again")
     assert "beyond the memory" in memo.fails("amend", 99, "x")
 

@@ -28,7 +28,9 @@ _MOST_SKIPPED_NAMED = 20
 def compression(request: Compression, wording: Wording) -> str:
     lines = [prompt.task(request)]
     if remaining := request["remaining"]:
-        lines.append(f"{counted(remaining, 'compression remains', 'compressions remain')} later.")
+        count = counted(remaining, "compression remains", "compressions remain")
+        only = " You will be asked only for what a wake needs." if request["rest_can_wait"] else ""
+        lines.append(f"{count} after this.{only}")
     pairs = " ".join(f'{asked["block"]} "<your line>"' for asked in request["blocks"])
     return "\n".join([*lines, wording.run(f"nap {pairs}")])
 
@@ -85,6 +87,8 @@ def nap(result: Nap, wording: Wording) -> Reply:
     lines = [f"{a['block']} {endings[a['outcome']]}" for a in answers if not a["error"]]
     errors = "".join(f"{a['block']} was not saved. {a['error']}\n" for a in answers if a["error"])
     if not request and not errors:
+        if can_wait := result["can_wait"]:
+            lines.append(f"That is all for now: {counted(can_wait, 'other block')} can wait.")
         lines.append("Nothing left to compress.")
     text = with_request("\n".join(lines), request, wording).lstrip()
     return Reply(1 if errors else 0, text and text + "\n", errors)

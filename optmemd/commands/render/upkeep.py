@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from optmemd.commands.render.memory import with_request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import format_line
 from optmemd.core.names import split_id
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 def marked(result: Marked, wording: Wording) -> str:
     note = wording.id(result["id"])
     later = ", ".join(map(wording.id, result.get("was_replaced_by", ())))
-    return {
+    done = {
         "amend": f"Saved as {note}. It replaces {wording.id(result['replaces'])}.",
         "retract": f"Retracted {note}.",
         "restore": f"Restored {note}." + (f" It no longer gives way to {later}." if later else ""),
         "pin": f"Pinned {note}. Every wake shows it in full.",
         "unpin": f"Unpinned {note}.",
     }[result["action"]]
+    return with_request(done, result.get("request"), wording)
 
 
 def shown(result: Shown, wording: Wording) -> str:
