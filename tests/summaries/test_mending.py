@@ -58,7 +58,7 @@ def test_one_call_mends_a_deep_tile_and_its_other_facts_stay_meanwhile(store, co
     )
     assert obey(memo, output) == 1
     woken = memo(*reader)
-    assert "#0-2047 summary of 0-2047" in woken and "not compressed" not in woken
+    assert f"#0-2047 {months}summary of 0-2047" in woken and "not compressed" not in woken
 
 
 def test_a_second_amendment_mends_both_places_in_one_call(store):
