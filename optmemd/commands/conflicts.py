@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.scope import all_projects
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
@@ -15,7 +16,13 @@ class Resolved(TypedDict):
 
 
 def conflicts(context: Context) -> list[competing.Conflict]:
-    return competing.conflicts(context.memory)
+    found = competing.conflicts(context.memory)
+    for project in all_projects(context) if context.scope.is_all else []:
+        if project != context.project:
+            memory = context.library.open(project)
+            memory.refresh()
+            found += competing.conflicts(memory)
+    return found
 
 
 def resolve(

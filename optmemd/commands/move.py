@@ -16,7 +16,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import editing, lock_path
 from optmemd.projects.stores import is_private
 from optmemd.search.scan import compiled, scan
-from optmemd.sync.upkeep import publish_redaction
+from optmemd.sync.upkeep import publish_now, publish_redaction
 
 
 class Move(TypedDict):
@@ -69,6 +69,7 @@ def move(
         # One move at a time, or two in opposite directions would wait for each other.
         with editing(root, source.disk), at_work(lock_path(root)):
             new_ids = moving.move(source, target.memory, chosen)
+        publish_now(target.memory)  # first, so that the folder never lacks the notes
         warnings += filter(None, [publish_redaction(source)])
     return {
         "dry_run": dry_run,

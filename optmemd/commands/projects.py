@@ -70,7 +70,8 @@ def private(context: Context, name: str = "", off: bool = False) -> list[str]:
     managing.set_private(context.library, project, not off)
     if off:
         return [f"{project.name} is no longer private on this machine."]
-    return [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+    report = [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+    return report + _withdraw_from_sync(context, project)
 
 
 def remove(context: Context, name: str, yes: bool = False) -> list[str]:
@@ -83,7 +84,18 @@ def remove(context: Context, name: str, yes: bool = False) -> list[str]:
         f"Erased {what}.",
         "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
         "version history, and notes in other memories that speak of it.",
+        *_withdraw_from_sync(context, project),
     ]
+
+
+def _withdraw_from_sync(context: Context, project: Project) -> list[str]:
+    from optmemd.sync.upkeep import publish_withdrawal
+
+    unanswered, problem = publish_withdrawal(context.library.global_memory, project.id)
+    report = [problem] if problem else []
+    if unanswered:
+        report.append(f"These machines keep it until they sync: {', '.join(unanswered)}.")
+    return report
 
 
 def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:

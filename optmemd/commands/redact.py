@@ -7,8 +7,7 @@ from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, quoted
 from optmemd.memory import redacting
-from optmemd.sync.survey import yet_to_erase
-from optmemd.sync.upkeep import publish_redaction
+from optmemd.sync.upkeep import machines_yet_to_erase, publish_redaction
 
 
 class Redacted(TypedDict):
@@ -27,7 +26,7 @@ def redact(context: Context, id: int, yes: bool = False) -> Redacted:
     sync_problem = publish_redaction(memory)
     return {
         "ids": outcome.ids,
-        "unanswered": memory.even_without_state(lambda: yet_to_erase(memory.state)),
+        "unanswered": machines_yet_to_erase(memory),
         "sync_problem": sync_problem,
         "unfinished": str(outcome.unfinished) if outcome.unfinished else None,
     }

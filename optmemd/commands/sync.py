@@ -10,7 +10,8 @@ from optmemd.machine.settings import Settings, change_link, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.sync import link as links
 from optmemd.sync.folder import Folder
-from optmemd.sync.replica import Replica, Round
+from optmemd.sync.preview import preview
+from optmemd.sync.rounds import FullRound, full_round
 from optmemd.sync.status import SyncStatus, sync_status
 
 
@@ -19,7 +20,7 @@ class Started(TypedDict):
     key_file: str | None
     is_new: bool
     dry_run: bool
-    round: Round
+    round: FullRound
 
 
 def init(
@@ -47,15 +48,20 @@ def join(
         )
     if not dry_run:
         return _start(context, joined, key_file, is_new=False)
-    notes_in, notes_out, problems = links.preview(memory, joined)
+    notes_in, notes_out, problems = preview(memory, joined)
     problems += links.warnings_about(memory)
-    round = Round(
-        notes_in=notes_in, summaries_in=0, notes_out=notes_out, conflicts=0, problems=problems
+    round = FullRound(
+        notes_in=notes_in,
+        summaries_in=0,
+        notes_out=notes_out,
+        conflicts=0,
+        problems=problems,
+        project_conflicts=0,
     )
     return Started(folder=joined.path, key_file=None, is_new=False, dry_run=True, round=round)
 
 
-def now(context: Context) -> Round:
+def now(context: Context) -> FullRound:
     memory = context.memory
     if not (link := _require_settings().link(memory.path)):
         message = "Sync is off for this memory. Start it with sync init or sync join."
@@ -85,9 +91,9 @@ def _start(context: Context, folder: Folder, key_file: str | None, is_new: bool)
     return Started(folder=folder.path, key_file=key_file, is_new=is_new, dry_run=False, round=round)
 
 
-def _run(memory: Memory, folder: Folder) -> Round:
+def _run(memory: Memory, folder: Folder) -> FullRound:
     with progress("Syncing", None, " items") as advance:
-        return Replica(memory, folder).run(advance)
+        return full_round(memory, folder, advance).round
 
 
 def _require_settings() -> Settings:

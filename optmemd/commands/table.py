@@ -220,7 +220,7 @@ COMMANDS = {
         "list blocks that machines summarised differently",
         "conflicts:conflicts",
         "sync:conflicts",
-        scope="one",
+        scope="many",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",

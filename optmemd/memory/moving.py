@@ -50,10 +50,11 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
     return dict(zip(moving, added.ids, strict=True))
 
 
-def copy_all(source: Memory, target: Memory) -> list[int | None]:
+def copy_all(source: Memory, target: Memory, without: Collection[int] = ()) -> list[int | None]:
     """Summaries too, where their notes still form a block. Gives each note's id in the target."""
     source.require_state()
-    staying = [n for n in range(source.log.count) if n not in source.corrections.moved]
+    gone = {*source.corrections.moved, *without}
+    staying = [n for n in range(source.log.count) if n not in gone]
     archive = archive_of(source, staying, with_summaries=len(staying) == source.log.count)
     added = add_archive(target, archive, unwatched, revives_moved=True)
     new_ids = dict(zip(staying, added.ids, strict=True))

@@ -46,7 +46,8 @@ class Catalog:
         while (record := self.records.get(project_id)) and not record.is_removed:
             if project_id in chain:  # two machines merged them in opposite directions
                 return min(chain[chain.index(project_id) :])
-            if record.merged_into not in self.records:
+            target = self.records.get(record.merged_into)
+            if not target or target.is_withheld:
                 return project_id
             chain.append(project_id)
             project_id = record.merged_into
@@ -144,7 +145,7 @@ def editing(root: str, disk: Disk, waits: bool = True) -> Iterator[Catalog]:
     disk.make_folder(paths.projects(root))
     seconds, longest = (_LOCK_SECONDS, _LOCK_SECONDS_WHILE_AT_WORK) if waits else (0, 0)
     with locked(lock_path(root), seconds, longest=longest):
-        catalog = _load(root)
+        catalog = load_catalog(root)
         yield catalog
         save(catalog, disk)
 
@@ -154,7 +155,7 @@ def lock_path(root: str) -> str:
 
 
 def save(catalog: Catalog, disk: Disk) -> None:
-    if _encoded(catalog) != _encoded(_load(catalog.root)):
+    if _encoded(catalog) != _encoded(load_catalog(catalog.root)):
         overwrite(catalog, disk)
 
 
@@ -165,10 +166,10 @@ def overwrite(catalog: Catalog, disk: Disk) -> None:
 
 @lru_cache(maxsize=4)
 def _cached(root: str, found: Signature | None) -> Catalog:
-    return _load(root)
+    return load_catalog(root)
 
 
-def _load(root: str) -> Catalog:
+def load_catalog(root: str) -> Catalog:
     catalog, path = Catalog(root), paths.catalog(root)
     try:
         with open(path, "rb") as file:

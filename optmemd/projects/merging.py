@@ -1,18 +1,22 @@
 """Makes one project of two. The notes of one are added to the other, and its names follow."""
 
 import json
+import os
 
 from optmemd.core.errors import MemoError
 from optmemd.machine import paths
-from optmemd.machine.disk import Disk
+from optmemd.memory.memory import Memory
+from optmemd.memory.moving import copy_all
 from optmemd.projects.catalog import Catalog
+from optmemd.projects.digests import SHORT_BYTES, add_digests, digests_by_id, read_digests
 from optmemd.projects.stores import is_private
 
 
 def mark_merged(catalog: Catalog, source_id: str, target_id: str) -> None:
     """`tidy` then moves the notes. A private project's stay private."""
     source, target = catalog.records[source_id], catalog.records[target_id]
-    must_be_private = source.is_private or is_private(catalog.project(source_id).store)
+    stores = [catalog.project(each).store for each in (source_id, target_id)]
+    must_be_private = source.is_private or any(map(is_private, stores))
     if must_be_private and not target.is_private:
         catalog.put(target._replace(privacy_clock=target.privacy_clock + 1))
     catalog.put(source._replace(merged_into=target_id))
@@ -24,11 +28,33 @@ def mark_twins_merged(catalog: Catalog) -> None:
         mark_merged(catalog, *twins)
 
 
-def save_new_ids(
-    root: str, source_id: str, target_id: str, ids: list[int | None], disk: Disk
+def spread_privacy(catalog: Catalog) -> None:
+    """A merge into a private project does not travel, so its source becomes private elsewhere."""
+    for record in list(catalog.records.values()):
+        survivor = catalog.survivor(record.id)
+        if survivor and catalog.records[survivor].is_private and not record.is_private:
+            catalog.put(record._replace(privacy_clock=record.privacy_clock + 1))
+
+
+def carry_over(
+    catalog: Catalog, source_id: str, source: Memory, target_id: str, target: Memory
 ) -> None:
-    saved = {"version": 1, "into": target_id, "ids": ids}
-    disk.publish(_path(root, source_id), [json.dumps(saved).encode()])
+    """Each machine does this with its own copy, which may hold notes that have moved on since."""
+    root, disk, digests = catalog.root, source.disk, digests_by_id(source)
+    target.refresh()
+    moved_on = _moved_from(target)
+    for other_id in catalog.records:
+        if catalog.survivor(other_id) == target_id:
+            moved_on |= read_digests(root, other_id, "left")
+    gone = read_digests(root, source_id, "left")
+    gone |= read_digests(root, source_id, "carried") & moved_on
+    ids = copy_all(source, target, {n for n, digest in digests.items() if digest in gone})
+    if not os.path.exists(_path(root, source_id)):  # a store made for late arrivals has other ids
+        saved = {"version": 1, "into": target_id, "ids": ids}
+        disk.publish(_path(root, source_id), [json.dumps(saved).encode()])
+    carried = {digest for note_id, digest in digests.items() if ids[note_id] is not None}
+    add_digests(root, source_id, "carried", carried, disk)
+    add_digests(root, source_id, "left", _moved_from(source), disk)
 
 
 def id_after_merges(catalog: Catalog, name: str, note_id: int) -> int:
@@ -45,6 +71,11 @@ def id_after_merges(catalog: Catalog, name: str, note_id: int) -> int:
             break
     survivor = catalog.named(name).name
     raise MemoError(f"{name} was merged into {survivor}, and had no such note.", "search WORDS")
+
+
+def _moved_from(memory: Memory) -> set[bytes]:
+    corrections = memory.corrections
+    return {corrections.redacted[note_id].subject[:SHORT_BYTES] for note_id in corrections.moved}
 
 
 def _twins(catalog: Catalog) -> tuple[str, str] | None:

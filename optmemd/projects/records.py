@@ -24,6 +24,11 @@ class Record(NamedTuple):
         return self.privacy_clock % 2 == 1
 
     @property
+    def is_withheld(self) -> bool:
+        """All that is known of it here is that another machine has made it private."""
+        return not self.name and not self.is_removed
+
+    @property
     def has_remote(self) -> bool:
         return any(key.startswith("remote:") and "//" not in key for key in self.keys)
 

@@ -42,12 +42,14 @@ def add_project(
 ) -> Project:
     """Its id follows from its key, so that two machines which make it offline make the same."""
     generation = 0
-    while (project_id := id_for(key, generation)) in catalog.records:
+    while known := catalog.records.get(project_id := id_for(key, generation)):
+        if known.is_withheld:
+            break
         generation += 1
-    catalog.put(Record(project_id, name, keys={key: 0}, privacy_clock=1 if is_private else 0))
+    catalog.adopt(Record(project_id, name, keys={key: 0}, privacy_clock=1 if is_private else 0))
     project = catalog.project(project_id)
     create_store(project, disk)
-    if is_private:
+    if catalog.records[project_id].is_private:
         disk.publish(paths.privacy_marker(project.store), [])
     return project
 

@@ -12,10 +12,9 @@ from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog
+from optmemd.projects.digests import SHORT_BYTES, add_digests, digests_by_id, read_digests
 from optmemd.projects.library import Project
 from optmemd.projects.records import tombstone
-
-SEEN_BYTES = 8  # of each digest
 
 
 def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
@@ -24,25 +23,25 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
     seen = set[bytes]()
     for project_id in ids:
         seen |= _digests_in(catalog.project(project_id).store, disk)
+        seen |= read_digests(catalog.root, project_id, "left")
     for project_id in ids:
-        add_seen(catalog.root, project_id, seen, disk)
+        add_digests(catalog.root, project_id, "seen", seen, disk)
         catalog.put(tombstone(project_id))
 
 
-def read_seen(root: str, project_id: str) -> set[bytes]:
-    """The notes that whoever removed the project knew of. Any others were not meant."""
-    try:
-        with open(_seen_path(root, project_id), "rb") as file:
-            return set(iter(lambda: file.read(SEEN_BYTES), b""))
-    except FileNotFoundError:
-        return set()
+def spread_removals(catalog: Catalog, disk: Disk) -> None:
+    """To the projects that another machine merged into one that was being removed."""
+    for record in list(catalog.records.values()):
+        if not record.is_removed and not catalog.survivor(record.id):
+            add_digests(catalog.root, record.id, "seen", seen_by_remover(catalog, record.id), disk)
+            catalog.put(tombstone(record.id))
 
 
-def add_seen(root: str, project_id: str, digests: Set[bytes], disk: Disk) -> None:
-    """Before the tombstone is saved."""
-    known = read_seen(root, project_id)
-    if not digests <= known:
-        disk.publish(_seen_path(root, project_id), [b"".join(sorted(known | digests))])
+def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
+    """Of itself, or of the removed project that it was merged into meanwhile."""
+    while not catalog.records[project_id].is_removed:
+        project_id = catalog.records[project_id].merged_into
+    return read_digests(catalog.root, project_id, "seen")
 
 
 def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes]) -> None:
@@ -51,7 +50,7 @@ def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes
     for note_id, record in memory.log.file.records(0, memory.log.count):
         body = body_of(record, note_id)
         is_standing = not corrections.is_corrected(note_id) and not why_without_text(body)
-        if is_standing and digest_of(body)[:SEEN_BYTES] not in seen:
+        if is_standing and digest_of(body)[:SHORT_BYTES] not in seen:
             lines.append(f"{harmless(body.decode())}\n".encode())
     if lines:
         memory.disk.make_folder(_set_aside_folder(root))
@@ -88,12 +87,7 @@ def _digests_in(store: str, disk: Disk) -> set[bytes]:
         return set()
     with Memory(store, disk) as memory:
         memory.refresh(despite_damage=True)
-        records = memory.log.file.records(0, memory.log.count)
-        return {digest_of(body_of(record, note_id))[:SEEN_BYTES] for note_id, record in records}
-
-
-def _seen_path(root: str, project_id: str) -> str:
-    return f"{paths.projects(root)}/{project_id}.seen"
+        return set(digests_by_id(memory).values())
 
 
 def _set_aside_folder(root: str) -> str:

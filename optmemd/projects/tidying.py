@@ -9,10 +9,9 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import at_work
 from optmemd.memory.memory import Memory
-from optmemd.memory.moving import copy_all
 from optmemd.projects import removal
 from optmemd.projects.catalog import Catalog, editing, lock_path, save
-from optmemd.projects.merging import save_new_ids
+from optmemd.projects.merging import carry_over
 from optmemd.projects.registering import create_store
 from optmemd.projects.stores import is_private
 
@@ -82,18 +81,11 @@ def _dissolve(catalog: Catalog, project_id: str, disk: Disk) -> None:
             if is_private(store):
                 disk.publish(paths.privacy_marker(survivor.store), [])
             with Memory(survivor.store, disk, root) as target:
-                save_new_ids(root, project_id, survivor_id, copy_all(memory, target), disk)
+                carry_over(catalog, project_id, memory, survivor_id, target)
         else:
-            seen = removal.read_seen(root, _removed_with(catalog, project_id))
+            seen = removal.seen_by_remover(catalog, project_id)
             removal.set_aside_unseen(memory, root, project_id, seen)
         removal.retire_store(store, disk)
-
-
-def _removed_with(catalog: Catalog, project_id: str) -> str:
-    """Itself, or the removed project that it was merged into meanwhile."""
-    while not catalog.records[project_id].is_removed:
-        project_id = catalog.records[project_id].merged_into
-    return project_id
 
 
 def _is_leftover(name: str) -> bool:

@@ -60,7 +60,7 @@ def read_markers(path: str) -> list[Marker]:
     markers = []
     for name in sorted(names, key=lambda name: (name != MARKER, name)):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            fields = json.loads(_read(f"{path}/{name}", _MARKER_BYTES))
+            fields = json.loads(read_file(f"{path}/{name}", _MARKER_BYTES))
             if fields["format"] > FORMAT_VERSION:
                 raise Paused(f"{path} has a newer sync format. Upgrade optmemd on this machine.")
             if _MEMORY_ID.fullmatch(fields["memory"]):
@@ -69,12 +69,15 @@ def read_markers(path: str) -> list[Marker]:
 
 
 class Folder:
-    def __init__(self, path: str, memory: str, key: bytes | None, disk: Disk) -> None:
+    def __init__(
+        self, path: str, memory: str, key: bytes | None, disk: Disk, project_id: str = ""
+    ) -> None:
         self.path = path
         self.memory = memory
-        self.codec = Codec(memory, key)
+        self.key = key
+        self.codec = Codec(memory + project_id, key)
         self._marker = Marker(memory, key_check(key))
-        self._disk = disk
+        self.disk = disk
 
     def require_mounted(self) -> None:
         markers = read_markers(self.path)
@@ -99,6 +102,10 @@ class Folder:
                 raise Paused(f"Sync is paused: {self.path} has over {MAX_FILES} files. Clear it.")
         return found
 
+    def location(self, name: str) -> str:
+        """Where one of `files` lies, from the top of the folder."""
+        return name
+
     def header(self, name: str) -> tuple[str, Header]:
         return self._open(name)[:2]
 
@@ -113,17 +120,19 @@ class Folder:
         subfolder = f"{self.path}/{machine}"
         with suppress(FileExistsError):
             os.mkdir(subfolder, 0o700)
-            self._disk.sync_folder(self.path)
+            self.disk.sync_folder(self.path)
         if os.path.islink(subfolder):
             raise Paused(f"Sync is paused: {subfolder} is a link. Remove it.")
-        self._disk.publish(f"{subfolder}/{segment_id}.seg", [data])
+        self.disk.publish(f"{subfolder}/{segment_id}.seg", [data])
 
     def remove(self, name: str) -> None:
-        self._disk.remove(f"{self.path}/{name}")
+        self.disk.remove(f"{self.path}/{name}")
 
     def _open(self, name: str) -> tuple[str, Header, bytes]:
         try:
-            return self.codec.open(_read(f"{self.path}/{name}", MAX_SEGMENT_BYTES + 1))
+            return self.codec.open(
+                read_file(f"{self.path}/{self.location(name)}", MAX_SEGMENT_BYTES + 1)
+            )
         except IsADirectoryError:
             raise BadSegment("it is not a file") from None
 
@@ -136,7 +145,7 @@ class Folder:
                             yield name, entry
 
 
-def _read(path: str, limit: int) -> bytes:
+def read_file(path: str, limit: int) -> bytes:
     """Follows no link, and does not hang on a pipe."""
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())

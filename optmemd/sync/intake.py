@@ -42,11 +42,13 @@ class _Batch:
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, capture: Capture, folder: Folder, advance: Advance) -> None:
+    def __init__(
+        self, ledger: Ledger, capture: Capture, folder: Folder, advance: Advance, waits: bool = True
+    ) -> None:
         self.notes = self.summaries = 0
         self._ledger, self._capture, self._folder = ledger, capture, folder
         self._memory, self._state = ledger.memory, ledger.state
-        self._advance = advance
+        self._advance, self._waits = advance, waits
         self._own_subfolder = ledger.state.meta.machine
         self._has_held_lock = False
 
@@ -73,7 +75,7 @@ class Intake:
             is_in_order = position.reaches(found.header.start)
             has_gap = has_gap or not is_in_order
             has_waited = waiting_since is not None and abs(now - waiting_since) >= GAP_WAIT_SECONDS
-            if not _is_to_be_read(found, is_in_order, has_waited):
+            if not _is_to_be_read(found, is_in_order, has_waited or not self._waits):
                 continue
             if content := self._content(found, seen):
                 batch.add(found, content, is_in_order)

@@ -14,6 +14,15 @@ from optmemd.memory.reconcile import record_of
 from optmemd.sync.segments import MACHINE_ID, Position
 
 
+def subfolders_of(store: str) -> list[str]:
+    """Every name under which this store has published. The current one is last."""
+    try:
+        with open(f"{store}/.subfolders", errors="replace") as file:
+            return MACHINE_ID.findall(file.read())
+    except FileNotFoundError:
+        return []
+
+
 class Events:
     """The forgets and corrections that a summary of each block must have been written after."""
 

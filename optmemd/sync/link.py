@@ -1,11 +1,9 @@
 """Connects a store to a folder: the checks, the key, and this machine's settings."""
 
 import os
-from collections import Counter
 from contextlib import suppress
 
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import body_of, digest_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import SyncLink, change_link
@@ -19,8 +17,6 @@ from optmemd.sync.folder import (
     read_markers,
     write_marker,
 )
-from optmemd.sync.segments import BadSegment
-from optmemd.sync.survey import survey
 
 _KEY_PREFIX = "optmem-sync-key-1:"
 _KEY_BYTES = 32
@@ -76,21 +72,6 @@ def remember(memory: Memory, folder: Folder, key_file: str | None) -> None:
         memory.disk.make_folder(os.path.dirname(paths.sync_key(folder.memory)))
         _write_key(paths.sync_key(folder.memory), read_key(key_file), memory.disk)
     change_link(memory.path, SyncLink(folder.path, folder.memory, bool(key_file)))
-
-
-def preview(memory: Memory, folder: Folder) -> tuple[int, int, list[str]]:
-    """How many notes a join would take in and add to the folder, and what it would reject."""
-    theirs, seen = Counter[bytes](), survey(folder, None)
-    for found in seen.segments:
-        with suppress(BadSegment, FileNotFoundError):
-            for body, nth in folder.content(found.name, found.id).notes:
-                digest = digest_of(body)
-                theirs[digest] = max(theirs[digest], nth + 1)
-    for note_id, record in memory.log.file.records(0, memory.log.count):
-        theirs[digest_of(body_of(record, note_id))] -= 1
-    lacking = sum(count for count in theirs.values() if count > 0)
-    problems = [f"Rejected {name}: {why}." for name, why in seen.rejected.items()]
-    return lacking, lacking - theirs.total(), problems
 
 
 def warnings_about(memory: Memory) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TypedDict
 
 from optmem_client import RELEASE
@@ -13,6 +13,7 @@ from optmemd.core.text import counted, harmless
 from optmemd.machine.lock import locked
 from optmemd.memory.change import changing
 from optmemd.memory.memory import Memory
+from optmemd.state.folder import UNREAD
 from optmemd.sync.capture import Capture
 from optmemd.sync.folder import Folder
 from optmemd.sync.intake import GAP_WAIT_SECONDS, Intake
@@ -45,12 +46,11 @@ class Replica:
         self._folder, self._clock = folder, clock
         self._ledger = Ledger(memory, name or machine_name())
         self._capture = Capture(self._ledger)
+        self.is_waiting = False  # for a missing segment, so that time alone changes the next round
 
     def run(self, advance: Advance = unwatched, verify: bool = False) -> Round:
         """With `verify`, checks every note against its key, even if the log looks unchanged."""
-        busy = "Another sync round of this memory is still running. Try again later."
-        self._memory.refresh(despite_damage=True)
-        with locked(f"{self._memory.path}/.sync.lock", ROUND_LOCK_SECONDS, busy):
+        with self._locked():
             try:
                 result = self._round(advance, verify)
             except Busy:
@@ -63,6 +63,31 @@ class Replica:
             self._remember(result["problems"])
             return result
 
+    def take_in_all(self, advance: Advance) -> list[str]:
+        """Publishes nothing, and waits for no missing segment. Gives the files left unread."""
+        with self._locked():
+            self._adapt_to_folder_and_release()
+            self._catch_up()
+            seen = self._survey()
+            intake = Intake(self._ledger, self._capture, self._folder, advance, waits=False)
+            intake.take_all(seen, self._clock())
+            seen, own = survey(self._folder, self._state), self._state.meta.machine
+        theirs = [found for found in seen.segments if found.header.machine != own]
+        return [*seen.rejected, *(found.name for found in theirs if found.taken == UNREAD)]
+
+    def _locked(self) -> AbstractContextManager[int]:
+        busy = "Another sync round of this memory is still running. Try again later."
+        self._memory.refresh(despite_damage=True)
+        return locked(f"{self._memory.path}/.sync.lock", ROUND_LOCK_SECONDS, busy)
+
+    def _survey(self) -> Survey:
+        seen = survey(self._folder, self._state)
+        if has_foreign_segment(self._state, seen):
+            with changing(self._memory):
+                self._ledger.start_afresh()
+            seen = survey(self._folder, self._state)
+        return seen
+
     def _round(self, advance: Advance, verify: bool) -> Round:
         ledger, folder, now = self._ledger, self._folder, self._clock()
         folder.require_mounted()
@@ -70,11 +95,7 @@ class Replica:
         if verify:
             self._capture.verify_next_time()
         self._catch_up()
-        seen = survey(folder, self._state)
-        if has_foreign_segment(self._state, seen):
-            with changing(self._memory):
-                ledger.start_afresh()
-            seen = survey(folder, self._state)
+        seen = self._survey()
         intake = Intake(ledger, self._capture, folder, advance)
         try:
             intake.take_all(seen, now)
@@ -107,13 +128,14 @@ class Replica:
             return self._ledger.position()
 
     def _problems(self, seen: Survey, now: float) -> list[str]:
-        rejected = sorted(seen.rejected.items())
+        rejected = sorted((self._folder.location(name), why) for name, why in seen.rejected.items())
         problems = [f"Rejected {name}: {why}." for name, why in rejected[:_MOST_NAMED]]
         if more := len(rejected[_MOST_NAMED:]):
             problems.append(f"Rejected {counted(more, 'more file')}.")
         for peer in self._state.folder.peers().values():
             if peer.waiting_since is not None and seen.of(peer.id):
                 has_waited = abs(now - peer.waiting_since) >= GAP_WAIT_SECONDS
+                self.is_waiting = self.is_waiting or not has_waited
                 action = "Went on without" if has_waited else "Waiting for"
                 problems.append(f"{action} a missing segment of {harmless(peer.name)} ({peer.id}).")
         if damaged := self._state.meta.damaged.split():

@@ -78,14 +78,11 @@ class Codec:
     def seal(self, header: Header, content: Content) -> tuple[str, bytes]:
         """The segment's id and its bytes."""
         payload = msgpack.packb([self._memory, *header, msgpack.packb(content)])
-        checksum = self._checksum(payload)
-        prefix = _MAGIC + bytes([FORMAT_VERSION]) + (_ENCRYPTED if self._box else _PLAIN)
-        sealed = self._box.encrypt(payload, prefix) if self._box else checksum + payload
-        return checksum.hex(), prefix + sealed
+        return self._checksum(payload).hex(), self.wrap(payload)
 
     def open(self, data: bytes) -> tuple[str, Header, bytes]:
         """The id, the header, and the content for `parse_content`."""
-        payload = self._payload(data)
+        payload = self.unwrap(data)
         fields = _unpacked(payload)
         _require(_has_types(fields, str, str, str, int, list, list, bytes, bytes))
         memory, machine, name, time, start, end, redactions, content = fields
@@ -98,10 +95,20 @@ class Codec:
         header = Header(machine, name, time, Position(*start), Position(*end), redactions)
         return self._checksum(payload).hex(), header, content
 
-    def _payload(self, data: bytes) -> bytes:
+    def disguised(self, name: str) -> str:
+        """For a file's name. With a key, nobody else can tell what it stands for."""
+        return self._checksum(f"name {self._memory} {name}".encode())[:8].hex()
+
+    def wrap(self, payload: bytes) -> bytes:
+        prefix = _MAGIC + bytes([FORMAT_VERSION]) + (_ENCRYPTED if self._box else _PLAIN)
+        if self._box:
+            return prefix + self._box.encrypt(payload, prefix)
+        return prefix + self._checksum(payload) + payload
+
+    def unwrap(self, data: bytes, limit: int = MAX_SEGMENT_BYTES) -> bytes:
         prefix, sealed = data[:_PREFIX_BYTES], data[_PREFIX_BYTES:]
-        if len(data) > MAX_SEGMENT_BYTES:
-            raise BadSegment(f"it is over {MAX_SEGMENT_BYTES >> 20} MiB")
+        if len(data) > limit:
+            raise BadSegment(f"it is over {limit >> 20} MiB")
         if len(prefix) < _PREFIX_BYTES or not prefix.startswith(_MAGIC):
             raise BadSegment("it is not a segment")
         if prefix[-2] > FORMAT_VERSION:

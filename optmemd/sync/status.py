@@ -9,6 +9,7 @@ from optmemd.machine.settings import SyncLink, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.state.folder import Peer
 from optmemd.sync.link import open_folder, warnings_about
+from optmemd.sync.overview import SyncedProject, overview
 from optmemd.sync.replica import machine_name
 from optmemd.sync.survey import yet_to_erase
 
@@ -32,18 +33,24 @@ class SyncStatus(TypedDict):
     conflicts: int
     machines: list[Machine]
     problems: list[str]
+    projects: list[SyncedProject]
 
 
 def sync_status(memory: Memory) -> SyncStatus:
+    """For the global memory, with a line on each project."""
     state, link = memory.state, load_settings().link(memory.path)
     published = min(state.meta.notes_published, memory.log.count)
     machines: list[Machine] = []
     problems: list[str] = []
+    projects: list[SyncedProject] = []
     if link:
         machines = [_this_machine(memory, published), *map(_other, state.folder.peers().values())]
         problems += [f"{name} has yet to erase a redacted note." for name in yet_to_erase(state)]
         problems += _folder_problems(link, memory)
         problems += state.meta.sync_problems.splitlines()
+        listed = overview(memory.path, link.memory)
+        problems += listed.unerased + listed.problems
+        projects = listed.projects
     return {
         "enabled": bool(link),
         "folder": link.folder if link else None,
@@ -52,6 +59,7 @@ def sync_status(memory: Memory) -> SyncStatus:
         "conflicts": state.versions.count_conflicts(),
         "machines": machines,
         "problems": list(dict.fromkeys(problems + warnings_about(memory))),
+        "projects": projects,
     }
 
 

@@ -1,31 +1,73 @@
 """What sync does for a redaction, a check and a repair."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
+from optmemd.machine.disk import Disk
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
+from optmemd.projects.catalog import read_catalog
 from optmemd.sync.folder import Folder
+from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.link import open_folder
+from optmemd.sync.projects import ProjectsRound
 from optmemd.sync.publish import bodies_in
 from optmemd.sync.replica import Replica
 from optmemd.sync.segments import BadSegment
-from optmemd.sync.survey import survey
+from optmemd.sync.shelf import ProjectFolder, Shelf
+from optmemd.sync.survey import survey, yet_to_erase
 
 _MOST_NAMED = 20
+_SYNC_IS_OFF = "Sync is off, so the old sync folder keeps it."
+_KEPT_FOR_NOW = "The sync folder keeps it until the next round."
+
+
+class Withdrawal(NamedTuple):
+    unanswered: list[str]  # machines that have yet to erase a removed project
+    problem: str | None  # why the folder keeps it for now
 
 
 def publish_redaction(memory: Memory) -> str | None:
     """Gives the reason if the folder keeps the text for now."""
     try:
-        if folder := _folder(memory):
-            Replica(memory, folder).run()
+        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+            _run(memory, folder)
         elif memory.state.meta.memory:
-            return "Sync is off, so the old sync folder keeps it."
+            return _SYNC_IS_OFF
     except (MemoError, OSError) as error:
-        return f"The sync folder keeps it until the next round. {error}"
+        return f"{_KEPT_FOR_NOW} {error}"
     return None
+
+
+def machines_yet_to_erase(memory: Memory) -> list[str]:
+    """Those whose part of the folder may still hold a redacted text, as last seen."""
+    if not memory.root or not (link := load_settings().link(memory.root)):
+        return memory.even_without_state(lambda: yet_to_erase(memory.state))
+    outcomes = Journal(memory.root, link.memory).projects
+    return list(outcomes.get(os.path.basename(memory.path), Outcome()).unerased)
+
+
+def publish_now(memory: Memory) -> None:
+    with suppress(MemoError, OSError):  # the next round does it, or says why not
+        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+            _run(memory, folder)
+
+
+def publish_withdrawal(global_memory: Memory, project_id: str) -> Withdrawal:
+    """Of a project that was just removed or made private."""
+    root = global_memory.path
+    try:
+        if not (folder := _linked_folder(root, global_memory.disk)):
+            was_published = project_id in read_catalog(root).published
+            return Withdrawal([], _SYNC_IS_OFF if was_published else None)
+        _run_projects(global_memory, folder, project_id)
+    except (MemoError, OSError) as error:
+        return Withdrawal([], f"{_KEPT_FOR_NOW} {error}")
+    outcome = Journal(root, folder.memory).projects.get(project_id, Outcome())
+    return Withdrawal(list(outcome.unerased), " ".join(outcome.problems) or None)
 
 
 def folder_damage(memory: Memory) -> Iterator[str]:
@@ -45,7 +87,8 @@ def folder_damage(memory: Memory) -> Iterator[str]:
         yield str(error)
         return
     for name, why in sorted(seen.rejected.items())[:_MOST_NAMED]:
-        yield f"{folder.path}/{name}: {why}. Its machine publishes it again; you may delete it."
+        path = f"{folder.path}/{folder.location(name)}"
+        yield f"{path}: {why}. Its machine publishes it again; you may delete it."
 
 
 def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, bytes]:
@@ -57,10 +100,40 @@ def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, bytes]:
 
 def refill_after_repair(memory: Memory) -> None:
     with suppress(MemoError, OSError):  # the check that follows names it
-        if folder := _folder(memory):
-            Replica(memory, folder).run(verify=True)
+        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+            _run(memory, folder, verify=True)
+
+
+def _run(memory: Memory, folder: Folder, verify: bool = False) -> None:
+    if not memory.root:
+        Replica(memory, folder).run(verify=verify)
+        return
+    with Memory(memory.root, memory.disk) as global_memory:
+        global_memory.refresh(despite_damage=True)
+        _run_projects(global_memory, folder, os.path.basename(memory.path), verify)
+    memory.refresh()
+
+
+def _run_projects(
+    global_memory: Memory, folder: Folder, project_id: str, verify: bool = False
+) -> None:
+    """Raises what went wrong for this project, or for one that was merged into it."""
+    projects = ProjectsRound(global_memory, folder)
+    projects.run([project_id] if verify else [])
+    catalog = read_catalog(global_memory.path)
+    for failed_id, failure in projects.failures.items():
+        if catalog.survivor(failed_id) == catalog.survivor(project_id):
+            raise failure
 
 
 def _folder(memory: Memory) -> Folder | None:
-    link = load_settings().link(memory.path)
-    return open_folder(link, memory.disk) if link else None
+    """The part of the folder that has this memory's segments."""
+    folder = _linked_folder(memory.root or memory.path, memory.disk)
+    if folder and memory.root:
+        return ProjectFolder(Shelf(folder), os.path.basename(memory.path))
+    return folder
+
+
+def _linked_folder(root: str, disk: Disk) -> Folder | None:
+    link = load_settings().link(root)
+    return open_folder(link, disk) if link else None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from optmemd.commands.conflicts import Resolved
     from optmemd.commands.sync import Started
     from optmemd.sync.conflicts import Conflict
-    from optmemd.sync.replica import Round
+    from optmemd.sync.rounds import FullRound
     from optmemd.sync.status import SyncStatus
 
 
@@ -38,13 +38,14 @@ def started(result: Started, wording: Wording) -> str:
     return "\n".join(lines)
 
 
-def finished(result: Round, wording: Wording) -> str:
+def finished(result: FullRound, wording: Wording) -> str:
     summary = (
         f"Took in {counted(result['notes_in'], 'note')} and "
         f"{counted(result['summaries_in'], 'summary', 'summaries')}. "
         f"Published {counted(result['notes_out'], 'note')}."
     )
-    return "\n".join([summary, *result["problems"], *_conflict_count(result["conflicts"], wording)])
+    counts = _conflict_counts(result["conflicts"], result["project_conflicts"], wording)
+    return "\n".join([summary, *result["problems"], *counts])
 
 
 def status(result: SyncStatus, wording: Wording) -> str:
@@ -60,7 +61,16 @@ def status(result: SyncStatus, wording: Wording) -> str:
             state += ", a segment awaited"
         notes = counted(machine["notes"], "note")
         lines.append(f"  {harmless(machine['name'])} ({machine['id']}): {notes}, {state}")
-    return "\n".join([*lines, *result["problems"], *_conflict_count(result["conflicts"], wording)])
+    if projects := result["projects"]:
+        private = sum(project["private"] for project in projects)
+        unpublished = counted(sum(project["unpublished"] for project in projects), "note")
+        lines.append(
+            f"Projects: {len(projects) - private} synced, {private} private, "
+            f"{unpublished} unpublished."
+        )
+    in_projects = sum(project["conflicts"] for project in projects)
+    counts = _conflict_counts(result["conflicts"], in_projects, wording)
+    return "\n".join([*lines, *result["problems"], *counts])
 
 
 def conflicts(result: list[Conflict], wording: Wording) -> str:
@@ -70,7 +80,11 @@ def conflicts(result: list[Conflict], wording: Wording) -> str:
         for version in conflict["versions"]:
             origin = harmless(version["machine"]) + (", shown" if version["shown"] else "")
             lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
-    advice = f'Settle one with: {wording.memo} resolve a-b --keep N, or resolve a-b "<your line>"'
+    block = "NAME:a-b" if any(":" in conflict["block"] for conflict in result) else "a-b"
+    advice = (
+        f"Settle one with: {wording.memo} resolve {block} --keep N, "
+        f'or resolve {block} "<your line>"'
+    )
     return "\n".join([*lines, advice]) if lines else "No conflicts."
 
 
@@ -78,5 +92,9 @@ def resolved(result: Resolved, wording: Wording) -> str:
     return f"{result['block']} resolved: {harmless(result['text'])}"
 
 
-def _conflict_count(count: int, wording: Wording) -> list[str]:
-    return [f"{counted(count, 'conflict')}. {wording.run('conflicts')}"] if count else []
+def _conflict_counts(count: int, in_projects: int, wording: Wording) -> list[str]:
+    lines = [f"{counted(count, 'conflict')}. {wording.run('conflicts')}"] if count else []
+    if in_projects:
+        advice = wording.run("conflicts --all")
+        lines.append(f"{counted(in_projects, 'conflict')} in projects. {advice}")
+    return lines

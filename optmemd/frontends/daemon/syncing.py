@@ -1,11 +1,13 @@
 """Runs a sync round when the store or the folder changes, and now and then regardless."""
 
 import os
+from functools import partial
 
 import trio
 
 from optmemd.core.errors import MemoError
 from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
+from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink
 from optmemd.memory.memory import Memory
 
@@ -21,7 +23,12 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
 
     while True:
         watched = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
-        async with watching(path, changed, is_memory_file), watching(link.folder, changed):
+        async with (
+            # Not recursive: a project's writer rings the bell, so no project needs a watch.
+            watching(path, changed, partial(_matters, path), recursive=False),
+            watching(f"{path}/TREE", changed, recursive=False),
+            watching(link.folder, changed),
+        ):
             current = watched
             while current == watched:  # a watch ends silently when its folder is replaced
                 if verify := trio.current_time() - verified > VERIFY_SECONDS:
@@ -35,22 +42,26 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
                 current = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
 
 
+def _matters(store: str, path: str) -> bool:
+    return is_memory_file(path) or path == paths.bell(store)
+
+
 def _round(path: str, link: SyncLink, verify: bool) -> bool:
     from optmemd.sync.link import open_folder
-    from optmemd.sync.replica import Replica
+    from optmemd.sync.rounds import full_round
 
     with Memory(path) as memory:
         try:
-            Replica(memory, open_folder(link, memory.disk)).run(verify=verify)
+            finished = full_round(memory, open_folder(link, memory.disk), verify=verify)
         except (MemoError, OSError):  # the replica has kept it for memo status
             return False
-    return True
+    return not finished.was_held_up
 
 
 def _inodes(path: str, link: SyncLink) -> list[tuple[int, int] | None]:
     """Also tells a recreated folder whose inode number was used again, by its marker."""
     inodes: list[tuple[int, int] | None] = []
-    for name in (path, link.folder, f"{link.folder}/optmem-sync.json"):
+    for name in (path, f"{path}/TREE", link.folder, f"{link.folder}/optmem-sync.json"):
         try:
             status = os.stat(name)
             inodes.append((status.st_ino, 0 if os.path.isdir(name) else status.st_ctime_ns))

@@ -1,0 +1,53 @@
+"""What is kept of the notes of a project whose store is gone. Each set only grows, and syncs.
+
+seen      Whoever removed the project knew of these. Any others were not meant.
+carried   A merge took these to the survivor.
+left      These had been moved to another memory before a merge.
+"""
+
+from collections.abc import Set
+from typing import Literal
+
+from optmemd.core.keys import body_of, digest_of
+from optmemd.machine import paths
+from optmemd.machine.disk import Disk
+from optmemd.memory.memory import Memory
+
+DigestKind = Literal["seen", "carried", "left"]
+DIGEST_KINDS: tuple[DigestKind, ...] = ("seen", "carried", "left")
+SHORT_BYTES = 8  # of each digest
+
+
+def read_digests(root: str, project_id: str, kind: DigestKind) -> set[bytes]:
+    try:
+        with open(_path(root, project_id, kind), "rb") as file:
+            return split(file.read())
+    except FileNotFoundError:
+        return set()
+
+
+def add_digests(
+    root: str, project_id: str, kind: DigestKind, digests: Set[bytes], disk: Disk
+) -> None:
+    """Under the catalog's lock, and before the record that calls for them is saved."""
+    known = read_digests(root, project_id, kind)
+    if not digests <= known:
+        disk.publish(_path(root, project_id, kind), [joined(known | digests)])
+
+
+def digests_by_id(memory: Memory) -> dict[int, bytes]:
+    records = memory.log.file.records(0, memory.log.count)
+    return {n: digest_of(body_of(record, n))[:SHORT_BYTES] for n, record in records}
+
+
+def joined(digests: Set[bytes]) -> bytes:
+    return b"".join(sorted(digests))
+
+
+def split(data: bytes) -> set[bytes]:
+    starts = range(0, len(data) - SHORT_BYTES + 1, SHORT_BYTES)
+    return {data[start : start + SHORT_BYTES] for start in starts}
+
+
+def _path(root: str, project_id: str, kind: DigestKind) -> str:
+    return f"{paths.projects(root)}/{project_id}.{kind}"

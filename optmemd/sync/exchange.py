@@ -1,0 +1,71 @@
+"""Merges the folder's listings into the catalog, and leaves the folder with the result."""
+
+from optmemd.projects.catalog import Catalog, read_catalog
+from optmemd.projects.digests import DigestKind, add_digests, read_digests
+from optmemd.projects.merging import mark_twins_merged, spread_privacy
+from optmemd.projects.records import Record
+from optmemd.projects.removal import spread_removals
+from optmemd.projects.stores import is_private
+from optmemd.projects.tidying import reorganising
+from optmemd.sync.listings import Listing, Listings, read_listings, write_listing
+from optmemd.sync.shelf import NAME, Shelf
+
+
+def exchange_catalog(root: str, shelf: Shelf) -> list[str]:
+    """Gives the problems. The folder may hang, so it is never touched under the catalog's lock."""
+    found, disk = read_listings(shelf), shelf.folder.disk
+    with reorganising(root, disk) as catalog:
+        for record, digests in found.readable.values():
+            for kind in digests:
+                add_digests(root, record.id, kind, digests[kind], disk)
+            catalog.adopt(record)
+        spread_removals(catalog, disk)
+        mark_twins_merged(catalog)
+        spread_privacy(catalog)
+        known = {each for each in catalog.records if shelf.knows(each) or is_shared(catalog, each)}
+        catalog.published += sorted(known - set(catalog.published))
+    catalog = read_catalog(root)
+    for project_id in catalog.published:
+        if listing := _to_publish(catalog, project_id):
+            _replace_listings(shelf, listing, found)
+    remaining = shelf.all_files("listing")
+    rejected = [(file, why) for file, why in found.rejected.items() if file in remaining]
+    return [f"Rejected {NAME}/{file.name}: {why}." for file, why in rejected]
+
+
+def is_shared(catalog: Catalog, project_id: str) -> bool:
+    """Its notes, or those of the project that it was merged into, go to the folder."""
+    survivor = catalog.survivor(project_id)
+    if not survivor or not catalog.records[survivor].name:
+        return False
+    return not (catalog.records[survivor].is_private or is_private(catalog.project(survivor).store))
+
+
+def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:
+    """None for one that is private on this machine alone: the others list it."""
+    record, survivor = catalog.records[project_id], catalog.survivor(project_id)
+    kinds: list[DigestKind]
+    if record.is_removed:
+        kinds = ["seen"]
+    elif survivor and catalog.records[survivor].is_private:
+        record, kinds = Record(project_id, privacy_clock=record.privacy_clock), []
+    elif is_shared(catalog, project_id):
+        kinds = ["carried", "left"] if record.merged_into else []
+    else:
+        return None
+    digests = {kind: read_digests(catalog.root, project_id, kind) for kind in kinds}
+    return Listing(record, {kind: each for kind, each in digests.items() if each})
+
+
+def _replace_listings(shelf: Shelf, listing: Listing, found: Listings) -> None:
+    """Any machine deletes a listing that it has merged into a later one."""
+    files = shelf.files_of(listing.record.id, "listing")
+    if listing not in map(found.readable.get, files):
+        write_listing(shelf, listing)
+    hides_name = not listing.record.name
+    for file in files:
+        if file in found.readable:
+            if found.readable[file] != listing:
+                shelf.remove(file)
+        elif hides_name or file.owner == shelf.owner:  # torn, or left by a crash
+            shelf.remove(file)
