@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, line_bytes
@@ -70,17 +71,20 @@ def within_bytes(section: Section, limit: int) -> None:
 def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Line] | None:
     """A binary search over the number of lines, which starts with the most."""
     memory, count, most = section.memory, section.count, section.most_lines
+    limit = memory.config.entry_chars
 
     @cache
     def measured(tile: Block) -> tuple[Line, int]:
-        (line,) = _lines(memory, [tile])
+        line = shown_line(memory, tile, limit)
         return line, line_bytes(line)
 
     low, high = min(count.bit_count() + len(pins), most), most
     budget, best = most, None
     while low <= high:
         shown = _with_newest_note(*layout(count, budget, pins), most)
-        if sum(measured(tile)[1] for tile in shown) <= room:
+        # Newest first, since coarser tilings share those. No line past the room is read.
+        sizes = (measured(tile)[1] for tile in reversed(shown))
+        if all(used <= room for used in accumulate(sizes, initial=0)):
             low, best = budget + 1, shown
         else:
             high = budget - 1

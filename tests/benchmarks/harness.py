@@ -42,9 +42,11 @@ def write_store(folder, count):
     os.sync()
 
 
-def timed(command, env):
+def timed(command, env, stdin=None):
     """Milliseconds for one whole process."""
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    if stdin:
+        quiet.append((os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0))
     command = [str(word) for word in command]
     started = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(command[0], command, env, file_actions=quiet), 0)
