@@ -40,6 +40,12 @@ def check(context: Context, repair: bool = False) -> Checked:
     projects = {
         str(each.project): _check_project(each, repair) for each in project_memories(context)
     }
+    for project in projects.values():  # a sync folder that is gone is told of once
+        project["damage"] = [
+            each
+            for each in project["damage"]
+            if each["part"] != "sync" or each not in own["damage"]
+        ]
     found = overview(context)
     own["damage"] += [Damage(part="projects", message=message) for message in found.damage]
     if own["repairs"] is not None:
@@ -50,7 +56,10 @@ def check(context: Context, repair: bool = False) -> Checked:
 def _check_project(memory: Memory, repair: bool) -> CheckedMemory:
     """One that cannot even be opened must not hide the state of the others."""
     try:
-        return _check(memory, repair)
+        checked = _check(memory, repair=False)
+        if not repair:
+            return checked
+        return _check(memory, repair) if checked["damage"] else {**checked, "repairs": []}
     except (MemoError, OSError) as error:
         damage = Damage(part="projects", message=str(explained(error, memory.path)))
         return {"memories": 0, "repairs": [] if repair else None, "damage": [damage], "secrets": []}

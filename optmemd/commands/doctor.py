@@ -48,7 +48,8 @@ def doctor(context: Context) -> list[Finding]:
     for area, check in checks.items():
         try:
             for level, message, fix in check(context):
-                findings.append({"area": area, "level": level, "message": message, "fix": fix})
+                if level == "ok" or all(finding["message"] != message for finding in findings):
+                    findings.append({"area": area, "level": level, "message": message, "fix": fix})
         except (MemoError, OSError) as error:
             fix = f"memo {getattr(error, 'run', None) or 'check'}"
             if all(finding["message"] != str(error) for finding in findings):

@@ -52,6 +52,8 @@ def status(context: Context) -> Status:
     health = read_health(settings) if settings.summarizer_backend else None
     problems = [str(problem) for problem in (host.daemon_problem, settings.problem) if problem]
     problems += _problems_of(memory, settings, health)
+    if link and memory.project:
+        problems += memory.state.meta.sync_problems.splitlines()
     summarizer = summarizer_state(settings)
     if summarizer and (halted := summarizer["halted"]):
         problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
@@ -83,7 +85,7 @@ def summarizer_state(settings: Settings) -> Summarizer | None:
 def _problems_of(memory: Memory, settings: Settings, health: Health | None) -> list[str]:
     problems = [str(memory.state_fault)] if memory.state_fault else []
     problems += problems_with_corrections(memory)
-    if settings.link(memory.root or memory.path):
+    if settings.link(memory.path):
         problems += filter(None, memory.state.meta.sync_problems.splitlines())
     if health and not health.halted_because(settings):
         given_up = map(Block.parse, health.given_up_in(memory.path))
@@ -114,4 +116,9 @@ def _projects(
             cause = explained(error, memory.path)
             its_problems = [f"{cause} Run: memo check --repair --project {memory.project}"]
         problems += [f"{memory.project}: {problem}" for problem in its_problems]
+    if totals["count"] and (link := settings.link(context.library.root)):
+        from optmemd.sync.overview import overview as sync_overview
+
+        of_sync = sync_overview(context.library.root, link.memory).problems
+        problems += [each for each in of_sync if each not in (*found.damage, *found.notices)]
     return (totals if totals["count"] or totals["damaged"] else None), problems

@@ -69,14 +69,14 @@ def unlinked_id(catalog: Catalog, place: Place) -> str | None:
 
 def _adopted(catalog: Catalog, place: Place) -> str | None:
     """A repair adopts a store without keys, but its id was made from the first that it had."""
-    if all(record.keys or record.is_removed for record in catalog.records.values()):
+    adopted = {record.id for record in catalog.records.values() if record.name and not record.keys}
+    if not adopted:
         return None
     commit = first_commit(place.repository) if place.repository else None
     keys = [own_key(place), f"commit:{commit}", path_key(place.root)]
     for key, generation in product(keys, range(len(catalog.records))):
-        record = catalog.records.get(id_for(key, generation))
-        if record and not record.keys and not record.is_removed:
-            return catalog.survivor(record.id)
+        if (project_id := id_for(key, generation)) in adopted:
+            return catalog.survivor(project_id)
     return None
 
 

@@ -106,3 +106,24 @@ def test_view_shows_the_project(direct, stores, shop):
         page = Path(direct.json("view", *flags, cwd=shop)["path"]).read_text()
         assert '"project":"shop"' in page and "written in shop" in page and "ledger" not in page
     assert "in the store" in direct.fails("view", "--project=shop", "--output", direct.log)
+
+
+def test_a_projects_sync_problem_is_reported_and_a_lost_folder_only_once(direct, stores, folder):
+    direct("sync", "init", folder)
+    reports(direct, 0)
+    for segment in folder.glob("projects-1/*"):
+        segment.write_bytes(segment.read_bytes()[:-9] + bytes(9))
+    assert "shop: " in direct.run("check").stdout
+    (folder / "projects-1").rename(folder / "elsewhere"), (folder / "projects-1").touch()
+    direct.run("sync", "now")
+    assert "projects-1" in direct("status")
+    shutil.rmtree(folder)
+    assert direct.run("check").stdout.count("\n") == 1
+
+
+def test_a_project_that_another_machine_keeps_private_is_not_taken_for_adopted(pair, api):
+    first, second = pair
+    project_of(first, api), first("sync", "now"), first("projects", "private", "ledger-api")
+    first("sync", "now"), second("sync", "now")
+    assert project_of(second, api) == "ledger-api"
+    assert [each["private"] for each in second.json("projects")] == [True]
