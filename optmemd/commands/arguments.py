@@ -125,10 +125,11 @@ def _command_name(argv: list[str]) -> str:
         raise HelpWanted(" ".join(argv[1:3]))
     if argv[0] == "--version":
         raise HelpWanted(argv[0])
-    for name in (" ".join(argv[:2]), argv[0]):
-        if name in COMMANDS:
-            return name
+    if (name := " ".join(argv[:2])) in COMMANDS:
+        return name
     actions = [name.split()[1] for name in COMMANDS if name.startswith(f"{argv[0]} ")]
+    if argv[0] in COMMANDS and not (actions and argv[1][:1] != "-"):
+        return argv[0]
     if not actions:
         raise MemoError(f"There is no command {quoted(argv[0])}.", "--help")
     if any(word in HELP_FLAGS for word in argv):

@@ -47,6 +47,8 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
     before = here(context._replace(request=context.request._replace(cwd=path))).project
     project, is_new = registering.link(library.root, name, place, library.disk, new)
     which = "the new project" if is_new else "the project"
+    if is_private(project.store):
+        which = which.replace("project", "private project")
     report = [f"{harmless(place.folder)}, and all below it, now belongs to {which} {project.name}."]
     if before and before != project and count_notes(before.store):
         report.append(
@@ -76,6 +78,10 @@ def private(context: Context, name: str = "", off: bool = False) -> list[str]:
 
 def remove(context: Context, name: str, yes: bool = False) -> list[str]:
     project = named(context, name)
+    if read_catalog(context.library.root).names[name.lower()] != project.id:
+        raise MemoError(
+            f"{name} was merged into {project.name}, and can only be removed with it, by that name."
+        )
     what = _what_goes(context, project)
     if not yes:
         _confirm(what, project)

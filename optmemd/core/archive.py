@@ -59,6 +59,7 @@ class ProjectEntry(TypedDict):
     type: Literal["project"]
     record: dict[str, Any]
     folder: str | None
+    merged: list[dict[str, Any]]  # the records of those merged into it, whose names stay taken
 
 
 class EndOfProjects(TypedDict):

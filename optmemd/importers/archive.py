@@ -68,7 +68,8 @@ class _Reader:
 def _with_projects(reader: _Reader, check_text: Callable[[str], object]) -> Export:
     export = Export(_archive(reader.next_entry(), reader, check_text), [])
     while (entry := reader.next_entry())["type"] == "project":
-        project = ProjectEntry(type="project", record=dict(entry["record"]), folder=entry["folder"])
+        record, merged = dict(entry["record"]), list(map(dict, entry["merged"]))
+        project = ProjectEntry(type="project", record=record, folder=entry["folder"], merged=merged)
         export.projects.append((project, _archive(reader.next_entry(), reader, check_text)))
     _require(entry["type"] == "end-of-projects" and entry["projects"] == len(export.projects))
     return export

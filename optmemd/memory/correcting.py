@@ -94,6 +94,9 @@ def require_readable(memory: Memory, note_id: int) -> None:
 
 
 def _require_standing(memory: Memory, note_id: int) -> None:
+    if note_id in memory.corrections.moved:
+        message = f"#{memory.id_of(note_id)} was moved to another memory. Correct it there."
+        raise MemoError(message, "search --all WORDS")
     if successors := memory.corrections.successors.get(note_id):
         old, new = memory.id_of(note_id), memory.id_of(successors[-1])
         raise MemoError(f"#{old} is already replaced by #{new}. Correct that one.", f"show {old}")

@@ -4,7 +4,7 @@ from optmemd.core.archive import ProjectEntry
 from optmemd.projects.catalog import Catalog
 from optmemd.projects.library import Library, Project
 from optmemd.projects.merging import mark_twins_merged
-from optmemd.projects.records import checked_record
+from optmemd.projects.records import Record, checked_record
 from optmemd.projects.stores import is_private
 from optmemd.projects.tidying import reorganising
 
@@ -26,6 +26,11 @@ def entry_for(catalog: Catalog, project: Project) -> ProjectEntry:
         "type": "project",
         "record": record._asdict(),
         "folder": catalog.folders.get(project.id),
+        "merged": [
+            Record(each.id, names[-1], former_names=tuple(names[:-1]))._asdict()
+            for each in parts
+            if each.id != project.id and (names := catalog.names_of(each.id))
+        ],
     }
 
 
@@ -34,11 +39,19 @@ def adopt_entries(library: Library, entries: list[ProjectEntry]) -> list[Project
     records = [checked_record(entry["record"]) for entry in entries]
     if any(record.is_removed or record.merged_into or not record.name for record in records):
         raise ValueError("an export holds only projects that exist")
+    merged = [
+        checked_record(fields)._replace(merged_into=record.id, is_removed=False)
+        for record, entry in zip(records, entries, strict=True)
+        for fields in entry["merged"]
+    ]
     with reorganising(library.root, library.disk) as catalog:
         for record, entry in zip(records, entries, strict=True):
             catalog.adopt(record)
             if isinstance(entry["folder"], str) and catalog.survivor(record.id):
                 catalog.folders.setdefault(record.id, entry["folder"])
+        for record in merged:
+            if record.id not in catalog.records and catalog.survivor(record.merged_into):
+                catalog.adopt(record)
         mark_twins_merged(catalog)
         survivors = [catalog.survivor(record.id) for record in records]
         return [catalog.project(survivor) if survivor else None for survivor in survivors]

@@ -7,6 +7,7 @@ from optmemd.core.names import MAX_NAME_CHARS, SCOPES, is_project_name, name_fro
 from optmemd.core.text import quoted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
+from optmemd.projects import stores
 from optmemd.projects.catalog import Catalog, editing
 from optmemd.projects.library import Project
 from optmemd.projects.places import Place, inner_key, linked_id, own_key, path_key, project_at
@@ -94,15 +95,34 @@ def link(root: str, name: str, place: Place, disk: Disk, is_new: bool) -> tuple[
                 f"There is no project {quoted(name)}. Did you mean {' or '.join(near)}? To start "
                 "one of that name, add --new."
             )
+        private = _private_project_within(catalog, place)
         if is_known:
             project = catalog.named(name)
         else:
-            project = add_project(catalog, f"name:{_checked_name(name)}", name.lower(), disk)
+            key = f"name:{_checked_name(name)}"
+            project = add_project(catalog, key, name.lower(), disk, is_private=bool(private))
+        if private and not stores.is_private(project.store):
+            raise MemoError(
+                f"{private.name} is private, and its folder's notes would go to {project.name}, "
+                "which is not. Make both the same first.",
+                f"projects private {project.name}",
+            )
         clock = 1 + max(at for each in catalog.records.values() for at in [0, *each.keys.values()])
         record = catalog.records[project.id]
         catalog.put(record._replace(keys={**record.keys, **dict.fromkeys(keys, clock)}))
         catalog.folders.setdefault(project.id, place.folder)
         return project, not is_known
+
+
+def _private_project_within(catalog: Catalog, place: Place) -> Project | None:
+    """One whose folder a link would take over."""
+    inside = [
+        project
+        for project in catalog.projects()
+        if f"{catalog.folders.get(project.id, '')}/".startswith(f"{place.folder}/")
+    ]
+    affected = filter(None, [project_at(catalog, place), *inside])
+    return next((project for project in affected if stores.is_private(project.store)), None)
 
 
 def _keys_to_link(catalog: Catalog, place: Place) -> list[str]:

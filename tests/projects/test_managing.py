@@ -173,3 +173,24 @@ def test_an_export_of_all_moves_everything(direct, new_machine, release, api, sh
     assert "Left out ledger" in other("import", "-", stdin=export)
     assert "Upgrade" in new_machine(program=release).init().fails("import", "-", stdin=export)
     assert json.loads(direct("export", "--json").splitlines()[0])["version"] == 1
+
+
+def test_a_merged_name_removes_nothing_and_stays_taken_after_an_import(
+    direct, new_machine, api, shop
+):
+    project_of(direct, api), project_of(direct, shop)
+    direct("projects", "merge", "shop", "ledger-api")
+    assert "merged into ledger-api" in direct.fails("projects", "remove", "shop", "--yes")
+    other = new_machine().init()
+    other("import", "-", stdin=direct("export", "--json", "--all"))
+    assert other.json("projects")[0]["former_names"] == ["shop"]
+    assert "merged into ledger-api" in other.fails("show", "shop:0")
+    assert "takes one of: rename" in other.fails("projects", "renam", "a", "b")
+
+
+def test_a_link_keeps_a_private_folder_private(direct, api, shop):
+    (api / "part").mkdir()
+    direct("projects", "private", cwd=api), project_of(direct, shop)
+    assert "is private" in direct.fails("projects", "link", "shop", api)
+    assert "new private project" in direct("projects", "link", "billing", api / "part")
+    assert "new private project" in direct("projects", "link", "work", api.parent)

@@ -47,7 +47,8 @@ def wake(result: Wake, wording: Wording) -> str:
         count += global_count
     lines += result["notices"]
     if not count:
-        how = "the note tool" if wording.has_tools else f'{wording.memo} note "<a lasting fact>"'
+        note = "note --here" if "--here" in wording.request.argv else "note"
+        how = "the note tool" if wording.has_tools else f'{wording.memo} {note} "<a lasting fact>"'
         lines.append(f"No memories yet. Record the first with: {how}")
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
