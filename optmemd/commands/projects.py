@@ -47,6 +47,8 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
     before = here(context._replace(request=context.request._replace(cwd=path))).project
     project, is_new = registering.link(library.root, name, place, library.disk, new)
     which = "the new project" if is_new else "the project"
+    if is_private(project.store):
+        which = which.replace("project", "private project")
     report = [f"{harmless(place.folder)}, and all below it, now belongs to {which} {project.name}."]
     if before and before != project and count_notes(before.store):
         report.append(
@@ -70,11 +72,16 @@ def private(context: Context, name: str = "", off: bool = False) -> list[str]:
     managing.set_private(context.library, project, not off)
     if off:
         return [f"{project.name} is no longer private on this machine."]
-    return [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+    report = [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+    return report + _withdraw_from_sync(context, project)
 
 
 def remove(context: Context, name: str, yes: bool = False) -> list[str]:
     project = named(context, name)
+    if read_catalog(context.library.root).names[name.lower()] != project.id:
+        raise MemoError(
+            f"{name} was merged into {project.name}, and can only be removed with it, by that name."
+        )
     what = _what_goes(context, project)
     if not yes:
         _confirm(what, project)
@@ -83,7 +90,18 @@ def remove(context: Context, name: str, yes: bool = False) -> list[str]:
         f"Erased {what}.",
         "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
         "version history, and notes in other memories that speak of it.",
+        *_withdraw_from_sync(context, project),
     ]
+
+
+def _withdraw_from_sync(context: Context, project: Project) -> list[str]:
+    from optmemd.sync.upkeep import publish_withdrawal
+
+    unanswered, problem = publish_withdrawal(context.library.global_memory, project.id)
+    report = [problem] if problem else []
+    if unanswered:
+        report.append(f"These machines keep it until they sync: {', '.join(unanswered)}.")
+    return report
 
 
 def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:

@@ -241,7 +241,7 @@ COMMANDS = {
         "list what machines summarised or amended differently",
         "conflicts:conflicts",
         "sync:conflicts",
-        scope="one",
+        scope="many",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, block_of, line_bytes
@@ -94,7 +95,9 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
     budget, best = most, None
     while low <= high:
         shown = _with_newest_note(section, layout(section.timeline, budget, pins))
-        if sum(measured(tile)[1] for tile in shown) <= room:
+        # Newest first, since coarser tilings share those. No line past the room is read.
+        sizes = (measured(tile)[1] for tile in reversed(shown))
+        if all(used <= room for used in accumulate(sizes, initial=0)):
             low, best = budget + 1, shown
         else:
             high = budget - 1
