@@ -108,7 +108,7 @@ def _project(memory: Memory) -> Findings:
         memory.require_state()
         for problem in problems_with_corrections(memory):
             yield "problem", problem, "memo check --repair"
-        if conflicts := memory.state.versions.count_conflicts():
+        if conflicts := memory.count_conflicts():
             yield "advice", f"{counted(conflicts, 'conflict')}.", "memo conflicts"
     except (MemoError, OSError) as error:
         yield "problem", str(explained(error, memory.path)), "memo check --repair"

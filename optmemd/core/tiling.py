@@ -1,6 +1,7 @@
 """Which blocks a wake shows, and where a long wake is cut into parts."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from heapq import heappop, heappush
 
@@ -40,6 +41,30 @@ def tiling_by_age(count: int, budget: int, age: Age) -> tuple[Block, ...]:
     tiles = _split_newest_first(coarsest(count), budget, age, most_notes=in_full)
     tiles = _split_coarsest_first(tiles, budget, age)
     return _by_id(_split_newest_first(tiles, budget, age, most_notes=budget))
+
+
+def without_gone(tiles: Sequence[Block], gone: Sequence[int], age: Age) -> Sequence[Block]:
+    """Leaves out the notes in `gone`, which is sorted. Their lines go to the coarsest tiles."""
+    if not gone:
+        return tiles
+
+    def rest_of(blocks: Iterable[Block]) -> list[Block]:
+        return [b for b in blocks if bisect_left(gone, b.end) - bisect_left(gone, b.first) < b.size]
+
+    def coarseness(tile: Block) -> float:
+        return tile.size / (age(tile) + tile.size)
+
+    kept: list[Block] = []
+    heap = sorted((-coarseness(tile), tile) for tile in rest_of(tiles))
+    while heap:
+        _, tile = heappop(heap)
+        halves = rest_of(tile.halves()) if tile.size > 1 else []
+        if halves and len(kept) + len(heap) + len(halves) <= len(tiles):
+            for half in halves:
+                heappush(heap, (-coarseness(half), half))
+        else:
+            kept.append(tile)
+    return _by_id(kept)
 
 
 def _split_newest_first(tiles: list[Block], budget: int, age: Age, most_notes: int) -> list[Block]:

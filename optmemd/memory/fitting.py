@@ -7,7 +7,7 @@ from itertools import accumulate
 from optmemd.core.blocks import Block
 from optmemd.core.lines import Line, block_of, line_bytes
 from optmemd.core.text import MAX_TEXT_BYTES, clipped
-from optmemd.core.tiling import coarsest
+from optmemd.core.tiling import coarsest, without_gone
 from optmemd.memory.budgets import Budget
 from optmemd.memory.layout import Layout, fitting_pins, layout, wake_layout
 from optmemd.memory.memory import Memory
@@ -31,6 +31,7 @@ class Section:
         self.most_bytes = 0  # of the last fit; 0 for any number
         self.is_hook = is_hook
         self.timeline = memory.store.dates.timeline(count)
+        self.moved = sorted(note_id for note_id in memory.corrections.moved if note_id < count)
         self.lines: list[Line] = []
         self.notices: list[str] = []
 
@@ -41,7 +42,7 @@ class Section:
     @property
     def is_whole(self) -> bool:
         """More bytes would show no more."""
-        return len(self.lines) >= min(self.count, self.most_lines)
+        return len(self.lines) >= min(self.count - len(self.moved), self.most_lines)
 
 
 def within_lines(section: Section) -> None:
@@ -94,7 +95,7 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
     low, high = min(count.bit_count() + len(pins), most), most
     budget, best = most, None
     while low <= high:
-        shown = _with_newest_note(section, layout(section.timeline, budget, pins))
+        shown = _with_newest_note(section, layout(section.timeline, budget, pins, section.moved))
         # Newest first, since coarser tilings share those. No line past the room is read.
         sizes = (measured(tile)[1] for tile in reversed(shown))
         if all(used <= room for used in accumulate(sizes, initial=0)):
@@ -138,6 +139,7 @@ def _with_newest_note(section: Section, chosen: Layout) -> list[Block]:
             break
         position = tiles.index(newest)
         tiles[position : position + 1] = newest.halves()
+    tiles = list(without_gone(tiles, section.moved, section.timeline.age))
     return [pin for pin in sorted(pins) if pin not in tiles] + tiles
 
 

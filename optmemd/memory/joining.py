@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from optmemd.core.blocks import Block, level_sizes
+from optmemd.core.lines import WITHDRAWN
 from optmemd.memory.lines import LARGEST_JOIN, as_stored_join, texts_on_one_line
 from optmemd.memory.memory import Memory
 
@@ -11,7 +12,13 @@ _MOST_AT_ONCE = 20_000  # per hold of the lock
 
 def joined(memory: Memory, block: Block) -> str | None:
     texts = texts_on_one_line(memory, block)
-    return None if texts is None else as_stored_join(texts)
+    if texts is not None:
+        return as_stored_join(texts)
+    if block.size > 2 and memory.corrections.touch(block):
+        older, newer = map(memory.summaries.get, block.halves())
+        if WITHDRAWN in (older, newer):  # all that stands is in the other half
+            return newer if older == WITHDRAWN else older
+    return None
 
 
 def join_any_of(memory: Memory, blocks: Iterable[Block], seconds: float) -> bool:

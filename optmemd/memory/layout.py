@@ -6,6 +6,7 @@ from typing import NamedTuple
 from optmemd.core.blocks import Block
 from optmemd.core.lines import line_bytes
 from optmemd.core.marks import MAX_PINS
+from optmemd.core.tiling import without_gone
 from optmemd.core.timeline import Timeline
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
@@ -28,14 +29,14 @@ def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = No
     return fitting
 
 
-def layout(timeline: Timeline, budget: int, pins: Sequence[Block]) -> Layout:
+def layout(timeline: Timeline, budget: int, pins: Sequence[Block], moved: Sequence[int]) -> Layout:
     """Pins give way only where even the coarsest tiling would leave them no line."""
     count = timeline.count
     pins = [pin for pin in pins if pin.first < count]
     spare = max(budget - count.bit_count(), 0)
     lines = 0
     while True:
-        tiles = timeline.tiling(budget - lines)
+        tiles = without_gone(timeline.tiling(budget - lines), moved, timeline.age)
         outside = [pin for pin in pins if pin not in tiles]
         if len(outside) <= lines or lines == spare:
             return Layout(sorted(outside[:lines]), tiles)
@@ -46,4 +47,5 @@ def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout
     pins = memory.corrections.pins
     budget = memory.config.wake_lines if budget is None else budget
     timeline = memory.store.dates.timeline(count)
-    return layout(timeline, budget, fitting_pins(memory, pins) if pins else [])
+    fitting = fitting_pins(memory, pins) if pins else []
+    return layout(timeline, budget, fitting, sorted(memory.corrections.moved))

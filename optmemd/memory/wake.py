@@ -58,7 +58,11 @@ def _wake(
     memories: Sequence[AsOf], session: Session, part: int, max_bytes: int | None, is_hook: bool
 ) -> Wake:
     config, counts = memories[0].memory.config, list(map(_count, memories))
-    budgets = _shared_lines(config.wake_lines, counts)
+    staying = [
+        max(count - len(memory.corrections.moved), 1 if count else 0)
+        for (memory, _), count in zip(memories, counts, strict=True)
+    ]
+    budgets = _shared_lines(config.wake_lines, staying)
     sections = [
         Section(memory, count, budget, is_hook)
         for (memory, _), count, budget in zip(memories, counts, budgets, strict=True)

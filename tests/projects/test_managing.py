@@ -108,12 +108,12 @@ def test_a_move_takes_dates_and_corrections_and_leaves_no_text(memo, api):
     assert len(memory_lines(preview)) == 4 and contents(memo.store) == before
     assert "#4 is now #ledger-api:3." in memo("move", "--matching", CLIENT, "--here", cwd=api)
     lines = [line.replace(f" {LONG}", "") for line in memory_lines(memo("wake", "--here", cwd=api))]
-    assert lines[5:8] == [
+    assert lines[1:4] == [
         f"#ledger-api:0 2025-03-01 {CLIENT} uses port 1 [replaced by #ledger-api:3]",
         f"#ledger-api:1 2025-04-01 {CLIENT} is wrong [retracted]",
         f"#ledger-api:2 2025-04-01 {CLIENT} has a rule [pinned]",
     ]
-    assert lines[:2] == ["#0 2025-03-01 [moved]", "#1 2025-03-01 I like tabs"]
+    assert lines[0] == "#1 2025-03-01 I like tabs" and "#0 2025-03-01 [moved]" in memo("show", 0)
     assert "moved or erased" in memo.fails("move", 0, "--project", "ledger-api")
     memo("projects", "remove", "ledger-api", "--yes")
     assert traces(memo.home) == []
@@ -149,7 +149,8 @@ def test_a_crash_during_a_move_loses_and_doubles_nothing(direct, api, tmp_path, 
         assert all(text in both for text in ("port 1", "port 2", "is wrong", "has a rule"))
         assert move(store).code == 0
         both = ok(store, "wake", "--project", "ledger-api")
-        assert both.count(CLIENT) == 3 and both.count("[moved]") == 4
+        assert both.count(CLIENT) == 3 and "[moved]" not in both
+        assert all("[moved]" in ok(store, "show", note_id) for note_id in (0, 2, 3, 4))
         assert (
             both.count("[replaced by") == both.count("[pinned]") == both.count("[retracted]") == 1
         )
@@ -194,3 +195,12 @@ def test_a_link_keeps_a_private_folder_private(direct, api, shop):
     assert "is private" in direct.fails("projects", "link", "shop", api)
     assert "new private project" in direct("projects", "link", "billing", api / "part")
     assert "new private project" in direct("projects", "link", "work", api.parent)
+
+
+def test_moved_notes_leave_their_lines_to_those_that_stay(direct, api):
+    direct.fill(f"{'mine' if number % 30 == 0 else 'svc'} {number} {LONG}" for number in range(300))
+    direct("move", "--matching", "svc", "--here", cwd=api), direct("config", "WAKE_LINES=30")
+    for argv in (["wake"], ["wake", "--here"], ["hook", "session-start"]):
+        lines = memory_lines(direct(*argv, cwd=api))
+        assert [line.split()[2] for line in lines if ":" not in line.split()[0]] == ["mine"] * 10
+    assert "[withdrawn]" not in direct("nap")
