@@ -1,11 +1,13 @@
 """nap and forget: ask for summaries to write, store them, or drop one."""
 
+from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.memory import answers as summaries
+from optmemd.memory.offers import Offers, is_eager
 
 
 class Forgot(TypedDict):
@@ -18,7 +20,7 @@ def nap(
 ) -> summaries.Nap:
     if not answers:
         return summaries.ask(context.memory, context.session, batch)
-    return summaries.answer(
+    result = summaries.answer(
         context.memory,
         context.session,
         pairs_in(context, answers),
@@ -26,6 +28,11 @@ def nap(
         wants_batch=batch,
         allow_secret=allow_secret,
     )
+    if context.project and not result["request"] and not is_eager():
+        with suppress(MemoError, OSError):  # a session in a project is shown the global memory too
+            context.library.global_memory.refresh()
+            result["request"] = Offers(context.library.global_memory, context.session).after_note()
+    return result
 
 
 def forget(context: Context, block: str) -> Forgot:

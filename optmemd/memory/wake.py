@@ -134,7 +134,9 @@ def _fill_within(sections: list[Section], max_bytes: int) -> None:
     world, project = sections
     room = max_bytes - _LABEL_BYTES
     within_bytes(world, room // _GLOBAL_SHARE)
-    within_bytes(project, room - world.bytes)
+    # Else each global summary that arrives would change which of the project's are needed.
+    taken = world.bytes if world.is_whole else room // _GLOBAL_SHARE
+    within_bytes(project, room - taken)
     if project.is_whole and not world.is_whole:
         within_bytes(world, max(room - project.bytes, room // _GLOBAL_SHARE))
 

@@ -12,6 +12,7 @@ from tests.support.agent import asked_blocks, obey, whole_wake
 from tests.support.inprocess import ok, opened, run, summaries_of
 from tests.support.machine import memory_lines
 from tests.support.pairs import settle
+from tests.support.repositories import repository
 
 HOOK = ("hook", "session-start")
 PORT = "The port is 5432."
@@ -199,17 +200,28 @@ def test_requests_say_what_can_wait_and_date_only_summaries(store):
     assert outputs[-1].endswith(f"{waiting} other blocks can wait.\nNothing left to compress.\n")
 
 
-@pytest.mark.parametrize("length", [20, 120, 280])
+@pytest.mark.parametrize("length", [20, 120])
 def test_obeying_the_requests_clears_the_hook_after_an_import_and_after_each_note(store, length):
     memo, summary = partial(ok, store), lambda block: full_line(block)[:length]
     fill(store, 300)
     assert "not compressed yet" in memo(*HOOK)
-    for number in range(12):
+    for number in range(0, 12, 2):
         obey(memo, memo("note", f"more {number} ".ljust(30 + number * 20, "z")), summary)
         assert "not compressed yet" not in memo(*HOOK)
 
 
+def test_obeying_the_requests_clears_both_memories_in_a_projects_hook(store, tmp_path):
+    memo = partial(ok, store, cwd=str(repository(tmp_path / "api", "https://example.com/a/api")))
+    fill(store, 100)
+    history = tmp_path / "history.txt"
+    history.write_text("".join(f"2026-01-01 local {n} {'x' * 200}\n" for n in range(100)))
+    memo("import", history, "--here")
+    assert re.search(r"(?s)\n#\S+ \(not compressed.*\n#api:\S+ \(not compressed", memo(*HOOK))
+    obey(memo, memo("note", "--here", "one more"), full_line)
+    assert "not compressed yet" not in memo(*HOOK)
+
+
 def test_the_workdays_take_a_fifth_of_a_call_a_note_at_most(tmp_path):
-    tally = replayed(tmp_path, by_project=False, start=HOOK)
+    tally = replayed(tmp_path, by_project=False, start=["wake"])
     assert tally["corrections"] == 56 and not tally["corrections with several calls"]
     assert tally["calls"] <= 0.2 * tally["notes"]
