@@ -21,7 +21,7 @@ SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
     "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
-    "restore", "pins", "show", "log", "config", "status", "hook session-start",
+    "restore", "pins", "replace", "review", "show", "log", "config", "status", "hook session-start",
 )
 # fmt: on
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.

@@ -26,7 +26,7 @@ _SCOPE_FLAGS = {
     "one": " [--here] [--project NAME] [--global]",
     "many": " [--here] [--project NAME] [--global] [--all]",
 }
-_ID_SLOTS = ("ID", "IDS", "BLOCK")
+_ID_SLOTS = ("ID", "IDS", "BLOCK", "VERDICTS")
 
 
 class Call(NamedTuple):
@@ -100,8 +100,9 @@ def _take_names_from_ids(slots: list[str], words: list[str]) -> list[str | None]
         return []
     names = []
     for position in range(len(words) if "..." in slots[0] else min(len(words), 1)):
-        name, words[position] = split_id(words[position])
-        names.append(name)
+        if not words[position].isalpha():  # such as a verdict, between ids
+            name, words[position] = split_id(words[position])
+            names.append(name)
     return names
 
 
@@ -112,6 +113,8 @@ def _scope(name: str, in_ids: list[str | None], arguments: Arguments) -> Scope:
     if len(flags) > 1:
         raise _misuse(name, f"--{flags[0]} and --{flags[1]} do not go together.")
     names = list(filter(None, in_ids))
+    if names and None in in_ids and not flags:  # beside NAME:12, a plain id is still global
+        names.append(GLOBAL)
     if project := arguments.pop("project", None):
         names.append(str(project).lower())
     if arguments.pop("global_", False):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Request
@@ -11,12 +12,29 @@ from optmemd.commands.scope import finish_reorganising, selected, with_current_i
 from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.projects.library import Project
 
+if TYPE_CHECKING:
+    from optmemd.core.lines import Line
+    from optmemd.memory.notes import Saved
+
 _OUTCOME_UNKNOWN = (
     "The daemon has the same request and does not answer, so the outcome is unknown. "
     "Look before you repeat it.\n"
 )
 _SHOW_NOTES = ("show", "zoom", "search", "recall")  # a wake has a notice of its own
 _MARKS_UNKNOWN = "STATE.db cannot be read, so some corrections may not be marked.\n"
+
+
+class SavedNote(NamedTuple):
+    """Is on disk, and not answered yet."""
+
+    call: Call
+    context: Context
+    saved: "Saved"
+
+    def reply(self, similar: "list[Line]") -> Reply:
+        if similar:
+            self.saved["similar"] = similar
+        return _success(self.call, self.context, self.saved)
 
 
 def prepare(request: Request) -> Call | Reply:
@@ -60,7 +78,7 @@ def execute(call: Call, context: Context) -> Reply:
         return reply
 
 
-def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]:
+def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNote | Expired]:
     """Runs `note` calls with a single lock and fsync for each memory."""
     from optmemd.commands.note import NoteCall, note_together
 
@@ -85,14 +103,14 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | Expired]
         outcomes = note_together(calls)
     except Exception as error:
         return [failure(context.request, error) for _, context in jobs]
-    replies: list[Reply | Expired] = []
+    replies: list[Reply | SavedNote | Expired] = []
     for (call, _), (context, *_), outcome in zip(jobs, calls, outcomes, strict=True):
         if isinstance(outcome, Expired):
             replies.append(outcome)
         elif isinstance(outcome, MemoError | OSError):
             replies.append(failure(context.request, outcome))
         else:
-            replies.append(_success(call, context, outcome))
+            replies.append(SavedNote(call, context, outcome))
     return replies
 
 

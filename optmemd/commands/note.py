@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.commands.context import Context
+from optmemd.commands.hinting import hints_for
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
@@ -36,6 +37,11 @@ def note(
     (outcome,) = note_together([NoteCall(context, text, allow_secret, pin, until)])
     if isinstance(outcome, Exception):
         raise outcome
+    # A project's first note has nothing before it, and a locked STATE.db would mean a wait.
+    if not context.unregistered and not context.memory.state.fault:
+        similar, _ = hints_for(context.memory, outcome["id"])
+        if similar:
+            outcome["similar"] = similar
     return outcome
 
 

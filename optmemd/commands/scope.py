@@ -35,20 +35,25 @@ def selected(call: Call, context: Context) -> Context:
             raise MemoError("This folder's project has no memory yet.", "note --here TEXT")
         meant.add(context.project)
     if len(meant) > 1 or (context.unregistered and names):
-        raise MemoError("The ids and flags name different memories. Make one call for each.")
+        advice = "Make one call for each."
+        if call.name in ("replace", "review"):
+            advice += (
+                " A note can replace only one in its own memory: move it, or retract the other."
+            )
+        raise MemoError(f"The ids and flags name different memories. {advice}")
     return context._replace(project=meant.pop())
 
 
 def with_current_ids(call: Call, context: Context) -> Arguments:
     """The notes of a project that was merged into another have new ids there."""
     arguments = dict(call.arguments)
-    if not context.project or not arguments.keys() & {"id", "ids", "block", "answers"}:
+    if not context.project or not arguments.keys() & {"id", "ids", "block", "answers", "verdicts"}:
         return arguments
     from optmemd.projects.catalog import read_catalog
 
     catalog, names = read_catalog(context.library.root), _names_in(call, context)
     merged = [name for name in names if catalog.names.get(name) != context.project.id]
-    if not merged or arguments.get("answers") == []:
+    if not merged or [] in (arguments.get("answers"), arguments.get("verdicts")):
         return arguments
     from optmemd.projects.merging import id_after_merges
 

@@ -52,8 +52,8 @@ def _index(memory: Memory, settings: Settings, rebuild: bool) -> int:
     from optmemd.search.indexing import drop_indexes, index_some
 
     if rebuild:
-        drop_indexes(memory, ("trigrams", "keywords", "vectors-", "meaning"))
-    with progress("Indexing", memory.log.count * 3 if rebuild else None, " items") as advance:
+        drop_indexes(memory, ("trigrams", "stems", "keywords", "vectors-", "meaning"))
+    with progress("Indexing", memory.log.count * 4 if rebuild else None, " items") as advance:
         while index_some(memory, advance):
             pass
     if settings.flag("search.semantic"):

@@ -135,6 +135,22 @@ COMMANDS = {
         scope="one",
         starts_projects=True,
     ),
+    "replace": Command(
+        "[IDS...]",
+        "say that a note outdates or repeats another, in pairs: OLD NEW",
+        "replace:replace",
+        "current:replaced",
+        scope="one",
+        writes=True,
+    ),
+    "review": Command(
+        "[VERDICTS...] [--page N] [-n N]",
+        "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
+        "review:review",
+        "current:review",
+        scope="one",
+        writes=_given("verdicts"),
+    ),
     "show": Command(
         "ID:N",
         "show a note with its history and origin",

@@ -7,11 +7,13 @@ from typing import Any
 
 from optmem_client import pack, unpack
 from optmemd.commands.context import Host
+from optmemd.commands.hinting import hints_for
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.frontends.direct import request_from, run_directly
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
+from optmemd.projects.library import Library, Project
 
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
@@ -39,13 +41,20 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
     return {"more": False, "failed": stage}
 
 
+def similar(message: dict[str, Any]) -> dict[str, Any]:
+    project = Project(*message["project"]) if message["project"] else None
+    with Library(message["store"]) as library:
+        lines, index_lags = hints_for(library.open(project), message["id"], with_model=True)
+    return {"lines": lines, "wants_index": index_lags}
+
+
 def main() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a library's stray print must not land among the replies
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     while header := requests.read(4):
         message, _ = unpack(requests.read(int.from_bytes(header, "big")))
-        reply = pack({"run": run, "index": index}[message["op"]](message))
+        reply = pack({"run": run, "index": index, "similar": similar}[message["op"]](message))
         replies.write(len(reply).to_bytes(4, "big") + reply)
         replies.flush()
 

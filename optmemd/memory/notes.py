@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.errors import Expired, MemoError
+from optmemd.core.lines import Line
 from optmemd.core.origins import Origin
 from optmemd.core.text import checked_line
 from optmemd.memory.change import Change, changing
@@ -33,6 +34,7 @@ class Saved(TypedDict):
     until: NotRequired[str]
     pinned: NotRequired[bool]
     pin_problem: NotRequired[str]
+    similar: NotRequired[list[Line]]
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:

@@ -11,6 +11,7 @@ from optmemd.machine import paths
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.search.keywords import KeywordIndex
+from optmemd.search.stems import StemIndex
 from optmemd.search.trigrams import TrigramIndex
 
 STEP = 16_384
@@ -20,12 +21,13 @@ LOCK_SECONDS = 60
 def index_some(memory: Memory, advance: Advance) -> bool:
     """True if more is left."""
     time.sleep(0.01)  # lets in whoever waits for the cache's lock
-    with TrigramIndex(memory) as trigrams:
-        if trigrams.covered < memory.log.count or trigrams.had_to_compare:
-            with trigrams.writing(LOCK_SECONDS):
-                advance(done := trigrams.extend(STEP))
-            if done == STEP:
-                return True
+    for kind in (TrigramIndex, StemIndex):
+        with kind(memory) as index:
+            if index.covered < memory.log.count or index.had_to_compare:
+                with index.writing(LOCK_SECONDS):
+                    advance(done := index.extend(STEP))
+                if done == STEP:
+                    return True
     with KeywordIndex(memory) as keywords:
         is_behind = keywords.covered < memory.log.count or keywords.had_to_compare
         if not is_behind and not next(keywords.pending_summaries(), None):
@@ -47,7 +49,7 @@ def drop_indexes(memory: Memory, prefixes: tuple[str, ...]) -> None:
 def index_damage(memory: Memory) -> Iterator[str]:
     """One that lags is not damaged."""
     with suppress(Busy, OSError), locked(f"{paths.store_cache(memory.path)}/lock", 5):
-        for kind in () if memory.log.fault else (TrigramIndex, KeywordIndex):
+        for kind in () if memory.log.fault else (TrigramIndex, StemIndex, KeywordIndex):
             with kind(memory) as index:
                 if os.path.exists(index.path) and not index.is_sound():
                     yield f"The index {index.path} is corrupt, and is not used."

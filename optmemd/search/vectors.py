@@ -71,6 +71,15 @@ class Vectors:
             if log.file.read(note_id) == record:  # not redacted meanwhile
                 os.pwrite(self._fd, row.tobytes(), note_id * self._row.itemsize)
 
+    def of(self, note_id: int) -> NDArray[np.float32]:
+        """Embeds the note if it has no vector, or has changed."""
+        checksum = _checksum(self._memory.log.file.read(note_id)).to_bytes(4, "little")
+        width = self._row.itemsize
+        if os.pread(self._fd, len(checksum), note_id * width) != checksum:
+            self.add(note_id)
+        row = os.pread(self._fd, width, note_id * width).ljust(width, b"\0")
+        return np.asarray(np.frombuffer(row, np.int8, offset=len(checksum)) / _SCALE, np.float32)
+
     def sample(self, total: int) -> NDArray[np.int8]:
         """Its share of the newest vectors, among memories that have `total` notes together."""
         count = self._memory.log.count

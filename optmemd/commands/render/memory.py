@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from optmemd.commands.render.current import similar
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import Line, format_line
 from optmemd.core.text import counted
@@ -79,7 +80,8 @@ def saved(result: Saved, wording: Wording) -> str:
     if "pinned" in result:
         problem = result.get("pin_problem")
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
-    return with_request(first_line, result["request"], wording)
+    hints = similar(result.get("similar", []), result["id"], wording)
+    return with_request("\n".join([first_line, *hints]), result["request"], wording)
 
 
 def nap(result: Nap, wording: Wording) -> Reply:

@@ -1,14 +1,19 @@
 """A memory inside the daemon: one writer task, and readers on threads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import trio
 
 from optmem_client import notes_seen
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Host, Request
-from optmemd.commands.dispatch import execute, execute_notes
+from optmemd.commands.dispatch import SavedNote, execute, execute_notes
+from optmemd.commands.hinting import hints_for
 from optmemd.commands.render.wording import Reply
 from optmemd.commands.scope import selected
 from optmemd.core.errors import Expired, MemoError
+from optmemd.core.lines import Line
 from optmemd.projects.library import Library
 
 MAX_READERS = 4
@@ -18,7 +23,7 @@ class _Job:
     def __init__(self, call: Call, context: Context) -> None:
         self.call, self.context = call, context
         self.done = trio.Event()
-        self.outcome: Reply | Expired = Expired()
+        self.outcome: Reply | SavedNote | Expired = Expired()
 
 
 class HostedStore:
@@ -34,19 +39,41 @@ class HostedStore:
         self._queue: list[_Job] = []
         self._queued = trio.Event()
         self._closed = False
+        self._last_turn = 0
+
+    @property
+    def load(self) -> int:
+        """How many writes shared the last turn, or wait for the next."""
+        return max(self._last_turn, len(self._queue))
 
     async def read(self, call: Call, request: Request) -> Reply:
         def on_thread() -> Reply:
-            try:
-                library = self._for_reading.pop()
-            except IndexError:
-                library = Library(self.path)
-            try:
+            with self._reading() as library:
                 return execute(call, Context(request, library, self._host))
-            finally:
-                self._for_reading.append(library)
 
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
+
+    async def hints(self, note: SavedNote) -> tuple[list[Line], bool]:
+        """Can be cancelled. The thread then ends by itself."""
+
+        def on_thread() -> tuple[list[Line], bool]:
+            with self._reading() as library:
+                return hints_for(library.open(note.context.project), note.saved["id"])
+
+        return await trio.to_thread.run_sync(
+            on_thread, limiter=self._readers, abandon_on_cancel=True
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[Library]:
+        try:
+            library = self._for_reading.pop()
+        except IndexError:
+            library = Library(self.path)
+        try:
+            yield library
+        finally:
+            self._for_reading.append(library)
 
     async def memory_meant(self, call: Call, request: Request) -> tuple[str, int] | None:
         """The project that a write is for, and its length. None for the global memory.
@@ -65,7 +92,7 @@ class HostedStore:
 
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
 
-    async def write(self, call: Call, request: Request) -> Reply:
+    async def write(self, call: Call, request: Request) -> Reply | SavedNote:
         job = _Job(call, Context(request, self._for_writing, self._host))
         self._queue.append(job)
         self._queued.set()
@@ -81,6 +108,7 @@ class HostedStore:
             await self._let_requests_gather()
             jobs, self._queue, self._queued = self._queue, [], trio.Event()
             await trio.to_thread.run_sync(_run, jobs, limiter=self._writer)
+            self._last_turn = len(jobs)
             for job in jobs:
                 job.done.set()
         for library in (self._for_writing, *self._for_reading):

@@ -14,11 +14,12 @@ import optmemd
 from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Host, Request
-from optmemd.commands.dispatch import prepare
+from optmemd.commands.dispatch import SavedNote, prepare
 from optmemd.commands.render.wording import Reply
 from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
+from optmemd.frontends.daemon.hinting import Hinter
 from optmemd.frontends.daemon.hosting import HostedStore
 from optmemd.frontends.daemon.notify import feed_watchdog, notify
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
@@ -49,7 +50,7 @@ class Daemon:
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first
         # One for search, since each would load the model.
-        self._workers = {"recall": Workers(8), "search": Workers(1)}
+        self._workers = {"recall": Workers(8), "search": Workers(1), "review": Workers(2)}
         self._stopping = trio.Event()
         self._settings_changed = Hint()
         self._settings_file = files_signature()
@@ -62,6 +63,9 @@ class Daemon:
         self._last_request = trio.current_time()
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async with trio.open_nursery() as self._services:
+                self._hinter = Hinter(
+                    self._workers["search"], self._services, self._background.index
+                )
                 for workers in self._workers.values():
                     self._services.start_soon(workers.retire_when_idle)
                 self._services.start_soon(self._guard_identity)
@@ -133,6 +137,7 @@ class Daemon:
     def _reload(self) -> None:
         self._settings_file = files_signature()
         self._settings_changed.set()
+        self._hinter.settings = load_settings()
         self._background.reconsider()
 
     async def _run(self, call: Call, request: Request, send: Send) -> Reply:
@@ -141,7 +146,10 @@ class Daemon:
             request, project_id = await self._routed(call, request, send)
         with self._serving(request.store, project_id) as store:
             if call.name == "note":  # safe to repeat, so the client need not be kept waiting
-                return await store.write(call, request)
+                note = await store.write(call, request)
+                return (
+                    await self._hinter.reply(store, note) if isinstance(note, SavedNote) else note
+                )
             outcome: Reply | Expired
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_heartbeat, send)
@@ -173,7 +181,9 @@ class Daemon:
                 self._background.index(request.store, done["lagging"])
             return Reply(*done["reply"])
         if call.is_writing:
-            return await store.write(call, request)
+            reply = await store.write(call, request)
+            assert isinstance(reply, Reply)
+            return reply
         return await store.read(call, request)
 
     @contextmanager

@@ -1,0 +1,18 @@
+"""Looks for notes like one that has been saved. Nothing here can fail the note."""
+
+from optmemd.core.lines import Line
+from optmemd.machine.settings import load_settings
+from optmemd.memory.memory import Memory
+from optmemd.memory.offers import is_eager
+
+
+def hints_for(memory: Memory, note_id: int, with_model: bool = False) -> tuple[list[Line], bool]:
+    """The similar notes, and whether the index needs to catch up. Call it outside the lock."""
+    try:
+        if not note_id or is_eager():
+            return [], False
+        from optmemd.search.similar import similar_to
+
+        return similar_to(memory, note_id, load_settings() if with_model else None)
+    except Exception:  # the note is saved, and its writer must hear so
+        return [], False

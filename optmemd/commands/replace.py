@@ -1,0 +1,41 @@
+"""replace: say that one note outdates or repeats another."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.core.errors import MemoError
+from optmemd.core.text import is_number, quoted
+from optmemd.memory import replacing
+from optmemd.memory.change import changing
+
+
+class IdPair(TypedDict):
+    old: int
+    new: int
+
+
+class Replaced(TypedDict):
+    replaced: list[IdPair]
+
+
+def replace(context: Context, ids: list[str]) -> Replaced:
+    pairs = pairs_of("replace", ids)
+    with changing(context.memory) as change:
+        context.session.require_waiting()
+        replacing.replace(change, pairs)
+    return {"replaced": as_results(pairs)}
+
+
+def pairs_of(verb: str, words: Sequence[str]) -> list[tuple[int, int]]:
+    for word in words:
+        if not is_number(word.removeprefix("#")):
+            raise MemoError(f"{quoted(word)} is not a note's id. Write: {verb} OLD NEW")
+    if not words or len(words) % 2:
+        raise MemoError(f"{verb} takes ids in pairs, the outdated note first: {verb} OLD NEW")
+    ids = [int(word.removeprefix("#")) for word in words]
+    return list(dict.fromkeys(zip(ids[::2], ids[1::2], strict=True)))
+
+
+def as_results(pairs: Sequence[tuple[int, int]]) -> list[IdPair]:
+    return [{"old": old, "new": new} for old, new in pairs]
