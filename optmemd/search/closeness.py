@@ -9,6 +9,7 @@ import numpy as np
 from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
 from optmemd.search import embedder
+from optmemd.search.folder import cache_folder
 from optmemd.search.vectors import Vectors
 
 
@@ -35,5 +36,6 @@ class Closeness:
 @contextmanager
 def closeness_in(memory: Memory, settings: Settings) -> Iterator[Closeness]:
     model = settings.text("search.model")
-    with Vectors(memory, model, embedder.load(model, False)) as vectors:
+    loaded = embedder.load(model, False)
+    with cache_folder(memory) as folder, Vectors(memory, folder, model, loaded) as vectors:
         yield Closeness(vectors)

@@ -19,6 +19,10 @@ STORY = [
     ["wake"],
     ["unpin", "2"],
     ["show", "0"],
+    ["review"],
+    ["replace", "2", "3"],
+    ["restore", "2"],
+    ["pins"],
     ["config", "WAKE_LINES=3"],
     ["hook", "session-start"],
 ]

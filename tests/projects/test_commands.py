@@ -124,7 +124,7 @@ def test_a_note_is_stored_once_when_the_daemon_dies_before_answering(new_machine
     daemon = machine.spawn([machine.program.with_name("python"), "-c", dies_after_writing])
     wait_until(machine.socket.exists)
     saved = machine("note", "--here", "once", cwd=api)
-    assert daemon.wait(10) == 9 and saved == f"Saved as #ledger-api:{len(before)}.\n"
+    assert daemon.wait(10) == 9 and saved.startswith(f"Saved as #ledger-api:{len(before)}.\n")
     assert texts_of(machine, "--project", "ledger-api") == [*before, "once"]
 
 

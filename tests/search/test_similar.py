@@ -180,3 +180,13 @@ def test_the_workdays_notes_by_words(tmp_path):
         everything += notes
     outdated, repeats, false_hints = shares(everything, named)
     assert outdated >= 0.62 and repeats >= 0.88 and false_hints <= 0.15
+
+
+async def test_through_mcp(direct):
+    from tests.agents.test_mcp import connected, text
+
+    direct.fill([TUESDAY, *OTHERS])
+    async with connected(direct) as client:
+        first, hint, advice = (await text(client, "note", text=MONDAY)).splitlines()
+    assert (first, hint) == ("Saved as #3.", f"Similar: #0 2026-01-01 {TUESDAY}")
+    assert "replace" in advice

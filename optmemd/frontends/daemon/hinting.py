@@ -19,7 +19,10 @@ WORDS_SECONDS = 1.0  # both together stay below the silence after which a client
 
 class Hinter:
     def __init__(
-        self, with_model: Workers, services: trio.Nursery, request_indexing: Callable[[str], object]
+        self,
+        with_model: Workers,
+        services: trio.Nursery,
+        request_indexing: Callable[[str, list[str]], object],
     ) -> None:
         self._with_model, self._services = with_model, services
         self._request_indexing = request_indexing
@@ -36,7 +39,8 @@ class Hinter:
         finally:
             self._checking -= 1
         if index_lags:
-            self._request_indexing(store.path)
+            project = note.context.project
+            self._request_indexing(store.path, [project.store if project else store.path])
         return note.reply(lines)
 
     async def _check(self, store: HostedStore, note: SavedNote) -> tuple[list[Line], bool]:
