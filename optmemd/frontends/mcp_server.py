@@ -29,6 +29,8 @@ Day = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM or YYYY")]
 LastDay = Annotated[str, Field(description="For a fact that expires: its last day, as YYYY-MM-DD")]
 Pin = Annotated[bool, Field(description="For a standing rule: every wake then shows it in full")]
 Id = Annotated[int | str, Field(description="As shown: 12, or NAME:12 in a project")]
+Pairs = Annotated[list[tuple[Id, Id]], Field(description="Each as [older id, newer id]")]
+When = Annotated[str, Field(description="YYYY-MM-DD, or 7d, 2w, today or yesterday")]
 Block = Annotated[str, Field(description="As shown: 16-31, or NAME:16-31 in a project")]
 
 
@@ -152,13 +154,48 @@ def serve(store: str, readonly: bool) -> None:
         return await memo("amend", "--", id, text)
 
     @writing
+    async def replace(old: Id, new: Id) -> str:
+        """Mark note #old as outdated or repeated by note #new. Both are kept."""
+        return await memo("replace", "--", old, new)
+
+    @writing
+    async def review(
+        folder: Folder,
+        replace: Pairs | None = None,
+        fine: Pairs | None = None,
+        page: int = 1,
+        scope: Scope = GLOBAL,
+    ) -> str:
+        """List pairs of notes in which the second may outdate the first, and take verdicts on them.
+
+        Put a pair in replace if it does, and in fine if both hold. Neither is listed again.
+        """
+        verdicts = [
+            word
+            for verb, pairs in (("replace", replace), ("fine", fine))
+            for pair in pairs or ()
+            for word in (verb, *pair)
+        ]
+        # Ids name their own memory, which the default scope must not contradict.
+        flags = [] if verdicts and scope == GLOBAL else flags_for(scope)
+        return await memo("review", "--page", page, *flags, "--", *verdicts, folder=folder)
+
+    @reading
+    async def log(
+        folder: Folder, since: When = "", until: When = "", skip: int = 0, scope: Scope = GLOBAL
+    ) -> str:
+        """List notes by date, to see what happened when. skip passes over the newest ones."""
+        dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
+        return await memo("log", *dates, "--skip", skip, *flags_for(scope), folder=folder)
+
+    @writing
     async def restore(id: Id) -> str:
         """Make note #id stand again, after it was wrongly replaced or retracted, or has expired."""
         return await memo("restore", "--", id)
 
     @reading
-    async def pins(folder: Folder) -> str:
+    async def pins(folder: Folder, scope: Scope = "here") -> str:
         """List the pinned notes: the standing rules, global and of this project."""
-        return await memo("pins", folder=folder)
+        return await memo("pins", *flags_for(scope), folder=folder)
 
     main_thread.work_while(server.run_stdio_async)

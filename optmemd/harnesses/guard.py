@@ -14,7 +14,7 @@ _CALL = re.compile(
 )
 _WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
 _WRITING_TOOL = re.compile(
-    r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend|replace|restore|dismiss)", re.IGNORECASE
+    r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend|replace|restore|review)", re.IGNORECASE
 )
 
 

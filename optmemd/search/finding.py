@@ -95,8 +95,8 @@ def _corrections_first(
 
 
 def _overlaps(memory: Memory, block: Block, first: str, last: str) -> bool:
-    oldest, newest = sorted(map(memory.log.date, (block.first, block.end - 1)))
-    return oldest <= last.encode() and first.encode() <= newest
+    span = memory.store.dates.timeline().span(block)
+    return bool(span) and span[0] <= last and first <= span[-1]
 
 
 def _telling_summaries(

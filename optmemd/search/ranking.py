@@ -1,5 +1,6 @@
 """From scores to an order. docs/search.md gives the reasons and the measurements."""
 
+import time
 from collections.abc import Callable, Mapping
 from heapq import nlargest
 from itertools import islice
@@ -73,4 +74,6 @@ def _newer_first_among_equals(notes: list[Note], scores: Mapping[int, float]) ->
         if scores[note.id] < leader * NEAR_EQUAL:
             leader = scores[note.id]
         group_of[note.id] = leader
-    return sorted(notes, key=lambda note: (group_of[note.id], note.date, note.id), reverse=True)
+    tomorrow = time.strftime("%Y-%m-%d", time.localtime(time.time() + 86_400))
+    date_of = {note.id: note.date if note.date <= tomorrow else "" for note in notes}  # or a typo
+    return sorted(notes, key=lambda n: (group_of[n.id], date_of[n.id], n.id), reverse=True)

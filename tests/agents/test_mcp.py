@@ -34,8 +34,8 @@ async def test_every_tool_through_the_official_client(memo):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
         assert (reading, tools.keys() - reading) == (
-            {"wake", "search", "recall", "zoom"},
-            {"note", "nap", "amend"},
+            {"wake", "search", "recall", "zoom", "log", "pins"},
+            {"note", "nap", "amend", "replace", "review", "restore"},
         )
         assert all(len(tool.description) > 50 for tool in tools.values())
 
@@ -136,3 +136,18 @@ def test_a_harness_can_import_the_client(served, monkeypatch):
     assert optmem_client.run(["note", "--", "from Python"]) == (0, "Saved as #0.\n", "")
     assert optmem_client.run(["note", "x"], readonly=True)[0] == 1
     assert json.loads(optmem_client.run(["wake", "--json"])[1])["lines"][0]["text"] == "from Python"
+
+
+async def test_the_tools_keep_a_projects_facts_current(direct, tmp_path):
+    shop, here = repository(tmp_path / "shop"), {"scope": "here"}
+    async with connected(direct, cwd=shop) as client:
+        await text(client, "note", text="The staging database is Postgres 14.", **here)
+        hint = await text(client, "note", text="The staging database is Postgres 16.", **here)
+        assert 'Call the replace tool with old="shop:0" and new="shop:1".' in hint
+        assert "replaces #shop:0" in await text(client, "replace", old="shop:0", new="shop:1")
+        await text(client, "restore", id="shop:0")
+        assert 'and scope="shop".' in await text(client, "review", **here)
+        assert "Nothing to review" in await text(client, "review", fine=[["shop:0", "shop:1"]])
+        await text(client, "note", text="No deploys.", pin=True, until="2999-01-01", **here)
+        assert "No deploys. [until 2999-01-01] [pinned]" in await text(client, "pins")
+        assert "3 notes." in await text(client, "log", since="7d", **here)

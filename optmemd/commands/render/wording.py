@@ -48,6 +48,20 @@ def _tool_call(name: str, words: list[str], project: str | None) -> str | None:
     if name == "nap" and words:
         pairs = ", ".join(f'"{block}": "<your line>"' for block in words[::3])
         return f"Call the nap tool with summaries={{{pairs}}}"
+    if name == "replace":
+        return f'Call the replace tool with old="{words[0]}" and new="{words[1]}".'
+    if name == "log":
+        options = zip(words[::2], words[1::2], strict=True)
+        given = [f'{flag[2:]}="{value}"' for flag, value in options]
+        given += [f'scope="{project}"'] if project else []
+        return f"Call the log tool with {' and '.join(given)}."
+    if name == "review":
+        what = (
+            f"page={words[1]}" if "--page" in words else "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
+        )
+        return f"Call the review tool with {what}" + (
+            f' and scope="{project}".' if project else "."
+        )
     if name not in ("wake", "nap", "search"):
         return None
     numbers = zip(("part", "as_of", "global_as_of"), words if name == "wake" else (), strict=False)
