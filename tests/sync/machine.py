@@ -61,12 +61,13 @@ class Machine:
         self.disk = disk
         self.library = Library(str(self.path), self.disk)
         self.store = self.library.global_memory
+        self.today = "2026-01-01"
         self.backup = None
         self.earlier_log = []
         self.unsynced = set()  # summaries that no round here has seen
 
     def reply(self, *argv):
-        request = Request([str(word) for word in argv], str(self.path), "2026-01-01")
+        request = Request([str(word) for word in argv], str(self.path), self.today)
         reply = execute(prepare(request), Context(request, self.library))
         assert "Internal" not in reply.err, reply.err
         return reply
