@@ -14,6 +14,7 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.projects.stores import is_private
 from optmemd.search import meaning
+from optmemd.sync.journal import Journal
 
 
 class Summarizer(TypedDict):
@@ -103,6 +104,8 @@ def _projects(
     found = overview(context)
     totals = Projects(count=0, memories=0, pending=0, conflicts=0, damaged=bool(found.damage))
     problems = [f"{damage} Run: memo check --repair" for damage in found.damage] + found.notices
+    if link := settings.link(context.library.root):
+        problems += Journal(context.library.root, link.memory).catalog.problems
     for memory in project_memories(context):
         totals["count"] += 1
         try:

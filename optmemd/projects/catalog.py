@@ -13,7 +13,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import locked
 from optmemd.projects.library import Project
-from optmemd.projects.records import Record, checked_record, merged
+from optmemd.projects.records import RECOVERED, Record, checked_record, merged
 
 FORMAT_VERSION = 1
 _LOCK_SECONDS = 5
@@ -87,7 +87,8 @@ class Catalog:
         if record.is_removed:
             self._forget_locally(record.id)
         elif record.name:
-            is_renamed = before and record.name_clock > 0 and record.name != before.name
+            may_rename = before and (record.name_clock > 0 or before.name.startswith(RECOVERED))
+            is_renamed = before and may_rename and record.name != before.name
             if not name or is_renamed:
                 name = self.free_name(record.name, record.id)
             for former in record.former_names:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from optmemd.core.names import is_project_name
 
 ID_CHARS = 16
+RECOVERED = "recovered-"  # starts the name that a repair gives a store without a record
 
 
 class Record(NamedTuple):
@@ -47,7 +48,7 @@ def tombstone(project_id: str) -> Record:
 def merged(ours: Record, theirs: Record) -> Record:
     if ours.is_removed or theirs.is_removed:
         return tombstone(ours.id)
-    name_clock, name = max((ours.name_clock, ours.name), (theirs.name_clock, theirs.name))
+    _, name_clock, _, name = max(map(_rank_of_name, (ours, theirs)))
     names = {ours.name, theirs.name, *ours.former_names, *theirs.former_names}
     keys = sorted({*ours.keys, *theirs.keys})
     return Record(
@@ -60,6 +61,11 @@ def merged(ours: Record, theirs: Record) -> Record:
         privacy_clock=max(ours.privacy_clock, theirs.privacy_clock),
         merged_into=min(filter(None, (ours.merged_into, theirs.merged_into)), default=""),
     )
+
+
+def _rank_of_name(record: Record) -> tuple[bool, int, bool, str]:
+    is_real = not record.name.startswith(RECOVERED)
+    return bool(record.name), record.name_clock, is_real, record.name
 
 
 def id_for(key: str, generation: int) -> str:

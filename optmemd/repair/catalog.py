@@ -13,7 +13,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked
 from optmemd.projects.catalog import Catalog, editing, lock_path, overwrite, read_catalog
-from optmemd.projects.records import Record, checked_record, is_project_id, tombstone
+from optmemd.projects.records import RECOVERED, Record, checked_record, is_project_id, tombstone
 from optmemd.projects.stores import count_notes, is_private
 from optmemd.projects.tidying import is_tidy, tidy
 from optmemd.store.recordfile import backup_name
@@ -98,7 +98,7 @@ def _adopt(catalog: Catalog, project_id: str) -> str:
     store = catalog.project(project_id).store
     if is_private(store) and not record.is_private:
         record = record._replace(privacy_clock=record.privacy_clock + 1)
-    catalog.put(record._replace(name=record.name or f"recovered-{project_id[:6]}"))
+    catalog.put(record._replace(name=record.name or f"{RECOVERED}{project_id[:6]}"))
     name, notes = catalog.project(project_id).name, counted(count_notes(store), "note")
     kind = "private project" if record.is_private else "project"
     return f"Adopted {notes} as the {kind} {name}. To name it: memo projects rename {name} NEW"

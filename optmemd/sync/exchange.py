@@ -41,6 +41,14 @@ def is_shared(catalog: Catalog, project_id: str) -> bool:
     return not (catalog.records[survivor].is_private or is_private(catalog.project(survivor).store))
 
 
+def is_private_here_alone(catalog: Catalog, project_id: str) -> bool:
+    """As after another machine has ended its privacy. The others go on syncing it."""
+    survivor = catalog.survivor(project_id)
+    if not survivor or catalog.records[survivor].is_private:
+        return False
+    return is_private(catalog.project(survivor).store)
+
+
 def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:
     """None for one that is private on this machine alone: the others list it."""
     record, survivor = catalog.records[project_id], catalog.survivor(project_id)

@@ -4,7 +4,6 @@ from typing import NamedTuple, TypedDict
 
 from optmemd.core.errors import MemoError
 from optmemd.projects.catalog import read_catalog
-from optmemd.projects.removal import notices_of_set_aside
 from optmemd.projects.stores import count_notes
 from optmemd.sync.exchange import is_shared
 from optmemd.sync.journal import Journal, Outcome
@@ -25,7 +24,7 @@ class Overview(NamedTuple):
 
 def overview(root: str, memory_id: str) -> Overview:
     journal = Journal(root, memory_id)
-    result = Overview([], [*journal.catalog.problems, *notices_of_set_aside(root)], [])
+    result = Overview([], list(journal.catalog.problems), [])
     try:
         catalog = read_catalog(root)
     except MemoError as error:

@@ -18,7 +18,7 @@ from optmemd.projects.registering import create_store
 from optmemd.projects.stores import is_private, store_signature
 from optmemd.projects.tidying import tidy
 from optmemd.sync import withdrawal
-from optmemd.sync.exchange import exchange_catalog, is_shared
+from optmemd.sync.exchange import exchange_catalog, is_private_here_alone, is_shared
 from optmemd.sync.folder import Folder
 from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.ledger import subfolders_of
@@ -54,8 +54,8 @@ class ProjectsRound:
         busy = "Another sync round of the projects is still running. Try again later."
         with locked(lock, ROUND_LOCK_SECONDS, busy):
             self._journal = journal = Journal(root, folder.memory)
+            folder.require_mounted()  # the global memory's round reports this
             try:
-                folder.require_mounted()
                 self._shelf = Shelf(folder, (subfolders_of(root) or [_NO_OWNER])[-1])
                 self._round(verify)
             except (MemoError, OSError) as error:
@@ -76,13 +76,14 @@ class ProjectsRound:
             with self._isolated(project_id):
                 if not survivor:
                     self._erase(project)
-                elif survivor != project_id or (record.is_private and record.name):
-                    if (files := self._take_in_last(project)) is not None:
-                        taken_in[project_id] = files
-                elif is_shared(catalog, project_id):
-                    shared.append(project)
-                elif record.name:
+                elif record.is_withheld:
+                    continue
+                elif is_private_here_alone(catalog, project_id):
                     self._stay_out(project)
+                elif survivor == project_id and is_shared(catalog, project_id):
+                    shared.append(project)
+                elif (files := self._take_in_last(project)) is not None:
+                    taken_in[project_id] = files
         if taken_in:
             tidy(self._root, self._disk)
             self._journal.catalog = Outcome()  # a merge has more to tell
@@ -169,9 +170,9 @@ class ProjectsRound:
         self._journal.projects[project_id] = Outcome(found, tuple(problems))
 
     def _stay_out(self, project: Project) -> None:
-        """It is private here alone. Only once, since a clone of this store may go on publishing."""
+        """Withdraws only once, since a clone of this store may go on publishing."""
         if self._journal.projects.get(project.id) != _WITHDRAWN:
-            withdrawal.withdraw_own(self._shelf, project.id, project.store)
+            withdrawal.withdraw_own(self._shelf, project.id, self._root)
             self._journal.projects[project.id] = _WITHDRAWN
 
     def _segments(self, project_id: str) -> list[File]:

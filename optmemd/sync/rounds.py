@@ -7,6 +7,7 @@ from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.progress import Advance, unwatched
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
+from optmemd.projects.removal import notices_of_set_aside
 from optmemd.sync.folder import Folder, Paused
 from optmemd.sync.overview import overview
 from optmemd.sync.projects import ProjectsRound
@@ -45,7 +46,9 @@ def full_round(
     failures = [*projects.failures.values(), *filter(None, [failure])]
     locks = [str(each) for each in failures if isinstance(each, Busy)]
     listed = overview(memory.path, folder.memory)
-    problems = [*result["problems"], *listed.problems, *locks, *([str(failure)] if failure else [])]
+    problems = [*result["problems"], *listed.problems, *locks]
+    problems += [str(failure)] if failure else []
+    problems += notices_of_set_aside(memory.path)
     combined = FullRound(
         notes_in=result["notes_in"] + projects.notes_in,
         summaries_in=result["summaries_in"] + projects.summaries_in,

@@ -71,10 +71,10 @@ def withdraw(shelf: Shelf, project_id: str, root: str, taken_in: list[File]) -> 
     return problems
 
 
-def withdraw_own(shelf: Shelf, project_id: str, store: str) -> None:
-    ours = subfolders_of(store)
+def withdraw_own(shelf: Shelf, project_id: str, root: str) -> None:
+    ours = {shelf.owner, *subfolders_of(root)}
     for file in shelf.files_of(project_id, "segment"):
-        if file.stream in ours:
+        if file.owner in ours:
             shelf.remove(file)
 
 

@@ -182,6 +182,21 @@ def test_privacy_travels_and_its_end_does_not(shared, folder):
     assert texts(first, "api") == texts(second, "api") and len(texts(first, "api")) == 5
 
 
+def test_a_merge_that_crosses_privacy_leaves_the_others_syncing(shared, folder):
+    first, second = shared
+    start(first, "shop"), start(first, "blog", "of the blog")
+    settle(*shared)
+    first("projects", "merge", "api", "shop"), first("sync", "off")
+    second("sync", "off"), second("projects", "private", "api")
+    second("note", "--project", "api", "never sent"), second("projects", "merge", "blog", "shop")
+    first("sync", "join", folder), second("sync", "join", folder)
+    settle(*shared)
+    before = contents(folder)
+    settle(*shared)
+    assert contents(folder) == before and holding("never sent", folder) == []
+    assert holding("of the blog", folder) and "never sent" in texts(second, "shop")
+
+
 def test_a_new_machine_starts_a_withdrawn_project_as_private(shared, new_machine, folder):
     shared[0]("projects", "private", "api")
     third = new_machine().init()
@@ -219,11 +234,23 @@ def test_damage_in_one_project_stops_no_other_and_is_repaired_from_the_folder(sh
     (listing,) = folder.glob("projects-1/*.rec")
     listing.write_bytes(listing.read_bytes()[:-3])
     assert "Rejected projects-1/" in second("sync", "now")
+    assert "Rejected projects-1/" in second("status")
     assert "In project api: Damage" in first("sync", "now")
     first("check", "--repair", "--project", "api")
     settle(first, second)
     assert texts(second, "shop") == ["of the shop"] and SECRET in texts(first, "api")
     assert problems(first) == problems(second) == []
+
+
+def test_a_lost_catalog_comes_back_from_the_folder(shared, new_machine, folder):
+    first, second = shared
+    (first.store / "projects/catalog.json").unlink()
+    first("check", "--repair")
+    settle(first, second)
+    third = new_machine().init()
+    third("sync", "join", folder)
+    assert names(second) == names(third) == ["api"]
+    assert texts(first, "api") == texts(third, "api") == ["kept", SECRET]
 
 
 def test_a_round_opens_only_the_stores_that_changed(pair, folder, monkeypatch):

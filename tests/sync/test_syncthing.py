@@ -10,6 +10,7 @@ import pytest
 from tests.support.inprocess import summaries_of
 from tests.support.machine import wait_until
 from tests.support.pairs import LONG
+from tests.sync.test_projects import SECRET, holding, names, problems, start
 
 SYNCTHING = shutil.which("syncthing")
 OFF = "globalAnnounce localAnnounce relays nat crashReporting"
@@ -76,6 +77,8 @@ def test_offline_writes_and_a_conflict_through_syncthing(new_machine):
     wait_until(lambda: len(second.texts()) == 2, 90)
 
     theirs.stop()
+    for machine in machines:
+        start(machine, "api", f"{SECRET} of {machine.root.name}")
     for machine, name in zip(machines, "ab", strict=True):
         machine("nap", "0-1", f"as {name} sees it")
         for number in range(10):
@@ -85,7 +88,11 @@ def test_offline_writes_and_a_conflict_through_syncthing(new_machine):
     assert sorted(first.texts()) == sorted(second.texts()) and first.texts() != second.texts()
     assert summaries_of(first.store) == summaries_of(second.store)
 
-    second("resolve", "0-1", "as both see it")
+    wait_until(lambda: all(m.json("projects")[0]["notes"] == 2 for m in machines), 90)
+
+    second("resolve", "0-1", "as both see it"), second("projects", "remove", "api", "--yes")
     wait_until(lambda: summaries_of(first.store) == {"0-1": "as both see it"}, 90)
-    assert first.json("status")["conflicts"] == 0
+    wait_until(lambda: not any(ours.folder.glob("projects-1/*.seg")) and not names(first), 90)
+    wait_until(lambda: not problems(second), 90)
+    assert first.json("status")["conflicts"] == 0 and not holding(SECRET, first.store / "projects")
     assert not list(ours.folder.rglob("*sync-conflict*"))
