@@ -28,8 +28,8 @@ def browse(scratch_home):
         page.on("console", lambda message: complaints.append(message.text))
         page.on("request", lambda r: r.url.endswith("view.html") or complaints.append(r.url))
 
-        def open_view(machine):
-            path = machine.json("view")["path"]
+        def open_view(machine, *flags):
+            path = machine.json("view", *flags)["path"]
             assert stat.S_IMODE(os.stat(path).st_mode) == 0o600
             page.goto(f"file://{path}")
             return page
@@ -95,3 +95,12 @@ def test_the_output_cannot_replace_the_log(direct):
     assert "in the store" in direct.fails("view", "--output", direct.log)
     direct("view", "--output", "page.html")
     assert direct.texts() == ["kept"] and (direct.root / "page.html").exists()
+
+
+def test_a_projects_page_has_its_name_and_its_ids(direct, browse):
+    (folder := direct.root / "my-shop").mkdir()
+    direct("note", "--here", "old", cwd=folder), direct("amend", "my-shop:0", "new")
+    page = browse(direct, "--project", "my-shop")
+    assert page.title() == page.inner_text("h1") == "Memory of my-shop"
+    assert page.locator(".id").all_inner_texts() == ["#my-shop:0", "#my-shop:1"]
+    assert "replaced by #my-shop:1" in page.inner_text("#panel")

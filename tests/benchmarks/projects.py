@@ -145,6 +145,8 @@ def main():
         machine, folders = with_projects(run)
         for folder in folders:  # a store's first write also makes its STATE.db
             hook(machine, folder), note(machine, folder)
+        for folder in folders[::2]:  # so that every other note completes a block, as in one store
+            note(machine, folder)
         header("Jobs", "Command", "Project", "ms", "Bare ms", "/ bare")
         latency(run, machine, folders, "None")
         summarizer = f"summarizer.url={model.url}", "summarizer.model=mock"

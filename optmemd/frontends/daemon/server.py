@@ -180,6 +180,8 @@ class Daemon:
     def _serving(self, path: str, project_id: str) -> Iterator[HostedStore]:
         """Each project has a writer of its own, so that a wait for one holds up no other."""
         store = self._stores.pop((path, project_id), None)
+        if store is None and project_id:
+            store = self._spare_writer(path)
         if store is None:
             idle = [key for key, other in self._stores.items() if not other.requests_running]
             for key in idle[: max(len(self._stores) + 1 - MAX_OPEN_STORES, 0)]:
@@ -193,6 +195,13 @@ class Daemon:
             yield store
         finally:
             store.requests_running -= 1
+
+    def _spare_writer(self, path: str) -> HostedStore | None:
+        """Another project's, if it is idle. It has the global memory open already."""
+        for (root, project_id), store in reversed(self._stores.items()):
+            if root == path and project_id and not store.requests_running:
+                return self._stores.pop((root, project_id))
+        return None
 
     async def _stop_on(self, signals: Any) -> None:
         async for number in signals:
