@@ -13,6 +13,8 @@ def hints_for(memory: Memory, note_id: int, with_model: bool = False) -> tuple[l
             return [], False
         from optmemd.search.similar import similar_to
 
-        return similar_to(memory, note_id, load_settings() if with_model else None)
+        lines, lags = similar_to(memory, note_id, load_settings() if with_model else None)
+        would_expire = memory.corrections.would_expire_with
+        return [line for line in lines if not would_expire(line["first"], note_id)], lags
     except Exception:  # the note is saved, and its writer must hear so
         return [], False

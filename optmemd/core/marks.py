@@ -83,8 +83,23 @@ class Corrections:
         self.moved = {n for n in self.redacted if (n, MOVED_CLOCK) in retractions}
         self.expired = {n for n, day in self.last_days.items() if (n, day) in retractions}
         self.retracted |= self.moved
+        self._break_loops()
         # Restored ones too, since only a summary that is vouched for counts over them.
         self.corrected = sorted({*self.successors, *self.retracted, *self.redacted, *self.restored})
+
+    def _break_loops(self) -> None:
+        """Two machines can each replace a note by the other. One stands, the same everywhere."""
+        backward = [n for n, successors in self.successors.items() if min(successors) < n]
+        for start in backward:
+            reached = _reachable([start], self.successors)
+            if all(note_id in self.successors for note_id in reached):
+                loop = min((set(_reachable([n], self.successors)) for n in reached), key=len)
+                keys = {n: mark.subject for mark, n, later in self.placed if later is not None}
+                del self.successors[max(loop, key=keys.__getitem__)]
+
+    def would_expire_with(self, old: int, new: int) -> bool:
+        """Whether replacing a lasting note by a passing one would leave nothing after its day."""
+        return old not in self.last_days and any(n in self.last_days for n in self.latest(new))
 
     def is_corrected(self, note_id: int) -> bool:
         return note_id in self.successors or note_id in self.retracted or note_id in self.redacted

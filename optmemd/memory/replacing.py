@@ -58,6 +58,11 @@ def _require_usable(memory: Memory, old: int, new: int) -> None:
     if old == new:
         raise MemoError(f"{_name(memory, old)} cannot replace itself. Nothing was changed.")
     corrections = memory.corrections
+    if corrections.would_expire_with(old, new):
+        raise MemoError(
+            f"{_name(memory, new)} expires and {_name(memory, old)} does not, so the fact would "
+            "then be gone. Keep both. Nothing was changed."
+        )
     for note_id in (old, new):
         require_readable(memory, note_id)
         note = memory.log.note(note_id)

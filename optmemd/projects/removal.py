@@ -64,7 +64,8 @@ def notices_of_set_aside(root: str) -> list[str]:
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [
         "A project was removed on another machine, which had not seen some notes written here. "
-        f"They were set aside in {folder}/{name}. Import that file, or delete it."
+        f"They were set aside in {folder}/{name}. Delete that file, or import it. Its "
+        "notes then sync with the memory that takes them, unless that is a private project."
         for name in names
         if name.endswith(".txt")
     ]

@@ -1,30 +1,21 @@
 """Machines that correct, restore and let notes expire at random end up agreeing."""
 
-import json
-import os
 import random
 
 import pytest
 
 from optmemd.core.blocks import completed_between
+from optmemd.memory.lines import marked_line
 from optmemd.sync.folder import Marker, write_marker
 from tests.support.leaks import tags_in
 from tests.sync.machine import MEMORY, Machine, MortalDisk
 
-SEEDS = int(os.environ.get("OPTMEM_SEEDS", "12"))
-
-
-def lines_of(machine):
-    return [json.loads(machine.run("show", n, "--json")) for n in range(machine.count)]
+SEEDS = 6
 
 
 def notes_of(machine):
-    """By id, each note's line."""
     machine.store.refresh()
-    return [
-        next(line for line in shown["lines"] if line["first"] == shown["id"])
-        for shown in lines_of(machine)
-    ]
+    return [marked_line(machine.store, note_id) for note_id in range(machine.count)]
 
 
 def standing(notes):

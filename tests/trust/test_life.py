@@ -6,7 +6,7 @@ import os
 import pytest
 
 from optmemd.memory.dismissals import dismiss, dismissed
-from tests.support.agent import summarise_all
+from tests.support.agent import asked_blocks, summarise_all
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, opened, run, summaries_of
 from tests.support.machine import memory_lines
@@ -168,3 +168,26 @@ def test_rival_amendments_are_a_conflict(direct, new_machine, tmp_path, choice):
     for machine in (direct, other):
         assert machine("conflicts") == "No conflicts.\n"
         assert [line[11:] for line in machine("export", "--current").splitlines()] == [kept]
+
+
+def test_opposite_verdicts_leave_one_note_standing(pair):
+    first, second = pair
+    first("note", "port 1", "--pin"), first("note", "port 2"), settle(*pair)
+    first("replace", 0, 1), second("replace", 1, 0), settle(*pair)
+    assert first("pins") == second("pins") and len(memory_lines(first("pins"))) == 1
+    assert first("export", "--current").count("\n") == 1
+
+
+def test_a_passing_note_is_not_offered_in_place_of_a_lasting_one(direct):
+    direct("note", "Production deploys go out on Mondays.")
+    passing = direct("note", "--until", "2999-01-01", "Production deploys go out on Fridays.")
+    assert "Similar" not in passing and direct("review") == "Nothing to review.\n"
+    assert "Keep both" in direct.fails("replace", 0, 1)
+    assert "Similar" in direct("note", "Production deploys go out on Sundays.")
+
+
+@pytest.mark.parametrize("verdict", [("replace",), ("review", "replace")])
+def test_a_replacement_asks_for_the_summaries_that_it_outdates(direct, verdict):
+    direct.fill(f"fact {number} {LONG}" for number in range(8))
+    summarise_all(direct), direct("config", "WAKE_LINES=2")
+    assert "0-3" in asked_blocks(direct(*verdict, 1, 7))

@@ -1,11 +1,12 @@
-"""Output that keeps a memory current: similar notes, replacements and the review."""
+"""Output that keeps a memory current: replacements and the review."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from optmemd.commands.render.memory import with_request
 from optmemd.commands.render.wording import Wording
-from optmemd.core.lines import Line, format_line, name_of
+from optmemd.core.lines import format_line, name_of
 from optmemd.core.text import counted
 
 if TYPE_CHECKING:
@@ -13,20 +14,16 @@ if TYPE_CHECKING:
     from optmemd.commands.review import Review
 
 
-def similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
-    new = wording.id(note_id)
-    hints = [f"Similar: {format_line(line)}" for line in lines]
-    for old in map(name_of, lines):
-        command = _optional(f"replace {old} {new.removeprefix('#')}", wording)
-        hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
-    return hints
-
-
 def replaced(result: Replaced, wording: Wording) -> str:
-    return "\n".join(_replacements(result["replaced"], wording))
+    lines = _replacements(result["replaced"], wording)
+    return with_request("\n".join(lines), result["request"], wording)
 
 
 def review(result: Review, wording: Wording) -> str:
+    return with_request(_verdicts_and_pairs(result, wording), result["request"], wording)
+
+
+def _verdicts_and_pairs(result: Review, wording: Wording) -> str:
     lines = _replacements(result["replaced"], wording)
     if result["fine"]:
         lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")
@@ -38,21 +35,16 @@ def review(result: Review, wording: Wording) -> str:
         "In each, the second note may outdate or repeat the first."
     )
     for pair in result["pairs"]:
-        command = _optional(f"replace {name_of(pair['old'])} {name_of(pair['new'])}", wording)
+        command = wording.optional(f"replace {name_of(pair['old'])} {name_of(pair['new'])}")
         lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
     size = f" -n {result['page_size']}" if pages > 1 else ""
     scope = f" --project {wording.project}" if wording.project else ""
-    verdicts = _optional(f"review replace OLD NEW fine OLD NEW{scope}", wording)
+    verdicts = wording.optional(f"review replace OLD NEW fine OLD NEW{scope}")
     lines += ["", f"Judge many at once, with fine where both notes hold: {verdicts}"]
     if page < pages:
-        lines.append(f"Next page: {_optional(f'review --page {page + 1}{size}{scope}', wording)}")
+        lines.append(f"Next page: {wording.optional(f'review --page {page + 1}{size}{scope}')}")
     return "\n".join(lines)
 
 
 def _replacements(pairs: list[IdPair], wording: Wording) -> list[str]:
     return [f"{wording.id(pair['new'])} replaces {wording.id(pair['old'])}." for pair in pairs]
-
-
-def _optional(command: str, wording: Wording) -> str:
-    """Without `Run:`, which programs and agents take for an order."""
-    return wording.run(command) if wording.has_tools else f"{wording.memo} {command}"

@@ -5,9 +5,8 @@ from __future__ import annotations
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from optmemd.commands.render.current import similar
 from optmemd.commands.render.wording import Reply, Wording
-from optmemd.core.lines import Line, format_line
+from optmemd.core.lines import Line, format_line, name_of
 from optmemd.core.text import counted
 from optmemd.memory import prompt
 
@@ -80,8 +79,17 @@ def saved(result: Saved, wording: Wording) -> str:
     if "pinned" in result:
         problem = result.get("pin_problem")
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
-    hints = similar(result.get("similar", []), result["id"], wording)
+    hints = _similar(result.get("similar", []), result["id"], wording)
     return with_request("\n".join([first_line, *hints]), result["request"], wording)
+
+
+def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
+    new = wording.id(note_id)
+    hints = [f"Similar: {format_line(line)}" for line in lines]
+    for old in map(name_of, lines):
+        command = wording.optional(f"replace {old} {new.removeprefix('#')}")
+        hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
+    return hints
 
 
 def nap(result: Nap, wording: Wording) -> Reply:

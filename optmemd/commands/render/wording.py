@@ -33,6 +33,10 @@ class Wording(NamedTuple):
     def memo(self) -> str:
         return shell_path(self.request.memo)
 
+    def optional(self, command: str) -> str:
+        """Without `Run:`, which programs and agents take for an order."""
+        return self.run(command) if self.has_tools else f"{self.memo} {command}"
+
     def run(self, command: str) -> str:
         if self.project and command in _NAME_NO_MEMORY:
             command += f" --project {self.project}"
