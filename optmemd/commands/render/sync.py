@@ -80,7 +80,7 @@ def conflicts(result: list[Conflict], wording: Wording) -> str:
         for version in conflict["versions"]:
             origin = harmless(version["machine"]) + (", shown" if version["shown"] else "")
             lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
-    block = "NAME:a-b" if any(":" in conflict["block"] for conflict in result) else "a-b"
+    block = result[0]["block"] if result else ""
     advice = (
         f"Settle one with: {wording.memo} resolve {block} --keep N, "
         f'or resolve {block} "<your line>"'
