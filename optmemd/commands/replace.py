@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.correct import mending
 from optmemd.core.errors import MemoError
 from optmemd.core.text import is_number, quoted
 from optmemd.memory import replacing
 from optmemd.memory.change import changing
+from optmemd.memory.requests import Compression
 
 
 class IdPair(TypedDict):
@@ -17,6 +19,7 @@ class IdPair(TypedDict):
 
 class Replaced(TypedDict):
     replaced: list[IdPair]
+    request: Compression | None
 
 
 def replace(context: Context, ids: list[str]) -> Replaced:
@@ -24,7 +27,7 @@ def replace(context: Context, ids: list[str]) -> Replaced:
     with changing(context.memory) as change:
         context.session.require_waiting()
         replacing.replace(change, pairs)
-    return {"replaced": as_results(pairs)}
+    return {"replaced": as_results(pairs), "request": mending(context)}
 
 
 def pairs_of(verb: str, words: Sequence[str]) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.correct import mending
 from optmemd.commands.replace import IdPair, as_results, pairs_of
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import Line
@@ -12,6 +13,7 @@ from optmemd.memory import dismissals, replacing
 from optmemd.memory.change import changing
 from optmemd.memory.correcting import require_readable
 from optmemd.memory.lines import marked_line
+from optmemd.memory.requests import Compression
 from optmemd.search.pairs import likely_pairs
 
 PAGE = 10
@@ -34,6 +36,7 @@ class Review(TypedDict):
     pages: int
     page_size: int
     semantic: bool
+    request: Compression | None
 
 
 def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) -> Review:
@@ -67,6 +70,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "pages": pages,
         "page_size": n,
         "semantic": found.semantic,
+        "request": mending(context) if replaced else None,
     }
 
 

@@ -62,6 +62,14 @@ def test_one_call_mends_a_deep_tile_and_its_other_facts_stay_meanwhile(store, co
     assert f"#0-2047 {months}summary of 0-2047" in woken and "not compressed" not in woken
 
 
+@pytest.mark.parametrize("command", [("replace",), ("review", "replace")])
+def test_a_replacement_asks_for_its_chain(store, command):
+    memo = summarised(store, 64, lines=2)
+    output = memo(*command, 2, 60)
+    assert "[no longer true: #2 " in memo("wake")
+    assert obey(memo, output) == 1 and "not compressed" not in memo("wake")
+
+
 def test_a_second_amendment_mends_both_places_in_one_call(store):
     memo = summarised(store, 512, lines=12)
     obey(memo, memo("amend", 2, "The port is 6543."), full_line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Wording
 from optmemd.core.lines import Line, format_line, name_of
 from optmemd.core.text import counted
@@ -23,10 +24,15 @@ def similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
 
 
 def replaced(result: Replaced, wording: Wording) -> str:
-    return "\n".join(_replacements(result["replaced"], wording))
+    done = "\n".join(_replacements(result["replaced"], wording))
+    return with_request(done, result["request"], wording)
 
 
 def review(result: Review, wording: Wording) -> str:
+    return with_request(_review(result, wording), result["request"], wording)
+
+
+def _review(result: Review, wording: Wording) -> str:
     lines = _replacements(result["replaced"], wording)
     if result["fine"]:
         lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")

@@ -6,10 +6,10 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from optmemd.commands.render.current import similar
+from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import Line, format_line
 from optmemd.core.text import counted
-from optmemd.memory import prompt
 
 if TYPE_CHECKING:
     from optmemd.commands.importing import Imported
@@ -18,26 +18,11 @@ if TYPE_CHECKING:
     from optmemd.commands.zoom import Zoom
     from optmemd.memory.answers import Nap
     from optmemd.memory.notes import Saved
-    from optmemd.memory.requests import Compression
     from optmemd.memory.wake import Wake
     from optmemd.search.finding import Found
     from optmemd.search.recalling import Recall
 
 _MOST_SKIPPED_NAMED = 20
-
-
-def compression(request: Compression, wording: Wording) -> str:
-    lines = [prompt.task(request)]
-    if remaining := request["remaining"]:
-        count = counted(remaining, "compression remains", "compressions remain")
-        only = " You will be asked only for what a wake needs." if request["rest_can_wait"] else ""
-        lines.append(f"{count} after this.{only}")
-    pairs = " ".join(f'{asked["block"]} "<your line>"' for asked in request["blocks"])
-    return "\n".join([*lines, wording.run(f"nap {pairs}")])
-
-
-def with_request(text: str, request: Compression | None, wording: Wording) -> str:
-    return f"{text}\n\n{compression(request, wording)}" if request else text
 
 
 def wake(result: Wake, wording: Wording) -> str:

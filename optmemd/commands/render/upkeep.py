@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from optmemd.commands.render.memory import with_request
+from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import format_line
 from optmemd.core.names import split_id
