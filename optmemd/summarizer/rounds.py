@@ -47,6 +47,10 @@ class Rounds:
     def retry_at(self) -> float:
         return min((each.retry_at for each in self._memories.values()), default=inf)
 
+    @property
+    def memories(self) -> int:
+        return len(self._memories)
+
     def close(self) -> None:
         for progress in self._memories.values():
             if progress.backlog:

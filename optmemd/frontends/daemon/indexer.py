@@ -7,7 +7,7 @@ from contextlib import suppress
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watching import Hint, watching
+from optmemd.frontends.daemon.watching import Hint, gather, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 
@@ -39,7 +39,7 @@ async def keep_indexed(
                 await indexer.catch_up(embeds)
                 set_busy(False)
                 await wanted.wait()
-                await trio.sleep(GATHER_SECONDS)
+                await gather(GATHER_SECONDS, 1 if wanted.lagging else indexer.memories)
         finally:
             set_busy(False)
 
@@ -51,9 +51,11 @@ class _Indexer:
         self._root, self._wanted, self._workers = root, wanted, workers
         self._indexed: dict[str, int] = {}  # each store's signature from before it was indexed
         self._retry_at: dict[str, float] = {}
+        self.memories = 1
 
     async def catch_up(self, embeds: bool) -> None:
         signatures = await trio.to_thread.run_sync(_signatures, self._root)
+        self.memories = len(signatures)
         lagging, self._wanted.lagging = self._wanted.lagging, set()
         now = trio.current_time()
         self._retry_at = {store: at for store, at in self._retry_at.items() if at > now}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import trio
 
-from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
+from optmemd.frontends.daemon.watching import Hint, gather, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 from optmemd.summarizer.backlog import Backlog
@@ -47,7 +47,7 @@ async def keep_summarised(
                 pause = max(rounds.retry_at - trio.current_time(), 0)
                 set_busy(pause <= PUT_OFF_SECONDS)
                 await changed.wait(pause if is_watched else min(pause, RESCAN_SECONDS))
-                await trio.sleep(GATHER_SECONDS)
+                await gather(GATHER_SECONDS, rounds.memories)
                 changed.clear()
         finally:
             set_busy(False)

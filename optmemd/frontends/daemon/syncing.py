@@ -6,14 +6,15 @@ from functools import partial
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watching import Hint, is_memory_file, watching
+from optmemd.frontends.daemon.watching import Hint, gather, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink
 from optmemd.memory.memory import Memory
+from optmemd.projects.catalog import read_catalog
 
 RESCAN_SECONDS = 30
 RETRY_SECONDS = 3
-GATHER_SECONDS = 0.2  # lets a burst of changes share a round
+GATHER_SECONDS = 0.2
 VERIFY_SECONDS = 24 * 3600
 
 
@@ -36,14 +37,22 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
                 went_well = await trio.to_thread.run_sync(
                     _round, path, link, verify, abandon_on_cancel=True, limiter=limiter
                 )
+                memories = await trio.to_thread.run_sync(_count_memories, path)
                 await changed.wait(RESCAN_SECONDS if went_well else RETRY_SECONDS)
-                await trio.sleep(GATHER_SECONDS)
+                await gather(GATHER_SECONDS, memories)
                 changed.clear()
                 current = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
 
 
 def _matters(store: str, path: str) -> bool:
     return is_memory_file(path) or path == paths.bell(store)
+
+
+def _count_memories(path: str) -> int:
+    try:
+        return 1 + len(read_catalog(path).projects())
+    except (MemoError, OSError):
+        return 1
 
 
 def _round(path: str, link: SyncLink, verify: bool) -> bool:

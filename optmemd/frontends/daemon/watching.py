@@ -8,6 +8,8 @@ import trio
 from watchdog import events
 from watchdog.observers import Observer
 
+_SECONDS_PER_PROJECT = 0.01
+
 # Without a filter the kernel also reports every open and close, which slows each request.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -40,6 +42,11 @@ class Hint:
         with trio.move_on_after(seconds):
             await self._event.wait()
             self.clear()
+
+
+async def gather(seconds: float, memories: int) -> None:
+    """Lets a burst of changes share a round. A round looks at each memory, which slows requests."""
+    await trio.sleep(seconds + _SECONDS_PER_PROJECT * max(memories - 1, 0))
 
 
 def is_memory_file(path: str) -> bool:
