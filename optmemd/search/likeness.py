@@ -9,9 +9,9 @@ from optmemd.core.words import STOP_WORDS
 from optmemd.search.terms import text_terms
 
 MOST_MATCHES = 2
-CANDIDATES = 24  # the notes that are compared in full
+CANDIDATES = 12  # the notes that are compared in full
 HOLDERS_OF_A_WORD = 200  # only the newest are followed
-_HOLDERS_IN_ALL = 600
+_HOLDERS_IN_ALL = 400
 _CROWD = 4  # the runners-up, which show how alike any notes on this subject are
 _CROWD_SHARE = 0.5
 

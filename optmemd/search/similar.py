@@ -16,7 +16,7 @@ from optmemd.search.stems import StemIndex
 
 BUDGET_SECONDS = 1.0
 _INDEXING_SECONDS = 0.6  # of that budget
-_LAG = 16  # notes that are read from the log each time, before the index is written again
+_LAG = 8  # notes that are read from the log each time, before the index is written again
 _MOST_UNINDEXED = 128  # of a longer lag, only the newest are compared
 _MOST_TO_CATCH_UP = 20_000  # more is left to the daemon's indexer, or to `memo index`
 _INDEXING_STEP = 1024
@@ -40,7 +40,8 @@ def similar_to(memory: Memory, note_id: int, meaning: Settings | None = None) ->
     deadline = started + BUDGET_SECONDS
     cosines = _cosines(memory, meaning, note_id, list(overlaps), deadline) if meaning else None
     matches = likeness.matches(note.text, overlaps, cosines)
-    memory.refresh()  # one may have been redacted meanwhile
+    if matches:
+        memory.refresh()  # one may have been redacted meanwhile
     ids = [match.note_id for match in matches if standing_note(memory, match.note_id)]
     return Similar([marked_line(memory, each) for each in ids], index_lags)
 
