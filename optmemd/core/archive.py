@@ -1,5 +1,6 @@
 """Notes with their marks and summaries, outside any store."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
@@ -25,6 +26,7 @@ class Archive(NamedTuple):
     summaries: dict[Block, str]
     config: dict[str, object]
     origins: dict[int, Origin]  # by position
+    outdated: Sequence["OutdatedEntry"] = ()
 
 
 class Header(TypedDict):
@@ -58,9 +60,16 @@ class SummaryEntry(TypedDict):
     text: str
 
 
+class OutdatedEntry(TypedDict):
+    block: str
+    text: str
+    notes: list[int]  # corrected since the text was written
+
+
 class End(TypedDict):
     type: Literal["end"]
     notes: int
+    outdated: NotRequired[list[OutdatedEntry]]  # summaries that stand-ins still show
 
 
 class ProjectEntry(TypedDict):

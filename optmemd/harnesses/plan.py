@@ -16,7 +16,8 @@ from optmemd.machine import paths
 # Not all of memo: `settings` can name a command to run, and `redact` and `move` erase. A rule
 # matches a prefix, so one for `projects` would also permit `projects remove`.
 FIRST_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
-AGENT_COMMANDS = (*FIRST_COMMANDS, "replace", "review", "restore", "pin", "unpin", "pins", "log")
+_LATER_COMMANDS = ("replace", "review", "restore", "pin", "unpin", "pins", "log")
+AGENT_COMMANDS = (*FIRST_COMMANDS, *_LATER_COMMANDS)
 HOOK_SECONDS = 20
 _SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
 _WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
@@ -80,7 +81,12 @@ def hooks_are_off(setting: str, path: str) -> Finding:
 def command_lines() -> list[str]:
     """As the instructions write them, and as `Run:` lines do."""
     programs = (PORTABLE_PATH, shell_path(paths.client()))
-    return [f"{program} {command}" for program in programs for command in AGENT_COMMANDS]
+    return [  # in the order that an upgrade leaves them in
+        f"{program} {command}"
+        for commands in (FIRST_COMMANDS, _LATER_COMMANDS)
+        for program in programs
+        for command in commands
+    ]
 
 
 def with_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:

@@ -87,6 +87,8 @@ def _archive(header: Any, reader: _Reader, check_text: Callable[[str], object]) 
         kind = entry["type"]
         try:
             _add(archive, entry, check_text)
+            if kind == "end":
+                archive = _with_outdated(archive, entry.get("outdated", ()), check_text)
         except MemoError as error:
             raise _Refused(str(error)) from None
     return archive
@@ -116,6 +118,15 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(not is_moved or why_without_text(archive.bodies[ids[0]]) == "redacted")
         if entry.get("expired") is not True:  # its last day says so
             archive.marks.append(ArchivedMark("moved" if is_moved else kind, *ids))
+
+
+def _with_outdated(archive: Archive, entries: Any, check_text: Callable[[str], object]) -> Archive:
+    count = len(archive.bodies)
+    for entry in entries:
+        _require(Block.parse(entry["block"]).end <= count and is_valid_summary(entry["text"]))
+        _require(all(type(note_id) is int and 0 <= note_id < count for note_id in entry["notes"]))
+        check_text(entry["text"])
+    return archive._replace(outdated=entries)
 
 
 def _add_details(archive: Archive, entry: dict[str, Any], position: int) -> None:

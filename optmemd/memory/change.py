@@ -21,6 +21,7 @@ from optmemd.memory import staging
 from optmemd.memory.leases import open_leases
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
+from optmemd.state.outdated import Outdated
 from optmemd.store.config import change_config
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import LOCK_SECONDS
@@ -96,6 +97,12 @@ class Change:
         if texts:
             self.memory.require_state()
         self._summaries |= texts
+
+    def keep_outdated(self, summaries: Mapping[Block, Outdated]) -> None:
+        """For stand-ins, as another memory showed them."""
+        from optmemd.memory import outdated
+
+        outdated.keep(self.memory, summaries, corrected=())
 
     def forget(self, block: Block) -> None:
         """Drops a summary and its ancestors. Answers under way that rest on it are void."""
@@ -186,18 +193,21 @@ class Change:
             self._finish_erasure()
 
     def _leave_state_to_next_writer(self, error: MemoError | OSError) -> None:
+        from optmemd.memory.erasure import known_to_be_clean
+
+        clean = known_to_be_clean(self.memory)
         self.memory.give_up_state(error)
-        self._finish_erasure()
+        self._finish_erasure(clean)
         self.erasure_problem = error
 
-    def _finish_erasure(self) -> None:
+    def _finish_erasure(self, clean: Collection[Block] = ()) -> None:
         if not self.memory.marks.known.erased_digests:
             return
         from optmemd.memory import erasure
 
         self.erasure_problem = None
         try:
-            erasure.finish(self.memory)
+            erasure.finish(self.memory, clean)
         except (MemoError, OSError) as error:  # status tells of it, and the next writer tries again
             self.memory.state.roll_back()
             self.erasure_problem = error

@@ -1,9 +1,10 @@
 """Takes a redacted text out of every file. Each step can be repeated, so any writer can finish."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
-from optmemd.core.blocks import blocks_over
-from optmemd.core.errors import Busy
+from optmemd.core.blocks import Block, blocks_over
+from optmemd.core.errors import Busy, MemoError
 from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
 from optmemd.core.records import PLACEHOLDER, encode_note
 from optmemd.machine.traces import remove_traces
@@ -47,14 +48,28 @@ def is_unfinished(memory: Memory) -> bool:
     return (is_unrecorded and not memory.state.fault) or bool(unerased_notes(memory))
 
 
-def finish(memory: Memory) -> None:
+def known_to_be_clean(memory: Memory) -> set[Block]:
+    """After a failed write, STATE.db may still tell which summaries came after a redaction."""
+    with suppress(MemoError, OSError):
+        memory.state.roll_back()
+        memory.marks.reload()
+        memory.refresh_state(patience=0)
+        return {
+            block
+            for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count)
+            if memory.summaries.get(block) == memory.tree.get(block.size, block.slot)
+        }
+    return set()
+
+
+def finish(memory: Memory, clean: Collection[Block] = ()) -> None:
     """Between commits, once the tree is settled."""
     state = memory.state
     if state.fault:  # the log need not wait for it
         if unerased_notes(memory):
             _erase_files(memory)
         if not isinstance(state.fault, Busy):  # a lock soon passes, and most summaries are clean
-            _blank_summaries(memory)
+            _blank_summaries(memory, clean)
         return
     if state.meta.erasing == _FILES_ARE_LEFT:
         with memory.store.at_work():
@@ -71,11 +86,12 @@ def finish(memory: Memory) -> None:
         state.commit()
 
 
-def _blank_summaries(memory: Memory) -> None:
+def _blank_summaries(memory: Memory, clean: Collection[Block]) -> None:
     """Without STATE.db, nothing tells which of those over a redacted note came after it."""
     tree = memory.tree
     for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count):
-        if block.size not in tree.out_of_step and tree.get(block.size, block.slot):
+        is_in_doubt = block not in clean and block.size not in tree.out_of_step
+        if is_in_doubt and tree.get(block.size, block.slot):
             tree.overwrite(block.size, [(block.slot, PLACEHOLDER)])
 
 

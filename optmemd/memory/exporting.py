@@ -4,12 +4,21 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from optmemd.core.archive import VERSION, Archive, ArchivedMark, Entry, NoteEntry
+from optmemd.core.archive import (
+    VERSION,
+    Archive,
+    ArchivedMark,
+    End,
+    Entry,
+    NoteEntry,
+    OutdatedEntry,
+)
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.keys import KEY_BYTES, body_of, body_without_text, why_without_text
 from optmemd.core.marks import Corrections, day_of_clock
 from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
+from optmemd.memory import outdated
 from optmemd.memory.dismissals import dismissed_pairs
 from optmemd.memory.memory import Memory
 from optmemd.store.recordfile import RECORDS_PER_READ
@@ -36,7 +45,16 @@ def entries(memory: Memory, with_summaries: bool, advance: Advance) -> Iterator[
     for size in level_sizes(count) if with_summaries else ():
         for block, text in memory.summaries.of_size(size):
             yield {"type": "summary", "block": str(block), "text": text}
-    yield {"type": "end", "notes": count}
+    end = End(type="end", notes=count)
+    if with_summaries and (kept := list(_outdated_summaries(memory))):
+        end["outdated"] = kept
+    yield end
+
+
+def _outdated_summaries(memory: Memory) -> Iterator[OutdatedEntry]:
+    for block in sorted(memory.state.outdated.blocks()):
+        if not memory.summaries.get(block) and (old := outdated.kept(memory, block)):
+            yield {"block": str(block), "text": old.text, "notes": old.notes}
 
 
 def current_entries(memory: Memory, advance: Advance) -> Iterator[Entry]:

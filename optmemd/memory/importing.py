@@ -1,9 +1,9 @@
 """Adds an archive to a memory: its notes and marks all at once, then its summaries in steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from optmemd.core.archive import Archive
 from optmemd.core.blocks import Block
@@ -22,10 +22,12 @@ from optmemd.memory.change import Change, changing
 from optmemd.memory.identity import digest_at
 from optmemd.memory.joining import extend_tree_by_joining
 from optmemd.memory.memory import Memory
+from optmemd.state.outdated import Outdated
 from optmemd.store.config import Config, parse_assignment
 
 _SUMMARIES_AT_ONCE = 16_384  # per hold of the lock
 
+T = TypeVar("T")
 _Copies = dict[bytes, list[int]]  # the ids of the notes here, by digest
 
 
@@ -71,6 +73,7 @@ def add_archive(
             change.configure(sizes)
     added = Added(first_id, memory.log.count - first_id, ids)
     _add_summaries(memory, archive, ids, digests)
+    _add_outdated(memory, archive, ids, digests)
     return added
 
 
@@ -150,11 +153,8 @@ def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[b
 
 
 def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
-    fitting = _lined_up(archive, ids)
-    their_marks = {
-        ("retract" if kind == "moved" else kind, ids[position])
-        for kind, position, *_ in archive.marks
-    }
+    fitting = _lined_up(archive.summaries, ids)
+    their_marks = _their_marks(archive, ids)
     while step := dict(islice(fitting, _SUMMARIES_AT_ONCE)):
         give_way()
         try:
@@ -171,15 +171,39 @@ def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: li
             ) from None
 
 
-def _lined_up(archive: Archive, ids: list[int]) -> Iterator[tuple[Block, str]]:
+def _add_outdated(memory: Memory, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
+    by_block = {Block.parse(entry["block"]): entry for entry in archive.outdated}
+    if not (fitting := dict(_lined_up(by_block, ids))):
+        return
+    with suppress(MemoError, OSError), changing(memory) as change:  # stand-ins do without them
+        if digest_at(memory.log, ids[-1]) != digests[-1]:
+            return
+        unseen = _corrected_only_here(memory, _their_marks(archive, ids))
+        change.keep_outdated(
+            {
+                block: Outdated(entry["text"], [ids[position] for position in entry["notes"]], "")
+                for block, entry in fitting.items()
+                if not any_within(unseen, block) and not memory.summaries.get(block)
+            }
+        )
+
+
+def _their_marks(archive: Archive, ids: list[int]) -> set[tuple[str, int]]:
+    return {
+        ("retract" if kind == "moved" else kind, ids[position])
+        for kind, position, *_ in archive.marks
+    }
+
+
+def _lined_up(summaries: Mapping[Block, T], ids: list[int]) -> Iterator[tuple[Block, T]]:
     """The summaries whose notes form a block here too, under that block."""
-    if not archive.summaries:
+    if not summaries:
         return
     breaks_before = [0, *accumulate(later != earlier + 1 for earlier, later in pairwise(ids))]
-    for block, text in archive.summaries.items():
+    for block, summary in summaries.items():
         is_unbroken = breaks_before[block.first] == breaks_before[block.end - 1]
         if is_unbroken and ids[block.first] % block.size == 0:
-            yield Block(block.size, ids[block.first]), text
+            yield Block(block.size, ids[block.first]), summary
 
 
 def _corrected_only_here(memory: Memory, their_marks: set[tuple[str, int]]) -> list[int]:

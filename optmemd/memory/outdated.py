@@ -1,7 +1,7 @@
 """Keeps a summary that a correction drops, since its other facts still hold.
 
 Such a text is only ever shown in a stand-in, behind the notes that no longer hold. It is no source
-of a summary, is not searched, exported or synced, and is never kept over a redacted note.
+of a summary, is not searched or synced, and is never kept over a redacted note.
 """
 
 from collections.abc import Collection, Iterable, Mapping

@@ -59,7 +59,7 @@ def test_the_form_that_the_instructions_teach_survives_the_shell(memo):
     apostrophe = re.search(r"apostrophe as `(.*?)`", block)[1]
     text = "Run `date` for $5, \"now\" or 'later' \\n $(id) !x"
     typed = text.replace("'", apostrophe)
-    assert memo.shell(f"{command}'{typed}'").returncode == 0
+    assert memo.shell(f"cd && {command}'{typed}'").returncode == 0
     assert memo.texts() == [text]
 
 

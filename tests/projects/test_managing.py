@@ -40,7 +40,7 @@ def test_a_merge_keeps_notes_marks_names_and_ids(direct, api, shop):
     direct("amend", "shop:0", "new"), direct("pin", "shop:1")
     direct("projects", "merge", "shop", "ledger-api")
     assert [project["name"] for project in direct.json("projects")] == ["ledger-api"]
-    marks = [line.split(" ", 2)[2] for line in direct("show", "shop:0").splitlines()]
+    marks = [line.split(" ", 2)[2] for line in memory_lines(direct("show", "shop:0"))]
     assert marks == ["old [replaced by #ledger-api:2]", "new [pinned]"]
     assert project_of(direct, shop) == "ledger-api"
     assert "was merged" in direct.fails("zoom", "shop:0-1")
@@ -123,7 +123,7 @@ def test_a_note_can_go_to_and_fro_and_survives_a_merge_with_where_it_was(direct,
     project_of(direct, api), project_of(direct, shop)
     direct("note", "wanders")
     direct("move", 0, "--project", "shop"), direct("move", "shop:1", "--global")
-    assert direct("show", 1).endswith(" wanders\n") and "  " not in direct("show", 1)
+    assert " wanders\n" in direct("show", 1) and "  " not in direct("show", 1)
     direct("move", 1, "--project", "shop"), direct("move", "shop:2", "--project", "ledger-api")
     direct(
         "import",

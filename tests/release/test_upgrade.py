@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from optmemd.core.keys import NoteKey, digest_of
+from optmemd.core.marks import Mark
 from optmemd.core.records import PLACEHOLDER
 from optmemd.sync import intake, replica, segments
 from tests.release.compare import assert_keeps
@@ -133,7 +134,7 @@ def test_a_segment_that_the_release_rejected_is_read_after_the_upgrade(
 ):
     old = new_machine(program=release).init()
     old("sync", "init", folder)
-    marks = [("expire", key_of("one"), "2027-01-01"), ("retract", key_of("two"), b"", 0)]
+    marks = [Mark("forecast", key_of("one"), b"", 7), Mark("retract", key_of("two"), b"", 0)]
     Stranger(folder).publish(["one", "two"], marks)
     assert "Rejected" in old.run("sync", "now", "--json").stdout and old.texts() == []
     today = sharing_the_home_of(old, new_machine())
@@ -145,7 +146,7 @@ def test_a_mark_of_an_unknown_kind_is_skipped_until_a_release_knows_it(store, fo
     monkeypatch.setenv("OPTMEM_DIRECT", "1")
     fill(store, ["ours"])
     ok(store, "sync", "init", folder)
-    Stranger(folder).publish(["theirs"], [("pin", key_of("theirs"), b"", 1)])
+    Stranger(folder).publish(["theirs"], [Mark("pin", key_of("theirs"), b"", 1)])
     with monkeypatch.context() as earlier:
         earlier.setattr(replica, "RELEASE", "one that has no pins")
         for module in (segments, intake):

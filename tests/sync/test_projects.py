@@ -95,7 +95,7 @@ def test_a_merge_gets_the_notes_of_a_machine_that_never_returns(shared):
     second("note", "--project", "api", "published late"), second("sync", "now")
     first("projects", "merge", "api", "shop"), first("sync", "now")
     assert texts(first, "shop") == ["kept", "of the shop", "published late", SECRET]
-    assert first("show", "api:1").endswith(" kept\n") and problems(first) == []
+    assert " kept\n" in first("show", "api:1") and problems(first) == []
 
 
 @pytest.mark.parametrize("moves_first", [True, False])

@@ -24,12 +24,12 @@ def test_a_note_holds_through_its_last_day_and_is_then_withdrawn(store):
     ok(store, "config", "WAKE_LINES=1")
     before, later = contents(store), {"today": "2026-01-06"}
     wake = ok(store, "wake", readonly=True, **later)
-    assert "frozen" not in wake and "tabs" in wake
+    assert '[no longer true: #0 "deploys are frozen' in wake and "tabs" in wake
     assert "[expired]" in ok(store, "show", 0, **later) and contents(store) == before
     ok(store, "note", "any write", **later)
     assert b"frozen" not in (store / "TREE/2").read_bytes()
     assert "has expired" in run(store, "amend", 0, "x", **later).err
-    assert ok(store, "restore", 0, **later) == "Restored #0.\n"
+    assert ok(store, "restore", 0, **later).startswith("Restored #0.\n")
     assert ok(store, "show", 0, **later).splitlines()[0].endswith(LONG)
 
 
