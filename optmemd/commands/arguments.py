@@ -11,7 +11,7 @@ call's scope, and never reach the function.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from keyword import iskeyword
 from typing import NamedTuple
 
@@ -130,7 +130,7 @@ def _command_name(argv: list[str]) -> str:
         raise HelpWanted(argv[0])
     if (name := " ".join(argv[:2])) in COMMANDS:
         return name
-    actions = [name.split()[1] for name in COMMANDS if name.startswith(f"{argv[0]} ")]
+    actions = _actions_of(argv[0])
     if argv[0] in COMMANDS and not (actions and argv[1][:1] != "-"):
         return argv[0]
     if not actions:
@@ -138,6 +138,11 @@ def _command_name(argv: list[str]) -> str:
     if any(word in HELP_FLAGS for word in argv):
         raise HelpWanted(argv[0])
     raise MemoError(f"{argv[0]} takes one of: {', '.join(actions)}.", f"{argv[0]} --help")
+
+
+@lru_cache(maxsize=len(COMMANDS))
+def _actions_of(command: str) -> list[str]:
+    return [name.split()[1] for name in COMMANDS if name.startswith(f"{command} ")]
 
 
 @cache

@@ -9,8 +9,8 @@ from optmemd.commands.hinting import hints_for
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
-from optmemd.core.text import quoted
-from optmemd.memory.notes import Draft, Saved, drafted, save
+from optmemd.core.text import checked_line, quoted
+from optmemd.memory.notes import Draft, Saved, save
 from optmemd.memory.offers import Offers, is_eager
 from optmemd.projects.library import Project
 
@@ -49,9 +49,10 @@ def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
     """For calls on one library."""
     outcomes: dict[int, Outcome] = {}
     groups: dict[tuple[Project | None, bool], list[_Ready]] = {}
+    limits: dict[Project | None, int] = {}  # each memory's config is read once
     for position, call in enumerate(calls):
         try:
-            ready = _ready(position, call)
+            ready = _ready(position, call, limits)
             # A last day needs STATE.db, and other notes must not fail for that.
             groups.setdefault((ready.context.project, bool(call.until)), []).append(ready)
         except (MemoError, OSError) as error:
@@ -66,13 +67,15 @@ def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
     return [outcomes[position] for position in range(len(calls))]
 
 
-def _ready(position: int, call: NoteCall) -> _Ready:
+def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> _Ready:
     """The text is checked first, so that a refused note starts no project."""
     context = call.context
-    draft = drafted(context.memory, context.session, context.text(call.text), call.allow_secret)
+    if context.project not in limits:
+        limits[context.project] = context.memory.config.entry_chars
+    text = checked_line(context.text(call.text), limits[context.project], "note", call.allow_secret)
     last_day = _checked_day(call.until) if call.until else ""
     context = registered(context)
-    draft = Draft(context.session, draft.text, origin_of_call(context), last_day)
+    draft = Draft(context.session, text, origin_of_call(context), last_day)
     return _Ready(position, context, draft)
 
 

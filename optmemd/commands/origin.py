@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import lru_cache
 
 from optmemd.commands.context import Context
 from optmemd.commands.scope import here_if_any
@@ -11,8 +12,13 @@ from optmemd.projects.repository import branch_at
 
 
 def origin_of_call(context: Context) -> Origin:
-    harness, _, session = context.request.harness.partition(" ")
-    return origin_from([os.uname().nodename, harness, session, _branch(context)])
+    return _origin(os.uname().nodename, context.request.harness, _branch(context))
+
+
+@lru_cache(maxsize=256)
+def _origin(machine: str, harness_and_session: str, branch: str) -> Origin:
+    harness, _, session = harness_and_session.partition(" ")
+    return origin_from([machine, harness, session, branch])
 
 
 def _branch(context: Context) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from optmemd.commands.arguments import Call
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import Arguments
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL, split_id
@@ -24,6 +24,8 @@ NO_PROJECT_HERE = "This folder belongs to no project, so the global memory was u
 def selected(call: Call, context: Context) -> Context:
     """The context of the memory that the call means. Nothing is created."""
     scope = call.scope
+    if scope == context.scope == Scope() and "answers" not in call.arguments:
+        return context
     context = context._replace(scope=scope)
     names = _names_in(call, context)
     if not scope.here and names <= {GLOBAL}:

@@ -19,7 +19,7 @@ from optmemd.core.origins import Origin
 from optmemd.machine import paths
 from optmemd.memory import staging
 from optmemd.memory.leases import open_leases
-from optmemd.memory.lines import is_erased
+from optmemd.memory.lines import is_erased_body
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
 from optmemd.state.outdated import Outdated
 from optmemd.store.config import change_config
@@ -128,6 +128,7 @@ class Change:
         """Leaving the block does this. Call it sooner to read what was written."""
         memory, bodies, marks, summaries = self.memory, self._bodies, self._marks, self._summaries
         self._bodies, self._marks, self._summaries, self._is_decided = None, [], {}, False
+        first_new = memory.log.count
         with ExitStack() as stack:
             if len(bodies or ()) + len(marks) > _MANY:
                 stack.enter_context(memory.store.at_work())
@@ -135,7 +136,7 @@ class Change:
                 self._write_with_marks(bodies, marks)
             elif bodies is not None:
                 memory.log.append(bodies)
-            self._write_origins()
+            self._write_origins(first_new, bodies or ())
             if len(bodies or ()) > _MANY:  # the next reader may be unable to write
                 memory.store.dates.save()
             staging.put(memory, summaries)
@@ -160,15 +161,17 @@ class Change:
         self._is_decided = True
         _end_leases(memory, marking.record(memory, marks, all_hold))
 
-    def _write_origins(self) -> None:
+    def _write_origins(self, first_new: int, new_bodies: Sequence[bytes]) -> None:
         origins, self._origins = self._origins, {}
+        kept = {}
         with suppress(OSError):  # the notes are saved
-            notes = {note_id: self.memory.log.note(note_id) for note_id in origins}
-            kept = {
-                n: (note.body, origins[n])
-                for n, note in notes.items()
-                if note and not is_erased(note)
-            }
+            for note_id, origin in origins.items():
+                if note_id >= first_new:
+                    body = new_bodies[note_id - first_new]
+                else:
+                    body = note.body if (note := self.memory.log.note(note_id)) else b""
+                if body and not is_erased_body(body):
+                    kept[note_id] = body, origin
             if kept:
                 self.memory.store.origins.put(kept)
 

@@ -125,11 +125,15 @@ def run_together(texts: Sequence[str]) -> str:
 
 
 def is_erased(note: Note) -> bool:
-    if not note.text.startswith("[redacted "):
+    return note.text.startswith("[redacted ") and is_erased_body(note.body)
+
+
+def is_erased_body(body: bytes) -> bool:
+    if not body.startswith(b"[redacted ", len("YYYY-MM-DD ")):
         return False
     from optmemd.core.keys import why_without_text
 
-    return why_without_text(note.body) is not None
+    return why_without_text(body) is not None
 
 
 def _note_line(memory: Memory, note_id: int, note: Note | None) -> Line:

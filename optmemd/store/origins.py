@@ -5,6 +5,7 @@ It is not synced to disk with each note, so a power cut can lose the last few.
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from zlib import crc32
 
 from optmemd.core.origins import Origin, origin_from
@@ -46,8 +47,9 @@ class OriginFile:
     def _write(self, records: Iterable[tuple[int, bytes]], is_durable: bool = False) -> None:
         fd = self._disk.open_for_writing(self._path)
         try:
-            for note_id, record in records:
-                self._disk.write(fd, record, note_id * _WIDTH)
+            for _, group in groupby(enumerate(records), lambda each: each[1][0] - each[0]):
+                ids, neighbours = zip(*(record for _, record in group), strict=True)
+                self._disk.write(fd, b"".join(neighbours), ids[0] * _WIDTH)
             if is_durable:
                 self._disk.sync(fd)
         finally:

@@ -33,6 +33,7 @@ from optmemd.machine.settings import files_signature, load_settings
 MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1
 _UNWATCHED_POLL_SECONDS = 2
+_TOGETHER_SECONDS = 0.002
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ class Daemon:
         self._settings_changed = Hint()
         self._settings_file = files_signature()
         self._background = Background()
-        self._last_request = 0.0
+        self._last_request = self._next_look = 0.0
         self._key_hash = approved_key.fingerprint(load_settings())
 
     async def run(self) -> None:
@@ -104,12 +105,9 @@ class Daemon:
             return self._control(op, message)
         if op != "run":
             raise ProtocolError("op must be run, ping, reload or stop")
-        if _installed_code() != self._code:
-            self.stop("optmemd or Python was reinstalled")
+        self._look_for_changed_files()
         if self._stopping.is_set():
             return {"status": "stopping"}
-        if files_signature() != self._settings_file:
-            self._reload()
         release = message.get("release", RELEASE)
         if release != RELEASE and release_order(str(release)[:32]) > release_order(RELEASE):
             return {"status": "outdated", "release": RELEASE}
@@ -123,6 +121,16 @@ class Daemon:
             return {"status": "done", **(await self._run(call, request, send))._asdict()}
         except Expired:
             return {"status": "expired"}
+
+    def _look_for_changed_files(self) -> None:
+        """Requests that arrive together share one look."""
+        if self._last_request < self._next_look:
+            return
+        self._next_look = self._last_request + _TOGETHER_SECONDS
+        if _installed_code() != self._code:
+            self.stop("optmemd or Python was reinstalled")
+        elif files_signature() != self._settings_file:
+            self._reload()
 
     def _control(self, op: str, message: dict[str, Any]) -> dict[str, Any]:
         if op == "reload":
