@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +42,7 @@ async def test_the_main_job(new_machine, model, python, version, pinned):
     installation = Installation(served, python, pinned)
     output = installation.install()
     assert "## Memory" in output and "You are awake." in output
+    assert not (served.base / "cache/models").exists()
     assert installation.python("import platform; print(platform.python_version())") == version
     direct = new_machine("direct", program=installation.venv / "bin/memo").init()
 
@@ -51,7 +53,6 @@ async def test_the_main_job(new_machine, model, python, version, pinned):
     sync_encrypted(served, direct)
     summarize(direct, model)
 
-    installation.shell(served.fails("mcp").partition("Add it with ")[2])
     for memo in served, direct:
         await serve_mcp(memo)
     search_by_meaning(installation, version)
@@ -136,20 +137,32 @@ async def serve_mcp(memo):
 def search_by_meaning(installation, version):
     memo = installation.machine
     memo("note", "The office cat is called Miso.")
-    memo("settings", "search.semantic=true")
-    without = memo.json("search", "office cat")
-    assert "Miso" in without["lines"][0]["text"] and "pip install" in without["meaning"]
-    assert "pip install" in memo.fails("index")
-
-    fixed = installation.attempt(search_finding(memo)["fix"])
-    is_too_new = tuple(map(int, version.split(".")[:2])) > NEWEST_WITH_ONNXRUNTIME
-    if is_too_new and "No matching distribution found for onnxruntime" in fixed.stderr:
-        warnings.warn(f"Python {version}: no onnxruntime, so no search by meaning", stacklevel=1)
+    if tuple(map(int, version.split(".")[:2])) > NEWEST_WITH_ONNXRUNTIME:
+        search_by_words_alone(memo, version.rpartition(".")[0])
         return
-    assert fixed.returncode == 0, fixed.stderr
+
+    installation.shell(f"{installation.venv}/bin/pip uninstall -qy tokenizers")
+    advice = re.search(r"Add it with (.*)", memo("setup", "claude"))[1]
+    assert memo.json("status")["meaning"] == "off"
+    installation.shell(advice)
+
+    told = re.search(r"\((\d+) MB\) from \S+ to (\S+),", memo("setup", "claude"))
+    wait_until(lambda: memo.json("status")["meaning"] == "on", 120)  # by the daemon alone
+    files = {path.resolve() for path in Path(told[2]).rglob("*") if path.is_file()}
+    assert round(sum(path.stat().st_size for path in files) / 1e6) == int(told[1])
     result = memo.json("search", "our pet")
     assert result["semantic"] and "Miso" in result["lines"][0]["text"]
     assert search_finding(memo)["level"] == "ok"
+
+
+def search_by_words_alone(memo, python):
+    reports = [memo("setup", "claude"), json.dumps(search_finding(memo))]
+    assert memo.json("status")["meaning"] == "off"
+    memo("settings", "search.semantic=true")
+    found = memo.json("search", "office cat")
+    assert "Miso" in found["lines"][0]["text"]
+    for report in (*reports, found["meaning"], memo("status"), memo.fails("index")):
+        assert f"unavailable on Python {python}" in report and "pip install" not in report
 
 
 def search_finding(memo):

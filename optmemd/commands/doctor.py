@@ -201,7 +201,10 @@ def _summarizer(context: Context) -> Findings:
 
 def _search(context: Context) -> Findings:
     state = meaning.state(context.memory, load_settings(), has_daemon=True)
-    if state != meaning.OFF and not meaning.has_libraries():
+    if unfit := meaning.unfit_python():
+        fix = "for search by meaning, install optmemd with an older Python"
+        yield "advice", f"By keywords; meaning is {unfit}.", fix
+    elif state != meaning.OFF and not meaning.has_libraries():
         fix = f"{install.extra_command('semantic')} && memo index"
         yield "problem", "Search by meaning is on, but its extra is not installed.", fix
     elif state.startswith("unavailable"):

@@ -276,7 +276,7 @@ COMMANDS = {
         scope="one",
     ),
     "setup": Command(
-        "[HARNESS] [--dry-run] [--remove]",
+        "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
         "plug the memory into each harness found, or one",
         "harness:setup",
         "harness:set_up",

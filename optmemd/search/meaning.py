@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -24,6 +25,7 @@ INLINE = 8  # notes that a search embeds on its way, so that a new one is found 
 STEP = 200
 _SAVED = "meaning-1.json"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_NEWEST_PYTHON = (3, 14)  # as in the markers of the extra
 
 
 def similar(
@@ -38,7 +40,7 @@ def similar(
     memory = memories.at(0)
     if not has_libraries():
         request_indexing(memory.path)
-        return {}, _without_libraries()
+        return {}, without_libraries()
     try:
         embedder = _embedder(settings, download=False)
         from optmemd.search.vectors import Comparison
@@ -69,7 +71,7 @@ def similar(
 def require_model(memory: Memory, settings: Settings) -> Embedder:
     """Downloads it if need be. A failure is saved for `state`."""
     if not has_libraries():  # not saved as a problem, since installing them ends it
-        raise MemoError(f"Search by meaning is {_without_libraries()}")
+        raise MemoError(f"Search by meaning is {without_libraries()}")
     with _saving_problem(memory, settings):
         return _embedder(settings, download=True)
 
@@ -93,7 +95,7 @@ def state(memory: Memory, settings: Settings, has_daemon: bool) -> str:
     if not has_daemon:
         return "unavailable: only the daemon runs the model"
     if not has_libraries():
-        return _without_libraries()
+        return without_libraries()
     saved = _saved(memory.path, settings)
     behind = memory.log.count - int(saved.get("embedded", 0))
     if saved and "problem" not in saved and behind <= INLINE:
@@ -107,7 +109,17 @@ def has_libraries() -> bool:
     return all(find_spec(name) for name in _LIBRARIES)
 
 
-def _without_libraries() -> str:
+def unfit_python() -> str | None:
+    """Why the extra installs nothing on this Python, if so."""
+    if sys.version_info[:2] <= _NEWEST_PYTHON or has_libraries():
+        return None
+    own, newest = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], _NEWEST_PYTHON))
+    return f"unavailable on Python {own}: ONNX Runtime needs {newest} or older"
+
+
+def without_libraries() -> str:
+    if unfit := unfit_python():
+        return unfit
     return f"unavailable: its extra is missing. Add it with {install.extra_command('semantic')}"
 
 

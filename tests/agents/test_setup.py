@@ -79,7 +79,7 @@ def test_the_hook_that_setup_writes_runs_from_an_awkward_home(new_machine):
     memo = new_machine("daemon", "it's my home")
     elsewhere = {"MEMORY_DIR": str(memo.home / "other store")}
     memo("init", env=elsewhere), memo("note", "kept elsewhere", env=elsewhere)
-    memo("setup", "gemini", env=elsewhere), memo("setup", "codex", env=elsewhere)
+    memo("setup", "gemini", "--no-meaning", env=elsewhere), memo("setup", "codex", env=elsewhere)
     (entry,) = json.loads((memo.home / ".gemini/settings.json").read_text())["hooks"][
         "SessionStart"
     ]

@@ -38,7 +38,7 @@ def use_preset(machine, name, *more):
     machine.fill(
         [f"{LINE}, see @{machine.root}/private.txt and $deploy", f"{LINE} {LONG} {LONG[:90]}"]
     )
-    machine("setup", name)
+    machine("setup", name, "--no-meaning")
     machine(
         "settings", "naps=eager", f"summarizer.command={name}", *more, env={"OPTMEM_DIRECT": "1"}
     )

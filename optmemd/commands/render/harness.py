@@ -11,9 +11,9 @@ from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
     from optmemd.commands.doctor import Finding
+    from optmemd.commands.harness import SetUpWithMeaning
     from optmemd.commands.hooks import SessionStart
     from optmemd.commands.view import Viewed
-    from optmemd.harnesses.setup import SetUp
 
 _LABEL = (
     "Below is this session's wake from OptMem, the long-term memory, so no wake call is needed. "
@@ -44,7 +44,7 @@ def pre_tool_use(denied: str | None, wording: Wording) -> str:
     return json.dumps({"hookSpecificOutput": decision}) if denied else ""
 
 
-def set_up(result: SetUp, wording: Wording) -> Reply:
+def set_up(result: SetUpWithMeaning, wording: Wording) -> Reply:
     done, planned = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
     verb = planned if result["dry_run"] else done
     lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
@@ -58,6 +58,8 @@ def set_up(result: SetUp, wording: Wording) -> Reply:
             errors += (
                 f"{file['path']} was left alone: {file['detail']}. Correct it, and run again.\n"
             )
+    if result["meaning"]:
+        lines.append(result["meaning"])
     lines += [f"Left for you: {step}" for step in result["left_to_do"]]
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)
 
