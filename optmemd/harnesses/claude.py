@@ -6,12 +6,16 @@ from optmem_client import home
 from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.jsonedit import value_at
 from optmemd.harnesses.plan import (
+    RECALL_SECONDS,
     Plan,
     command_lines,
+    common_hooks,
+    hook,
     hooks_are_off,
     strict_json_file,
-    wake_and_guard_hooks,
 )
+
+_FILE_TOOLS = "Read|Edit|Write|NotebookEdit"
 
 
 def plan(store: str) -> Plan:
@@ -20,7 +24,9 @@ def plan(store: str) -> Plan:
         f"{folder}/settings.json",
         "hooks, permission to run memo, and the store as a writable folder",
         {
-            **wake_and_guard_hooks(store),
+            **common_hooks(store),
+            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _FILE_TOOLS)],
+            "hooks.PostToolUseFailure": [hook("tool", store, RECALL_SECONDS, "Bash")],
             "permissions.allow": [f"Bash({command} *)" for command in command_lines()],
             "sandbox.filesystem.allowWrite": [store],
         },

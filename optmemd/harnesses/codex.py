@@ -12,12 +12,14 @@ from optmemd.harnesses.instructions import can_name
 from optmemd.harnesses.plan import (
     AGENT_COMMANDS,
     FIRST_COMMANDS,
+    RECALL_SECONDS,
     FilePlan,
     Finding,
     Plan,
+    common_hooks,
+    hook,
     hooks_are_off,
     strict_json_file,
-    wake_and_guard_hooks,
 )
 from optmemd.machine import paths
 
@@ -26,8 +28,11 @@ def plan(store: str) -> Plan:
     folder = os.environ.get("CODEX_HOME") or f"{home()}/.codex"
     hooks = strict_json_file(
         f"{folder}/hooks.json",
-        "the session-start hook and the subagent guard",
-        wake_and_guard_hooks(store),
+        "the hooks that bring the wake and notes, and the subagent guard",
+        {
+            **common_hooks(store),
+            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, "Bash|apply_patch")],
+        },
         "Codex",
     )
     config = FilePlan(

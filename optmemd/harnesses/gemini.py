@@ -12,7 +12,8 @@ from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.jsonedit import value_at, without_items
 from optmemd.harnesses.plan import (
     AGENT_COMMANDS,
-    HOOK_SECONDS,
+    RECALL_SECONDS,
+    WAKE_SECONDS,
     FilePlan,
     Finding,
     Plan,
@@ -25,6 +26,7 @@ from optmemd.harnesses.plan import (
 )
 
 _SHELL = "run_shell_command"
+_HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
 # In tools.allowed, an entry that names a command denies all that no entry names, whatever our
 # policy says. So ours belong there only beside the user's own. Release 0.1.0 always wrote them.
 _OUR_ENTRY = re.compile(rf"run_shell_command\(.*/memo (?:{'|'.join(AGENT_COMMANDS)})\)")
@@ -32,21 +34,22 @@ _OUR_ENTRY = re.compile(rf"run_shell_command\(.*/memo (?:{'|'.join(AGENT_COMMAND
 
 def plan(store: str) -> Plan:
     folder = f"{os.environ.get('GEMINI_CLI_HOME') or home()}/.gemini"
-    wake = hook("session-start --reply gemini", store) | {"timeout": HOOK_SECONDS * 1000}
     lists: Mapping[str, Sequence[object]] = {
-        "hooks.SessionStart": [{"hooks": [wake]}],
+        "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
+        "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],
+        "hooks.AfterTool": [hook("tool", store, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
         "tools.sandboxAllowedPaths": [store],
     }
     settings = FilePlan(
         f"{folder}/settings.json",
-        "the hook, and the store as a writable folder",
+        "hooks, and the store as a writable folder",
         lambda text: with_entries(lists, _with_fitting_entries(text)),
         lambda text: without_entries(lists, _without_our_entries(text)),
         allows_bom=False,
     )
     policy = own_file(f"{folder}/policies/optmem.toml", "permission to run memo", "#", _policy())
     left_to_do = [
-        "Start a new Gemini CLI session. Its hook does not fire after compaction.",
+        "Start a new Gemini CLI session. No wake follows a compaction.",
         "A container sandbox needs ~/.optmem and Python mounted (SANDBOX_MOUNTS), or use memo mcp.",
     ]
     harms, limits = _harms(settings.path), list(_limits(settings.path))

@@ -13,7 +13,7 @@ def plan(store: str) -> Plan:
     folder = f"{config_home}/opencode"
     plugin = script_file(
         f"{folder}/plugins/optmem.js",
-        "the plugin that brings the wake and guards against subagents' writes",
+        "the plugin that brings the wake and notes, and guards against subagents' writes",
         "opencode.js",
         store,
         instructions=INSTRUCTIONS,

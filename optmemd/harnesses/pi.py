@@ -12,7 +12,10 @@ _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md
 def plan(store: str) -> Plan:
     folder = absolute(os.environ.get("PI_CODING_AGENT_DIR") or f"{home()}/.pi/agent")
     extension = script_file(
-        f"{folder}/extensions/optmem.js", "the extension that brings the wake", "pi.js", store
+        f"{folder}/extensions/optmem.js",
+        "the extension that brings the wake and notes",
+        "pi.js",
+        store,
     )
     existing = [path for name in _INSTRUCTION_FILES if os.path.isfile(path := f"{folder}/{name}")]
     instructions, *hidden = existing or [f"{folder}/AGENTS.md"]

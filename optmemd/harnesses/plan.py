@@ -18,7 +18,8 @@ from optmemd.machine import paths
 FIRST_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
 _LATER_COMMANDS = ("replace", "review", "restore", "pin", "unpin", "pins", "log")
 AGENT_COMMANDS = (*FIRST_COMMANDS, *_LATER_COMMANDS)
-HOOK_SECONDS = 20
+WAKE_SECONDS = 20
+RECALL_SECONDS = 5  # a prompt or a tool's result waits for these hooks
 _SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
 _WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
 _OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
@@ -55,18 +56,20 @@ def is_default_store(store: str) -> bool:
     return store == os.path.realpath(f"{paths.base()}/memory")
 
 
-def hook(arguments: str, store: str) -> dict[str, object]:
+def hook(arguments: str, store: str, timeout: int, matcher: str = "") -> dict[str, object]:
+    """An entry of an event's list. `timeout` is in the harness's unit."""
     setting = "" if is_default_store(store) else f"MEMORY_DIR={shell_path(store + '/')} "
     command = f"{setting}{shell_path(paths.client())} hook {arguments}"
-    return {"type": "command", "command": command, "timeout": HOOK_SECONDS}
+    hooks = [{"type": "command", "command": command, "timeout": timeout}]
+    return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 
-def wake_and_guard_hooks(store: str) -> dict[str, Sequence[object]]:
+def common_hooks(store: str) -> dict[str, Sequence[object]]:
     """For Claude Code and Codex. With no matcher, the wake also comes after compaction."""
-    guard = {"matcher": "Bash|mcp__.*", "hooks": [hook("pre-tool-use", store)]}
     return {
-        "hooks.SessionStart": [{"hooks": [hook("session-start", store)]}],
-        "hooks.PreToolUse": [guard],
+        "hooks.SessionStart": [hook("session-start", store, WAKE_SECONDS)],
+        "hooks.PreToolUse": [hook("pre-tool-use", store, WAKE_SECONDS, "Bash|mcp__.*")],
+        "hooks.UserPromptSubmit": [hook("prompt", store, RECALL_SECONDS)],
     }
 
 
@@ -136,7 +139,8 @@ def own_file(path: str, purpose: str, comment_sign: str, content: str) -> FilePl
 def script_file(path: str, purpose: str, name: str, store: str, **more: str) -> FilePlan:
     """One of `scripts/`, after `hook.js` and the constant `setup`, which describes this machine."""
     variables = {} if is_default_store(store) else {"MEMORY_DIR": store}
-    setup = {"memo": paths.client(), "env": variables, "timeout": HOOK_SECONDS * 1000, **more}
+    timeouts = {"wakeTimeout": WAKE_SECONDS * 1000, "recallTimeout": RECALL_SECONDS * 1000}
+    setup = {"memo": paths.client(), "env": variables, **timeouts, **more}
     parts = [f"const setup = {json.dumps(setup, indent=2)};\n"]
     for script in ("hook.js", name):
         parts.append((files("optmemd.harnesses") / "scripts" / script).read_text(encoding="utf-8"))

@@ -105,7 +105,7 @@ def _left_to_do(store: str, plans: Sequence[Plan]) -> list[str]:
         steps += [f"{limit.message} To change that, {limit.fix}." for limit in plan.limits]
     if not is_default_store(os.path.realpath(store)):
         steps.append(
-            "Export this MEMORY_DIR wherever you start the agent. Only the hook has it built in, "
+            "Export this MEMORY_DIR wherever you start the agent. Only the hooks have it built in, "
             "so the agent's own commands would otherwise use the default memory."
         )
     return steps

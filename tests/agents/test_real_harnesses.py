@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from tests.support.agent import summarise_all
 from tests.support.harnesses import Claude, Codex, Gemini, HarnessFailed, OpenCode, Pi, strings_in
 from tests.support.machine import BIN, REPOSITORY, Machine, memory_lines
 from tests.support.pairs import contents
@@ -29,6 +30,7 @@ OWN_INSTRUCTIONS = {Claude: "CLAUDE.md", Gemini: "GEMINI.md"}
 def user():
     """Outside /tmp, which the Codex sandbox may write anyway."""
     machine = Machine("daemon", parent="/var/tmp").init()
+    machine("settings", "search.semantic=false")  # or setup would have the model downloaded
     yield machine
     machine.close()
 
@@ -91,6 +93,54 @@ def test_setup_brings_the_memory_and_changes_nothing_else(user, model, kind):
     assert len(originals) > 1
     assert {path: path.read_bytes() if path.exists() else None for path in originals} == originals
     assert "You are awake." not in harness.session()
+
+
+NOTES = {
+    "prompt": "Rotate the kestrel webhook signing keys with rotate_keys.py, never in the console.",
+    "error": "ImportError libzmq.so.5 cannot open shared object file: install libzmq5 with apt.",
+    "read": "ledger_totals.py rounds half to even on purpose, because the auditors ask for it.",
+    "edit": "invoice_schema.sql is generated, so change the models and run the generator.",
+}
+UNASKING = PERMISSIVE | {Claude: ["--allowedTools", "Bash,Read,Write"]}
+
+
+def arrivals(requests):
+    """For each request, the notes that it holds more often than the one before."""
+    found, before = [], dict.fromkeys(NOTES, 0)
+    for request in requests:
+        counts = {name: strings_in(request.body).count(note) for name, note in NOTES.items()}
+        found.append(" ".join(name for name in NOTES for _ in range(counts[name] - before[name])))
+        before = counts
+    return found
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_a_note_arrives_when_it_is_needed_and_only_once(user, model, kind):
+    harness, recent = kind(user, model), "pager_rota.txt lists who is on call, Sam first."
+    user.fill([*NOTES.values(), *(f"Filler {number} ".ljust(200, "x") for number in range(124))])
+    summarise_all(user)
+    user("note", recent), user("config", "WAKE_LINES=12"), user("setup", harness.name)
+    folder = harness.project
+    for name in ("ledger_totals.py", "rotate_keys.py", "pager_rota.txt"):
+        (folder / name).write_text("old\n")
+    error = "echo 'ImportError: libzmq.so.5: cannot open shared object file'"
+    steps = [
+        (harness.shell(error), ""),  # it succeeds
+        (harness.shell(f"{error} >&2; exit 3"), "error"),
+        (harness.shell(f"{error} >&2; exit 4"), ""),
+        (harness.read(folder / "ledger_totals.py"), "read"),
+        (harness.create(folder / "invoice_schema.sql"), "edit"),
+        (harness.read(folder / "rotate_keys.py"), ""),  # its note came with the prompt
+        (harness.read(folder / "pager_rota.txt"), ""),
+    ]
+    task = "How do we rotate the kestrel webhook signing keys?"
+    requests = harness.play({"kestrel": [step for step, _ in steps]}, UNASKING.get(kind, ()), task)
+    assert arrivals(requests) == ["prompt", *(name for _, name in steps)]
+    assert strings_in(requests[-1].body).count(recent) == 1  # in the wake
+
+    task = "Write a haiku about autumn."
+    again = [harness.read(folder / "ledger_totals.py")]
+    assert arrivals(harness.play({"haiku": again}, task=task)) == ["", "read"]
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
@@ -304,8 +354,11 @@ def test_a_script_runs_the_hook_in_the_sessions_folder_and_outlives_it(user, mod
     user("setup", harness.name)
     user.client.write_text('#!/bin/sh\necho "$@ in $(pwd -P)."\n')
     assert f"hook session-start in {harness.project}." in harness.session()
+    user.client.write_text('#!/bin/sh\n[ "$2" = session-start ] || { echo half; exec sleep 99; }\n')
+    context = harness.session("echo $((6 * 7))th; exit 1")
+    assert "42th" in context and not re.search(r"^half$", context, re.MULTILINE)
     user.client.unlink()
-    assert "The long-term memory did not answer" in harness.session()
+    assert harness.session("echo no; exit 1").count("The long-term memory did not answer") == 1
 
 
 def test_geminis_plan_mode_and_the_users_own_rules_come_first(user, model):

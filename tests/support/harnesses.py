@@ -46,7 +46,7 @@ class Harness:
         requests = self.play({"MAINTASK": [self.shell(command) for command in commands]}, flags)
         return strings_in(requests[-1].body)
 
-    def play(self, scripts, flags=()):
+    def play(self, scripts, flags=(), task="MAINTASK"):
         """Each agent answers with the script that its prompt names. Gives their requests."""
         requests = []
 
@@ -60,7 +60,7 @@ class Harness:
             return step(text) if callable(step) else step
 
         self.model.answer = answer
-        self.launch(*self.arguments("MAINTASK", flags))
+        self.launch(*self.arguments(task, flags))
         assert not any(scripts.values())
         return requests
 
@@ -97,6 +97,12 @@ class Claude(Harness):
     def shell(self, command):
         return scripted.claude_calls("Bash", command=command)
 
+    def read(self, path):
+        return scripted.claude_calls("Read", file_path=str(path))
+
+    def create(self, path):
+        return scripted.claude_calls("Write", file_path=str(path), content="new")
+
 
 class Codex(Harness):
     name, folder = "codex", ".codex"
@@ -111,6 +117,13 @@ class Codex(Harness):
 
     def shell(self, command):
         return scripted.codex_calls("exec_command", cmd=command, login=False)
+
+    def read(self, path):
+        return self.shell(f"sed -n '1,80p' {path.name}")
+
+    def create(self, path):
+        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+new\n*** End Patch"
+        return self.shell(f"apply_patch <<'END'\n{patch}\nEND")
 
 
 class Gemini(Harness):
@@ -136,6 +149,12 @@ class Gemini(Harness):
 
     def shell(self, command):
         return scripted.gemini_calls("run_shell_command", command=command)
+
+    def read(self, path):
+        return scripted.gemini_calls("read_file", file_path=path.name)
+
+    def create(self, path):
+        return scripted.gemini_calls("write_file", file_path=path.name, content="new")
 
 
 class OpenCode(Harness):
@@ -164,6 +183,12 @@ class OpenCode(Harness):
     def shell(self, command):
         return scripted.claude_calls("bash", command=command, description="a command")
 
+    def read(self, path):
+        return scripted.claude_calls("read", filePath=str(path))
+
+    def create(self, path):
+        return scripted.claude_calls("write", filePath=str(path), content="new")
+
 
 class Pi(Harness):
     name, folder = "pi", ".pi/agent"
@@ -184,3 +209,9 @@ class Pi(Harness):
 
     def shell(self, command):
         return scripted.claude_calls("bash", command=command)
+
+    def read(self, path):
+        return scripted.claude_calls("read", path=path.name)
+
+    def create(self, path):
+        return scripted.claude_calls("write", path=path.name, content="new")

@@ -1,12 +1,40 @@
 import { execFile } from "node:child_process";
 
-// What `memo hook NAME` prints in the session's folder. A failure must not stop the session.
-function hook(name, cwd) {
-  const options = { cwd, env: { ...process.env, ...setup.env }, timeout: setup.timeout };
+// What `memo hook ...` prints for an event, or `fallback`. A failure must not stop the session.
+function hook(words, event, timeout, fallback) {
+  const env = { ...process.env, ...setup.env };
+  const options = { cwd: event.cwd, env, timeout, killSignal: "SIGKILL" };
   return new Promise((resolve) => {
-    const child = execFile(setup.memo, ["hook", name], options, (error, output) =>
-      resolve(error ? `The long-term memory did not answer. The user can run: ${setup.memo} doctor` : output),
+    const child = execFile(setup.memo, ["hook", ...words], options, (error, output) =>
+      resolve(error ? fallback : output.trim()),
     );
-    child.stdin?.end();
-  });
+    child.stdin?.on("error", () => {}); // it may end without reading
+    child.stdin?.end(JSON.stringify(event));
+  }).catch(() => fallback);
+}
+
+// Events have Claude Code's shapes. `session` holds `session_id` and `cwd`.
+function wakeFor(session) {
+  const problem = `The long-term memory did not answer. The user can run: ${setup.memo} doctor`;
+  return hook(["session-start"], session, setup.wakeTimeout, problem);
+}
+
+function notesFor(name, session, fields) {
+  return hook([name, "--reply", "text"], { ...session, ...fields }, setup.recallTimeout, "");
+}
+
+function notesForPrompt(session, prompt) {
+  return notesFor("prompt", session, { prompt });
+}
+
+function notesForFailure(session, command, error) {
+  return notesFor("tool", session, { tool_name: "Bash", tool_input: { command }, error });
+}
+
+function notesForFile(session, file_path) {
+  return notesFor("tool", session, { tool_name: "Read", tool_input: { file_path } });
+}
+
+function notesForPatch(session, command) {
+  return notesFor("tool", session, { tool_name: "apply_patch", tool_input: { command } });
 }

@@ -1,11 +1,27 @@
 export const OptMem = async ({ client, directory }) => {
   // One wake for each session: a system prompt that changed would miss the provider's cache.
-  const wakes = new Map();
-  const session = async (id) => (await client.session.get({ path: { id } })).data ?? {};
+  const starts = new Map();
+  const details = async (id) => (await client.session.get({ path: { id } })).data ?? {};
 
-  async function wake(id) {
-    const { parentID, directory: folder } = await session(id);
-    return parentID ? "" : hook("session-start", folder ?? directory);
+  async function start(id) {
+    const { parentID, directory: folder } = await details(id);
+    const session = { session_id: id, cwd: folder ?? directory };
+    return { session, wake: parentID ? "" : await wakeFor(session) };
+  }
+
+  // Notes wait for the wake, so that they leave out what it shows.
+  function started(id) {
+    if (!starts.has(id)) starts.set(id, start(id));
+    return starts.get(id);
+  }
+
+  async function notesForTool({ tool, sessionID, args }, { output, metadata }) {
+    const { session } = await started(sessionID);
+    if (tool === "bash" && metadata?.exit && output !== "(no output)") {
+      return notesForFailure(session, args.command, output);
+    }
+    if (["read", "edit", "write"].includes(tool)) return notesForFile(session, args.filePath);
+    return tool === "apply_patch" ? notesForPatch(session, args.patchText) : "";
   }
 
   return {
@@ -14,15 +30,27 @@ export const OptMem = async ({ client, directory }) => {
       // Titles may be written by another provider's model, which has no use for the memory.
       if (!sessionID || prompt.startsWith("You are a title generator")) return;
       if (!prompt.includes("Your memory is OptMem")) system.push(setup.instructions);
-      if (!wakes.has(sessionID)) wakes.set(sessionID, wake(sessionID));
-      const text = await wakes.get(sessionID);
-      if (text) system.push(text);
+      const { wake } = await started(sessionID);
+      if (wake) system.push(wake);
+    },
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      if (!typed.length) return;
+      const { session } = await started(sessionID);
+      const text = await notesForPrompt(session, typed.map((part) => part.text).join("\n"));
+      const id = `${parts.at(-1).id}m`; // parts are ordered by id
+      const part = { id, sessionID, messageID: message.id, type: "text", text, synthetic: true };
+      if (text) parts.push(part);
+    },
+    "tool.execute.after": async (call, result) => {
+      const text = await notesForTool(call, result).catch(() => "");
+      if (text) result.output += `\n\n${text}`;
     },
     "shell.env": async ({ sessionID }, { env }) => {
-      if (sessionID && (await session(sessionID)).parentID) env.OPTMEM_READONLY = "1";
+      if (sessionID && (await details(sessionID)).parentID) env.OPTMEM_READONLY = "1";
     },
     event: async ({ event }) => {
-      if (event.type === "session.compacted") wakes.delete(event.properties.sessionID);
+      if (event.type === "session.compacted") starts.delete(event.properties.sessionID);
     },
   };
 };
