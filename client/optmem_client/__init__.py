@@ -21,7 +21,8 @@ SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
     "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
-    "restore", "pins", "replace", "review", "show", "log", "config", "status", "hook session-start",
+    "restore", "pins", "replace", "review", "show", "log", "config", "status", "why",
+    "hook session-start", "hook prompt", "hook tool",
 )
 # fmt: on
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
@@ -197,13 +198,38 @@ def folder() -> str:
         return ""
 
 
-def event_if_any() -> bytes:
-    """What a harness has sent to a hook. Some callers leave stdin open, so it is never awaited."""
+def event(patience: float) -> bytes:
+    """What a harness has sent to a hook. Some callers leave stdin open, so the wait is bounded."""
     import select
 
+    chunks: list[bytes] = []
     try:
-        return posix.read(0, 1 << 16) if select.select([0], [], [], 0)[0] else b""
+        while len(chunks) < 1024 and select.select([0], [], [], patience)[0]:
+            if not (chunk := posix.read(0, 1 << 16)):
+                break
+            chunks.append(chunk)
+            patience = patience or 0.05
     except OSError:
+        pass
+    data = b"".join(chunks)
+    return data if len(data) < MAX_REQUEST_BYTES // 2 else shortened(data)
+
+
+def shortened(data: bytes) -> bytes:
+    """An event that is too large to send, with the middle cut from its long texts."""
+    import json
+
+    def cut(fields: "dict[str, Any]") -> "dict[str, Any]":
+        for name, value in fields.items():
+            if isinstance(value, str) and len(value) > 16_000:
+                fields[name] = f"{value[:8000]}\n{value[-8000:]}"
+            elif isinstance(value, list):
+                del value[100:]
+        return fields
+
+    try:
+        return json.dumps(json.loads(data, object_hook=cut)).encode()
+    except (ValueError, RecursionError):
         return b""
 
 
@@ -230,7 +256,7 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
     }
     reply: dict[str, Any] = {"status": "direct"}
     name = " ".join(argv[: 2 if argv[:1] == ["hook"] else 1])
-    if name == "hook session-start" and variable("OPTMEM_SUMMARIZER"):
+    if name in SERVED and argv[0] == "hook" and variable("OPTMEM_SUMMARIZER"):
         return 0, "", ""  # the summarizer's own agent is given its notes in its prompt
     if name in SERVED and variable("OPTMEM_DIRECT") in ("", "0"):
         try:
@@ -276,8 +302,8 @@ def main() -> None:
             fields["memo"] = absolute(sys.argv[0])
         if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve"):
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
-        elif argv[:2] == ["hook", "session-start"] and not posix.isatty(0):
-            fields["stdin"] = event_if_any()
+        elif argv[:1] == ["hook"] and " ".join(argv[:2]) in SERVED and not posix.isatty(0):
+            fields["stdin"] = event(patience=0 if argv[1] == "session-start" else 0.5)
         finish(*run(argv, **fields))
     except KeyboardInterrupt:
         posix._exit(130)

@@ -80,6 +80,7 @@ class Host(NamedTuple):
     daemon_problem: str | None = None  # why the daemon is not used
     daemon_has_request: bool = False  # and does not answer, so it may yet run it too
     keeps_model: bool = False  # lives long enough for loading the embedding model to pay
+    has_model: bool = False  # is loaded, so that a hook can use it
     request_indexing: Callable[[str], object] = lambda store: None
 
 

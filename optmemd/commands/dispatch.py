@@ -59,6 +59,7 @@ def prepare(request: Request) -> Call | Reply:
 def execute(call: Call, context: Context) -> Reply:
     """Raises only `Expired`."""
     context.library.today = context.request.today
+    context.library.is_hurried = call.command.is_hurried
     try:
         if call.is_writing:
             finish_reorganising(context)

@@ -12,6 +12,9 @@ from optmemd.commands.scope import follow_repository, here_if_any
 from optmemd.commands.table import COMMANDS
 from optmemd.commands.wake import memories_of
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import Line
+from optmemd.harnesses.events import session_of
+from optmemd.memory.lines import notes_shown_whole
 from optmemd.memory.wake import Wake, wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
@@ -44,6 +47,7 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
         result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
         if not context.request.readonly:
             _remember_session(context)
+        _remember_given(context, result["lines"])
     except Exception as error:
         cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
         return {"reply": reply, "wake": None, "problem": cause, "project": None}
@@ -66,6 +70,30 @@ def _remember_session(context: Context) -> None:
 
         record_use(context.project.store)
         follow_repository(context)
+
+
+def _remember_given(context: Context, lines: list[Line]) -> None:
+    """So that the other hooks repeat none of these, until the context starts afresh."""
+    if not (session := session_of(context.request.stdin)):
+        return
+    from optmemd.memory.recollections import Recollections
+
+    memories = {"": context.library.open(None)}
+    if context.project:
+        memories[context.project.id] = context.memory
+    kept = Recollections(context.library.root)
+    if json.loads(context.request.stdin).get("source") != "resume":
+        kept.start(session, {owner: memory.log.count for owner, memory in memories.items()})
+    kept.give(
+        session,
+        [
+            (owner, note_id)
+            for owner, memory in memories.items()
+            for line in lines
+            if line.get("project") == memory.project
+            for note_id in notes_shown_whole(memory, line)
+        ],
+    )
 
 
 def pre_tool_use(context: Context) -> str | None:

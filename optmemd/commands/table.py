@@ -20,6 +20,7 @@ class Command(NamedTuple):
     free_text: bool = False  # an argument may start with a dash
     scope: Literal["", "one", "many", "ids"] = ""  # how many memories flags may choose
     starts_projects: bool = False  # --here may mean a project that has no memory yet
+    is_hurried: bool = False  # does not wait for a lock on STATE.db
     streams: bool = False  # the function yields entries, and the renderer takes one
 
     @property
@@ -289,6 +290,28 @@ COMMANDS = {
         "hooks:session_start",
         "harness:session_start",
         reads_first=False,
+    ),
+    **{
+        f"hook {name}": Command(
+            "[--reply json|text]",
+            summary,
+            "reminders:remind",
+            "reminders:reminder",
+            reads_first=False,
+            is_hurried=True,
+        )
+        for name, summary in [
+            ("prompt", "add the notes that bear on a prompt, if any"),
+            ("tool", "add the notes that explain a failed command, or name a file"),
+        ]
+    },
+    "why": Command(
+        "[-n N]",
+        "show which notes the hooks added lately, and for which words",
+        "why:why",
+        "reminders:why",
+        scope="many",
+        starts_projects=True,
     ),
     "hook pre-tool-use": Command(
         "",

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from optmem_client import pack, unpack
@@ -18,7 +19,8 @@ from optmemd.projects.library import Library, Project
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
     lagging: list[str] = []
-    host = Host(keeps_model=True, request_indexing=lagging.append)
+    has_model = message["op"] == "remind"
+    host = Host(keeps_model=True, has_model=has_model, request_indexing=lagging.append)
     return {"reply": list(run_directly(request_from(message), host)), "lagging": lagging}
 
 
@@ -48,13 +50,28 @@ def similar(message: dict[str, Any]) -> dict[str, Any]:
     return {"lines": lines, "wants_index": index_lags}
 
 
+def load(message: dict[str, Any]) -> dict[str, Any]:
+    """Readies all that a hook needs. Downloading is the indexer's job."""
+    with suppress(ImportError, MemoError, OSError):
+        from optmemd.search import embedder
+
+        embedder.load(load_settings().text("search.model"), False)
+        for module in ("commands.reminders", "search.reminding", "search.nearness"):
+            import_module(f"optmemd.{module}")
+        return {"loaded": True}
+    return {"loaded": False}
+
+
+OPERATIONS = {"run": run, "remind": run, "index": index, "similar": similar, "load": load}
+
+
 def main() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a library's stray print must not land among the replies
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     while header := requests.read(4):
         message, _ = unpack(requests.read(int.from_bytes(header, "big")))
-        reply = pack({"run": run, "index": index, "similar": similar}[message["op"]](message))
+        reply = pack(OPERATIONS[message["op"]](message))
         replies.write(len(reply).to_bytes(4, "big") + reply)
         replies.flush()
 

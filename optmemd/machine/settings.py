@@ -48,6 +48,9 @@ SETTINGS = {
     "summarizer.turn_seconds": Setting(120, "with sync, the wait for another machine's summary"),
     "search.semantic": Setting(False, "search by meaning too; needs optmemd[semantic]"),
     "search.model": Setting("Xenova/all-MiniLM-L6-v2", "a Hugging Face name, or a folder"),
+    "hooks.prompt": Setting(True, "add the notes that bear on each prompt"),
+    "hooks.errors": Setting(True, "add a note that explains a failed command"),
+    "hooks.files": Setting(True, "add the notes that name a file that is read or edited"),
     "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
 }
 

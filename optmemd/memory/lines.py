@@ -20,6 +20,7 @@ from optmemd.memory.memory import Memory
 
 SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
 LARGEST_JOIN = 64  # 128 notes and their separators cannot fit
+_LARGEST_QUOTING = 8
 _SENTENCE_ENDS = tuple(".!?;…。！？")
 
 
@@ -105,6 +106,16 @@ def texts_on_one_line(memory: Memory, block: Block) -> list[str] | None:
         if room < 0:
             return None
     return texts
+
+
+def notes_shown_whole(memory: Memory, line: Line) -> list[int]:
+    """A note's own line, or those that a small block's line quotes."""
+    if line["kind"] == "note":
+        return [line["first"]]
+    if line["last"] - line["first"] >= _LARGEST_QUOTING:
+        return []
+    notes = memory.log.notes(line["first"], line["last"] + 1)
+    return [note_id for note_id, note in notes if note and note.text in line["text"]]
 
 
 def as_stored_join(texts: Sequence[str]) -> str:

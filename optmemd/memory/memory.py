@@ -18,6 +18,7 @@ from optmemd.store.store import Store
 # How long to wait for another process's lock on STATE.db. Less than a wait for the store's lock,
 # so that whoever queues behind us does not give up.
 PATIENCE_SECONDS = 2.0
+_HURRIED_SECONDS = 0.1
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class Memory:
         self.path = path
         self.root = root  # for a project's memory, the global store around it
         self.project: str | None = None  # the name that its ids carry
+        self.is_hurried = False
         self.disk = disk or Disk()
         self.store = Store(path, self.disk)
         self.state = State(path, self.disk)
@@ -64,7 +66,7 @@ class Memory:
     def refresh(self, despite_damage: bool = False) -> None:
         """Catches up with every other writer. Call it before each request."""
         self.store.refresh(despite_damage)
-        self.refresh_state(PATIENCE_SECONDS)
+        self.refresh_state(_HURRIED_SECONDS if self.is_hurried else PATIENCE_SECONDS)
 
     def refresh_state(self, patience: float) -> None:
         self.state.refresh(patience)

@@ -24,6 +24,7 @@ class Library:
     def __init__(self, root: str, disk: Disk | None = None) -> None:
         self.root = root
         self.today = ""  # the caller's date, by which notes expire
+        self.is_hurried = False
         self.global_memory = Memory(root, disk)
         self.disk = self.global_memory.disk
         self._open: dict[str, Memory] = {}  # least recently used first
@@ -42,10 +43,12 @@ class Library:
     def open(self, project: Project | None) -> Memory:
         """None is the global memory. Refresh it before reading."""
         self.global_memory.marks.today = self.today
+        self.global_memory.is_hurried = self.is_hurried
         if project is None:
             return self.global_memory
         memory = self._open.pop(project.id, None) or Memory(project.store, self.disk, self.root)
         memory.project, memory.marks.today = project.name, self.today
+        memory.is_hurried = self.is_hurried
         self._open[project.id] = memory
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open))).close()

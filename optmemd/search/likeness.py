@@ -16,7 +16,7 @@ _CROWD = 4  # the runners-up, which show how alike any notes on this subject are
 _CROWD_SHARE = 0.5
 
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|s|e|ly)\b")
-_STEM_LETTERS = 6
+STEM_LETTERS = 6
 _CHANGE = re.compile(
     r"\b(?:now|nowadays|no longer|no more|any ?more|instead of|moved|switched|replace[ds]"
     r"|supersede[ds]|changed|migrated|renamed|upgraded|raised|lowered|dropped|removed|gone|retired"
@@ -42,9 +42,16 @@ class Match(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """Each once, and cut to a stem."""
-    terms = " ".join([term for term in text_terms(text) if term not in STOP_WORDS])
-    words = _ENDING.sub("", terms).split()
-    return list(dict.fromkeys([word[:_STEM_LETTERS] if word.isalpha() else word for word in words]))
+    return stems_of([term for term in text_terms(text) if term not in STOP_WORDS])
+
+
+def stems_of(terms: Iterable[str]) -> list[str]:
+    words = _ENDING.sub("", " ".join(terms)).split()
+    return list(dict.fromkeys([word[:STEM_LETTERS] if word.isalpha() else word for word in words]))
+
+
+def speaks_of_change(text: str) -> bool:
+    return bool(_CHANGE.search(text.lower()))
 
 
 def rarity(holders: int, notes: int) -> float:
@@ -97,6 +104,6 @@ def matches(
     ranked = sorted(((each, note_id) for note_id, each in alike.items()), reverse=True)
     crowd = sum(each for each, _ in ranked[MOST_MATCHES : MOST_MATCHES + _CROWD]) / _CROWD
     bar = rule.bar + _CROWD_SHARE * crowd
-    if _CHANGE.search(text.lower()):
+    if speaks_of_change(text):
         bar -= rule.change_bonus
     return [Match(each - bar, note_id) for each, note_id in ranked[:MOST_MATCHES] if each > bar]

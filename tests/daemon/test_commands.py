@@ -25,6 +25,9 @@ STORY = [
     ["pins"],
     ["config", "WAKE_LINES=3"],
     ["hook", "session-start"],
+    ["hook", "prompt"],
+    ["hook", "tool"],
+    ["why"],
 ]
 
 

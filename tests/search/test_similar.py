@@ -11,6 +11,7 @@ from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute_notes
 from optmemd.frontends.daemon import hinting
 from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.model import Model
 from optmemd.machine import paths
 from optmemd.projects.library import Library
 from optmemd.search import similar
@@ -141,7 +142,7 @@ async def test_the_daemon_answers_when_model_and_words_hang(store, nursery, auto
     with Library(str(store)) as library:
         (note,) = execute_notes([(call, Context(request, library))])
     workers, hanging = HangingWorkers(), HangingStore()
-    reply = await hinting.Hinter(workers, nursery, print).reply(hanging, note)
+    reply = await hinting.Hinter(Model(nursery, workers), print).reply(hanging, note)
     assert (reply.out, workers.asked, hanging.asked) == ("Saved as #0.\n", 1, 1)
     assert trio.current_time() < 3  # a client's patience
 
@@ -151,7 +152,7 @@ async def test_the_daemon_drops_the_check_under_load(store, nursery, writers, hi
     for text in (*OTHERS, *filler(10), TUESDAY):
         ok(store, "note", text)
     hosted, replies = HostedStore(str(store), Context._field_defaults["host"]), []
-    hinter = hinting.Hinter(HangingWorkers(), nursery, print)
+    hinter = hinting.Hinter(Model(nursery, HangingWorkers()), print)
 
     async def write(number):
         note = await hosted.write(*job(store, f"{MONDAY} v{number}"))

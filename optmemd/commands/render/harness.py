@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from optmemd.commands.render import memory
 from optmemd.commands.render.wording import Reply, Wording
+from optmemd.core.markup import inert
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def session_start(result: SessionStart, wording: Wording) -> str:
         cause = clipped(harmless(result["problem"]), 400)
         missing = "This project's memory" if result["wake"] else "The long-term memory"
         lines.append(f"{missing} was not loaded. {cause} The user can run: {wording.memo} doctor")
-    text = "\n".join(lines)
+    text = inert("\n".join(lines))
     if result["reply"] == "gemini":
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         return json.dumps({"hookSpecificOutput": output})

@@ -1,6 +1,6 @@
 """A memory inside the daemon: one writer task, and readers on threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import trio
@@ -52,6 +52,20 @@ class HostedStore:
                 return execute(call, Context(request, library, self._host))
 
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
+
+    async def read_in_haste(
+        self, call: Call, request: Request, request_indexing: Callable[[str], object]
+    ) -> Reply:
+        """Can be cancelled. The thread then ends by itself."""
+        host = self._host._replace(request_indexing=request_indexing)
+
+        def on_thread() -> Reply:
+            with self._reading() as library:
+                return execute(call, Context(request, library, host))
+
+        return await trio.to_thread.run_sync(
+            on_thread, limiter=self._readers, abandon_on_cancel=True
+        )
 
     async def hints(self, note: SavedNote) -> tuple[list[Line], bool]:
         """Can be cancelled. The thread then ends by itself."""

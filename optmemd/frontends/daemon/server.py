@@ -21,6 +21,7 @@ from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hinting import Hinter
 from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.model import WARM_SECONDS, Model
 from optmemd.frontends.daemon.notify import feed_watchdog, notify
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
 from optmemd.frontends.daemon.watching import Hint, watching
@@ -64,10 +65,9 @@ class Daemon:
         self._last_request = trio.current_time()
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async with trio.open_nursery() as self._services:
-                self._hinter = Hinter(
-                    self._workers["search"], self._services, self._background.index
-                )
-                for workers in self._workers.values():
+                self._model = Model(self._services, for_model := Workers(1, WARM_SECONDS))
+                self._hinter = Hinter(self._model, self._background.index)
+                for workers in (for_model, *self._workers.values()):
                     self._services.start_soon(workers.retire_when_idle)
                 self._services.start_soon(self._guard_identity)
                 self._services.start_soon(feed_watchdog)
@@ -145,7 +145,7 @@ class Daemon:
     def _reload(self) -> None:
         self._settings_file = files_signature()
         self._settings_changed.set()
-        self._hinter.settings = load_settings()
+        self._model.settings = load_settings()
         self._background.reconsider()
 
     async def _run(self, call: Call, request: Request, send: Send) -> Reply:
@@ -158,6 +158,12 @@ class Daemon:
                 return (
                     await self._hinter.reply(store, note) if isinstance(note, SavedNote) else note
                 )
+            if call.command.is_hurried:
+                from optmemd.frontends.daemon.reminding import reminded
+
+                return await reminded(store, call, request, self._model, self._background.index)
+            if call.name == "hook session-start" and self._model.settings.flag("hooks.prompt"):
+                self._model.warm_up()
             outcome: Reply | Expired
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_heartbeat, send)

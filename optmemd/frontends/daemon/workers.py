@@ -60,10 +60,15 @@ class Worker:
 class Workers:
     """Keeps one worker warm for a while, and starts more while it is busy."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, warm_seconds: float = WARM_SECONDS) -> None:
+        self._warm_seconds = warm_seconds
         self._warm: Worker | None = None
         self._limit = trio.CapacityLimiter(most)
         self._cooling = trio.CancelScope()
+
+    @property
+    def has_one(self) -> bool:
+        return bool(self._limit.borrowed_tokens or self._warm and self._warm.is_alive)
 
     async def ask(self, message: dict[str, Any]) -> dict[str, Any]:
         async with self._limit:
@@ -75,7 +80,7 @@ class Workers:
                 worker = await Worker.start(settings)
             reply = await worker.ask(message)
             spare, self._warm = self._warm, worker
-            self._cooling.deadline = trio.current_time() + WARM_SECONDS
+            self._cooling.deadline = trio.current_time() + self._warm_seconds
             if spare:
                 await spare.kill()
             return reply

@@ -1,0 +1,112 @@
+"""What hooks have given to sessions on this machine. Only numbers are kept, never a text.
+
+So a redaction has nothing to erase here. A failure costs at most a note that is shown twice.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from optmemd.machine import paths
+
+MOST_SESSIONS = 200
+_MOST_RECORD_BYTES = 64_000
+_START = "start"
+
+NoteName = tuple[str, int]  # the project's id or "", and the note's
+
+
+class Given(NamedTuple):
+    notes: set[NoteName]
+    counts_at_start: dict[str, int]  # of each memory, when the context began
+
+
+class Added(NamedTuple):
+    project: str
+    note_id: int
+    words: list[int]  # the places, in the note, of those that matched
+
+
+class Recollection(NamedTuple):
+    time: float
+    kind: str
+    project: str  # of the session's folder
+    with_meaning: bool
+    added: list[Added]
+
+
+class Recollections:
+    def __init__(self, store: str) -> None:
+        self._folder = f"{paths.cache()}/recalled-1/{os.path.basename(paths.store_cache(store))}"
+        self._record = f"{self._folder}/latest.jsonl"
+
+    def start(self, session: str, counts: dict[str, int]) -> None:
+        """The session has a new context."""
+        with suppress(OSError):
+            os.unlink(self._path(session))
+        self._append(self._path(session), [[_START, *item] for item in counts.items()])
+
+    def give(self, session: str, notes: Iterable[NoteName]) -> None:
+        self._append(self._path(session), list(notes))
+
+    def given(self, session: str) -> Given:
+        given = Given(set(), {})
+        for entry in _entries(self._path(session)):
+            match entry:
+                case [str(project), int(note_id)]:
+                    given.notes.add((project, note_id))
+                case [_, str(project), int(count)]:
+                    given.counts_at_start[project] = count
+        return given
+
+    def record(self, recollection: Recollection) -> None:
+        with suppress(OSError):
+            if os.path.getsize(self._record) > _MOST_RECORD_BYTES // 2:
+                os.replace(self._record, f"{self._record}.old")
+        self._append(self._record, [recollection])
+
+    def latest(self) -> list[Recollection]:
+        """The newest first."""
+        found = []
+        for entry in [*_entries(f"{self._record}.old"), *_entries(self._record)]:
+            with suppress(TypeError, ValueError):
+                when, kind, project, with_meaning, added = entry
+                notes = [Added(str(p), int(n), list(map(int, words))) for p, n, words in added]
+                found.append(Recollection(float(when), kind, project, with_meaning, notes))
+        return found[::-1]
+
+    def _path(self, session: str) -> str:
+        name = blake2b(session.encode(errors="replace"), digest_size=12).hexdigest()
+        return f"{self._folder}/{name}.session"
+
+    def _append(self, path: str, entries: list[Any]) -> None:
+        """In one write, since a session's hooks can run at once."""
+        with suppress(OSError):
+            if not os.path.exists(path):
+                self._make_room()
+            fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            try:
+                os.write(fd, "".join(f"{json.dumps(entry)}\n" for entry in entries).encode())
+            finally:
+                os.close(fd)
+
+    def _make_room(self) -> None:
+        for folder in (paths.cache(), os.path.dirname(self._folder), self._folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
+        sessions = [each for each in os.scandir(self._folder) if each.name.endswith(".session")]
+        if len(sessions) >= MOST_SESSIONS:
+            sessions.sort(key=lambda each: each.stat().st_mtime)
+            for each in sessions[: MOST_SESSIONS // 4]:
+                os.unlink(each.path)
+
+
+def _entries(path: str) -> list[Any]:
+    entries = []
+    with suppress(OSError), open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                entries.append(json.loads(line))
+    return entries

@@ -1,0 +1,50 @@
+"""Finds the notes that name a file."""
+
+import os
+import re
+
+from optmem_client import home
+from optmemd.search.corpus import Corpus
+from optmemd.search.likeness import words_of
+from optmemd.search.relevance import Choice
+
+_MOST_WITH_A_BARE_NAME = 2  # more mean a name that is everywhere, or several files
+_PATH = re.compile(r"[\w@+~./-]+")
+_PARTS = re.compile(r"[\W_]+")
+
+
+def notes_naming(corpus: Corpus, path: str) -> list[Choice]:
+    """By the end of its path. The longest match comes first, then the newest note."""
+    name = os.path.basename(path := os.path.normpath(path))
+    words = words_of(_PARTS.sub(" ", name))
+    counts = corpus.counts(words)
+    if not words or not all(counts[word] for word in words):
+        return []
+    found: dict[int, tuple[int, str, int]] = {}
+    for key in corpus.holders(min(words, key=counts.__getitem__)):
+        if (note := corpus.note(key)) and name in note.text:
+            if not (depth := max(_depth(each, path) for each in _PATH.findall(note.text) or [""])):
+                continue
+            for standing in corpus.in_place_of(key):
+                if current := corpus.note(standing):
+                    found[standing] = max(
+                        (depth, current.date, standing), found.get(standing, (0, "", 0))
+                    )
+    bare = [key for key, (depth, *_) in found.items() if depth == 1]
+    if len(bare) > _MOST_WITH_A_BARE_NAME or _is_a_plain_word(name):
+        found = {key: rank for key, rank in found.items() if key not in bare}
+    best_first = sorted(found, key=found.__getitem__, reverse=True)
+    return [Choice(key, frozenset(words), []) for key in best_first]
+
+
+def _depth(mention: str, path: str) -> int:
+    """How many of the path's last parts the mention gives. 0 if it means another file."""
+    mention = mention.rstrip(".").removeprefix("./")
+    if mention.startswith("~/"):
+        mention = home() + mention[1:]
+    is_meant = path == mention if mention.startswith("/") else f"/{path}".endswith(f"/{mention}")
+    return mention.count("/") + 1 if is_meant else 0
+
+
+def _is_a_plain_word(name: str) -> bool:
+    return name.isalpha() and name.islower()
