@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from tests.support.economy import keep_scratch_in_memory, machines_parent, never_giving_way
 from tests.support.machine import Machine
 from tests.support.model import ModelServer
 from tests.support.release import install_release, is_in_history
@@ -17,6 +19,19 @@ ORIGINAL = os.environ.get("OPTMEM_ORIGINAL")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "processes: every command of the test is a real process")
+    config.addinivalue_line("markers", "real_disk: the test's machines are not kept in memory")
+    config.addinivalue_line("markers", "long: OPTMEM_LONG makes the test go further")
+    keep_scratch_in_memory()
+    gc.set_threshold(20_000)
+
+
+def pytest_collection_modifyitems(items):
+    """The installations take longest, and wait for the network while other tests work."""
+    items.sort(key=lambda item: item.path.name not in ("test_main_job.py", "test_packaging.py"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that was imported
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +49,8 @@ def new_machine(request):
     machines = []
     is_marked = request.node.get_closest_marker("processes")
     defaults = {"in_process": not (is_marked or os.environ.get("OPTMEM_PROCESSES"))}
+    if not request.node.get_closest_marker("real_disk"):
+        defaults["parent"] = machines_parent()
 
     def make(*arguments, **options):
         machines.append(Machine(*arguments, **(defaults | options)))
@@ -64,6 +81,12 @@ def direct(new_machine):
 def store(tmp_path):
     (tmp_path / "store").mkdir()
     return tmp_path / "store"
+
+
+@pytest.fixture
+def alone():
+    with never_giving_way():
+        yield
 
 
 @pytest.fixture

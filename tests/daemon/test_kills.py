@@ -12,7 +12,8 @@ import pytest
 from tests.support.machine import wait_until
 from tests.support.wire import Wire
 
-pytestmark = pytest.mark.processes
+# On a real disk, many kills fall between a write and its answer.
+pytestmark = [pytest.mark.processes, pytest.mark.real_disk]
 
 KILLS = int(os.environ.get("OPTMEM_KILLS", "8"))
 

@@ -11,10 +11,13 @@ from optmemd.memory.identity import digest_at
 from optmemd.memory.lines import marked_line
 from optmemd.sync.folder import Folder, Marker, write_marker
 from optmemd.sync.replica import Replica
+from tests.support.economy import extent
 from tests.support.fakedisk import LASTING, each_fault
 from tests.support.faults import TroubledDisk, short_waits
 from tests.support.inprocess import ok, opened, run, summaries_of
 from tests.support.leaks import assert_erased, assert_never_unmarked, tags_in, write_export
+
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("alone")]
 
 MEMORY = "0" * 32
 LONG = "x" * 200
@@ -122,7 +125,8 @@ def check_every_step(store, scratch, name, fault, syncs):
     def action(folder, disk):
         return write(folder, name, disk)
 
-    for folder, is_acknowledged in each_fault(store, scratch, action, fault):
+    every = extent(3, long=1) if name == "round" else 1
+    for folder, is_acknowledged in each_fault(store, scratch, action, fault, every):
         if name in IN_STEPS and not is_acknowledged:
             if name == "import" and fault in LASTING:  # a crash may leave a part
                 assert lines_of(folder) in (before[0], after[0]), "half of a command is left"

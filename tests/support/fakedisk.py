@@ -15,6 +15,11 @@ class PowerCut(BaseException):
     pass
 
 
+def _files_in(folder):
+    files = (entry for entry in os.scandir(folder) if entry.is_file())
+    return [Path(file) for file in files if not file.name.startswith(("STATE.db", ".lock"))]
+
+
 class FakeDisk(Disk):
     """SQLite's own files are left to SQLite: a commit is one step that happens or does not."""
 
@@ -26,8 +31,7 @@ class FakeDisk(Disk):
         self._contents = {inode: path.read_bytes() for path, inode in self._names.items()}
 
     def _files(self):
-        files = (path for path in self.folder.rglob("*") if path.is_file())
-        return [path for path in files if not path.name.startswith(("STATE.db", ".lock"))]
+        return [path for folder, _, _ in os.walk(self.folder) for path in _files_in(folder)]
 
     def _inode(self, path):
         self._pins.append(os.open(path, os.O_RDONLY))
@@ -53,8 +57,10 @@ class FakeDisk(Disk):
 
     def sync_folder(self, path):
         self._step()
-        self._names = {file: ino for file, ino in self._names.items() if file.parent != Path(path)}
-        self._names |= {f: self._inode(f) for f in self._files() if f.parent == Path(path)}
+        folder = Path(path)
+        if folder.is_relative_to(self.folder):
+            self._names = {file: ino for file, ino in self._names.items() if file.parent != folder}
+            self._names |= {file: self._inode(file) for file in _files_in(folder)}
 
     def truncate(self, fd, size):
         self._step()
@@ -89,15 +95,16 @@ class FakeDisk(Disk):
             os.close(self._pins.pop())
 
 
-def each_fault(template, scratch, action, aftermath):
+def each_fault(template, scratch, action, aftermath, every=1):
     """Yields (folder, outcome of `action`) once for each I/O step that the action takes.
 
     `aftermath` is "power cut", "zero fill", "kill", "error", or one of LASTING.
+    With `every=3`, only each third step meets the fault.
     """
     if aftermath in LASTING:
-        yield from _each_lasting_fault(template, scratch, action, aftermath)
+        yield from _each_lasting_fault(template, scratch, action, aftermath, every)
         return
-    for step in range(1, 1000):
+    for step in range(1, 1000, every):
         folder = scratch / f"{aftermath}-{step}".replace(" ", "-")
         shutil.copytree(template, folder)
         disk = FakeDisk(folder, step, OSError if aftermath == "error" else PowerCut)
@@ -115,8 +122,8 @@ def each_fault(template, scratch, action, aftermath):
     raise AssertionError("the action does not end")
 
 
-def _each_lasting_fault(template, scratch, action, trouble):
-    for step in range(0 if trouble in LOCKS else 1, 1000):
+def _each_lasting_fault(template, scratch, action, trouble, every):
+    for step in range(0 if trouble in LOCKS else 1, 1000, every):
         folder, disk = scratch / f"{trouble}-{step}".replace(" ", "-"), TroubledDisk()
         shutil.copytree(template, folder)
         with short_waits(), disk.troubled(folder, trouble, step):

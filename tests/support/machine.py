@@ -169,5 +169,7 @@ class Machine:
             if b"optmemd" in command.stdout:  # the id may be another process's by now
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
-        subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
         shutil.rmtree(self.root, ignore_errors=True)
+        if self.root.exists():
+            subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
+            shutil.rmtree(self.root, ignore_errors=True)

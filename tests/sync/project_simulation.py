@@ -17,6 +17,7 @@ from optmemd.projects.catalog import editing, read_catalog
 from optmemd.projects.registering import add_project
 from optmemd.projects.stores import is_private
 from optmemd.sync.folder import Marker, write_marker
+from tests.support.economy import never_giving_way
 from tests.support.inprocess import run
 from tests.support.leaks import tags_in
 from tests.sync.machine import MEMORY, Killed, MortalDisk
@@ -258,7 +259,7 @@ def simulate(seed):
     with (
         tempfile.TemporaryDirectory(dir=in_memory) as root,
         mock.patch("os.urandom", random.Random(seed).randbytes),
-        mock.patch("optmemd.sync.intake.give_way"),
+        never_giving_way(),
         mock.patch.dict(os.environ, HOME=root),
     ):
         world = World(Path(root), seed)

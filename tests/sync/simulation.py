@@ -20,6 +20,7 @@ from optmemd.machine.disk import Disk
 from optmemd.memory.joining import joined
 from optmemd.sync.folder import Marker, write_marker
 from optmemd.sync.survey import yet_to_erase
+from tests.support.economy import never_giving_way
 from tests.sync.machine import MEMORY, Killed, Machine, MortalDisk
 from tests.sync.transport import Transport, files_in
 
@@ -292,7 +293,7 @@ def simulate(seed, new_world=World):
     """Raises AssertionError if a property fails. Gives how often each action took effect."""
     in_memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
     seeded_ids = mock.patch("os.urandom", random.Random(seed).randbytes)
-    with tempfile.TemporaryDirectory(dir=in_memory) as root, seeded_ids:
+    with tempfile.TemporaryDirectory(dir=in_memory) as root, seeded_ids, never_giving_way():
         world = new_world(Path(root), seed)
         try:
             world.live()

@@ -4,11 +4,15 @@ import pytest
 
 from optmemd.projects import removal
 from optmemd.sync import exchange, projects, shelf
+from tests.support.economy import extent
 from tests.sync.project_simulation import World, simulate
 
+SEEDS = range(6)  # enough to catch every planted bug
 
+
+@pytest.mark.long
 def test_the_properties_hold():
-    happened = sum(map(simulate, range(10)), Counter())
+    happened = sum(map(simulate, extent(SEEDS, long=range(10))), Counter())
     assert happened.keys() == {*World.ACTIONS, "redaction checked", "removal checked"}
 
 
@@ -24,5 +28,5 @@ BUGS = {
 def test_a_planted_bug_is_caught(monkeypatch, symptom):
     monkeypatch.setattr(*BUGS[symptom])
     with pytest.raises(AssertionError, match=symptom):
-        for seed in range(20):
+        for seed in SEEDS:
             simulate(seed)

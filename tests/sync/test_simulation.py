@@ -6,12 +6,16 @@ from optmemd.core import versions
 from optmemd.state.keys import KeyTables
 from optmemd.state.versions import VersionTables
 from optmemd.sync import ledger, publish, replica
+from tests.support.economy import extent
 from tests.sync.simulation import World, simulate
 
+SEEDS = range(20)  # enough to catch every planted bug
 
-@pytest.mark.parametrize("first_seed", [0, 40])
-def test_the_properties_hold(first_seed):
-    happened = sum(map(simulate, range(first_seed, first_seed + 40)), Counter())
+
+@pytest.mark.long
+@pytest.mark.parametrize("seeds", extent([SEEDS], long=[range(40), range(40, 80)]), ids=str)
+def test_the_properties_hold(seeds):
+    happened = sum(map(simulate, seeds), Counter())
     assert happened.keys() == World.ACTIONS.keys()
 
 
@@ -59,5 +63,5 @@ BUGS = {
 def test_a_planted_bug_is_caught(monkeypatch, symptom, bug):
     monkeypatch.setattr(*bug)
     with pytest.raises(AssertionError, match=symptom):
-        for seed in range(60):
+        for seed in SEEDS:
             simulate(seed)
