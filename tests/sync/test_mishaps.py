@@ -6,11 +6,15 @@ from optmemd.memory import erasure
 from optmemd.memory.change import Change
 from optmemd.memory.summaries import Summaries
 from optmemd.store.markfile import MarkFile
+from tests.support.economy import extent
 from tests.sync.mishaps import TroubledWorld, simulate
 
+SEEDS = [11, 1, 5, 3, 7, 42, 223]  # enough to catch every planted bug
 
+
+@pytest.mark.long
 def test_the_properties_hold():
-    happened = sum(map(simulate, [*range(12), 42, 223]), Counter())
+    happened = sum(map(simulate, extent(SEEDS, long=[*range(12), 42, 223])), Counter())
     assert happened.keys() == {*TroubledWorld.ACTIONS, *TroubledWorld.TROUBLES}
 
 
@@ -31,7 +35,7 @@ BUGS = [
 def test_a_planted_bug_is_caught(monkeypatch, symptom, bug):
     monkeypatch.setattr(*bug)
     with pytest.raises(AssertionError, match=symptom):
-        for seed in range(1, 80, 2):
+        for seed in SEEDS:
             simulate(seed)
 
 
