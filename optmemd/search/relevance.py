@@ -1,7 +1,7 @@
 """Which notes bear on a prompt or an error. docs/recall.md has the rules and their reasons."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -19,28 +19,24 @@ _USUAL_NOTES = 200
 
 class Rule(NamedTuple):
     meaning_share: float
-    gate: float  # for the best note
-    floor: float  # for the others
-    reach: float  # how far below the best they may be
-    growth: float  # of gate and floor, when the memory grows by a factor of e
+    gate: float
+    growth: float  # what a note loses when its memory grows by a factor of e
     alike: float  # from here on, a later note may outdate an earlier one
     change_bonus: float
+    reach: float = 0.04  # how far below the best the others may be
+    clear_margin: float = 0.08  # above the gate, a note is shown however good the best is
+    outdated_margin: float = 0.15  # the same for one that a later note rewords
     length_bonus: float = 0.25  # short texts resemble any other more easily
-    outdated_penalty: float = 0.15
     passage_penalty: float = 0.02  # when the passages grow by a factor of e
 
-    def stricter(self, by: float) -> "Rule":
-        return self._replace(gate=self.gate + by, floor=self.gate + by)
 
-
-BY_WORDS = Rule(0, gate=0.43, floor=0.42, reach=0.1, growth=0.02, alike=0.2, change_bonus=0.06)
-WITH_MEANING = Rule(
-    0.5, gate=0.53, floor=0.5, reach=0.1, growth=0.01, alike=0.33, change_bonus=0.09
-)
+BY_WORDS = Rule(meaning_share=0, gate=0.42, growth=0.03, alike=0.2, change_bonus=0.06)
+WITH_MEANING = Rule(meaning_share=0.5, gate=0.49, growth=0.025, alike=0.33, change_bonus=0.09)
 
 
 class Candidate(NamedTuple):
     key: int
+    among: int  # the notes of its memory
     date: str
     text: str
     words: frozenset[str]
@@ -52,6 +48,13 @@ class Choice(NamedTuple):
     key: int
     matched: frozenset[str]  # empty if it was found by meaning, or as a successor
     successors: list[int]  # later notes that seem to outdate it
+
+
+class _Link(NamedTuple):
+    old: int
+    new: int
+    sureness: float
+    is_rewording: bool  # it says nearly the same, and has every word that matched
 
 
 Cosine = Callable[[int, int], float]
@@ -73,47 +76,60 @@ def chosen(
     weights: Mapping[str, float],
     cosine: Cosine | None,
     rule: Rule,
-    notes: int,
     passages: int,
 ) -> list[Choice]:
     """The best first, and a note before any that it seems to outdate."""
-    fit = {each.key: each.fit for each in candidates}
-    penalty = dict.fromkeys(fit, 0.0)
-    successors: dict[int, list[int]] = {key: [] for key in fit}
+    links = list(_links(candidates, weights, cosine, rule))
+    scores = _scores(candidates, links, rule, passages)
+    best = max(scores.values(), default=0)
+    near_best = max(best - rule.reach, rule.gate)
+    least = dict.fromkeys(scores, min(near_best, rule.gate + rule.clear_margin))
+    successors: dict[int, list[int]] = {key: [] for key in scores}
+    for link in links:
+        successors[link.old].append(link.new)
+        if link.is_rewording:
+            least[link.old] = rule.gate + rule.outdated_margin
+    kept = {each.key: each for each in candidates if scores[each.key] > least[each.key]}
+    order = _successors_first(sorted(kept, key=lambda key: -scores[key]), successors)
+    return [Choice(key, kept[key].matched, successors[key]) for key in order]
+
+
+def _links(
+    candidates: Sequence[Candidate], weights: Mapping[str, float], cosine: Cosine | None, rule: Rule
+) -> Iterator[_Link]:
+    """From each of the best notes, the oldest first, to the later ones that are like it."""
     totals = {each.key: total_weight(each.words, weights) or 1 for each in candidates}
     leaders = sorted(candidates, key=lambda each: -each.fit)[:_LEADERS]
     for old in sorted(leaders, key=_age):
         for new in candidates:
-            if _age(new) <= _age(old) or not (shared := old.words & new.words):
+            if _age(new) <= _age(old):
                 continue
-            overlap = total_weight(shared, weights) / math.sqrt(totals[old.key] * totals[new.key])
+            shared = total_weight(old.words & new.words, weights)
+            overlap = shared / math.sqrt(totals[old.key] * totals[new.key])
             alike = 0.6 * overlap + 0.4 * cosine(old.key, new.key) if cosine else overlap
-            if alike + rule.change_bonus <= rule.alike:
-                continue
-            alike += rule.change_bonus * speaks_of_change(new.text)
-            sureness = min(max((alike - rule.alike) / _SURE_MARGIN, 0), 1)
-            # The new wording of a fact often lacks the words by which it is asked for.
-            fit[new.key] = max(fit[new.key], new.fit + sureness * (fit[old.key] - new.fit))
-            if sureness:
-                successors[old.key].append(new.key)
-            if overlap > _SAME_WORDING and old.matched <= new.words:
-                penalty[old.key] = rule.outdated_penalty
-    scores = {
-        each.key: fit[each.key] + rule.length_bonus * min(len(each.text) / _FULL_CHARS, 1)
+            if alike + rule.change_bonus > rule.alike and speaks_of_change(new.text):
+                alike += rule.change_bonus
+            if alike > rule.alike:
+                sureness = min((alike - rule.alike) / _SURE_MARGIN, 1)
+                is_rewording = overlap > _SAME_WORDING and old.matched <= new.words
+                yield _Link(old.key, new.key, sureness, is_rewording)
+
+
+def _scores(
+    candidates: Sequence[Candidate], links: Sequence[_Link], rule: Rule, passages: int
+) -> dict[int, float]:
+    """The new wording of a fact often lacks the words by which it is asked for, so it inherits."""
+    own = {each.key: each.fit for each in candidates}
+    fit = dict(own)
+    for old, new, sureness, _ in links:
+        fit[new] = max(fit[new], own[new] + sureness * (fit[old] - own[new]))
+    return {
+        each.key: fit[each.key]
+        + rule.length_bonus * min(len(each.text) / _FULL_CHARS, 1)
+        - rule.growth * math.log(max(each.among / _USUAL_NOTES, 1))
+        - rule.passage_penalty * math.log(passages)
         for each in candidates
     }
-    raised = rule.growth * math.log(max(notes / _USUAL_NOTES, 1))
-    raised += rule.passage_penalty * math.log(passages)
-    best = max(scores.values(), default=0)
-    if best <= rule.gate + raised:
-        return []
-    kept = {
-        each.key: each
-        for each in candidates
-        if scores[each.key] > max(rule.floor + raised + penalty[each.key], best - rule.reach)
-    }
-    order = _successors_first(sorted(kept, key=lambda key: -scores[key]), successors)
-    return [Choice(key, kept[key].matched, successors[key]) for key in order]
 
 
 def _successors_first(keys: list[int], successors: Mapping[int, list[int]]) -> list[int]:

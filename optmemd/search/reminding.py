@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING
 from optmemd.search import relevance
 from optmemd.search.corpus import Corpus
 from optmemd.search.likeness import total_weight, words_of
+from optmemd.search.memories import split_key
 from optmemd.search.passages import passages_of, respellings
 from optmemd.search.relevance import Candidate, Choice
 
 if TYPE_CHECKING:
     from optmemd.search.nearness import Nearness
 
-ERROR_MARGIN = 0.08
+ERROR_MARGIN = 0.05
 _POOL = 16  # notes by words, and as many by meaning
 _MOST_HOLDERS = 1500
 _MOST_WORDS_FOLLOWED = 48
 _MOST_RESPELT = 4
 _RESPELT_WEIGHT = 0.7
+_LEAST_ASKED = 1.0  # or a prompt of two everyday words would fit well wherever they are
 _MOST_EMBEDDED = 3
 _LETTERS = re.compile(r"\b[a-z]{5,20}\b")
 
@@ -51,17 +53,18 @@ def notes_for(corpus: Corpus, text: str, nearness: Nearness | None, is_error: bo
             ):
                 fits[at] += rule.meaning_share * cosine
             matched = words[key] & asked[fits.index(max(fits))]
-            found[key] = Candidate(key, note.date, note.text, words[key], max(fits), matched)
+            among = corpus.memories[split_key(key)[0]].log.count
+            found[key] = Candidate(key, among, note.date, note.text, words[key], max(fits), matched)
 
     add([*by_words, *near])
     if not nearness:  # meaning brings a note's successors by itself
         for leader in sorted(found.values(), key=lambda each: -each.fit)[:2]:
             add(_sharing_most(corpus, [set(leader.words)], set(leader.words), 5))
     add([later for key in found for later in corpus.in_place_of(key)])
-    rule = rule.stricter(ERROR_MARGIN) if is_error else rule
+    rule = rule._replace(gate=rule.gate + ERROR_MARGIN) if is_error else rule
     cosine = nearness.between if nearness else None
     standing = _standing(corpus, found)
-    return relevance.chosen(standing, corpus.weights, cosine, rule, corpus.notes, len(passages))
+    return relevance.chosen(standing, corpus.weights, cosine, rule, len(passages))
 
 
 def _standing(corpus: Corpus, found: dict[int, Candidate]) -> list[Candidate]:
@@ -76,7 +79,8 @@ def _standing(corpus: Corpus, found: dict[int, Candidate]) -> list[Candidate]:
 def _overlap(corpus: Corpus, asked: set[str], words: frozenset[str]) -> float:
     if not (shared := asked & words):
         return 0
-    both = total_weight(asked, corpus.weights) * total_weight(words, corpus.weights)
+    asked_weight = max(total_weight(asked, corpus.weights), _LEAST_ASKED)
+    both = asked_weight * total_weight(words, corpus.weights)
     return total_weight(shared, corpus.weights) / math.sqrt(both)
 
 

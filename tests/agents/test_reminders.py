@@ -12,6 +12,7 @@ from optmemd.commands.context import Request
 from optmemd.frontends.daemon.model import Model
 from optmemd.frontends.daemon.reminding import reminded
 from optmemd.memory.recollections import MOST_SESSIONS, Recollection, Recollections
+from tests.support import workdays
 from tests.support.inprocess import ok
 from tests.support.machine import memory_lines
 from tests.support.repositories import repository
@@ -221,6 +222,15 @@ def test_what_is_kept_is_bounded(scratch_home):
     files = list(scratch_home.rglob("recalled-1/*/*"))
     assert len(files) <= MOST_SESSIONS + 2 and sum(f.stat().st_size for f in files) < 70_000
     assert kept.latest()[0].time == 3999 and kept.given(str(2 * MOST_SESSIONS - 1)).notes
+
+
+def test_the_workdays_prompts_by_words(direct):
+    by_project, cases = workdays.memories(), workdays.prompts()
+    workdays.load(direct, by_project)
+    shown = [workdays.shown_for(direct, by_project, case) for case in cases]
+    notes = [note for each in by_project.values() for note in each]
+    recall, silence, precision = workdays.recall_silence_precision(notes, cases, shown)
+    assert recall >= 0.38 and silence >= 0.85 and precision >= 0.5
 
 
 class SlowModel:
