@@ -59,7 +59,9 @@ def main():
     parser.add_argument("--data", type=Path, default=DATA / "workdays")
     options = parser.parse_args()
     by_project, cases = workdays.memories(options.data), workdays.prompts(options.data)
-    errors = [case for case in cases if case["kind"] in ("paste", "none") and "\n" in case["prompt"]]
+    errors = [
+        case for case in cases if case["kind"] in ("paste", "none") and "\n" in case["prompt"]
+    ]
     header("Memory", "Method", "Recall", "Silence", "Precision")
     with closing(Machine("daemon")) as machine:
         machine.env |= model_hub_variables()
