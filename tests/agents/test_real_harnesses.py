@@ -136,7 +136,10 @@ def test_a_note_arrives_when_it_is_needed_and_only_once(user, model, kind):
     task = "How do we rotate the kestrel webhook signing keys?"
     requests = harness.play({"kestrel": [step for step, _ in steps]}, UNASKING.get(kind, ()), task)
     assert arrivals(requests) == ["prompt", *(name for _, name in steps)]
+    assert all(note in strings_in(requests[-1].body) for note in NOTES.values())
     assert strings_in(requests[-1].body).count(recent) == 1  # in the wake
+    titles = [request for request in model.requests if not request.body.get("tools")]
+    assert not any(arrivals(titles))  # another provider may write those
 
     task = "Write a haiku about autumn."
     again = [harness.read(folder / "ledger_totals.py")]

@@ -6,7 +6,7 @@ export const OptMem = async ({ client, directory }) => {
   async function start(id) {
     const { parentID, directory: folder } = await details(id);
     const session = { session_id: id, cwd: folder ?? directory };
-    return { session, wake: parentID ? "" : await wakeFor(session) };
+    return { session, wake: parentID ? "" : await wakeFor(session), notesByMessage: new Map() };
   }
 
   // Notes wait for the wake, so that they leave out what it shows.
@@ -36,11 +36,18 @@ export const OptMem = async ({ client, directory }) => {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       if (!typed.length) return;
-      const { session } = await started(sessionID);
+      const { session, notesByMessage } = await started(sessionID);
       const text = await notesForPrompt(session, typed.map((part) => part.text).join("\n"));
-      const id = `${parts.at(-1).id}m`; // parts are ordered by id
-      const part = { id, sessionID, messageID: message.id, type: "text", text, synthetic: true };
-      if (text) parts.push(part);
+      if (text) notesByMessage.set(message.id, text);
+    },
+    // The message itself stays as it is, since the model that writes the title reads it too.
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      const { notesByMessage } = (await starts.get(messages[0]?.info.sessionID)) ?? {};
+      messages.forEach(({ info, parts }, index) => {
+        const text = notesByMessage?.get(info.id);
+        const part = { type: "text", text, synthetic: true };
+        if (text) messages[index] = { info, parts: [...parts, part] };
+      });
     },
     "tool.execute.after": async (call, result) => {
       const text = await notesForTool(call, result).catch(() => "");
