@@ -7,6 +7,7 @@ import pytest
 
 from optmemd.memory.leases import LEASE_SECONDS
 from tests.support.agent import asked_blocks, obey, whole_wake
+from tests.support.economy import extent
 from tests.support.inprocess import ok, summaries_of
 from tests.support.machine import memory_lines
 from tests.support.pairs import settle
@@ -33,13 +34,15 @@ def checked(memo):
     return run
 
 
-def test_a_thousand_notes_take_few_naps_and_never_show_a_stand_in(store):
+@pytest.mark.long
+def test_hundreds_of_notes_take_few_naps_and_never_show_a_stand_in(store):
     memo, calls = checked(partial(ok, store)), 0
-    for number in range(1000):
+    notes = extent(400, long=1000)
+    for number in range(notes):
         calls += obey(memo, memo("note", text(number)), full_line)
         assert "not compressed yet" not in whole_wake(memo)
         assert calls == 0 or number >= 96
-    assert calls <= 100
+    assert calls <= notes // 10
 
 
 def test_an_import_is_free_of_stand_ins_within_seventy_calls(direct):
