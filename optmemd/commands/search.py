@@ -21,7 +21,7 @@ class Indexed(TypedDict):
 def search(
     context: Context, words: list[str], n: int = 10, since: str = "", until: str = ""
 ) -> Found:
-    query, host = parse_query(words, n, since, until), context.host
+    query, host = parse_query(words, n, since, until, context.request.today), context.host
     memories = memories_to_read(context)
     result = memories.with_the_readable(
         lambda: find(memories, query, host.keeps_model, host.request_indexing)

@@ -1,6 +1,7 @@
 """A sentence-embedding model in ONNX form, run on the CPU."""
 
 import os
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -33,12 +34,31 @@ class Embedder:
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """Mean-pooled and of length 1. One text at a time: int8 results vary with the batch."""
-        ids = np.array(
-            [self._tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS]], dtype=np.int64
-        )
+        return _of_length_one(self._token_vectors(self._ids(text)).mean(0))
+
+    def embed_weighted(self, text: str, weight_of: Callable[[str], float]) -> NDArray[np.float32]:
+        """Each token counts as much as its word. Punctuation counts as the empty word."""
+        ids, weights = self._ids(text), [weight_of("")]
+        for word in text.split()[:_MOST_TOKENS]:
+            own = self._tokenizer.encode(f" {word}", add_special_tokens=False, padding=None).ids
+            is_text = [any(map(str.isalnum, self._tokenizer.decode([token]))) for token in own]
+            weights += [weight_of(word if each else "") for each in is_text]
+        weights += [weight_of("")] * len(ids)
+        return _of_length_one(np.array(weights[: len(ids)]) @ self._token_vectors(ids))
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS])
+
+    def _token_vectors(self, tokens: list[int]) -> NDArray[np.float32]:
+        ids = np.array([tokens], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        mean = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(0)
-        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
+        return np.asarray(
+            self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        )
+
+
+def _of_length_one(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
 
 
 @lru_cache(maxsize=1)
@@ -62,7 +82,9 @@ def _file(model: str, names: tuple[str, ...], download: bool) -> str:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
-    os.makedirs(folder := f"{paths.cache()}/models", 0o700, exist_ok=True)
+    folder = f"{paths.cache()}/models"
+    if download:
+        os.makedirs(folder, 0o700, exist_ok=True)
     for local_only in (True, False) if download else (True,):
         for name in names:
             try:

@@ -1,35 +1,45 @@
 """The index of the words in notes and summaries."""
 
+import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
+from typing import Self
 from zlib import crc32
 
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.records import NOTE_WIDTH, decode_note
 from optmemd.search.cache import LogIndex
-from optmemd.search.terms import date_terms, text_terms
+from optmemd.search.terms import date_terms, indexed_terms
 
 _FTS = "fts5(terms, content = '', detail = none, columnsize = 0, tokenize = 'porter ascii')"
 WORD_TABLES = f"""
 CREATE VIRTUAL TABLE notes USING {_FTS};
 CREATE VIRTUAL TABLE summaries USING {_FTS};
+-- The words before stemming, to complete a prefix.
+CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 -- A row of `summaries` counts only while its block still has a text with this checksum.
 CREATE TABLE summary_rows (id INTEGER PRIMARY KEY, size INTEGER, slot INTEGER, checksum INTEGER);
 CREATE UNIQUE INDEX summary_texts ON summary_rows (size, slot, checksum)
 """
+_FORMER_FILES = ("keywords-1.db", "keywords-1.db.seal")
 _RECHECKED_SLOTS = 8  # the end of a tree file can be cut and written again without a trace
 
 
 def add_notes(database: sqlite3.Connection, records: Iterable[tuple[int, bytes]]) -> None:
     notes = (decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id) for note_id, record in records)
-    database.executemany(
-        "INSERT INTO notes (rowid, terms) VALUES (?, ?)",
-        ((n.id, " ".join(text_terms(n.text) + date_terms(n.date))) for n in notes if n),
-    )
+    rows, words = [], set[str]()
+    for note in filter(None, notes):
+        words.update(terms := indexed_terms(note.text))
+        rows.append((note.id, " ".join(terms + date_terms(note.date))))
+    database.executemany("INSERT INTO notes (rowid, terms) VALUES (?, ?)", rows)
+    _add_words(database, words)
 
 
 def add_summaries(database: sqlite3.Connection, summaries: Iterable[tuple[Block, str]]) -> None:
+    words = set[str]()
     for block, text in summaries:
         row = database.execute(
             "INSERT OR IGNORE INTO summary_rows (size, slot, checksum) VALUES (?, ?, ?)",
@@ -37,12 +47,25 @@ def add_summaries(database: sqlite3.Connection, summaries: Iterable[tuple[Block,
         )
         if row.rowcount:
             query = "INSERT INTO summaries (rowid, terms) VALUES (?, ?)"
-            database.execute(query, (row.lastrowid, " ".join(text_terms(text))))
+            words.update(terms := indexed_terms(text))
+            database.execute(query, (row.lastrowid, " ".join(terms)))
+    _add_words(database, words)
+
+
+def _add_words(database: sqlite3.Connection, words: set[str]) -> None:
+    in_order = json.dumps(sorted(word for word in words if not word[0].isdigit()))
+    database.execute("INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", (in_order,))
 
 
 class KeywordIndex(LogIndex):
-    NAME = "keywords-1"
+    NAME = "keywords-2"
     SCHEMA = WORD_TABLES
+
+    def __enter__(self) -> Self:
+        with suppress(OSError):
+            for name in _FORMER_FILES:
+                self.memory.disk.remove(f"{os.path.dirname(self.path)}/{name}")
+        return super().__enter__()
 
     def add_records(self, first: int, records: bytes) -> None:
         assert self.database

@@ -19,13 +19,16 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy
 from optmemd.core.words import folded
 from optmemd.memory.memory import Memory
+from optmemd.search import expressions
 from optmemd.search.keywords import WORD_TABLES, KeywordIndex, add_notes, add_summaries
-from optmemd.search.memories import key_of
+from optmemd.search.languages import forms
+from optmemd.search.memories import key_of, split_key
 from optmemd.search.scan import lines_of
 
 IN_MEMORY = 200  # items that are indexed in memory faster than on disk
 INLINE = 3000  # items that one search will index on its way
 COMMON = 2000  # a word in more notes than this is followed only where it meets others
+KIN_SHARE = 0.7  # of a term's weight, for a word that only starts like it
 _MOST_SUMMARIES_SCORED = 40
 
 
@@ -35,6 +38,8 @@ class Matches(NamedTuple):
     total: int  # of its notes
     holders: dict[str, set[int]]
     frequency: dict[str, float]  # estimated, for a common term
+    kin: dict[str, set[int]]  # the notes with a longer word
+    guessed: dict[str, set[int]]  # with what may be another form of it, if it is absent itself
     summaries: dict[Block, list[str]]  # the terms in each
     index_lags: bool
 
@@ -42,6 +47,13 @@ class Matches(NamedTuple):
 class Scores(NamedTuple):
     notes: dict[int, float]  # by key
     summaries: dict[tuple[int, Block], float]  # by the memory's position, and the block
+    weights: dict[str, float]  # of the terms
+    found: Sequence[Matches]
+
+    def terms_in(self, key: int) -> set[str]:
+        position, note_id = split_key(key)
+        each = self.found[position]
+        return {t for t in self.weights if note_id in each.holders[t] or note_id in each.kin[t]}
 
 
 class _Table(NamedTuple):
@@ -73,23 +85,30 @@ def scored(found: Sequence[Matches]) -> Scores:
     """Sums the weights of the terms in each. A term weighs the same in every memory."""
     total = sum(each.total for each in found)
     weights = {
-        term: _weight(sum(each.frequency[term] for each in found), total)
+        term: weight_of(sum(each.frequency[term] for each in found), total)
         for term in found[0].frequency
     }
     notes: dict[int, float] = {}
-    summaries = {}
-    for position, each in enumerate(found):
-        first_key = key_of(position, 0)
-        for term, weight in weights.items():
-            for note_id in each.holders[term]:
-                key = first_key + note_id
-                notes[key] = notes.get(key, 0) + weight
-        for block, terms in each.summaries.items():
-            summaries[position, block] = sum(round(weights[t] * 1000) for t in terms) / 1000
-    return Scores(notes, summaries)
+    for term, weight in weights.items():
+        frequency = sum(each.frequency[term] for each in found)
+        is_absent = not frequency and not any(each.kin[term] for each in found)
+        kin = [each.guessed[term] if is_absent else each.kin[term] for each in found]
+        kin_weight = KIN_SHARE * weight_of(min(frequency + sum(map(len, kin)), total), total)
+        for position, each in enumerate(found):
+            first_key = key_of(position, 0)
+            for note_ids, gain in ((each.holders[term], weight), (kin[position], kin_weight)):
+                for note_id in note_ids:
+                    key = first_key + note_id
+                    notes[key] = notes.get(key, 0) + gain
+    summaries = {
+        (position, block): sum(round(weights[term] * 1000) for term in terms) / 1000
+        for position, each in enumerate(found)
+        for block, terms in each.summaries.items()
+    }
+    return Scores(notes, summaries, weights, found)
 
 
-def _weight(frequency: float, total: int) -> float:
+def weight_of(frequency: float, total: int) -> float:
     """The inverse document frequency."""
     return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
 
@@ -112,20 +131,33 @@ def _matches(index: KeywordIndex, terms: list[str], exhaustive: bool) -> Matches
             notes.append(_Table(index.database, "notes", index.covered))
             summaries.append(_Table(index.database, "summaries"))
         total = memory.log.count
-        holders, frequency = _occurrences(notes, terms, total, most)
-        weights = {term: _weight(frequency[term], total) for term in terms}
+        databases = [table.database for table in notes]
+        asked = {term: expressions.itself(term, databases) for term in terms}
+        holders, frequency = _occurrences(notes, asked, total, most)
+        kin, guessed = {}, {}
+        for term in terms:
+            longer = "" if frequency[term] >= COMMON else expressions.longer_words(term, databases)
+            kin[term] = _rows(notes, longer, most) - holders[term]
+            others = "" if holders[term] or kin[term] else expressions.other_forms(term, databases)
+            guessed[term] = _rows(notes, others, most)
+            asked[term] = " OR ".join(filter(None, (asked[term], longer)))
+        weights = {term: weight_of(frequency[term], total) for term in terms}
         in_summaries: dict[Block, list[str]] = {}
         for table in summaries:
-            in_summaries |= _current_summaries(memory, table, weights)
+            in_summaries |= _current_summaries(memory, table, asked, weights)
     lags = total - index.covered + len(pending) >= IN_MEMORY or index.had_to_compare
-    return Matches(total, holders, frequency, in_summaries, lags)
+    return Matches(total, holders, frequency, kin, guessed, in_summaries, lags)
+
+
+def _rows(tables: Sequence[_Table], query: str, most: int) -> set[int]:
+    return {row for table in tables for row in table.newest(query, most)} if query else set()
 
 
 def _occurrences(
-    tables: Sequence[_Table], terms: list[str], total: int, most: int
+    tables: Sequence[_Table], quoted: dict[str, str], total: int, most: int
 ) -> tuple[dict[str, set[int]], dict[str, float]]:
     """For each term, the rows that were followed, and how many hold it."""
-    quoted = {term: f'"{term}"' for term in terms}  # a term has only letters and digits
+    terms = list(quoted)
     holders = {term: set[int]() for term in terms}
     frequency = dict.fromkeys(terms, 0.0)
     for table in tables:
@@ -145,10 +177,10 @@ def _occurrences(
 
 
 def _current_summaries(
-    memory: Memory, table: _Table, weights: dict[str, float]
+    memory: Memory, table: _Table, asked: dict[str, str], weights: dict[str, float]
 ) -> dict[Block, list[str]]:
     """The best by this memory's own weights, with the terms that each holds."""
-    rows = {term: dict.fromkeys(table.newest(f'"{term}"', COMMON // 4)) for term in weights}
+    rows = {term: dict.fromkeys(table.newest(asked[term], COMMON // 4)) for term in weights}
     scores = Counter[int]()
     for term, weight in weights.items():
         scores.update(dict.fromkeys(rows[term], round(weight * 1000)))
@@ -168,11 +200,12 @@ def _unindexed_notes(memory: Memory, start: int, terms: list[str]) -> Iterator[t
     if log.count - start <= INLINE:
         yield from log.file.records(start, log.count)
         return
-    stems = {term[: max(3, len(term) - ending)] for term in terms for ending in (0, 4)}
-    newest = {stem: deque[int](maxlen=COMMON) for stem in stems}
+    words = {form for term in terms for form in forms(term.rstrip("*"))}
+    starts = {word[: max(3, len(word) - ending)] for word in words for ending in (0, 4)}
+    newest = {letters: deque[int](maxlen=COMMON) for letters in starts}
     for first, records in log.file.chunks(start, log.count):
         lines = list(map(folded, lines_of(records)))
-        for stem, ids in newest.items():
-            ids.extend(compress(count(first), map(re.compile(re.escape(stem)).search, lines)))
+        for letters, ids in newest.items():
+            ids.extend(compress(count(first), map(re.compile(re.escape(letters)).search, lines)))
     for note_id in sorted(set().union(*newest.values())):
         yield note_id, log.file.read(note_id)

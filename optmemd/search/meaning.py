@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
@@ -14,40 +15,51 @@ from optmemd.machine import install, paths
 from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
 from optmemd.search.folder import cache_folder
-from optmemd.search.memories import Memories
+from optmemd.search.memories import Memories, split_key
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from optmemd.search.embedder import Embedder
-    from optmemd.search.vectors import Vectors
+    from optmemd.search.vectors import ReadOnlyVectors, Vectors
 
 ON, OFF = "on", "off"
 INLINE = 8  # notes that a search embeds on its way, so that a new one is found at once
+INLINE_WITHOUT_DAEMON = 64  # since nothing embeds them in the background
 STEP = 200
 _SAVED = "meaning-1.json"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _NEWEST_PYTHON = (3, 14)  # as in the markers of the extra
 
 
+class Similar(NamedTuple):
+    scores: dict[int, float]  # by key, from 0 to 1
+    best_cosine: float
+    cosines: Callable[[Sequence[int]], list[list[float]]]  # of each of those notes with each
+
+
 def similar(
     memories: Memories,
-    total: int,
     settings: Settings,
-    query: str,
+    embed_query: Callable[[Embedder], NDArray[np.float32]],
     most: int,
+    has_daemon: bool,
     request_indexing: Callable[[str], object],
-) -> tuple[dict[int, float], str]:
-    """Scores by key, and ON; or nothing, and why. `total` counts the notes of all the memories."""
+) -> tuple[Similar | None, str]:
+    """With ON; or None, and why. It never downloads, and writes only where it can."""
     memory = memories.at(0)
     if not has_libraries():
         request_indexing(memory.path)
-        return {}, without_libraries()
+        return None, without_libraries()
     try:
         embedder = _embedder(settings, download=False)
         from optmemd.search.vectors import Comparison
 
-        samples, allowance, behind = [], INLINE, 0
-        for memory in memories:
-            with _vectors(memory, settings, embedder) as vectors:
+        reader, total = _Reader(memories, settings, embedder), sum(m.log.count for m in memories)
+        samples, allowance, behind = [], _allowance(has_daemon), 0
+        for position, memory in enumerate(memories):
+            with reader.vectors(position) as vectors:
                 if len(missing := vectors.missing()) > allowance:
                     behind += len(missing)
                     request_indexing(memory.path)
@@ -57,15 +69,51 @@ def similar(
                     vectors.add(note_id)
                 samples.append(vectors.sample(total))
         if behind:
-            return {}, _catching_up(behind)
-        comparison = Comparison(embedder.embed(query), samples)
-        for memory in memories:
-            with _vectors(memory, settings, embedder) as vectors:
+            return None, _catching_up(behind, has_daemon)
+        comparison = Comparison(embed_query(embedder), samples)
+        for position in range(len(memories)):
+            with reader.vectors(position) as vectors:
                 comparison.add(vectors)
-        return comparison.closest(most), ON
+        return Similar(comparison.closest(most), comparison.best_cosine(), reader.cosines), ON
     except (MemoError, OSError) as error:
         request_indexing(memory.path)
-        return {}, _problem(memory, settings) or f"unavailable: {error}"
+        return None, _problem(memory, settings) or f"unavailable: {error}"
+
+
+class _Reader:
+    """Opens the vectors of one search's memories, each as often as it is asked for."""
+
+    def __init__(self, memories: Memories, settings: Settings, embedder: Embedder) -> None:
+        self._memories, self._settings, self._embedder = memories, settings, embedder
+        self._read_only: dict[int, ReadOnlyVectors] = {}
+
+    @contextmanager
+    def vectors(self, position: int) -> Iterator[Vectors]:
+        from optmemd.search.vectors import ReadOnlyVectors
+
+        memory = self._memories.at(position)
+        with ExitStack() as stack:
+            if position in self._read_only:
+                yield stack.enter_context(self._read_only[position].again(memory))
+                return
+            try:
+                vectors = stack.enter_context(_vectors(memory, self._settings, self._embedder))
+            except OSError:  # as in a sandbox
+                folder, model = paths.store_cache(memory.path), self._settings.text("search.model")
+                self._read_only[position] = ReadOnlyVectors(memory, folder, model, self._embedder)
+                vectors = stack.enter_context(self._read_only[position])
+                vectors.drop_stale()
+            yield vectors
+
+    def cosines(self, keys: Sequence[int]) -> list[list[float]]:
+        import numpy as np
+
+        rows: dict[int, NDArray[np.float32]] = {}
+        for position, own in groupby(sorted(keys), lambda key: split_key(key)[0]):
+            with self.vectors(position) as vectors:
+                rows |= {key: vectors.of(split_key(key)[1]) for key in own}
+        matrix = np.stack([rows[key] for key in keys])
+        return list((matrix @ matrix.T).tolist())
 
 
 def require_model(memory: Memory, settings: Settings) -> Embedder:
@@ -92,15 +140,13 @@ def state(memory: Memory, settings: Settings, has_daemon: bool) -> str:
     """What `similar` would say, without loading the model."""
     if not settings.flag("search.semantic"):
         return OFF
-    if not has_daemon:
-        return "unavailable: only the daemon runs the model"
     if not has_libraries():
         return without_libraries()
     saved = _saved(memory.path, settings)
     behind = memory.log.count - int(saved.get("embedded", 0))
-    if saved and "problem" not in saved and behind <= INLINE:
+    if saved and "problem" not in saved and behind <= _allowance(has_daemon):
         return ON
-    return _problem(memory, settings) or _catching_up(behind)
+    return _problem(memory, settings) or _catching_up(behind, has_daemon)
 
 
 def has_libraries() -> bool:
@@ -123,8 +169,13 @@ def without_libraries() -> str:
     return f"unavailable: its extra is missing. Add it with {install.extra_command('semantic')}"
 
 
-def _catching_up(notes: int) -> str:
-    return f"catching up: {notes} notes to embed"
+def _allowance(has_daemon: bool) -> int:
+    return INLINE if has_daemon else INLINE_WITHOUT_DAEMON
+
+
+def _catching_up(notes: int, has_daemon: bool) -> str:
+    advice = "" if has_daemon else ", which memo index does"
+    return f"catching up: {notes} notes to embed{advice}"
 
 
 def _embedder(settings: Settings, download: bool) -> Embedder:

@@ -1,28 +1,55 @@
 """What a search asks for, checked."""
 
-import datetime
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.text import quoted
+from optmemd.core.periods import parse_period
+from optmemd.core.words import STOP_WORDS
+from optmemd.search.days import Days, days_in
+from optmemd.search.terms import dates_in, query_terms
 
 MAX_RESULTS = 500
 MAX_QUERY_CHARS = 2000
 _NO_END = "9"  # sorts after every date
+_WEEK_SLACK = 3  # days by which "two weeks ago" in a question may be off
+# With these alone beside its days, a query asks for all that they hold.
+_ANYTHING = """
+all anything everything change changed decide decided done get go going got happen happened learn
+learned learnt list memories new note noted notes recap remember save saved show stuff summarise
+summarize summary tell thing things up went work worked working
+"""
+_FILLERS = STOP_WORDS.union(_ANYTHING.split())
 
 
 class Query(NamedTuple):
     text: str
     most: int
-    first_day: str = ""
-    last_day: str = _NO_END
+    first_day: str
+    last_day: str
+    terms: list[str]  # none, if it asks only for `days`
+    days: Days | None  # that the text names from today
+    dates: list[tuple[str, str, str]]  # that it names outright
 
     @property
     def has_dates(self) -> bool:
         return (self.first_day, self.last_day) != ("", _NO_END)
 
+    def within_days(self) -> "Query":
+        assert self.days
+        first, last = max(self.first_day, self.days.first), min(self.last_day, self.days.last)
+        return self._replace(first_day=first, last_day=last)
 
-def parse_query(words: list[str], most: int, since: str, until: str) -> Query:
+    def is_in_days(self, date: str) -> bool:
+        return self.days is not None and self.days.first <= date <= self.days.last
+
+    def names(self, date: str) -> bool:
+        return self.is_in_days(date) or any(
+            date.startswith(year) and date[5:7] == month and date.endswith(day)
+            for year, month, day in self.dates
+        )
+
+
+def parse_query(words: list[str], most: int, since: str, until: str, today: str) -> Query:
     text = " ".join(words).encode(errors="replace").decode().strip()
     if not text:
         raise MemoError("search needs some words or a question.", "search --help")
@@ -30,22 +57,14 @@ def parse_query(words: list[str], most: int, since: str, until: str) -> Query:
         raise MemoError(f"The query is over {MAX_QUERY_CHARS} characters. Shorten it.")
     if not 1 <= most <= MAX_RESULTS:
         raise MemoError(f"-n must be from 1 to {MAX_RESULTS}.")
-    first, last = _day("--since", since, "-01-01"), _day("--until", until, "-12-31") or _NO_END
-    if first > last:
-        raise MemoError("--since is after --until. Swap them.")
-    return Query(text, most, first, last)
-
-
-def _day(option: str, text: str, completion: str) -> str:
-    """A year or a month stands for its first day, or for its last."""
-    date = text.replace("/", "-")
-    try:
-        if date:
-            datetime.date.fromisoformat(date + "-01-01"[len(date) - 4 :])
-        if date and (len(date) not in (4, 7, 10) or "W" in date):
-            raise ValueError(date)
-    except ValueError:
-        raise MemoError(
-            f"{option} takes YYYY-MM-DD, YYYY-MM or YYYY, not {quoted(text)}."
-        ) from None
-    return date and date + completion[len(date) - 4 :]
+    from_day, to_day = days_in(since, today), days_in(until, today)
+    first, last = parse_period(
+        from_day.first if from_day and not from_day.rest else since,
+        to_day.last if to_day and not to_day.rest else until,
+        today,
+    )
+    days = days_in(text, today, _WEEK_SLACK)
+    terms = query_terms(days.rest if days else text)
+    if days and _FILLERS.issuperset(terms):
+        terms = []
+    return Query(text, most, first or "", last or _NO_END, terms, days, dates_in(text))

@@ -1,7 +1,7 @@
 """One vector per note, in a flat file where a note's id is its position."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Self
 from zlib import crc32
@@ -15,6 +15,7 @@ from optmemd.search.embedder import Embedder
 from optmemd.search.memories import key_of
 
 MIN_SIMILARITY = 0.15  # below this, unrelated sentences
+_RUNNER_UP_SIMILARITY = 0.1  # enough, once some note is related
 _SCALE = 254  # no component of a unit vector this long comes near a half
 _ROWS_AT_ONCE = 1024  # stays in the processor's cache
 _MEAN_SAMPLE = 2000
@@ -47,37 +48,26 @@ class Vectors:
 
     def drop_stale(self) -> None:
         """After another program has written the log, drops the vectors of notes that changed."""
-        epoch, seen = self._memory.refresh_between_writes().log, f"{self._path}.epoch"
-        with suppress(OSError), open(seen, errors="replace") as file:
+        epoch = self._memory.refresh_between_writes().log
+        with suppress(OSError), open(f"{self._path}.epoch", errors="replace") as file:
             if file.read() == epoch:
                 return
-        log, width = self._memory.log, self._row.itemsize
-        for first, rows in self._chunks():
-            records = log.file.records(first, first + len(rows))
-            for checksum, (note_id, record) in zip(
-                rows["checksum"].tolist(), records, strict=False
-            ):
-                if checksum not in (0, _checksum(record)):
-                    os.pwrite(self._fd, bytes(width), note_id * width)
-        os.ftruncate(self._fd, min(os.fstat(self._fd).st_size, log.count * width))
-        self._memory.disk.publish(seen, [epoch.encode()])
+        self._drop(self._changed(), epoch)
 
     def add(self, note_id: int) -> None:
         log, row = self._memory.log, np.zeros(1, self._row)
         record, note = log.file.read(note_id), log.note(note_id)
         vector = self._embedder.embed(note.text if note else "")
         row[0] = _checksum(record), np.clip(np.round(vector * _SCALE), -127, 127)
-        with locked(f"{self._folder}/vectors.lock", 5):
-            if log.file.read(note_id) == record:  # not redacted meanwhile
-                os.pwrite(self._fd, row.tobytes(), note_id * self._row.itemsize)
+        self._keep(note_id, record, row.tobytes())
 
     def of(self, note_id: int) -> NDArray[np.float32]:
         """Embeds the note if it has no vector, or has changed."""
         checksum = _checksum(self._memory.log.file.read(note_id)).to_bytes(4, "little")
         width = self._row.itemsize
-        if os.pread(self._fd, len(checksum), note_id * width) != checksum:
+        if not self._read(note_id, 1).startswith(checksum):
             self.add(note_id)
-        row = os.pread(self._fd, width, note_id * width).ljust(width, b"\0")
+        row = self._read(note_id, 1).ljust(width, b"\0")
         return np.asarray(np.frombuffer(row, np.int8, offset=len(checksum)) / _SCALE, np.float32)
 
     def sample(self, total: int) -> NDArray[np.int8]:
@@ -91,6 +81,27 @@ class Vectors:
         products = [rows["vector"].astype(np.float32) @ probes for _, rows in self._chunks()]
         return np.concatenate(products) if products else np.zeros((0, 2), np.float32)
 
+    def _changed(self) -> Iterator[int]:
+        for first, rows in self._chunks():
+            records = self._memory.log.file.records(first, first + len(rows))
+            for checksum, (note_id, record) in zip(
+                rows["checksum"].tolist(), records, strict=False
+            ):
+                if checksum not in (0, _checksum(record)):
+                    yield note_id
+
+    def _drop(self, note_ids: Iterable[int], epoch: str) -> None:
+        width = self._row.itemsize
+        for note_id in note_ids:
+            os.pwrite(self._fd, bytes(width), note_id * width)
+        os.ftruncate(self._fd, min(os.fstat(self._fd).st_size, self._memory.log.count * width))
+        self._memory.disk.publish(f"{self._path}.epoch", [epoch.encode()])
+
+    def _keep(self, note_id: int, record: bytes, row: bytes) -> None:
+        with locked(f"{self._folder}/vectors.lock", 5):
+            if self._memory.log.file.read(note_id) == record:  # not redacted meanwhile
+                os.pwrite(self._fd, row, note_id * len(row))
+
     def _chunks(self) -> Iterator[tuple[int, NDArray[np.void]]]:
         count = self._memory.log.count
         for first in range(0, count, _ROWS_AT_ONCE):
@@ -98,9 +109,43 @@ class Vectors:
                 yield first, rows
 
     def _rows(self, first: int, count: int) -> NDArray[np.void]:
+        data = self._read(first, count)
+        return np.frombuffer(data, self._row, len(data) // self._row.itemsize)
+
+    def _read(self, first: int, count: int) -> bytes:
         width = self._row.itemsize
-        data = os.pread(self._fd, count * width, first * width)
-        return np.frombuffer(data, self._row, len(data) // width)
+        return os.pread(self._fd, count * width, first * width)
+
+
+class ReadOnlyVectors(Vectors):
+    """For a cache that cannot be written. What would change in the file is kept in this object."""
+
+    def __init__(self, memory: Memory, folder: str, model: str, embedder: Embedder) -> None:
+        super().__init__(memory, folder, model, embedder)
+        self._own_rows: dict[int, bytes] = {}
+
+    def __enter__(self) -> Self:
+        self._fd = os.open(self._path if os.path.exists(self._path) else os.devnull, os.O_RDONLY)
+        return self
+
+    def again(self, memory: Memory) -> Self:
+        """For the same memory, which may have been closed and opened since."""
+        self._memory = memory
+        return self
+
+    def _drop(self, note_ids: Iterable[int], epoch: str) -> None:
+        self._own_rows |= dict.fromkeys(note_ids, bytes(self._row.itemsize))
+
+    def _keep(self, note_id: int, record: bytes, row: bytes) -> None:
+        self._own_rows[note_id] = row
+
+    def _read(self, first: int, count: int) -> bytes:
+        width = self._row.itemsize
+        data = bytearray(super()._read(first, count).ljust(count * width, b"\0"))
+        for note_id in self._own_rows.keys() & range(first, first + count):
+            at = (note_id - first) * width
+            data[at : at + width] = self._own_rows[note_id]
+        return bytes(data)
 
 
 class Comparison:
@@ -117,16 +162,19 @@ class Comparison:
         probes = np.stack([self._asked, self._mean], axis=1) / np.float32(_SCALE)
         self._products.append(vectors.products(probes.astype(np.float32)))
 
+    def best_cosine(self) -> float:
+        return max((float(each[:, 0].max()) for each in self._products if len(each)), default=0)
+
     def closest(self, most: int) -> dict[int, float]:
         """By key, scored from 0 to 1."""
         asked, mean = self._asked, self._mean
         cosine, with_mean = np.concatenate(self._products).T
-        if not len(cosine):
+        if self.best_cosine() < MIN_SIMILARITY:
             return {}
         distance = np.sqrt(np.maximum(1 - 2 * with_mean + mean @ mean, 1e-3))
         centred = (cosine - with_mean - (asked - mean) @ mean) / distance
         scores = (centred - centred.min() + 1e-6) / (np.ptp(centred) + 1e-6)
-        rows = np.flatnonzero(cosine >= MIN_SIMILARITY)
+        rows = np.flatnonzero(cosine >= _RUNNER_UP_SIMILARITY)
         if len(rows) > most:
             rows = rows[np.argpartition(-scores[rows], most)[:most]]
         keys = np.concatenate(

@@ -1,5 +1,6 @@
 """Search, recall and indexes across the global memory and projects."""
 
+import errno
 import json
 import os
 import shutil
@@ -95,6 +96,9 @@ def toy_model(monkeypatch):
                 vector[crc32(word[:4].encode()) % 64] += 1
             return vector / np.linalg.norm(vector)
 
+        def embed_weighted(self, text, weight_of):
+            return self.embed(" ".join(word for word in text.split() if weight_of(word) > 0.5))
+
     monkeypatch.setattr(meaning, "has_libraries", lambda: True)
     monkeypatch.setattr(meaning, "_embedder", lambda settings, download: Toy())
 
@@ -168,6 +172,47 @@ def test_a_split_corpus_ranks_by_meaning_as_the_whole_does(store, whole, toy_mod
     for question in QUESTIONS:
         output = search(store, question)
         assert json.loads(output)["semantic"] and hits(output) == hits(search(whole, question))
+
+
+@pytest.mark.parametrize("has_vectors", [True, False])
+def test_meaning_needs_no_daemon_and_no_writable_cache(store, toy_model, monkeypatch, has_vectors):
+    def search(query):
+        return json.loads(ok(store, "search", query, "--json"))
+
+    def files():
+        return {
+            path: path.read_bytes() for path in Path(paths.cache()).rglob("*") if path.is_file()
+        }
+
+    def read_only(call):
+        def refusing(path, *arguments, **options):
+            if str(path).startswith(paths.cache()) and arguments[0] != os.O_RDONLY:
+                refused.append(path)
+                raise OSError(errno.EROFS, "Read-only file system", path)
+            return call(path, *arguments, **options)
+
+        return refusing
+
+    fill(store, CORPUS)
+    ok(store, "settings", "search.semantic=true")
+    if has_vectors:
+        ok(store, "index")
+    fill(store, ["2026-05-30 zebrafish"])
+    log = store / "LOG.txt"
+    log.write_bytes(
+        log.read_bytes().replace(CORPUS[0][11:].encode(), b"quokka".ljust(len(CORPUS[0]) - 11))
+    )
+    before, refused = files(), []
+    for name in ("open", "mkdir"):
+        monkeypatch.setattr(os, name, read_only(getattr(os, name)))
+    # To the toy model, words with the same four first letters mean the same.
+    assert search("zebrule")["lines"][0]["text"] == "zebrafish"
+    assert search("quokzy")["lines"][0]["text"] == "quokka"
+    assert refused and files() == before
+    fill(store, [f"2026-06-01 filler {n}" for n in range(70)])
+    result = search("zebrafish")
+    assert len(result["lines"]) == 1 and not result["semantic"]
+    assert "memo index" in result["meaning"]
 
 
 def test_all_keeps_few_files_open(store, monkeypatch):
@@ -283,5 +328,5 @@ def test_a_real_daemon_indexes_projects_and_hears_the_bell(served, monkeypatch):
     assert ids(served("search", "deploy", cwd=folder)) == ["#api:0"]
     wait_until(lambda: indexed() == 1)
     add_project(served.store, "later", ["2026-01-01 deploy with fly"])
-    wait_until(lambda: (cache_of(served.store, "later") / "keywords-1.db.seal").exists())
+    wait_until(lambda: (cache_of(served.store, "later") / "keywords-2.db.seal").exists())
     assert served.json("status", "--project", "later")["meaning"].startswith("unavailable")

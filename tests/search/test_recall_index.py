@@ -99,7 +99,7 @@ def large(machine):
 
 def test_the_daemon_builds_the_index_by_itself(served):
     assert large(served)("recall", "rare").endswith("1 match.\n")
-    wait_until(lambda: list(served.base.glob("cache/*/keywords-1.db.seal")))
+    wait_until(lambda: list(served.base.glob("cache/*/keywords-2.db.seal")))
 
 
 def overwrite(path, old, new):

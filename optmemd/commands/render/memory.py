@@ -127,7 +127,21 @@ def search(result: Found, wording: Wording) -> str:
         zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom {block}"
         lines.append(f"Summaries that match; open one with {zoom}:")
         lines += map(format_line, result["summaries"])
-    return "\n".join([*result.get("notices", []), *(lines or ["No match."])])
+    remarks = _search_remarks(result, wording)
+    return "\n".join([*result.get("notices", []), *(lines or ["No match."]), *remarks])
+
+
+def _search_remarks(result: Found, wording: Wording) -> list[str]:
+    remarks = []
+    if repeated := result.get("repeated"):
+        remarks.append(f"Copies of {', '.join(f'#{name}' for name in repeated)} are left out.")
+    if days := result.get("days"):
+        more = f" There are more: raise {'limit' if wording.has_tools else '-n'}."
+        period = " to ".join(dict.fromkeys(days))
+        remarks.append(f"Only notes of {period} were searched.{more * ('more' in result)}")
+    if result.get("weak"):
+        remarks.append("These are weak matches. The memory may hold nothing on this.")
+    return remarks
 
 
 def imported(result: Imported, wording: Wording) -> str:
