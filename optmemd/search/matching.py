@@ -97,9 +97,11 @@ def scored(found: Sequence[Matches]) -> Scores:
         for position, each in enumerate(found):
             first_key = key_of(position, 0)
             for note_ids, gain in ((each.holders[term], weight), (kin[position], kin_weight)):
-                for note_id in note_ids:
-                    key = first_key + note_id
-                    notes[key] = notes.get(key, 0) + gain
+                keys = map(first_key.__add__, note_ids) if position else note_ids
+                gains = dict.fromkeys(keys, gain)
+                for key in gains.keys() & notes.keys():
+                    gains[key] += notes[key]
+                notes |= gains
     summaries = {
         (position, block): sum(round(weights[term] * 1000) for term in terms) / 1000
         for position, each in enumerate(found)

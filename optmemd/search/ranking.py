@@ -120,7 +120,7 @@ def _keyword_scores(
     notes: Mapping[int, Note], neighbours: Mapping[int, list[int]], words: Scores
 ) -> dict[int, float]:
     """About 1 for the best. A note often leaves its subject to the one before it."""
-    held = {key: words.terms_in(key) for key in notes if key in words.notes}
+    held = {key: words.terms_in(key) for key in notes if neighbours[key] and key in words.notes}
     own, borrowed = {}, {}
     for key, note in notes.items():
         length = 1 + LENGTH_PENALTY * (len(note.text) / _TYPICAL_CHARS - 1)

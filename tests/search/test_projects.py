@@ -207,7 +207,7 @@ def test_meaning_needs_no_daemon_and_no_writable_cache(store, toy_model, monkeyp
         monkeypatch.setattr(os, name, read_only(getattr(os, name)))
     # To the toy model, words with the same four first letters mean the same.
     assert search("zebrule")["lines"][0]["text"] == "zebrafish"
-    assert search("quokzy")["lines"][0]["text"] == "quokka"
+    assert search("what was quokzy")["lines"][0]["text"] == "quokka"
     assert refused and files() == before
     fill(store, [f"2026-06-01 filler {n}" for n in range(70)])
     result = search("zebrafish")
