@@ -210,7 +210,7 @@ def _search(context: Context) -> Findings:
     elif state.startswith("unavailable"):
         yield "problem", f"Search by meaning is {state}.", "memo index, which tries the model again"
     else:
-        yield "ok", f"by keywords; meaning is {state}", None
+        yield "ok", f"Keywords work, and meaning is {state}.", None
 
 
 def _sync(context: Context) -> Findings:

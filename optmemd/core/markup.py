@@ -2,9 +2,11 @@
 
 import re
 
+_GAP = r"[\s\xad\u200b-\u200f\u2060-\u2064\ufeff]*"
 _TAG = re.compile(
-    r"<(?=\s*/\s*\w|\||[\w:-]*(?:system|reminder|hook|instruction|context|assistant|optmem)"
-    r"|[\w:-]*(?:function_|tool_|user[_-](?:prompt|query|message)|invoke))([^<>\n]{0,99}>)?",
+    rf"[<＜](?={_GAP}(?:[/／]{_GAP}\w|\|)|(?!\s){_GAP}[\w:-]*(?:system|reminder|hook|instruction"
+    r"|context|assistant|optmem|function_|tool_|user[_-](?:prompt|query|message)|invoke))"
+    r"([^<>＞\n]{0,99}[>＞])?",
     re.IGNORECASE,
 )
 

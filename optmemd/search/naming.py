@@ -9,7 +9,6 @@ from optmemd.search.likeness import words_of
 from optmemd.search.relevance import Choice
 
 _MOST_WITH_A_BARE_NAME = 2  # more mean a name that is everywhere, or several files
-_PATH = re.compile(r"[\w@+~./-]+")
 _PARTS = re.compile(r"[\W_]+")
 
 
@@ -22,9 +21,7 @@ def notes_naming(corpus: Corpus, path: str) -> list[Choice]:
         return []
     found: dict[int, tuple[int, str, int]] = {}
     for key in corpus.holders(min(words, key=counts.__getitem__)):
-        if (note := corpus.note(key)) and name in note.text:
-            if not (depth := max(_depth(each, path) for each in _PATH.findall(note.text) or [""])):
-                continue
+        if (note := corpus.note(key)) and (depth := _depth(note.text, path)):
             for standing in corpus.in_place_of(key):
                 if current := corpus.note(standing):
                     found[standing] = max(
@@ -37,13 +34,17 @@ def notes_naming(corpus: Corpus, path: str) -> list[Choice]:
     return [Choice(key, frozenset(words), []) for key in best_first]
 
 
-def _depth(mention: str, path: str) -> int:
-    """How many of the path's last parts the mention gives. 0 if it means another file."""
-    mention = mention.rstrip(".").removeprefix("./")
-    if mention.startswith("~/"):
-        mention = home() + mention[1:]
-    is_meant = path == mention if mention.startswith("/") else f"/{path}".endswith(f"/{mention}")
-    return mention.count("/") + 1 if is_meant else 0
+def _depth(text: str, path: str) -> int:
+    """How many of the path's last parts the text gives. 0 if it names no such file."""
+    parts = path.split("/")
+    if parts[-1] not in text:
+        return 0
+    text = text.replace("~/", f"{home()}/")
+    for depth in range(len(parts), 0, -1):
+        end = re.escape("/".join(parts[-depth:]))
+        if re.search(rf"(?<![\w./-])(?:\./)?{end}(?![\w/-]|\.\w)", text):
+            return depth
+    return 0
 
 
 def _is_a_plain_word(name: str) -> bool:

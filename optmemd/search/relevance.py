@@ -11,6 +11,7 @@ from optmemd.search.likeness import speaks_of_change, total_weight, words_of
 _EVERYDAY_WEIGHT = 0.3
 _IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
 _FULL_CHARS = 140
+_MUCH_OF_A_NOTE = 0.4
 _LEADERS = 6  # the notes for which a successor is sought
 _SURE_MARGIN = 0.1  # of likeness above a rule's `alike`
 _SAME_WORDING = 0.55
@@ -18,7 +19,6 @@ _USUAL_NOTES = 200
 
 
 class Rule(NamedTuple):
-    meaning_share: float
     gate: float
     growth: float  # what a note loses when its memory grows by a factor of e
     alike: float  # from here on, a later note may outdate an earlier one
@@ -27,11 +27,12 @@ class Rule(NamedTuple):
     clear_margin: float = 0.08  # above the gate, a note is shown however good the best is
     outdated_margin: float = 0.15  # the same for one that a later note rewords
     length_bonus: float = 0.25  # short texts resemble any other more easily
+    name_bonus: float = 0.1
     passage_penalty: float = 0.02  # when the passages grow by a factor of e
 
 
-BY_WORDS = Rule(meaning_share=0, gate=0.42, growth=0.03, alike=0.2, change_bonus=0.06)
-WITH_MEANING = Rule(meaning_share=0.5, gate=0.49, growth=0.025, alike=0.33, change_bonus=0.09)
+BY_WORDS = Rule(gate=0.42, growth=0.04, alike=0.2, change_bonus=0.06)
+WITH_MEANING = Rule(gate=0.49, growth=0.035, alike=0.33, change_bonus=0.09)
 
 
 class Candidate(NamedTuple):
@@ -42,6 +43,7 @@ class Candidate(NamedTuple):
     words: frozenset[str]
     fit: float  # to the passage that it fits best, from 0 to 1
     matched: frozenset[str]
+    is_named: bool = False  # it has an identifier of the text's, and few other notes do
 
 
 class Choice(NamedTuple):
@@ -80,7 +82,7 @@ def chosen(
 ) -> list[Choice]:
     """The best first, and a note before any that it seems to outdate."""
     links = list(_links(candidates, weights, cosine, rule))
-    scores = _scores(candidates, links, rule, passages)
+    scores = _scores(candidates, weights, links, rule, passages)
     best = max(scores.values(), default=0)
     near_best = max(best - rule.reach, rule.gate)
     least = dict.fromkeys(scores, min(near_best, rule.gate + rule.clear_margin))
@@ -116,7 +118,11 @@ def _links(
 
 
 def _scores(
-    candidates: Sequence[Candidate], links: Sequence[_Link], rule: Rule, passages: int
+    candidates: Sequence[Candidate],
+    weights: Mapping[str, float],
+    links: Sequence[_Link],
+    rule: Rule,
+    passages: int,
 ) -> dict[int, float]:
     """The new wording of a fact often lacks the words by which it is asked for, so it inherits."""
     own = {each.key: each.fit for each in candidates}
@@ -125,11 +131,19 @@ def _scores(
         fit[new] = max(fit[new], own[new] + sureness * (fit[old] - own[new]))
     return {
         each.key: fit[each.key]
-        + rule.length_bonus * min(len(each.text) / _FULL_CHARS, 1)
+        + rule.length_bonus * min(max(len(each.text) / _FULL_CHARS, _covered(each, weights)), 1)
+        + rule.name_bonus * each.is_named
         - rule.growth * math.log(max(each.among / _USUAL_NOTES, 1))
         - rule.passage_penalty * math.log(passages)
         for each in candidates
     }
+
+
+def _covered(candidate: Candidate, weights: Mapping[str, float]) -> float:
+    """1 if the text has much of the note. That is no chance resemblance."""
+    share = total_weight(candidate.matched, weights) / (total_weight(candidate.words, weights) or 1)
+    telling = sum(not is_everyday(word) for word in candidate.matched)
+    return share / _MUCH_OF_A_NOTE if telling > 1 or (telling and share > _MUCH_OF_A_NOTE) else 0
 
 
 def _successors_first(keys: list[int], successors: Mapping[int, list[int]]) -> list[int]:

@@ -24,13 +24,15 @@ _MOST_WORDS_FOLLOWED = 48
 _MOST_RESPELT = 4
 _RESPELT_WEIGHT = 0.7
 _LEAST_ASKED = 1.0  # or a prompt of two everyday words would fit well wherever they are
+_MOST_NAMED = 2
 _MOST_EMBEDDED = 3
+_IDENTIFIER = re.compile(r"\b(?=\w{8})(?:[A-Za-z0-9]+_\w+|[A-Z]{8,}|[A-Z]?[a-z]+[A-Z]\w+)\b")
 _LETTERS = re.compile(r"\b[a-z]{5,20}\b")
 
 
 def notes_for(corpus: Corpus, text: str, nearness: Nearness | None, is_error: bool) -> list[Choice]:
     passages = passages_of(text)
-    asked = [set(words_of(passage)) for passage in passages]
+    asked = [_words_in(passage) for passage in passages]
     known = set(corpus.weigh(set().union(*asked)))
     if not is_error:
         known |= _add_respellings(corpus, passages, asked, known)
@@ -44,14 +46,13 @@ def notes_for(corpus: Corpus, text: str, nearness: Nearness | None, is_error: bo
 
     def add(keys: Iterable[int]) -> None:
         notes = {key: note for key in keys if key not in found and (note := corpus.note(key))}
-        words = {key: frozenset(words_of(note.text)) for key, note in notes.items()}
+        words = {key: frozenset(_words_in(note.text)) for key, note in notes.items()}
         corpus.weigh(set().union(*words.values()))
         for key, note in notes.items():
-            fits = [_overlap(corpus, each, words[key]) * (1 - rule.meaning_share) for each in asked]
-            for at, cosine in (
-                zip(embedded, nearness.to_texts(key), strict=True) if nearness else ()
-            ):
-                fits[at] += rule.meaning_share * cosine
+            fits = [_overlap(corpus, each, words[key]) for each in asked]
+            cosines = nearness.to_texts(key) if nearness else []
+            for at, cosine in zip(embedded, cosines, strict=False):
+                fits[at] = max(fits[at], (fits[at] + cosine) / 2)
             matched = words[key] & asked[fits.index(max(fits))]
             among = corpus.memories[split_key(key)[0]].log.count
             found[key] = Candidate(key, among, note.date, note.text, words[key], max(fits), matched)
@@ -63,17 +64,33 @@ def notes_for(corpus: Corpus, text: str, nearness: Nearness | None, is_error: bo
     add([later for key in found for later in corpus.in_place_of(key)])
     rule = rule._replace(gate=rule.gate + ERROR_MARGIN) if is_error else rule
     cosine = nearness.between if nearness else None
-    standing = _standing(corpus, found)
+    standing = _with_names(_standing(corpus, found), " ".join(passages))
     return relevance.chosen(standing, corpus.weights, cosine, rule, len(passages))
 
 
+def _words_in(passage: str) -> set[str]:
+    """Where a script has no spaces, pairs of characters stand for words."""
+    words = set(words_of(passage))
+    return words if passage.isascii() else {w for w in words if len(w) > 1 or w.isascii()} or words
+
+
 def _standing(corpus: Corpus, found: dict[int, Candidate]) -> list[Candidate]:
-    """A replaced note passes its fit on, and leaves."""
+    """A replaced note passes its fit on, and leaves. Of copies, the newest stays."""
     for key, old in list(found.items()):
         for later in corpus.in_place_of(key):
             if later in found and found[later].fit < old.fit:
                 found[later] = found[later]._replace(fit=old.fit)
-    return [each for key, each in found.items() if corpus.in_place_of(key) == [key]]
+    standing = [each for key, each in found.items() if corpus.in_place_of(key) == [key]]
+    newest_last = sorted(standing, key=lambda each: (each.date, each.key))
+    return list({each.text.strip(): each for each in newest_last}.values())
+
+
+def _with_names(candidates: list[Candidate], text: str) -> list[Candidate]:
+    """An exception's class says less than it seems: many errors share one."""
+    names = {n for n in _IDENTIFIER.findall(text) if not n.endswith(("Error", "Exception"))}
+    holders = [{each.key for each in candidates if name in each.text} for name in names]
+    named = set[int]().union(*(keys for keys in holders if len(keys) <= _MOST_NAMED))
+    return [each._replace(is_named=each.key in named) for each in candidates]
 
 
 def _overlap(corpus: Corpus, asked: set[str], words: frozenset[str]) -> float:

@@ -49,4 +49,5 @@ def why(result: list[Occasion], wording: Wording) -> str:
                 lines.append(f"    For: {harmless(', '.join(note['words']))}")
             elif "redacted" not in note["line"]:
                 lines.append("    For its meaning, or as the successor of a note that matched.")
-    return "\n".join(lines) or f"No prompt has reached the hook here yet.\n{wording.run('doctor')}"
+    nothing = "No prompt from this folder's project has reached the hook. For all projects:"
+    return "\n".join(lines) or f"{nothing}\n{wording.run('why --all')}"
