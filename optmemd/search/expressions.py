@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from optmemd.search.languages import forms, root, stem
+from optmemd.search.terms import MONTHS
 
 _SHORTEST_PREFIX = 4
 _MOST_WORDS_READ = 200
@@ -17,7 +18,11 @@ def itself(term: str, databases: Sequence[sqlite3.Connection]) -> str:
     if not term.endswith("*"):
         return _any_of(forms(term))
     # The index has stems, and a stem can be shorter than the prefix.
-    return f'("{term[:-1]}"* OR {_any_of([term[:-1], *_starting(term[:-1], databases)])})'
+    prefix = term[:-1]
+    completions = _any_of([prefix, *_starting(prefix, databases)])
+    if any(month.startswith(prefix) for month in MONTHS):  # a note's date is indexed as words
+        return completions
+    return f'("{prefix}"* OR {completions})'
 
 
 def longer_words(term: str, databases: Sequence[sqlite3.Connection]) -> str:

@@ -59,7 +59,9 @@ def find(
     if keeps_to_days:
         query = query.within_days()
     similar, state = None, meaning.OFF
-    if settings.flag("search.semantic"):
+    if query.terms and all(term.endswith("*") for term in query.terms):  # these mean nothing
+        state = meaning.state(memories.at(0), settings, has_daemon)
+    elif settings.flag("search.semantic"):
         similar, state = meaning.similar(
             memories,
             settings,

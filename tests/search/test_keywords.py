@@ -90,3 +90,8 @@ def test_an_old_note_is_found_by_words_that_are_each_common(direct):
 def test_stemming_holds_while_a_large_log_is_not_indexed_yet(direct):
     direct.fill([*(f"filler {number}" for number in range(10_000)), "we run the key job"])
     assert ids(direct("search", "keys")) == ids(direct("search", "running")) == ["#10000"]
+
+
+def test_a_prefix_does_not_match_the_month_of_a_date(direct):
+    direct.fill(["Authentication goes through the gateway.", "Tabs, not spaces."], "2026-08-03")
+    assert [line["first"] for line in direct.json("search", "au*")["lines"]] == [0]
