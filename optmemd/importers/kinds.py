@@ -1,0 +1,26 @@
+"""The formats that `import` reads, by the name that `--from` takes."""
+
+from importlib import import_module
+from typing import cast
+
+from optmemd.importers.items import Format
+
+# KIND and its module in `formats/`. The first that recognises a path reads it, so the most
+# specific come first.
+MODULES: dict[str, str] = {
+    # Databases and JSON
+    # (mcp, claude-mem, engram, mem0)
+    #
+    # Tools that write Markdown
+    # (claude, codex, gemini, openclaw, chatgpt)
+    #
+    # Any table
+    # (csv)
+    #
+    # Any Markdown
+    # (markdown)
+}
+
+
+def format_of(kind: str) -> Format:
+    return cast("Format", import_module(f"optmemd.importers.formats.{MODULES[kind]}"))
