@@ -7,13 +7,14 @@ from typing import Literal, TypedDict
 
 from optmem_client import RELEASE, socket_path, variable
 from optmemd.commands.context import Context
+from optmemd.commands.reminders import switched_off
 from optmemd.commands.status import summarizer_state
 from optmemd.commands.survey import overview, project_memories
 from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.core.text import counted
 from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths, service
-from optmemd.machine.settings import load_settings
+from optmemd.machine.settings import SETTINGS, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
@@ -40,6 +41,7 @@ def doctor(context: Context) -> list[Finding]:
         "daemon": _daemon,
         "service": _service,
         "harness": _harnesses,
+        "recall": _recall,
         "summarizer": _summarizer,
         "search": _search,
         "sync": _sync,
@@ -174,6 +176,12 @@ def _service(context: Context) -> Findings:
 
 def _harnesses(context: Context) -> Findings:
     return diagnose(context.memory.path)
+
+
+def _recall(context: Context) -> Findings:
+    for name in switched_off():
+        message = f"{name} is false, so hooks do not {SETTINGS[name].description}."
+        yield "advice", message, f"memo settings {name}=true"
 
 
 def _summarizer(context: Context) -> Findings:

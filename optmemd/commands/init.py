@@ -5,6 +5,7 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.machine import paths
 from optmemd.machine.install import install_client
+from optmemd.machine.link import Reach, put_on_path
 
 
 class Initialised(TypedDict):
@@ -13,6 +14,7 @@ class Initialised(TypedDict):
     memories: int
     client: str
     client_backup: str | None
+    command: Reach  # of a plain `memo` in the user's shell
 
 
 def init(context: Context) -> Initialised:
@@ -24,4 +26,5 @@ def init(context: Context) -> Initialised:
         "memories": memory.log.count,
         "client": paths.client(),
         "client_backup": install_client(),
+        "command": put_on_path(),
     }

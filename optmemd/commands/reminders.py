@@ -42,6 +42,12 @@ def remind(context: Context, reply: str = "json") -> Reminder:
     return result
 
 
+def switched_off() -> list[str]:
+    """The settings that keep a hook from adding notes."""
+    settings = load_settings()
+    return [name for name in SETTING_FOR.values() if not settings.flag(name)]
+
+
 def _in_folder(context: Context, folder: str) -> Context:
     if os.path.isabs(folder) and os.path.isdir(folder):
         context = context._replace(request=context.request._replace(cwd=folder))

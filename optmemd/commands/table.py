@@ -22,6 +22,7 @@ class Command(NamedTuple):
     starts_projects: bool = False  # --here may mean a project that has no memory yet
     is_hurried: bool = False  # does not wait for a lock on STATE.db
     streams: bool = False  # the function yields entries, and the renderer takes one
+    flags: tuple[tuple[str, str], ...] = ()  # each with its effect, for --help
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -283,6 +284,20 @@ COMMANDS = {
         "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
+        flags=(
+            ("--dry-run", "list the changes, and make none"),
+            ("--remove", "take memo out of the harness again"),
+            ("--no-meaning", "search by words only, for good; otherwise a model is downloaded"),
+        ),
+    ),
+    "uninstall": Command(
+        "[--dry-run]",
+        "undo every setup, the service and the client; the memory stays",
+        "uninstall:uninstall",
+        "harness:uninstalled",
+        writes=lambda arguments: "dry_run" not in arguments,
+        reads_first=False,
+        flags=(("--dry-run", "list the changes, and make none"),),
     ),
     "hook session-start": Command(
         "[--reply text|gemini|cursor]",

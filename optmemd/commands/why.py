@@ -1,9 +1,11 @@
 """why: what the hooks added to the latest prompts."""
 
 import time
+from collections.abc import Sequence
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.reminders import switched_off
 from optmemd.commands.scope import all_projects, here_if_any
 from optmemd.core.lines import Line
 from optmemd.memory.lines import marked_line
@@ -24,14 +26,20 @@ class Occasion(TypedDict):
     notes: list[Recalled]
 
 
-def why(context: Context, n: int = 5) -> list[Occasion]:
+class Occasions(list[Occasion]):
+    """In JSON, a plain list."""
+
+    switched_off: Sequence[str] = ()  # settings that explain why some are missing
+
+
+def why(context: Context, n: int = 5) -> Occasions:
     """The newest first. Unless a flag says otherwise, those in the caller's project."""
     if not context.scope.names:
         context = here_if_any(context)
     projects = {"": None, **{project.id: project for project in all_projects(context)}}
     wanted = projects if context.scope.is_all else [context.project.id if context.project else ""]
     latest = Recollections(context.library.root).latest()
-    return [
+    occasions = Occasions(
         {
             "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time)),
             "kind": each.kind,
@@ -44,7 +52,9 @@ def why(context: Context, n: int = 5) -> list[Occasion]:
             ],
         }
         for each in [each for each in latest if each.project in wanted][:n]
-    ]
+    )
+    occasions.switched_off = switched_off()
+    return occasions
 
 
 def _recalled(memory: Memory, added: Added) -> Recalled:

@@ -18,8 +18,8 @@ from optmemd.harnesses.plan import (
 _FILE_TOOLS = "Read|Edit|Write|NotebookEdit"
 
 
-def plan(store: str) -> Plan:
-    folder = os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude"
+def plan(store: str, folder: str = "") -> Plan:
+    folder = folder or os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude"
     settings = strict_json_file(
         f"{folder}/settings.json",
         "hooks, permission to run memo, and the store as a writable folder",

@@ -24,8 +24,8 @@ from optmemd.harnesses.plan import (
 from optmemd.machine import paths
 
 
-def plan(store: str) -> Plan:
-    folder = os.environ.get("CODEX_HOME") or f"{home()}/.codex"
+def plan(store: str, folder: str = "") -> Plan:
+    folder = folder or os.environ.get("CODEX_HOME") or f"{home()}/.codex"
     hooks = strict_json_file(
         f"{folder}/hooks.json",
         "the hooks that bring the wake and notes, and the subagent guard",

@@ -2,13 +2,17 @@
 
 import os
 import stat
-import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Literal, TypedDict
 
-from optmemd.harnesses.plan import FilePlan
+from optmemd.harnesses.plan import Edit, FilePlan
+from optmemd.machine.backups import back_up, backups_of
 from optmemd.machine.disk import Disk
 
 MAX_FILE_BYTES = 1 << 22
+UNREADABLE = (ValueError, RecursionError, OSError)
 _BOM = "\ufeff"
 
 
@@ -27,17 +31,20 @@ def apply(file: FilePlan, *, remove: bool, dry_run: bool) -> FileChange:
         "detail": None,
     }
     try:
-        before = _read(file.path)
-        bom = _BOM if before.startswith(_BOM) else ""
-        if bom and not remove and not file.allows_bom:
+        before = read(file.path)
+        if before.startswith(_BOM) and not remove and not file.allows_bom:
             raise ValueError("it starts with a byte order mark, so the harness cannot read it")
-        edit = file.remove if remove else file.add
-        after = bom + edit(before.removeprefix(_BOM))
+        after = edited(file.remove if remove else file.add, before)
         if after != before:
             change["outcome"] = "changed"
             if not dry_run:
-                change["detail"] = _write(file.path, before, after)
-    except (ValueError, RecursionError, OSError) as error:
+                is_gone = is_blank(after) and not os.path.islink(file.path)
+                change["detail"] = write(file.path, None if is_gone else after)
+        if remove and not dry_run:
+            drop_needless_backups(file, partial(is_only_ours, file))
+            if change["detail"] and not os.path.exists(change["detail"]):
+                change["detail"] = None
+    except UNREADABLE as error:
         change["outcome"], change["detail"] = "left alone", str(error)
     return change
 
@@ -45,7 +52,7 @@ def apply(file: FilePlan, *, remove: bool, dry_run: bool) -> FileChange:
 def read_if_possible(path: str) -> str:
     """For a look at a file. `apply` reports the ones that cannot be read."""
     try:
-        return _read(path).removeprefix(_BOM)
+        return read(path).removeprefix(_BOM)
     except (ValueError, OSError):
         return ""
 
@@ -57,7 +64,7 @@ def is_same_file(first: str, second: str) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _read(path: str) -> str:
+def read(path: str) -> str:
     if not os.path.exists(path):
         return ""
     if not os.path.isfile(path) or os.path.getsize(path) > MAX_FILE_BYTES:
@@ -66,19 +73,38 @@ def _read(path: str) -> str:
         return file.read()
 
 
-def _write(path: str, before: str, after: str) -> str | None:
-    """Through any link, which stays a link. Gives the backup's path."""
+def write(path: str, text: str | None) -> str | None:
+    """Through any link, which stays a link. None removes the file. Gives the backup's path."""
     target, disk, backup, mode = os.path.realpath(path), Disk(), None, 0o600
     if os.path.exists(target):
         mode = stat.S_IMODE(os.stat(target).st_mode)
-        backup = f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        disk.publish(backup, [before.encode()])
-    if after.strip() in ("", "{}") and not os.path.islink(path):
+        backup = back_up(path, 0o600)
+    if text is None:
         disk.remove(target)
     elif backup and os.stat(target).st_nlink > 1:  # a rename would split hard links
         with open(target, "wb") as file:
-            file.write(after.encode())
+            file.write(text.encode())
     else:
         disk.make_folder(os.path.dirname(target))
-        disk.publish(target, [after.encode()], mode)
+        disk.publish(target, [text.encode()], mode)
     return backup
+
+
+def is_blank(text: str) -> bool:
+    return text.strip() in ("", "{}")
+
+
+def edited(edit: Edit, text: str) -> str:
+    """Keeps a byte order mark."""
+    return (_BOM if text.startswith(_BOM) else "") + edit(text.removeprefix(_BOM))
+
+
+def drop_needless_backups(file: FilePlan, is_needless: Callable[[str], bool]) -> None:
+    for backup in backups_of(file.path):
+        with suppress(*UNREADABLE):
+            if is_needless(text := read(backup)) and not file.has_edits(text):
+                Disk().remove(backup)
+
+
+def is_only_ours(file: FilePlan, text: str) -> bool:
+    return not is_blank(text) and is_blank(edited(file.remove, text))

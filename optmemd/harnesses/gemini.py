@@ -32,8 +32,8 @@ _HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
 _OUR_ENTRY = re.compile(rf"run_shell_command\(.*/memo (?:{'|'.join(AGENT_COMMANDS)})\)")
 
 
-def plan(store: str) -> Plan:
-    folder = f"{os.environ.get('GEMINI_CLI_HOME') or home()}/.gemini"
+def plan(store: str, folder: str = "") -> Plan:
+    folder = folder or f"{os.environ.get('GEMINI_CLI_HOME') or home()}/.gemini"
     lists: Mapping[str, Sequence[object]] = {
         "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
         "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],

@@ -3,7 +3,7 @@
 import re
 from itertools import dropwhile, takewhile
 
-from optmemd.harnesses.instructions import EARLIER_PARAGRAPHS, INSTRUCTIONS
+from optmemd.harnesses.instructions import EARLIER_PARAGRAPHS, INSTRUCTIONS, PORTABLE_PATH
 
 BEGIN, END = "<!-- optmem:begin -->", "<!-- optmem:end -->"
 _MARKED = re.compile(rf"^{BEGIN}.*?^{END}[^\n]*\n?", re.MULTILINE | re.DOTALL)
@@ -34,6 +34,13 @@ def without_block(text: str) -> str:
         before = text[:start] if text[end:] else re.sub(r"(?<=\n)\r?\n\Z", "", text[:start])
         text = before + text[end:]
     return text
+
+
+def has_edited_block(full_path: str, text: str) -> bool:
+    """`full_path` is how a block may name the client."""
+    blocks = "\n\n".join(text[start:end] for start, end in _marked(text))
+    blocks = blocks.replace(BEGIN, "").replace(END, "").replace(full_path, PORTABLE_PATH)
+    return any(each.split() not in _OUR_PARAGRAPHS for each in _PARAGRAPH.findall(blocks))
 
 
 def _marked(text: str) -> list[tuple[int, int]]:

@@ -8,9 +8,9 @@ from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.harnesses.plan import Plan, script_file
 
 
-def plan(store: str) -> Plan:
+def plan(store: str, folder: str = "") -> Plan:
     config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home()}/.config"
-    folder = f"{config_home}/opencode"
+    folder = folder or f"{config_home}/opencode"
     plugin = script_file(
         f"{folder}/plugins/optmem.js",
         "the plugin that brings the wake and notes, and guards against subagents' writes",

@@ -9,8 +9,8 @@ from optmemd.harnesses.plan import Plan, script_file
 _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
-def plan(store: str) -> Plan:
-    folder = absolute(os.environ.get("PI_CODING_AGENT_DIR") or f"{home()}/.pi/agent")
+def plan(store: str, folder: str = "") -> Plan:
+    folder = folder or absolute(os.environ.get("PI_CODING_AGENT_DIR") or f"{home()}/.pi/agent")
     extension = script_file(
         f"{folder}/extensions/optmem.js",
         "the extension that brings the wake and notes",

@@ -3,14 +3,18 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
+from optmem_client import absolute
 from optmemd.core.text import shell_path
 from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
+from optmemd.harnesses.markdown import BEGIN
 from optmemd.machine import paths
 
 # Not all of memo: `settings` can name a command to run, and `redact` and `move` erase. A rule
@@ -33,6 +37,7 @@ class FilePlan(NamedTuple):
     add: Edit
     remove: Edit
     allows_bom: bool = True
+    has_edits: Callable[[str], bool] = lambda text: False  # the user's, in what `remove` takes out
 
 
 class Finding(NamedTuple):
@@ -50,6 +55,22 @@ class Plan(NamedTuple):
     needs_full_path: bool = False  # its permission does not match `~/`
     limits: Sequence[Finding] = ()  # what only the user can change
     harms: Sequence[str] = ()  # of an earlier setup, which the next one mends
+
+
+def shows_a_setup(text: str) -> bool:
+    """Going by what only `setup` writes. A permission may be the user's, for the original."""
+    return any(sign in text for sign in ("/memo hook ", _SIGNATURE, BEGIN))
+
+
+def stores_in_hooks(text: str) -> list[str]:
+    """Those that `hook` has named in a JSON file."""
+    stores = []
+    for string in re.findall(r'"MEMORY_DIR=(?:[^"\\]|\\.)*"', text):
+        with suppress(ValueError):
+            if _OUR_HOOK.fullmatch(command := json.loads(string)):
+                store = shlex.split(command)[0].removeprefix("MEMORY_DIR=")
+                stores.append(os.path.realpath(absolute(store)))
+    return stores
 
 
 def is_default_store(store: str) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import TypedDict
 
-from optmemd.harnesses import claude, codex, gemini, opencode, pi
+from optmemd.harnesses import claude, codex, gemini, opencode, pi, record
 from optmemd.harnesses.files import FileChange, apply, is_same_file
 from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
-from optmemd.harnesses.markdown import with_block, without_block
+from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
 from optmemd.harnesses.plan import Edit, FilePlan, Plan, is_default_store
 from optmemd.machine import paths
 
@@ -46,6 +46,8 @@ def found(plans: Plans) -> list[str]:
 
 def set_up(store: str, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
     plans = plans_for(store)
+    if not remove and not dry_run:
+        record.remember(os.path.realpath(store), {name: plans[name].folder for name in names})
     files = changes(plans, names, dry_run=dry_run, remove=remove)
     return {
         "harnesses": list(names),
@@ -57,11 +59,12 @@ def set_up(store: str, names: Sequence[str], *, dry_run: bool, remove: bool) -> 
 
 
 def changes(plans: Plans, names: Sequence[str], *, dry_run: bool, remove: bool) -> list[FileChange]:
-    files: list[FilePlan] = []
-    for name in names:
-        files += _instruction_files(plans, name, leaving=names)
-        files += plans[name].files
+    files = [file for name in names for file in files_of(plans, name, leaving=names)]
     return [apply(file, remove=remove, dry_run=dry_run) for file in files]
+
+
+def files_of(plans: Plans, name: str, leaving: Collection[str]) -> list[FilePlan]:
+    return [*_instruction_files(plans, name, leaving), *plans[name].files]
 
 
 def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> list[FilePlan]:
@@ -70,7 +73,8 @@ def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> lis
     def file_plan(path: str, add: Edit) -> FilePlan:
         others = [plan for other, plan in _readers(plans, path).items() if other not in leaving]
         remove = _unchanged if any(map(_is_set_up, others)) else without_block
-        return FilePlan(path, "the instruction block", add, remove)
+        has_edits = partial(has_edited_block, paths.client())
+        return FilePlan(path, "the instruction block", add, remove, has_edits=has_edits)
 
     files = [file_plan(path, _unchanged) for path in plans[name].hidden_instructions]
     if path := plans[name].instructions:

@@ -4,11 +4,12 @@ import os
 import shlex
 import site
 import sys
-import time
+from typing import Literal
 
 import optmem_client
 import optmemd
 from optmemd.machine import paths
+from optmemd.machine.backups import back_up, backups_of
 from optmemd.machine.disk import Disk
 
 # Python compiles a script on every run, which for the whole client would add a fifth to a call.
@@ -65,7 +66,38 @@ def extra_command(extra: str) -> str:
     from importlib.metadata import version
 
     requirement = f"optmemd[{extra}]=={version('optmemd')}"
+    if manager() == "uv":  # its environments have no pip
+        return shlex.join(["uv", "pip", "install", "--python", python(), requirement])
     return shlex.join([python(), "-m", "pip", "install", requirement])
+
+
+def removal_command() -> str:
+    if tool := manager():
+        return {"pipx": "pipx uninstall optmemd", "uv": "uv tool uninstall optmemd"}[tool]
+    if os.path.realpath(_environment()) == os.path.realpath(f"{paths.base()}/venv"):
+        return shlex.join(["rm", "-r", _environment()])
+    return shlex.join([python(), "-m", "pip", "uninstall", "optmemd"])
+
+
+def manager() -> Literal["pipx", "uv"] | None:
+    """The tool that owns this installation, by the file that it leaves there."""
+    if os.path.exists(f"{_environment()}/pipx_metadata.json"):
+        return "pipx"
+    return "uv" if os.path.exists(f"{_environment()}/uv-receipt.toml") else None
+
+
+def packaged_script() -> str:
+    """The `memo` that came with the package."""
+    return f"{os.path.dirname(python())}/memo"
+
+
+def is_client(path: str) -> bool:
+    """Of any release or installation."""
+    try:
+        with open(path, "rb") as file:
+            return b'\n"""The client of optmemd.' in file.read(8192)
+    except OSError:
+        return False
 
 
 def install_client() -> str | None:
@@ -76,11 +108,30 @@ def install_client() -> str | None:
     if client_is_current():
         return None
     if os.path.exists(path):
-        backup = f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        with open(path, "rb") as file:
-            disk.publish(backup, [file.read()], 0o700)
+        backup = back_up(path, 0o700)
     disk.publish(path, [client_source()], 0o700)
     return backup
+
+
+def displaced_client() -> str | None:
+    """The backup of what `init` found in the client's place, such as the original."""
+    return next((path for path in backups_of(paths.client()) if not is_client(path)), None)
+
+
+def remove_client() -> None:
+    """And puts back what it displaced."""
+    disk = Disk()
+    for backup in filter(is_client, backups_of(paths.client())):
+        disk.remove(backup)
+    if displaced := displaced_client():
+        disk.rename(displaced, paths.client())
+    else:
+        disk.remove(paths.client())
+
+
+def _environment() -> str:
+    """sys.prefix does not name it in a client, which skips the site module."""
+    return os.path.dirname(os.path.dirname(python()))
 
 
 def _import_path() -> list[str]:

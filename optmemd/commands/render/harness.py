@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from optmemd.commands.doctor import Finding
     from optmemd.commands.harness import SetUpWithMeaning
     from optmemd.commands.hooks import SessionStart
+    from optmemd.commands.uninstall import Uninstalled
     from optmemd.commands.view import Viewed
 
 _LABEL = (
@@ -63,6 +64,26 @@ def set_up(result: SetUpWithMeaning, wording: Wording) -> Reply:
         lines.append(result["meaning"])
     lines += [f"Left for you: {step}" for step in result["left_to_do"]]
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)
+
+
+def uninstalled(result: Uninstalled, wording: Wording) -> Reply:
+    verb = "Would remove" if result["dry_run"] else "Removed"
+    lines, errors = [], []
+    for file in result["files"]:
+        if file["outcome"] == "changed":
+            lines.append(f"{file['path']}: {verb} {file['purpose']}.")
+        elif file["outcome"] == "left alone":
+            errors.append(f"{file['path']} was left alone: {file['detail']}.")
+    lines += result["steps"]
+    errors += result["problems"]
+    if not lines and not errors:
+        lines.append("Nothing was left to undo.")
+    lines += [f"Kept {kept['what']}: {kept['path']}" for kept in result["kept"]]
+    lines.append(f"To remove the package too, run: {result['remove_package']}")
+    if errors:
+        errors.append(f"Correct that before you remove the package, and run: {result['repeat']}")
+    out, err = ("".join(f"{line}\n" for line in part) for part in (lines, errors))
+    return Reply(1 if errors else 0, out, err)
 
 
 def findings(result: list[Finding], wording: Wording) -> Reply:

@@ -12,7 +12,7 @@ from optmemd.core.text import harmless
 
 if TYPE_CHECKING:
     from optmemd.commands.reminders import Reminder
-    from optmemd.commands.why import Occasion
+    from optmemd.commands.why import Occasions
 
 _SUBJECTS = {
     "prompt": "may bear on this prompt",
@@ -36,7 +36,7 @@ def reminder(result: Reminder, wording: Wording) -> str:
     return json.dumps({"hookSpecificOutput": output}, ensure_ascii=False)
 
 
-def why(result: list[Occasion], wording: Wording) -> str:
+def why(result: Occasions, wording: Wording) -> str:
     lines = []
     for each in result:
         place = f" in {each['project']}" if each["project"] else ""
@@ -49,5 +49,8 @@ def why(result: list[Occasion], wording: Wording) -> str:
                 lines.append(f"    For: {harmless(', '.join(note['words']))}")
             elif "redacted" not in note["line"]:
                 lines.append("    For its meaning, or as the successor of a note that matched.")
+    for name in result.switched_off:
+        undo = wording.run(f"settings {name}=true")
+        lines.append(f"{name} is false, so that hook adds nothing. {undo}")
     nothing = "No prompt from this folder's project has reached the hook. For all projects:"
     return "\n".join(lines) or f"{nothing}\n{wording.run('why --all')}"

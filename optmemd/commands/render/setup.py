@@ -8,7 +8,7 @@ from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.commands.table import COMMANDS
-from optmemd.core.text import counted, harmless
+from optmemd.core.text import counted, harmless, shell_path
 from optmemd.harnesses.instructions import INSTRUCTIONS
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from optmemd.commands.search import Indexed
     from optmemd.commands.status import Status
     from optmemd.commands.summarize import Summarized
+    from optmemd.machine.link import Reach
 
 
 def help_text(topic: str) -> str:
@@ -24,7 +25,7 @@ def help_text(topic: str) -> str:
         return f"optmemd {RELEASE}"
     names = [name for name in COMMANDS if topic in (name, name.split()[0])]
     if names:
-        return "\n".join(f"usage: memo {usage(name)}\n  {COMMANDS[name].summary}" for name in names)
+        return "\n".join(map(_help_for, names))
     return "\n".join(
         [
             "usage: memo COMMAND [--json] [--help]\n",
@@ -32,6 +33,12 @@ def help_text(topic: str) -> str:
             "\nThe memory is in $MEMORY_DIR, or else in ~/.optmem/memory.",
         ]
     )
+
+
+def _help_for(name: str) -> str:
+    command = COMMANDS[name]
+    flags = [f"  {flag:<14}{effect}" for flag, effect in command.flags]
+    return "\n".join([f"usage: memo {usage(name)}", f"  {command.summary}", *flags])
 
 
 def init(result: Initialised, wording: Wording) -> str:
@@ -44,9 +51,27 @@ def init(result: Initialised, wording: Wording) -> str:
     ]
     if result["client_backup"]:
         lines.append(f"The different file that was there is now {result['client_backup']}.")
+    lines.append(_reach(result["command"], shell_path(result["client"])))
     lines.append(f"To connect the agents on this machine, run: {wording.memo} setup")
     lines.append("Paste this at the top of your agent's AGENTS.md, if setup does not know it:")
     return "\n".join([*lines, "", INSTRUCTIONS])
+
+
+def _reach(command: Reach, client: str) -> str:
+    path = command["path"]
+    if command["state"] == "on PATH":
+        return f"memo is on your PATH, as {path}."
+    if command["state"] == "taken":
+        return (
+            f"{path} belongs to another program or installation, and was left alone. "
+            f"Call this one as {client}, or link that under another name."
+        )
+    if command["state"] == "failed":
+        return f"The link {path} could not be made: {command['cause']}. Call memo as {client}."
+    return (
+        f"memo is at {path}, but that folder is not on your PATH. Run this, and add it to your "
+        'shell\'s profile: export PATH="$HOME/.local/bin:$PATH"'
+    )
 
 
 def rows(result: list[Row], wording: Wording) -> str:
