@@ -12,13 +12,16 @@ MODULES: dict[str, str] = {
     # (mcp, claude-mem, engram, mem0)
     #
     # Tools that write Markdown
-    # (claude, codex, gemini, openclaw, chatgpt)
-    #
+    "codex": "codex",
+    "gemini": "gemini",
+    "claude": "claude",
+    "openclaw": "openclaw",
+    "chatgpt": "chatgpt",
     # Any table
     # (csv)
     #
     # Any Markdown
-    # (markdown)
+    "markdown": "markdown",
 }
 
 

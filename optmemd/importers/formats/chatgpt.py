@@ -1,0 +1,77 @@
+"""A list of memories pasted from ChatGPT: from its settings, or as the model recites them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.dates import DATE
+from optmemd.importers.items import Item, Skip
+from optmemd.importers.markdown.blocks import Block, blocks
+from optmemd.importers.markdown.dating import leading_date
+from optmemd.importers.markdown.document import Document, head, lines_of, load
+from optmemd.importers.markdown.reader import Reader
+
+KIND = "chatgpt"
+
+_TITLE = re.compile(r"(?:#+ )?(?:Model Set Context|Saved memories)\s*", re.IGNORECASE)
+_RECITED = re.compile(rf"\s*(?:\d+[.)]\s+|[-*]\s+)?\[{DATE}\]\.\s")
+_ABOUT_USER = re.compile(r"\s*(?:\d+[.)]\s+|[-*]\s+)?(?:User|The user)(?:['’]s)? [a-z]")
+
+
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() not in ("", ".txt", ".md"):
+        return False
+    lines = list(filter(str.strip, head(path).split("\n")))
+    if any(map(_TITLE.fullmatch, lines[:5])) or any(map(_RECITED.match, lines[:10])):
+        return True
+    is_plain_list = path.suffix.lower() != ".md" and not any(map(leading_date, lines))
+    about_user = sum(bool(_ABOUT_USER.match(line)) for line in lines)
+    return is_plain_list and ("chatgpt" in path.name.lower() or about_user > len(lines) / 2)
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    if path.is_dir():
+        raise MemoError(f"{path} is a folder. Name the file that you pasted the list into.")
+    document = load(path)
+    yield from document.managed
+    fences = [number for number, line in enumerate(document.lines) if line.startswith("```")]
+    if fences and _is_list(document.lines[fences[0] + 1 :]):
+        yield from _blank_around_fences(document, fences)
+    lines = ["" if _TITLE.fullmatch(line) else line for line in document.lines]
+    yield from Reader(document, is_strict=True).read("", _line_by_line(blocks(lines)))
+
+
+def usual_places() -> Iterator[Path]:
+    return iter(())
+
+
+def _is_list(lines: list[str]) -> bool:
+    first = next(filter(str.strip, lines), "")
+    is_marked = re.match(r"\d+[.)] |[-*] |\[", first)
+    return bool(is_marked or _TITLE.fullmatch(first) or _ABOUT_USER.match(first))
+
+
+def _blank_around_fences(document: Document, fences: list[int]) -> Iterator[Skip]:
+    """The model puts the list in a code block, and chats before and after it."""
+    edges, is_inside = set(fences), False
+    for number, line in enumerate(document.lines):
+        if number in edges:
+            is_inside = not is_inside
+        elif is_inside or not line.strip() or _RECITED.match(line):
+            continue
+        else:
+            yield Skip(lines_of(document.file, number + 1), "chat around the list")
+        document.lines[number] = ""
+
+
+def _line_by_line(found: Iterable[Block]) -> Iterator[Block]:
+    """Each line of a paste is a memory, unless it goes on with a dated one. Numbers only count."""
+    for block in found:
+        if block.kind == "bullet":
+            block.text = ""
+        if block.kind != "paragraph" or leading_date(block.text):
+            yield block
+            continue
+        for number, line in enumerate(block.text.split("\n"), block.line):
+            yield Block("paragraph", number, number, line)

@@ -1,0 +1,155 @@
+"""Codex's memories: the task groups of MEMORY.md, and the user's profile in the summary."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from optmem_client import home
+from optmemd.core.errors import MemoError
+from optmemd.importers.dates import read_date
+from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.markdown.blocks import Block, blocks
+from optmemd.importers.markdown.document import Document, head
+from optmemd.importers.markdown.folders import documents, project_at
+from optmemd.importers.markdown.inline import plain
+from optmemd.importers.markdown.reader import Reader
+from optmemd.importers.markdown.subjects import shortened
+
+KIND = "codex"
+
+_HANDBOOK, _SUMMARY = "MEMORY.md", "memory_summary.md"  # the other files are their raw material
+_FOLDERS = ("memories", "memories_v2")
+_GROUP = "Task Group:"
+_PLAIN_SECTIONS = ("reusable knowledge", "failures and how to do differently", "learnings")
+_CITATIONS = re.compile(r"\s?\[Tasks? (\d[\d, ]*(?:Task [\d, ]+)*)\]")
+_PATH = re.compile(r"~?/|[A-Za-z]:[\\/]|\\\\")
+
+
+class _Rollout(NamedTuple):
+    task: str
+    cwd: str
+    date: str
+
+
+def recognises(path: Path) -> bool:
+    if path.is_dir():
+        return any(map(recognises, _files(path)))
+    if path.name == _SUMMARY or (path.name == _HANDBOOK and path.with_name(_SUMMARY).is_file()):
+        return True
+    return path.suffix == ".md" and bool(re.search(rf"(?m)^# {_GROUP}", head(path)))
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    for document in documents(path, _files(path)):
+        if isinstance(document, Skip):
+            yield document
+        elif document.file.name == _SUMMARY:
+            yield from Reader(document).read("", _about_user(document))
+        else:
+            reader = Reader(document)
+            for group in _groups(blocks(document.lines)):
+                yield from _read_group(reader, group)
+
+
+def usual_places() -> Iterator[Path]:
+    codex = Path(os.environ.get("CODEX_HOME") or f"{home()}/.codex")
+    return (codex / name for name in _FOLDERS if _files(codex / name))
+
+
+def _files(folder: Path) -> list[Path]:
+    folders = [folder, *(folder / name for name in _FOLDERS)]
+    files = (folder / name for folder in folders for name in (_SUMMARY, _HANDBOOK))
+    return list(filter(os.path.isfile, files))
+
+
+def _about_user(summary: Document) -> Iterator[Block]:
+    """Its tips and its index repeat the handbook, without saying of which project."""
+    unwanted = ["what's in memory"]
+    if summary.file.with_name(_HANDBOOK).is_file():
+        unwanted.append("general tips")
+    is_wanted = True
+    for block in blocks(summary.lines):
+        if 0 < block.level <= 2:
+            is_wanted = block.text.lower().replace("’", "'") not in unwanted
+        if is_wanted and not re.fullmatch(r"v\d+", block.text):
+            yield block
+
+
+def _groups(found: Iterable[Block]) -> Iterator[list[Block]]:
+    group: list[Block] = []
+    for block in found:
+        if block.level == 1 and group:
+            yield group
+            group = []
+        group.append(block)
+    if group:
+        yield group
+
+
+def _read_group(reader: Reader, group: list[Block]) -> Iterator[Item | Skip]:
+    if not group[0].text.startswith(_GROUP):
+        yield from reader.read("", group)
+        return
+    title = plain(group[0].text.removeprefix(_GROUP))
+    applies_to, task, section = "", "", ""
+    rollouts: list[_Rollout] = []
+    facts: list[Block] = []
+    for block in group[1:]:
+        if block.level:
+            section = block.text.lower()
+            if number := re.match(r"task (\d+)", section):
+                task = number[1]
+            elif section not in ("rollout_summary_files", "keywords", *_PLAIN_SECTIONS):
+                facts.append(block)
+            elif block.level == 2 or section in _PLAIN_SECTIONS:  # only ends the one before
+                facts.append(Block("heading", block.line, block.line, "", block.level))
+        elif not section and re.match(r"scope:|applies_to:", block.text):
+            applies_to = _field("cwd", block.text, ";") or applies_to
+        elif section == "rollout_summary_files":
+            rollouts += (_rollout(task, child.text) for child in block.children)
+        elif section != "keywords":
+            facts.append(block)
+    for item in reader.read(shortened(title), facts):
+        if isinstance(item, Item):
+            tasks = re.findall(r"\d+", " ".join(_CITATIONS.findall(item.text)))
+            cited = [rollout for rollout in rollouts if rollout.task in tasks] or rollouts
+            item = item._replace(
+                text=_CITATIONS.sub("", item.text),
+                subject=_CITATIONS.sub("", item.subject),
+                date=item.date or max((rollout.date for rollout in cited), default=""),
+                project=_project(applies_to, {rollout.cwd for rollout in cited} - {""}, title),
+            )
+        yield item
+
+
+def _field(name: str, text: str, end: str) -> str:
+    match = re.search(rf"\b{name}=(.*?)(?:{end}|\)?$)", text, re.MULTILINE)
+    return match[1].replace("`", "").strip().removeprefix("\\\\?\\") if match else ""
+
+
+def _rollout(task: str, text: str) -> _Rollout:
+    date = ""
+    with suppress(MemoError):
+        date = read_date(_field("updated_at", text, "[,)]"))
+    return _Rollout(task, _field("cwd", text, r", \w+="), date)
+
+
+def _project(applies_to: str, cwds: set[str], title: str) -> ProjectHint | None:
+    """`applies_to` is a path, several, or prose. `cwds` are where the sessions ran."""
+    named = [cwd for cwd in cwds if re.search(rf"{re.escape(cwd)}(?:[ ,]|$)", applies_to)]
+    if len(named) == 1 and not os.path.isdir(applies_to):
+        path = named[0]
+    elif os.path.isdir(applies_to) and _PATH.match(applies_to):
+        path = applies_to
+    elif _PATH.match(applies_to):
+        path = re.split(r", | (?:and|or|plus|with|\()", applies_to)[0].rstrip("/*")
+    elif len(cwds) == 1 and _PATH.match(only := min(cwds)):
+        path = only
+    else:
+        return ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or KIND)
+    if not path.startswith(("/", "~")):
+        return ProjectHint(PureWindowsPath(path).name or KIND)
+    return project_at(Path(home() + path[1:] if path.startswith("~") else path))

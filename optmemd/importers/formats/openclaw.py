@@ -1,0 +1,93 @@
+"""An OpenClaw workspace: its MEMORY.md, and the daily files in memory/."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from optmem_client import home
+from optmemd.importers.items import Item, Place, Skip
+from optmemd.importers.markdown.document import Document
+from optmemd.importers.markdown.folders import documents, markdown_files, read_topic
+
+KIND = "openclaw"
+
+_DAILY = "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*.md"
+_NOT_MEMORIES = ("dreaming",)  # reports on the daily files
+_MAX_SETTINGS_BYTES = 1 << 18
+
+
+def recognises(path: Path) -> bool:
+    path = path.absolute()
+    if not path.is_dir():
+        is_curated = path.name == "MEMORY.md" and _is_workspace(path.parent)
+        return is_curated or path.match(f"memory/{_DAILY}")
+    is_daily_folder = path.name == "memory" and any(path.glob(_DAILY))
+    return is_daily_folder or _is_workspace(path) or _is_workspace(path / "workspace")
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    if _is_workspace(path / "workspace") and not _is_workspace(path):
+        path = path / "workspace"
+    files = markdown_files(path, _NOT_MEMORIES)
+    if _is_workspace(path) or (path / "memory").is_dir():
+        curated = [file for file in path.glob("*.md") if file.name.lower() == "memory.md"]
+        files = iter([*curated, *markdown_files(path / "memory", _NOT_MEMORIES)])
+    for document in documents(path, files):
+        if isinstance(document, Skip):
+            yield document
+        elif _is_transcript(document):
+            yield Skip(Place(document.file), "a transcript")
+        else:
+            yield from read_topic(document)
+
+
+def usual_places() -> Iterator[Path]:
+    profile = os.environ.get("OPENCLAW_PROFILE") or "default"
+    default = "~/.openclaw" if profile == "default" else f"~/.openclaw-{profile}"
+    state = _expanded(os.environ.get("OPENCLAW_STATE_DIR") or default)
+    settings = _expanded(os.environ.get("OPENCLAW_CONFIG_PATH") or str(state / "openclaw.json"))
+    named = [os.environ.get("OPENCLAW_WORKSPACE_DIR"), *_workspaces_in(_agents(settings))]
+    roots = [_expanded(name) for name in named if name]
+    # A configured workspace may be the root of one for each agent.
+    folders = [*roots, *(folder for root in roots for folder in sorted(root.glob("*/")))]
+    folders += sorted(state.glob("workspace*"))
+    return filter(_is_workspace, dict.fromkeys(folder.resolve() for folder in folders))
+
+
+def _is_workspace(folder: Path) -> bool:
+    has_curated = os.path.isfile(folder / "SOUL.md") and os.path.isfile(folder / "MEMORY.md")
+    return has_curated or any(folder.glob(f"memory/{_DAILY}"))
+
+
+def _is_transcript(document: Document) -> bool:
+    """As the session-memory hook writes it when a chat is reset."""
+    start = "\n".join(document.lines[:8]).lstrip()
+    return start.startswith("# Session:") and bool(re.search(r"Session (Key|ID)", start))
+
+
+def _expanded(path: str) -> Path:
+    tilde = os.path.expanduser(os.environ.get("OPENCLAW_HOME") or home())
+    return Path(tilde + path[1:] if path.startswith("~/") else path)
+
+
+def _agents(settings: Path) -> object:
+    try:
+        if settings.stat().st_size > _MAX_SETTINGS_BYTES:
+            return None
+        import json5
+
+        values = json5.loads(settings.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return None
+    return [values.get("agents"), values.get("agent")] if isinstance(values, dict) else None
+
+
+def _workspaces_in(settings: object) -> Iterator[str]:
+    """At any depth, since versions differ in how they list agents."""
+    if isinstance(settings, dict):
+        if isinstance(workspace := settings.get("workspace"), str):
+            yield workspace
+        settings = list(settings.values())
+    for value in settings if isinstance(settings, list) else []:
+        yield from _workspaces_in(value)

@@ -1,0 +1,1 @@
+"""The Markdown reader that the formats share: files, then blocks, then items."""

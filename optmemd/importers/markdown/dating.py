@@ -1,0 +1,63 @@
+"""Finds the dates that say when a piece of Markdown was written."""
+
+import datetime
+import re
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.dates import DATE, TIME, date_in, order_of, read_date
+from optmemd.importers.markdown.document import Document
+
+_DATE_FIELDS = ("date", "modified", "updated", "updated_at", "created", "created_at")
+_LEADING = re.compile(
+    rf"[\[(]{{0,2}}(?P<date>(?=[^\n]{{0,30}}\d{{4}}){DATE}(?:T{TIME}|\s{TIME}(?=[\])]))?)"
+    r"(?:[\])]{1,2}[.:,]?|[.:,;|](?=\s|$)|[:：]|(?=\s|$))\s*(?:[-–—|:](?:\s+|$))?"
+)
+_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
+
+
+def leading_date(text: str) -> re.Match[str] | None:
+    match = _LEADING.match(text)
+    return match if match and date_in(match["date"]) else None
+
+
+class Dating:
+    """A date in the future tells of a plan, not of when it was noted, so it stays in the text.
+
+    So does one that cannot be read, unless `is_strict`: the user's own file can be corrected.
+    """
+
+    def __init__(self, document: Document, *, is_strict: bool) -> None:
+        self._document, self._is_strict = document, is_strict
+        written = (
+            date_in(line[:200]) for line in document.lines if re.search(r"\d[-/.]\d{4}", line)
+        )
+        self._order = order_of(date[0] for date in written if date)
+        # Some tools date by UTC, which may be a day ahead.
+        self._latest = (datetime.date.today() + datetime.timedelta(days=1)).isoformat()
+
+    def of_file(self) -> str:
+        """From the front matter, or a path such as 2026-03-20.md or 2026/03/20.md."""
+        fields, file = self._document.fields, self._document.file
+        written = [fields[name] for name in _DATE_FIELDS if name in fields]
+        for name in (file.stem, "/".join(file.parts[-3:])):
+            if match := _IN_NAME.search(name):
+                written.append("-".join(match.group(1, 3, 4)))
+        if spelled_out := date_in(file.stem):
+            written.append(spelled_out[0])
+        return next(filter(None, map(self.read, written)), "")
+
+    def split(self, text: str, line: int) -> tuple[str, str]:
+        """The date that a text starts with, if any, and the rest."""
+        if (match := leading_date(text)) and (date := self.read(match["date"], line)):
+            return date, text[match.end() :]
+        return "", text
+
+    def read(self, written: str, line: int = 0) -> str:
+        """Empty if it is of no use. Only with its `line` can it be refused."""
+        try:
+            date = read_date(written, self._order)
+        except MemoError as error:
+            if self._is_strict and line:
+                raise MemoError(f"line {line}: {error}") from None
+            return ""
+        return date if date <= self._latest else ""

@@ -1,0 +1,116 @@
+"""Opens a Markdown file: its front matter, and its lines without what tools manage."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.items import Place, Skip
+
+MAX_FILE_BYTES = 64 << 20
+MAX_FRONT_MATTER_CHARS = 1 << 14
+HEAD_CHARS = 1 << 14
+
+_FRONT_MATTER = re.compile(r"\s*?^---[ \t]*\n([\w-]+:.*?\n)(?:---|\.\.\.)[ \t]*$", re.S | re.M)
+_FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]+(.+)", re.MULTILINE)
+_EDGES = {"begin": True, "start": True, "end": False}
+_NOT_MANAGERS = ("prettier", "markdownlint")  # their markers surround the user's own text
+
+
+class Document(NamedTuple):
+    file: Path
+    fields: dict[str, str]  # of the front matter, nested ones too
+    lines: list[str]  # front matter and managed blocks are blank, so that numbers stay right
+    managed: list[Skip]
+
+
+def head(file: Path) -> str:
+    """Enough to recognise a file by. Empty for what cannot be read."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            return text.read(HEAD_CHARS)
+    except OSError:
+        return ""
+
+
+def load(file: Path) -> Document:
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise MemoError(f"{file} is over 64 MiB, the limit for a Markdown file. Split it.")
+        text = file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise MemoError(f"{file} is not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise MemoError(f"{file} cannot be read: {error.strerror}.") from None
+    if "\0" in text:
+        raise MemoError(f"{file} is not UTF-8 text. Save the file as UTF-8.")
+    if "\x1b" in text:
+        raise MemoError(f"{file} holds terminal colour codes. Save the file without them.")
+    lines, managed = text.split("\n"), []
+    if front := _FRONT_MATTER.match(text, 0, MAX_FRONT_MATTER_CHARS):
+        _blank(lines, 0, front[0].count("\n"))
+    for first, last in list(_managed(lines)):
+        managed.append(Skip(lines_of(file, first + 1, last + 1), "a block that a tool manages"))
+        _blank(lines, first, last)
+    return Document(file, front_matter(text), lines, managed)
+
+
+def lines_of(file: Path, first: int, last: int = 0) -> Place:
+    return Place(file, f"lines {first}-{last}" if last > first else f"line {first}")
+
+
+def front_matter(text: str) -> dict[str, str]:
+    import yaml
+
+    if not (match := _FRONT_MATTER.match(text, 0, MAX_FRONT_MATTER_CHARS)):
+        return {}
+    as_written = {key: value.strip() for key, value in reversed(_FIELD.findall(match[1]))}
+    try:
+        top = yaml.load(match[1], yaml.BaseLoader)  # makes only strings, lists and dicts
+    except (yaml.YAMLError, RecursionError):
+        top = None
+    if not isinstance(top, dict):  # models often leave a colon unquoted
+        return {key.lower(): _unquoted(value) for key, value in as_written.items()}
+    fields = {}
+    for mapping in (*(value for value in top.values() if isinstance(value, dict)), top):
+        for key, value in mapping.items():
+            if isinstance(value, str):
+                # YAML takes the end of `Fixed in PR #12` for a comment.
+                is_cut = as_written.get(key, "").startswith(f"{value} #")
+                fields[key.lower()] = as_written[key] if is_cut else value.strip()
+    return fields
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if value[:1] == value[-1:] and value[:1] in "\"'" else value
+
+
+def _blank(lines: list[str], first: int, last: int) -> None:
+    lines[first : last + 1] = [""] * (last + 1 - first)
+
+
+def _managed(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The first and last line of each pair of markers. One alone hides nothing."""
+    opened: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        if marker := _marker(line.strip()):
+            tool, opens = marker
+            if opens:
+                opened[tool] = number
+            elif tool in opened:
+                yield opened.pop(tool), number
+
+
+def _marker(line: str) -> tuple[str, bool] | None:
+    """The tool and whether it opens, for such as `<!-- optmem:begin -->` or `<!-- END X -->`."""
+    if line in ("<claude-mem-context>", "</claude-mem-context>"):
+        return "claude-mem", "/" not in line
+    if not (line.startswith("<!--") and line.endswith("-->")):
+        return None
+    words = re.findall(r"[^\W_]+", line.lower())
+    edge = next((word for word in words if word in _EDGES), None)
+    tool = next((word for word in words if word not in _EDGES), None)
+    return (tool, _EDGES[edge]) if edge and tool and tool not in _NOT_MANAGERS else None

@@ -1,0 +1,117 @@
+"""Reads folders of Markdown files, and files that are named for their topic."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from optmem_client import home
+from optmemd.core.errors import MemoError
+from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.markdown.blocks import Block, blocks
+from optmemd.importers.markdown.document import Document, load
+from optmemd.importers.markdown.inline import link_targets, plain
+from optmemd.importers.markdown.reader import Found, Reader
+from optmemd.importers.markdown.subjects import shortened, title_from
+
+SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
+MAX_FOLDER_ENTRIES = 200_000
+INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+
+
+def markdown_files(folder: Path, leave_out: tuple[str, ...] = ()) -> Iterator[Path]:
+    """At any depth, but not in hidden folders, nor through links to folders."""
+    seen = 0
+    for parent, folders, names in os.walk(folder):
+        if (seen := seen + len(folders) + len(names)) > MAX_FOLDER_ENTRIES:
+            raise MemoError(
+                f"{folder} holds over {MAX_FOLDER_ENTRIES} files. Name the folder with the notes."
+            )
+        unwanted = ("node_modules", *leave_out)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in unwanted)
+        for file in (Path(parent, name) for name in sorted(names) if name[0] != "."):
+            if file.suffix.lower() in SUFFIXES and file.is_file():
+                yield file
+
+
+def documents(path: Path, files: Iterable[Path] | None = None) -> Iterator[Document | Skip]:
+    """A file's, or those of a folder's `files`. One bad file does not keep out the others."""
+    is_folder = path.is_dir()
+    for file in list(markdown_files(path) if files is None else files) if is_folder else [path]:
+        try:
+            document = load(file)
+        except MemoError as error:
+            if not is_folder:
+                raise
+            yield Skip(Place(file), str(error).removeprefix(f"{file} ").removeprefix("is "))
+        else:
+            yield from document.managed
+            yield document
+
+
+def project_at(folder: Path) -> ProjectHint | None:
+    """What is noted in the home folder is about the user."""
+    if folder.is_absolute() and os.path.realpath(folder) == os.path.realpath(home()):
+        return None
+    return ProjectHint(folder.name or "root", folder if os.path.isdir(folder) else None)
+
+
+def read_topic(
+    document: Document, project: ProjectHint | None = None, *, is_strict: bool = False
+) -> Found:
+    """A file whose front matter, title or name says what it is about."""
+    fields, file = document.fields, document.file
+    title = fields.get("title") or fields.get("name") or ""
+    if not title and file.name not in INSTRUCTION_FILES and not _has_title(document):
+        title = file.stem
+    if kind := fields.get("type"):  # as in feedback_commit_style
+        title = re.sub(rf"^{re.escape(kind)}[-_](?=.*[-_])", "", title)
+    title = title_from(title)
+    reader = Reader(document, project, is_strict=is_strict)
+    place = Place(file, "front matter")
+    if shortened(title).endswith("…"):
+        yield Item(title, place, "", reader.date, project)
+    for name in ("description", "summary"):
+        if summary := plain(fields.get(name, "")):
+            yield Item(summary, place, shortened(title), reader.date, project)
+    body = blocks(document.lines)
+    if file.name == "MEMORY.md":
+        body = _without_index(body, file.parent)
+    yield from reader.read(title, body)
+
+
+def read_topics(
+    path: Path, project: ProjectHint | None, files: Iterable[Path] | None = None
+) -> Found:
+    for document in documents(path, files):
+        yield from [document] if isinstance(document, Skip) else read_topic(document, project)
+
+
+def _has_title(document: Document) -> bool:
+    start = islice(filter(str.strip, document.lines), 2)
+    return any(line.startswith(("# ", "===")) for line in start)
+
+
+def _without_index(body: Iterable[Block], folder: Path) -> Iterator[Block]:
+    """A bullet that starts with a link to a file beside it only repeats that file."""
+    heading: Block | None = None
+    for block in body:
+        if _is_pointer(block, folder):
+            continue
+        if heading and not 0 < block.level <= heading.level:
+            yield heading
+        heading = block if block.level else None
+        if not heading:
+            yield block
+
+
+def _is_pointer(block: Block, folder: Path) -> bool:
+    if block.kind != "bullet" or len(block.children) != 1:
+        return False
+    text = block.children[0].text
+    targets = link_targets(text) if re.match(r"\W*\[", text) else []
+    if not targets or not targets[0].endswith(SUFFIXES):
+        return False
+    topic = Path(os.path.normpath(folder / targets[0]))
+    return topic.is_relative_to(os.path.normpath(folder)) and os.path.isfile(topic)

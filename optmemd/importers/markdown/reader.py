@@ -1,0 +1,193 @@
+"""Makes items of Markdown blocks, each with the headings and the date that it stands under."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.dates import date_in
+from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.markdown.blocks import Block, blocks
+from optmemd.importers.markdown.dating import Dating
+from optmemd.importers.markdown.document import Document, lines_of
+from optmemd.importers.markdown.inline import plain
+from optmemd.importers.markdown.paragraphs import entries, without_talk
+from optmemd.importers.markdown.subjects import (
+    MAX_LABEL_BYTES,
+    Label,
+    is_period,
+    is_useless,
+    subject_of,
+)
+
+MAX_COMMAND_BYTES = 150
+MAX_COLUMNS = 8
+_MAX_ROW_BYTES = 150  # a longer row may be split, so its first cell joins the subject
+_STATEMENT_BYTES = 20  # a shorter heading with nothing under it is a template's empty section
+_BELOW_HEADINGS = 7
+
+Found = Iterator[Item | Skip]
+
+
+class Reader:
+    """Reads one document. `is_strict` refuses a date that cannot be read."""
+
+    def __init__(
+        self, document: Document, project: ProjectHint | None = None, *, is_strict: bool = False
+    ) -> None:
+        self._document, self._project = document, project
+        self._dating = Dating(document, is_strict=is_strict)
+        self.date = self._dating.of_file()
+        self._labels: list[Label] = []
+
+    def read(self, title: str = "", chosen: Iterable[Block] | None = None) -> Found:
+        """All of the document, or its `chosen` blocks. `title` starts every subject."""
+        self._labels = [Label(title, 1, is_told=True)]
+        try:
+            if chosen is None:
+                chosen = blocks(self._document.lines)
+            yield from self._blocks(without_talk(self._document, chosen))
+            yield from self._close(1)
+        except MemoError as error:
+            raise MemoError(f"{self._document.file}, {error}") from None
+
+    def _blocks(self, siblings: Iterable[Block | Skip]) -> Found:
+        """A paragraph such as `To deploy:` is the label of the list, code or table after it."""
+        introduced: int | None = None
+        for block, following in pairwise(chain(siblings, [None])):
+            if introduced is not None and not _is_introduced(block):
+                yield from self._close(introduced)
+                introduced = None
+            if isinstance(block, Skip):
+                yield block
+            elif block and block.kind == "paragraph":
+                *others, (line, text) = entries(block)
+                for other_line, other in others:
+                    yield from self._entry(other, other_line)
+                if _is_introduced(following) and self._introduces(text, line):
+                    introduced = len(self._labels)
+                    yield from self._open(text, line)
+                else:
+                    yield from self._entry(text, line)
+            elif block:
+                yield from self._block(block)
+        if introduced is not None:
+            yield from self._close(introduced)
+
+    def _block(self, block: Block) -> Found:
+        place = lines_of(self._document.file, block.line, block.last_line)
+        match block.kind:
+            case "heading":
+                yield from self._heading(plain(block.text), block.line, block.level)
+            case "bullet":
+                yield from self._bullet(block)
+            case "quote":
+                yield from self._blocks(block.children)
+            case "table" if len(block.children[0].children) > MAX_COLUMNS:
+                yield Skip(place, f"a table of over {MAX_COLUMNS} columns")
+            case "table":
+                yield from self._table(block)
+            case "code" if command := block.text.strip():
+                if "\n" in command or len(command.encode()) > MAX_COMMAND_BYTES:
+                    yield Skip(place, "a code block")
+                else:
+                    yield self._item(command if "`" in command else f"`{command}`", block.line)
+            case "html" if re.match(r"\s*<(!--|script|style|pre)", block.text, re.IGNORECASE):
+                yield Skip(place, "a comment or code in HTML")
+                yield from self._entry(plain(block.text.partition("-->")[2]), block.last_line)
+            case "html":
+                yield from self._entry(plain(block.text, keep_tags=False), block.line)
+
+    def _heading(self, text: str, line: int, level: int) -> Found:
+        if self._labels[-1].level or len(self._labels) == 1:
+            outer = sum(label.level < level for label in self._labels)
+            yield from self._close(outer)
+        else:  # within a bullet, it ends with that
+            level = 0
+        date, text = self._dating.split(re.sub(r"^[^\w\[(`.$/~@<\"']+\s", "", text), line)
+        if not date and (written := date_in(text)):
+            date = self._dating.read(written[0])
+        is_dated = bool(date or not date_in(text))  # else the heading is all that keeps its date
+        yield from self._push(
+            Label("" if is_useless(text) and is_dated else text, line, date, level)
+        )
+
+    def _bullet(self, bullet: Block) -> Found:
+        children, depth = bullet.children, len(self._labels)
+        if not children or children[0].kind != "paragraph":
+            yield from self._blocks(children)
+            yield from self._close(depth)
+            return
+        (line, text), *others = entries(children[0])
+        is_step = bullet.text and any(label.text for label in self._labels)
+        if is_step and not self._dating.split(text, line)[0]:
+            text = f"{bullet.text}. {text}"
+        if len(children) == 1:
+            yield from self._entry(text, line)
+        else:
+            yield from self._open(text, line)
+            yield from self._blocks(children[1:])
+            yield from self._close(depth)
+        for line, text in others:
+            yield from self._entry(text, line)
+
+    def _table(self, table: Block) -> Found:
+        header, *rows = table.children
+        names = [plain(cell.text) for cell in header.children]
+        for row in rows:
+            if row.text:
+                yield Skip(lines_of(self._document.file, row.line), "a row with too many cells")
+                continue
+            cells = [plain(cell.text) for cell in row.children]
+            date, cells[0] = self._dating.split(cells[0], row.line)
+            told = [(name, cell) for name, cell in zip(names, cells, strict=True) if cell]
+            parts = [cell if is_useless(name) else f"{name}: {cell}" for name, cell in told]
+            depth = len(self._labels)
+            if len("; ".join(parts).encode()) > _MAX_ROW_BYTES and len(parts) > 1:
+                yield from self._push(Label(parts.pop(0), row.line, date))
+            if parts:
+                yield self._item("; ".join(parts), row.line, date)
+            yield from self._close(depth)
+
+    def _entry(self, text: str, line: int) -> Found:
+        date, rest = self._dating.split(text, line)
+        if date and is_useless(rest):  # a diary's day, though not marked as a heading
+            yield from self._heading(text, line, _BELOW_HEADINGS)
+        elif any(char.isalnum() for char in rest):
+            yield self._item(rest, line, date)
+
+    def _introduces(self, text: str, line: int) -> bool:
+        date, rest = self._dating.split(text, line)
+        if date and is_useless(rest):
+            return False
+        is_short = len(rest.encode()) <= MAX_LABEL_BYTES
+        return rest.endswith((":", "：")) or (is_short and not rest.endswith((".", "。", "!")))
+
+    def _open(self, text: str, line: int) -> Found:
+        date, rest = self._dating.split(text, line)
+        yield from self._push(Label("" if is_useless(rest) and date else rest, line, date))
+
+    def _push(self, label: Label) -> Found:
+        if len(label.text.encode()) > MAX_LABEL_BYTES:  # a subject has only its start
+            label.is_told = True
+            yield self._item(label.text, label.line, label.date)
+        self._labels.append(label)
+
+    def _close(self, depth: int) -> Found:
+        """Ends the labels beyond `depth`. One that no item has told becomes an item itself."""
+        while len(self._labels) > depth:
+            label = self._labels.pop()
+            is_statement = not label.level or len(label.text.encode()) >= _STATEMENT_BYTES
+            if label.text and is_statement and not label.is_told:
+                yield self._item(label.text, label.line, label.date)
+
+    def _item(self, text: str, line: int, date: str = "") -> Item:
+        labels = self._labels
+        if date := date or next((label.date for label in reversed(labels) if label.date), ""):
+            labels = [label for label in labels if not is_period(label.text)]
+        place = lines_of(self._document.file, line)
+        return Item(text, place, subject_of(labels), date or self.date, self._project)
+
+
+def _is_introduced(block: Block | Skip | None) -> bool:
+    return isinstance(block, Block) and block.kind in ("bullet", "code", "table", "quote")
