@@ -52,5 +52,6 @@ def test_only_the_state_package_has_sql_on_the_state():
         return {name for name in names if not name.startswith("state/")}
 
     # The search indexes are other files, and have a table `meta` of their own.
-    assert outside(with_sql) == outside(with_sqlite) == {"search/cache.py"}
+    assert outside(with_sql) == {"search/cache.py"}
+    assert outside(with_sqlite) == {"search/cache.py", "importers/databases.py"}  # other tools'
     assert outside(with_queries) == set()

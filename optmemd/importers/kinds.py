@@ -9,7 +9,10 @@ from optmemd.importers.items import Format
 # specific come first.
 MODULES: dict[str, str] = {
     # Databases and JSON
-    # (mcp, claude-mem, engram, mem0)
+    "mcp": "mcp",
+    "claude-mem": "claude_mem",
+    "engram": "engram",
+    "mem0": "mem0",
     #
     # Tools that write Markdown
     "codex": "codex",
@@ -18,7 +21,7 @@ MODULES: dict[str, str] = {
     "openclaw": "openclaw",
     "chatgpt": "chatgpt",
     # Any table
-    # (csv)
+    "csv": "csv",
     #
     # Any Markdown
     "markdown": "markdown",

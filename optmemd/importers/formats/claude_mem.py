@@ -1,0 +1,115 @@
+"""claude-mem's observations and session summaries, from its database or its export."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.databases import Database, has_columns, is_database, opened
+from optmemd.importers.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.passages import passages
+from optmemd.importers.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
+
+KIND = "claude-mem"
+
+_DATABASE = "claude-mem.db"
+_COLUMNS = {"project", "type", "created_at_epoch"}
+_SUMMARY_FIELDS = ("investigated", "learned", "completed", "next_steps", "notes")
+
+
+def recognises(path: Path) -> bool:
+    if path.is_dir():
+        return is_database(path / _DATABASE)
+    if is_database(path):
+        return has_columns(path, "observations", _COLUMNS)
+    keys = first_keys(path)
+    return "totalObservations" in keys or {"observations", "created_at_epoch"} <= keys
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    file = path / _DATABASE if path.is_dir() else path
+    if is_database(file):
+        with opened(file) as database:
+            if not database.columns("observations") >= _COLUMNS:
+                raise MemoError(f"{file}: this database is not claude-mem's. Check the path.")
+            observations = numbered(file, "observation", database.rows("observations"))
+            summaries = numbered(file, "summary", database.rows("session_summaries"))
+            yield from _items(observations, summaries, _folders(database))
+    else:
+        export = Loader().load(file)
+        require_key(export, "observations", KIND)
+        observations = listed(export, "observations", "observation")
+        yield from _items(observations, listed(export, "summaries", "summary"), {})
+
+
+def usual_places() -> Iterator[Path]:
+    default = Path.home() / ".claude-mem"
+    folder = os.environ.get("CLAUDE_MEM_DATA_DIR") or _configured_folder(default) or default
+    if is_database(file := Path(os.path.expanduser(folder), _DATABASE)):
+        yield file
+
+
+def _configured_folder(default: Path) -> str:
+    with suppress(OSError, MemoError):
+        settings = Loader().load(default / "settings.json")
+        return (settings.part("env") if settings.get("env") else settings).label(
+            "CLAUDE_MEM_DATA_DIR"
+        )
+    return ""
+
+
+def _folders(database: Database) -> dict[str, Path]:
+    """A project is named after its checkout, and newer versions log where each tool ran."""
+    folders: dict[str, Path] = {}
+    if database.columns("tool_uses") >= {"project", "cwd"}:
+        query = "SELECT project, cwd FROM tool_uses GROUP BY project, cwd ORDER BY count(*) DESC"
+        for use in database.select(query):
+            name, cwd = str(use["project"]), Path(str(use["cwd"]))
+            for folder in (cwd, *cwd.parents) if cwd.is_absolute() else ():
+                if folder.name == name and os.path.isdir(folder):
+                    folders.setdefault(name, folder)
+    return folders
+
+
+def _items(
+    observations: Iterable[Row], summaries: Iterable[Row], folders: dict[str, Path]
+) -> Iterator[Item | Skip]:
+    yield from converted(observations, partial(_observation, folders))
+    yield from converted(summaries, partial(_summary, folders))
+
+
+def _observation(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
+    if row.get("type") == "sensitive":
+        raise BadRow("claude-mem marked it as sensitive")
+    title, subtitle = row.text("title"), row.text("subtitle")
+    story = row.text("narrative") or row.text("text")
+    if subtitle == "Manual memory":  # its title, unless one was given, is the start of its text
+        title, subtitle = "" if story.startswith(title.removesuffix("...")) else title, ""
+    facts = row.decoded("facts") or []
+    if not (isinstance(facts, list) and all(isinstance(fact, str) for fact in facts)):
+        raise BadRow("its 'facts' is not a list of texts")
+    blank = _blank_item(row, title, folders)
+    statements = [text.strip() for text in (subtitle, *facts) if text.strip()]
+    yield from (blank._replace(text=text) for text in statements)
+    yield from passages(story, blank)
+    if not statements and not story:
+        yield blank._replace(text=title, subject="") if title else Skip(row.place, "it is empty")
+
+
+def _summary(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
+    """`request` is the title that a model gave to the session, not the user's prompt."""
+    title = row.text("request") or "Session"
+    blank = _blank_item(row, title, folders)
+    for field in _SUMMARY_FIELDS:
+        subject = f"{title} ({field.replace('_', ' ')})"
+        yield from passages(row.text(field), blank._replace(subject=subject))
+
+
+def _blank_item(row: Row, subject: str, folders: dict[str, Path]) -> Item:
+    project = row.text("merged_into_project") or row.text("project")
+    name = project.partition("/")[0] or project or UNKNOWN_PROJECT  # "parent/worktree"
+    date = row.date("created_at", "created_at_epoch")
+    return Item("", row.place, subject, date, ProjectHint(name, folders.get(name)))

@@ -1,0 +1,162 @@
+"""engram's observations, from its database, its export, or the chunks in a repository."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PureWindowsPath
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.databases import has_columns, is_database, opened
+from optmemd.importers.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.passages import passages
+from optmemd.importers.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
+
+KIND = "engram"
+
+_DATABASE = "engram.db"
+_SUMMARY = "Session summary"
+_COLUMNS = {"session_id", "title", "content", "project"}
+
+
+def recognises(path: Path) -> bool:
+    if path.is_dir():
+        return is_database(path / _DATABASE) or any(map(recognises, _chunks(path)[:1]))
+    if is_database(path):
+        return has_columns(path, "observations", _COLUMNS)
+    keys = first_keys(path)
+    return "sessions" in keys and ("observations" in keys or {"project", "directory"} <= keys)
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    file = path / _DATABASE if (path / _DATABASE).is_file() else path
+    if is_database(file):
+        with opened(file) as database:
+            if not database.columns("observations") >= _COLUMNS:
+                raise MemoError(f"{file}: this database is not engram's. Check the path.")
+            projects = _Projects(numbered(file, "session", database.rows("sessions")))
+            observations = numbered(file, "observation", database.rows("observations"))
+            yield from converted(observations, partial(_observation, projects))
+            sessions = numbered(file, "session", database.rows("sessions"))
+            yield from converted(sessions, partial(_session_summary, projects))
+    else:
+        yield from _from_json(_chunks(file) or [file])
+
+
+def usual_places() -> Iterator[Path]:
+    folder = os.environ.get("ENGRAM_DATA_DIR") or Path.home() / ".engram"
+    if is_database(file := Path(folder, _DATABASE)):
+        yield file
+
+
+class _Projects:
+    """Only some sessions say where they ran, so their folders stand for the whole project."""
+
+    def __init__(self, sessions: Iterable[Row]) -> None:
+        self._of_session: dict[str, tuple[str, str]] = {}
+        directories = defaultdict[str, Counter[str]](Counter)
+        for session in sessions:
+            directory = session.label("directory")
+            name = session.label("project") or PureWindowsPath(directory).name  # either slash
+            self._of_session[session.label("id")] = name, directory
+            if os.path.isabs(directory) and directory.isprintable():
+                directories[name][directory] += 1
+        self.folders = {name: _likeliest(name, counts) for name, counts in directories.items()}
+
+    def of(self, name: str, session_id: str) -> ProjectHint:
+        session_name, directory = self._of_session.get(session_id, ("", ""))
+        name = name or session_name or UNKNOWN_PROJECT
+        if _is_checkout(directory, name):  # two checkouts may share a name
+            return ProjectHint(name, Path(directory))
+        return ProjectHint(name, self.folders.get(name))
+
+
+def _likeliest(name: str, counts: Counter[str]) -> Path:
+    return Path(max(counts, key=lambda at: (_is_checkout(at, name), os.path.isdir(at), counts[at])))
+
+
+def _is_checkout(directory: str, name: str) -> bool:
+    is_named = os.path.basename(directory).lower() == name.lower()
+    return is_named and os.path.isabs(directory) and os.path.isdir(directory)
+
+
+def _chunks(folder: Path) -> list[Path]:
+    """Of `.engram` or its `chunks`. A repository holds more than these, and is not claimed."""
+    chunks = folder if folder.name == "chunks" else folder / "chunks"
+    return sorted(chunks.glob("*.jsonl.gz"))
+
+
+def _from_json(files: list[Path]) -> Iterator[Item | Skip]:
+    loader = Loader()
+    documents = [loader.load(file) for file in files]
+    for document in documents:
+        require_key(document, "observations", KIND)
+    sessions = [row for document in documents for row in listed(document, "sessions", "session")]
+    observations = _latest(row for document in documents for row in _versions(document))
+    projects = _Projects(sessions)
+    if (engram := files[0].resolve().parent.parent).name == ".engram":
+        # The folders in a repository's chunks may be those of other people's machines.
+        names = {row.label("project") for row in (*sessions, *observations)} - {""}
+        for name in names:
+            if len(names) == 1 or name.lower() == engram.parent.name.lower():
+                projects.folders[name] = engram.parent
+    yield from converted(observations, partial(_observation, projects))
+    yield from converted(sessions, partial(_session_summary, projects))
+
+
+def _versions(document: Row) -> Iterator[Row]:
+    yield from listed(document, "observations", "observation")
+    for mutation in listed(document, "mutations", "mutation"):
+        if mutation.get("entity") == "observation":
+            payload = None
+            with suppress(BadRow):  # None is then skipped by name
+                payload = mutation.decoded("payload")
+            identity = {"sync_id": mutation.get("entity_key")}
+            if mutation.get("op") == "delete":
+                payload = identity | {"deleted": True}
+            elif isinstance(payload, dict):
+                payload = identity | payload
+            yield Row(mutation.place, payload)
+
+
+def _latest(versions: Iterable[Row]) -> list[Row]:
+    """A later chunk may revise or delete what an earlier one has."""
+    latest: dict[object, Row] = {}
+    for position, row in enumerate(versions):
+        old_identity = row.label("session_id"), row.label("id"), row.label("created_at")
+        identity = row.label("sync_id") or (old_identity if all(old_identity) else position)
+        latest[identity] = max(
+            (row, latest.get(identity, row)),
+            key=lambda version: (_is_deleted(version), version.label("updated_at")),
+        )
+    return sorted(latest.values(), key=lambda row: row.label("created_at"))
+
+
+def _is_deleted(row: Row) -> bool:
+    return bool(row.get("deleted_at") or row.get("deleted"))
+
+
+def _observation(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
+    if _is_deleted(row):
+        return
+    title, content, name = row.text("title"), row.text("content"), row.text("project")
+    if title.startswith(f"{_SUMMARY}:") and row.get("type") == "session_summary":
+        title = _SUMMARY  # without the project's name, which follows it
+    is_global = row.get("scope") == "global" or (row.get("scope") == "personal" and not name)
+    project = None if is_global else projects.of(name, row.label("session_id"))
+    blank = Item("", row.place, title, row.date("created_at", "updated_at"), project)
+    if content:
+        yield from passages(content, blank)
+    elif title and title != _SUMMARY:
+        yield blank._replace(text=title, subject="")
+    else:
+        raise BadRow("it is empty")
+
+
+def _session_summary(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
+    if summary := row.text("summary"):
+        project = projects.of(row.text("project"), row.label("id"))
+        date = row.date("ended_at", "started_at")
+        yield from passages(summary, Item("", row.place, _SUMMARY, date, project))
