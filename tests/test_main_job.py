@@ -67,6 +67,16 @@ async def test_the_main_job(new_machine, model, python, version, pinned):
     for line in installation.warnings():
         assert "/site-packages/optmem" not in line
         warnings.warn(f"Python {version}: {line}", stacklevel=1)
+    leave(installation)
+
+
+def leave(installation):
+    memo = installation.machine
+    pid, log = memo.daemon_pid(), memo.log.read_bytes()
+    output = installation.shell("~/.local/bin/memo uninstall")
+    assert f"Stopped the daemon, pid {pid}." in output
+    assert output.endswith(f"run: rm -r {installation.venv}\n")
+    assert not (memo.home / ".claude").exists() and memo.log.read_bytes() == log
 
 
 def remember_and_correct(memo):

@@ -66,7 +66,9 @@ def extra_command(extra: str) -> str:
     from importlib.metadata import version
 
     requirement = f"optmemd[{extra}]=={version('optmemd')}"
-    if manager() == "uv":  # its environments have no pip
+    if manager() == "pipx":  # the environments of these two may have no pip
+        return shlex.join(["pipx", "runpip", "optmemd", "install", requirement])
+    if manager() == "uv":
         return shlex.join(["uv", "pip", "install", "--python", python(), requirement])
     return shlex.join([python(), "-m", "pip", "install", requirement])
 

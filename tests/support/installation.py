@@ -31,6 +31,11 @@ def first_command():
     return re.search(r"```sh\n(.*)", (REPOSITORY / "README.md").read_text())[1]
 
 
+def copy_checkout(folder):
+    ignored = [".git", *(REPOSITORY / ".gitignore").read_text().replace("/", "").split()]
+    return shutil.copytree(REPOSITORY, folder, ignore=shutil.ignore_patterns(*ignored))
+
+
 def lowest_versions():
     """Each lower bound of pyproject.toml, by package."""
     file = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
@@ -58,9 +63,7 @@ class Installation:
 
     def install(self):
         """Gives the command's output. The checkout is gone afterwards."""
-        checkout = self.machine.root / "checkout"
-        ignored = [".git", *(REPOSITORY / ".gitignore").read_text().replace("/", "").split()]
-        shutil.copytree(REPOSITORY, checkout, ignore=shutil.ignore_patterns(*ignored))
+        checkout = copy_checkout(self.machine.root / "checkout")
         output = self.shell(first_command(), cwd=checkout)
         shutil.rmtree(checkout)
         self._record_warnings()
