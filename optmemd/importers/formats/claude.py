@@ -39,7 +39,7 @@ def usual_places() -> Iterator[Path]:
 
 def _memories_in(folder: Path) -> Iterator[Path]:
     """For ~/.claude, its projects/, or one project's folder in that."""
-    for pattern in ("projects/*/memory", "*/memory", "memory"):
+    for pattern in ("projects/*/memory", "[!.]*/memory", "memory"):
         yield from filter(_has_files, filter(_is_in_place, sorted(folder.glob(pattern))))
 
 

@@ -37,7 +37,8 @@ class _Rollout(NamedTuple):
 def recognises(path: Path) -> bool:
     if path.is_dir():
         return any(map(recognises, _files(path)))
-    if path.name == _SUMMARY or (path.name == _HANDBOOK and path.with_name(_SUMMARY).is_file()):
+    is_in_place = path.with_name(_SUMMARY).is_file() or path.match(".codex/memories/*")
+    if path.name in (_SUMMARY, _HANDBOOK) and is_in_place:
         return True
     return path.suffix == ".md" and bool(re.search(rf"(?m)^# {_GROUP}", head(path)))
 
@@ -55,12 +56,16 @@ def read(path: Path) -> Iterator[Item | Skip]:
 
 
 def usual_places() -> Iterator[Path]:
-    codex = Path(os.environ.get("CODEX_HOME") or f"{home()}/.codex")
-    return (codex / name for name in _FOLDERS if _files(codex / name))
+    return filter(_files, (_codex_home() / name for name in _FOLDERS))
+
+
+def _codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or f"{home()}/.codex").absolute()
 
 
 def _files(folder: Path) -> list[Path]:
-    folders = [folder, *(folder / name for name in _FOLDERS)]
+    is_home = folder.name == ".codex" or folder.absolute() == _codex_home()
+    folders = [folder / name for name in _FOLDERS] if is_home else [folder]
     files = (folder / name for folder in folders for name in (_SUMMARY, _HANDBOOK))
     return list(filter(os.path.isfile, files))
 
@@ -140,16 +145,18 @@ def _rollout(task: str, text: str) -> _Rollout:
 def _project(applies_to: str, cwds: set[str], title: str) -> ProjectHint | None:
     """`applies_to` is a path, several, or prose. `cwds` are where the sessions ran."""
     named = [cwd for cwd in cwds if re.search(rf"{re.escape(cwd)}(?:[ ,]|$)", applies_to)]
-    if len(named) == 1 and not os.path.isdir(applies_to):
-        path = named[0]
-    elif os.path.isdir(applies_to) and _PATH.match(applies_to):
-        path = applies_to
-    elif _PATH.match(applies_to):
-        path = re.split(r", | (?:and|or|plus|with|\()", applies_to)[0].rstrip("/*")
-    elif len(cwds) == 1 and _PATH.match(only := min(cwds)):
-        path = only
-    else:
-        return ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or KIND)
+    if _PATH.match(applies_to) and os.path.isdir(applies_to):
+        return _project_of_path(applies_to)
+    if len(named) == 1:
+        return _project_of_path(named[0])
+    if _PATH.match(applies_to):
+        first = re.split(r", | (?:and|or|plus|with|\+) | \(", applies_to)[0]
+        return _project_of_path(first.rstrip("/*"))
+    ran_in = _project_of_path(min(cwds)) if len(cwds) == 1 and _PATH.match(min(cwds)) else None
+    return ran_in or ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or KIND)
+
+
+def _project_of_path(path: str) -> ProjectHint | None:
     if not path.startswith(("/", "~")):
         return ProjectHint(PureWindowsPath(path).name or KIND)
     return project_at(Path(home() + path[1:] if path.startswith("~") else path))

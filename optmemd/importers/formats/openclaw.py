@@ -23,12 +23,14 @@ def recognises(path: Path) -> bool:
         is_curated = path.name == "MEMORY.md" and _is_workspace(path.parent)
         return is_curated or path.match(f"memory/{_DAILY}")
     is_daily_folder = path.name == "memory" and any(path.glob(_DAILY))
-    return is_daily_folder or _is_workspace(path) or _is_workspace(path / "workspace")
+    return is_daily_folder or _is_workspace(path) or _is_state_folder(path)
 
 
 def read(path: Path) -> Iterator[Item | Skip]:
-    if _is_workspace(path / "workspace") and not _is_workspace(path):
-        path = path / "workspace"
+    if _is_state_folder(path):
+        for workspace in filter(_is_workspace, sorted(path.glob("workspace*"))):
+            yield from read(workspace)
+        return
     files = markdown_files(path, _NOT_MEMORIES)
     if _is_workspace(path) or (path / "memory").is_dir():
         curated = [file for file in path.glob("*.md") if file.name.lower() == "memory.md"]
@@ -53,6 +55,11 @@ def usual_places() -> Iterator[Path]:
     folders = [*roots, *(folder for root in roots for folder in sorted(root.glob("*/")))]
     folders += sorted(state.glob("workspace*"))
     return filter(_is_workspace, dict.fromkeys(folder.resolve() for folder in folders))
+
+
+def _is_state_folder(folder: Path) -> bool:
+    is_named = folder.name.startswith(".openclaw") or os.path.isfile(folder / "openclaw.json")
+    return is_named and any(map(_is_workspace, folder.glob("workspace*")))
 
 
 def _is_workspace(folder: Path) -> bool:

@@ -23,6 +23,7 @@ class Document(NamedTuple):
     fields: dict[str, str]  # of the front matter, nested ones too
     lines: list[str]  # front matter and managed blocks are blank, so that numbers stay right
     managed: list[Skip]
+    is_damaged: bool  # it has bytes that are not UTF-8, as tools leave when they cut a character
 
 
 def head(file: Path) -> str:
@@ -40,22 +41,21 @@ def load(file: Path) -> Document:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise MemoError(f"{file} is over 64 MiB, the limit for a Markdown file. Split it.")
-        text = file.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise MemoError(f"{file} is not UTF-8. Save the file as UTF-8.") from None
+        text = file.read_text("utf-8-sig", "surrogateescape")
     except OSError as error:
         raise MemoError(f"{file} cannot be read: {error.strerror}.") from None
     if "\0" in text:
         raise MemoError(f"{file} is not UTF-8 text. Save the file as UTF-8.")
     if "\x1b" in text:
         raise MemoError(f"{file} holds terminal colour codes. Save the file without them.")
+    text, bad_bytes = re.subn("[\udc80-\udcff]", "\ufffd", text)
     lines, managed = text.split("\n"), []
     if front := _FRONT_MATTER.match(text, 0, MAX_FRONT_MATTER_CHARS):
         _blank(lines, 0, front[0].count("\n"))
     for first, last in list(_managed(lines)):
         managed.append(Skip(lines_of(file, first + 1, last + 1), "a block that a tool manages"))
         _blank(lines, first, last)
-    return Document(file, front_matter(text), lines, managed)
+    return Document(file, front_matter(text), lines, managed, bool(bad_bytes))
 
 
 def lines_of(file: Path, first: int, last: int = 0) -> Place:

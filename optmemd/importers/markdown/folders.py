@@ -8,12 +8,13 @@ from pathlib import Path
 
 from optmem_client import home
 from optmemd.core.errors import MemoError
+from optmemd.importers.dates import is_date
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, load
 from optmemd.importers.markdown.inline import link_targets, plain
 from optmemd.importers.markdown.reader import Found, Reader
-from optmemd.importers.markdown.subjects import shortened, title_from
+from optmemd.importers.markdown.subjects import is_useless, shortened, title_from
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 MAX_FOLDER_ENTRIES = 200_000
@@ -63,7 +64,8 @@ def read_topic(
     """A file whose front matter, title or name says what it is about."""
     fields, file = document.fields, document.file
     title = fields.get("title") or fields.get("name") or ""
-    if not title and file.name not in INSTRUCTION_FILES and not _has_title(document):
+    heading = _title_heading(document)
+    if not title and not heading and file.name not in INSTRUCTION_FILES:
         title = file.stem
     if kind := fields.get("type"):  # as in feedback_commit_style
         title = re.sub(rf"^{re.escape(kind)}[-_](?=.*[-_])", "", title)
@@ -78,7 +80,7 @@ def read_topic(
     body = blocks(document.lines)
     if file.name == "MEMORY.md":
         body = _without_index(body, file.parent)
-    yield from reader.read(title, body)
+    yield from reader.read(title if is_useless(heading) else "", body)
 
 
 def read_topics(
@@ -88,9 +90,14 @@ def read_topics(
         yield from [document] if isinstance(document, Skip) else read_topic(document, project)
 
 
-def _has_title(document: Document) -> bool:
-    start = islice(filter(str.strip, document.lines), 2)
-    return any(line.startswith(("# ", "===")) for line in start)
+def _title_heading(document: Document) -> str:
+    """The heading at the top, unless it is a day, or front matter names a wider topic."""
+    start = list(islice(filter(str.strip, document.lines), 2))
+    first = next(blocks(start), None)
+    if not first or first.level != 1 or is_date(first.text):
+        return ""
+    has_siblings = sum(line.startswith("# ") for line in document.lines) > 1
+    return "" if has_siblings and document.fields else first.text
 
 
 def _without_index(body: Iterable[Block], folder: Path) -> Iterator[Block]:

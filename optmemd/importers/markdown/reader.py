@@ -25,16 +25,22 @@ MAX_COLUMNS = 8
 _MAX_ROW_BYTES = 150  # a longer row may be split, so its first cell joins the subject
 _STATEMENT_BYTES = 20  # a shorter heading with nothing under it is a template's empty section
 _BELOW_HEADINGS = 7
+# What a heading may start with: an emoji, and its own file's name.
+_DECORATION = re.compile(
+    r"""^(?:[^\w\[(`.$/~@<"']+\s)?(?:\w+\.md [-–—] )?"""
+)
 
 Found = Iterator[Item | Skip]
 
 
 class Reader:
-    """Reads one document. `is_strict` refuses a date that cannot be read."""
+    """Reads one document. `is_strict` refuses it for a date or bytes that cannot be read."""
 
     def __init__(
         self, document: Document, project: ProjectHint | None = None, *, is_strict: bool = False
     ) -> None:
+        if is_strict and document.is_damaged:
+            raise MemoError(f"{document.file} is not UTF-8. Save the file as UTF-8.")
         self._document, self._project = document, project
         self._dating = Dating(document, is_strict=is_strict)
         self.date = self._dating.of_file()
@@ -104,13 +110,12 @@ class Reader:
             yield from self._close(outer)
         else:  # within a bullet, it ends with that
             level = 0
-        date, text = self._dating.split(re.sub(r"^[^\w\[(`.$/~@<\"']+\s", "", text), line)
+        date, text = self._dating.split(_DECORATION.sub("", text), line)
         if not date and (written := date_in(text)):
             date = self._dating.read(written[0])
-        is_dated = bool(date or not date_in(text))  # else the heading is all that keeps its date
-        yield from self._push(
-            Label("" if is_useless(text) and is_dated else text, line, date, level)
-        )
+        if is_useless(text) and (date or not date_in(text)):  # an unused date stays
+            text = ""
+        yield from self._push(Label(text, line, date, level))
 
     def _bullet(self, bullet: Block) -> Found:
         children, depth = bullet.children, len(self._labels)
@@ -177,16 +182,23 @@ class Reader:
         """Ends the labels beyond `depth`. One that no item has told becomes an item itself."""
         while len(self._labels) > depth:
             label = self._labels.pop()
-            is_statement = not label.level or len(label.text.encode()) >= _STATEMENT_BYTES
-            if label.text and is_statement and not label.is_told:
+            if label.is_told or not label.text:
+                continue
+            is_title = label.level or label.text.endswith(":")
+            if is_title and len(label.text.encode()) < _STATEMENT_BYTES:
+                yield Skip(lines_of(self._document.file, label.line), "a title without a note")
+            else:
                 yield self._item(label.text, label.line, label.date)
 
-    def _item(self, text: str, line: int, date: str = "") -> Item:
+    def _item(self, text: str, line: int, date: str = "") -> Item | Skip:
         labels = self._labels
         if date := date or next((label.date for label in reversed(labels) if label.date), ""):
             labels = [label for label in labels if not is_period(label.text)]
         place = lines_of(self._document.file, line)
-        return Item(text, place, subject_of(labels), date or self.date, self._project)
+        subject = subject_of(labels)
+        if self._document.is_damaged and "\ufffd" in subject + text:
+            return Skip(place, "text that is not UTF-8")
+        return Item(text, place, subject, date or self.date, self._project)
 
 
 def _is_introduced(block: Block | Skip | None) -> bool:

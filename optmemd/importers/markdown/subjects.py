@@ -3,19 +3,19 @@
 import re
 from dataclasses import dataclass
 
-from optmemd.importers.dates import date_in
+from optmemd.importers.dates import date_in, is_date
 
 MAX_LABEL_BYTES = 60
 MAX_SUBJECT_BYTES = 2 * MAX_LABEL_BYTES + 3
 
 # A heading made of these alone says nothing about the facts under it.
 _EMPTY_WORDS = frozenset(
-    """added am and auto context daily day diary entries entry facts for gemini general index
+    """added am and auto context core daily day diary entries entry facts for gemini general index
     journal key log logs long md memories memory misc model my note notes of other overview pm
-    project readme session set summary term the today untitled utc
+    project readme session set summary term the today untitled utc your
     monday tuesday wednesday thursday friday saturday sunday""".split()  # noqa: SIM905
 )
-_PERIOD = re.compile(r"(?:[^\W\d]+ )?(?:19|20)\d\d(?:-\d\d)?")
+_YEAR = re.compile(r"\b(?:19|20)\d\d(?:-\d\d)?$")
 
 
 @dataclass(slots=True)
@@ -37,10 +37,9 @@ def is_useless(heading: str) -> bool:
 
 
 def is_period(heading: str) -> bool:
-    """Such as `2026` or `March 2026`, over a diary's days."""
-    if not _PERIOD.fullmatch(heading):
-        return False
-    return heading[0].isdigit() or bool(date_in(f"1 {heading}"))
+    """Such as `Diary 2026` or `March 2026`, over a diary's days."""
+    year = _YEAR.search(heading)
+    return bool(year and (is_useless(heading[: year.start()]) or is_date(f"1 {heading}")))
 
 
 def title_from(name: str) -> str:
