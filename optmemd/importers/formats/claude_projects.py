@@ -63,7 +63,14 @@ def _project_of_slug(filed_under: Path) -> ProjectHint | None:
     matches = matches or {folder for folder in on_the_way if _slug(folder) == slug}
     if len(matches) == 1:
         return project_at(matches.pop())
-    known = [_slug(folder) for folder in on_the_way if _slug(folder) != slug]
+    # The name is what follows the last folder that surely held it. A checkout is a sibling.
+    known = [
+        _slug(folder)
+        for folder in on_the_way
+        if _slug(folder) != slug
+        and not os.path.exists(folder / ".git")
+        and all(folder in match.parents for match in matches)
+    ]
     foreign_home = re.match(r"(?:[A-Za-z]-)?-(?:home|Users)-[^-]+(?=-)", slug)
     start = max([*known, foreign_home[0] if foreign_home else ""], key=len)
     return ProjectHint(slug.removeprefix(start).strip("-") or slug)

@@ -23,7 +23,7 @@ class Document(NamedTuple):
     fields: dict[str, str]  # of the front matter, nested ones too
     lines: list[str]  # front matter and managed blocks are blank, so that numbers stay right
     managed: list[Skip]
-    is_damaged: bool  # it has bytes that are not UTF-8, as tools leave when they cut a character
+    is_damaged: bool = False  # by bytes that are not UTF-8, as when a tool cuts a character
 
 
 def head(file: Path) -> str:

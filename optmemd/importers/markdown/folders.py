@@ -93,7 +93,7 @@ def read_topics(
 def _title_heading(document: Document) -> str:
     """The heading at the top, unless it is a day, or front matter names a wider topic."""
     start = list(islice(filter(str.strip, document.lines), 2))
-    first = next(blocks(start), None)
+    first = next(blocks(start), None) if any(line[0] in "#=" for line in start) else None
     if not first or first.level != 1 or is_date(first.text):
         return ""
     has_siblings = sum(line.startswith("# ") for line in document.lines) > 1

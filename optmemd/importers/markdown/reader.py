@@ -26,9 +26,7 @@ _MAX_ROW_BYTES = 150  # a longer row may be split, so its first cell joins the s
 _STATEMENT_BYTES = 20  # a shorter heading with nothing under it is a template's empty section
 _BELOW_HEADINGS = 7
 # What a heading may start with: an emoji, and its own file's name.
-_DECORATION = re.compile(
-    r"""^(?:[^\w\[(`.$/~@<"']+\s)?(?:\w+\.md [-–—] )?"""
-)
+_DECORATION = re.compile(r"""^(?:[^\w\[(`.$/~@<"']+\s)?(?:\w+\.md [-–—] )?""")
 
 Found = Iterator[Item | Skip]
 
