@@ -1,87 +1,108 @@
-"""import: add a history of dated lines, or an export, all or nothing."""
+"""import: add dated lines, an export, or what another tool remembers."""
 
-from typing import TypedDict
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
 from optmemd.commands.context import Context, progress
-from optmemd.commands.scope import registered
-from optmemd.core.archive import Archive, ProjectEntry
+from optmemd.commands.import_archive import import_export, import_history
+from optmemd.commands.import_facts import Importer
+from optmemd.commands.render.importing import preview
+from optmemd.commands.render.wording import Wording
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
-from optmemd.core.text import quoted
-from optmemd.importers.files import read_file, size_of
-from optmemd.memory.importing import Added, add_archive, join_what_fits
-from optmemd.memory.lines import marked_line
-from optmemd.memory.listing import dated_in_future
-from optmemd.memory.memory import Memory
-from optmemd.memory.offers import is_eager
+from optmemd.core.text import checked_line, refuse_secret
+from optmemd.importers import sources
+from optmemd.importers.archive import Export, parse_export
+from optmemd.importers.drafting import Reader
+from optmemd.importers.files import MAX_LINE_CHARS, File, size_of
+from optmemd.importers.history import History
+from optmemd.importers.report import Imported
+
+_MOST_FILES_NAMED = 10
 
 
-class Skipped(TypedDict):
-    line: int
-    text: str
-
-
-class ImportedProject(TypedDict):
-    name: str
-    imported: int | None  # None if the project was removed here, and so stays out
-
-
-class Imported(TypedDict):
-    project: str | None
-    imported: int
-    first_id: int
-    already_present: int
-    skipped: list[Skipped]
-    projects: list[ImportedProject]
-    in_future: list[Line]  # new notes whose dates cannot be true
-
-
-def import_file(context: Context, file: str, allow_secret: bool = False) -> Imported:
-    with progress("Reading", size_of(file) or None, "B") as advance:
-        read = read_file(file, context.memory.config.entry_chars, allow_secret, advance)
-    if read.projects and (context.project or context.place):
-        raise MemoError("This export names its own projects. Import it without a project's flag.")
-    if read.archive.bodies:
-        context = registered(context)
-    in_future: list[Line] = []
-    projects = _add_projects(context, read.projects, in_future) if read.projects else []
-    memory = context.memory
-    added = _add(memory, read.archive, in_future)
-    if added.notes and not read.is_export and not is_eager():
-        join_what_fits(memory)
-    return {
-        "project": memory.project,
-        "imported": added.notes,
-        "first_id": added.first_id,
-        "already_present": len(read.archive.bodies) - added.notes,
-        "skipped": [{"line": line, "text": quoted(text)[1:-1]} for line, text in read.skipped],
-        "projects": projects,
-        "in_future": in_future,
-    }
-
-
-def _add_projects(
-    context: Context, parts: list[tuple[ProjectEntry, Archive]], in_future: list[Line]
-) -> list[ImportedProject]:
-    from optmemd.projects.backup import adopt_entries
-
-    try:
-        projects = adopt_entries(context.library, [entry for entry, _ in parts])
-    except ValueError as error:
-        raise MemoError(f"Nothing was imported: {error}. Export it again.") from None
-    results: list[ImportedProject] = []
-    for project, (entry, archive) in zip(projects, parts, strict=True):
-        if project:
-            added = _add(context.library.open(project), archive, in_future)
-            results.append({"name": project.name, "imported": added.notes})
+def import_notes(
+    context: Context,
+    path: str = "",
+    from_: str = "",
+    find: bool = False,
+    yes: bool = False,
+    dry_run: bool = False,
+    split: bool = False,
+    allow_secret: bool = False,
+) -> Imported:
+    if bool(path) == find:
+        raise MemoError("import takes a PATH, or --find to look for one.", "import --help")
+    if from_:
+        sources.require_kind(from_)
+    with ExitStack() as cleanup:
+        if find:
+            found = sources.usual_sources(from_)
+            reader = _read(context, allow_secret, lambda reader: reader.read_each(found))
+        elif path != "-" and os.path.isdir(path):
+            entries = sources.open_folder(Path(os.path.abspath(path)), from_)
+            reader = _read(context, allow_secret, lambda reader: reader.read_each(entries))
+            _require_any(reader)
         else:
-            results.append({"name": str(entry["record"]["name"]), "imported": None})
-    return results
+            limit = context.memory.config.entry_chars
+            check = partial(_checked, limit=limit, split=split, allow_secret=allow_secret)
+            opened = _open(path, from_, check, allow_secret, cleanup)
+            if isinstance(opened, Export):
+                return import_export(context, opened, dry_run)
+            if isinstance(opened, History):
+                return import_history(context, opened, dry_run)
+            reader = _read(context, allow_secret, lambda reader: reader.read(opened))
+    importer = Importer(context, reader, allow_secret, only_selects=find)
+    if dry_run:
+        return {**importer.foreseen(), "would_save": importer.notes()}
+    if find and not yes and importer.has_new_notes and not _agrees(context, importer.foreseen()):
+        return {**importer.foreseen(), "unconfirmed": True}
+    return importer.save()
 
 
-def _add(memory: Memory, archive: Archive, in_future: list[Line]) -> Added:
-    memory.refresh()
-    with progress("Comparing", memory.log.count, " notes") as advance:
-        added = add_archive(memory, archive, advance)
-    in_future += [marked_line(memory, n) for n in dated_in_future(memory) if n >= added.first_id]
-    return added
+def _open(
+    path: str, kind: str, check: Callable[[str], str], allow_secret: bool, cleanup: ExitStack
+) -> Export | History | sources.Source:
+    with progress("Reading", size_of(path) or None, "B") as advance:
+        file = File(path, cleanup, advance)
+        if kind == sources.EXPORT or (not kind and sources.is_export(file)):
+            return parse_export(file.lines(), len if allow_secret else refuse_secret)
+        return sources.open_file(file, kind, check)
+
+
+def _checked(text: str, limit: int, split: bool, allow_secret: bool) -> str:
+    if len(text) * 4 <= limit:
+        return checked_line(text, limit, "note", allow_secret)
+    text = checked_line(text, 4 * MAX_LINE_CHARS, "note", allow_secret)
+    if not split and (size := len(text.encode())) > limit:
+        raise MemoError(
+            f"Too long: {size} bytes, and a note holds {limit}. Shorten it. Or add --split, to "
+            "make several notes of it."
+        )
+    return text
+
+
+def _read(context: Context, allow_secret: bool, read: Callable[[Reader], None]) -> Reader:
+    with progress("Reading", None, " items") as advance:
+        reader = Reader(context.request.today, allow_secret, advance)
+        read(reader)
+    return reader
+
+
+def _require_any(reader: Reader) -> None:
+    if not reader.readings:
+        causes = [f"{each.file}: {each.reason}" for each in reader.skipped[:_MOST_FILES_NAMED]]
+        raise MemoError("\n".join(["Nothing was imported: no notes were found there.", *causes]))
+
+
+def _agrees(context: Context, foreseen: Imported) -> bool:
+    """False if there is nobody to ask."""
+    if context.wants_json or not (sys.stdin and sys.stdin.isatty()):
+        return False
+    print(f"{preview(foreseen, Wording(context.request))}\nImport them? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise MemoError("Nothing was imported.")
+    return True

@@ -206,13 +206,13 @@ COMMANDS = {
         streams=True,
     ),
     "import": Command(
-        "FILE [--allow-secret]",
-        "add lines of 'YYYY-MM-DD text', or an export; - reads stdin",
-        "importing:import_file",
-        "memory:imported",
+        "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
+        "add another tool's memory, notes or an export; - reads stdin",
+        "importing:import_notes",
+        "importing:imported",
         scope="one",
         starts_projects=True,
-        writes=True,
+        writes=lambda arguments: "dry_run" not in arguments,
     ),
     "index": Command(
         "[--rebuild]",

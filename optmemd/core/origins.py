@@ -6,6 +6,7 @@ from typing import NamedTuple
 from optmemd.core.text import harmless
 
 MOST_BYTES = (24, 12, 36, 72)  # of each field
+IMPORT = "import"
 
 
 class Origin(NamedTuple):
@@ -22,3 +23,26 @@ def origin_from(fields: Iterable[str]) -> Origin:
     words = ("_".join(harmless(field).split()).encode(errors="replace") for field in fields)
     cut = (word[:most] for word, most in zip(words, MOST_BYTES, strict=True))
     return Origin(*(word.decode(errors="ignore") for word in cut))
+
+
+class Source(NamedTuple):
+    """The origin of an imported note. It travels in an Origin, whose harness is `import`."""
+
+    kind: str
+    spot: str
+    file: str  # its end, if it is long
+
+
+def origin_of_import(machine: str, source: Source) -> Origin:
+    file = harmless(source.file).replace(" ", "%20").encode(errors="replace")
+    if len(file) > MOST_BYTES[-1]:
+        file = "…".encode() + file[3 - MOST_BYTES[-1] :]
+    fields = [machine, IMPORT, f"{source.kind}:{source.spot}", file.decode(errors="ignore")]
+    return origin_from(fields)
+
+
+def source_of(origin: Origin) -> Source | None:
+    if origin.harness != IMPORT:
+        return None
+    kind, _, spot = origin.session.partition(":")
+    return Source(kind, spot.replace("_", " "), origin.branch.replace("%20", " "))

@@ -1,61 +1,93 @@
-"""Reads a file of notes in whichever form it has."""
+"""A file or a stream that can be read more than once, within the limits."""
 
 import io
 import os
+import stat
 from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
 
-from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
-from optmemd.core.text import checked_line, refuse_secret
-from optmemd.importers.archive import parse_export
-from optmemd.importers.history import parse_history
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 16
-
-
-class Read(NamedTuple):
-    archive: Archive
-    is_export: bool
-    skipped: list[tuple[int, str]]  # titles, by line number
-    projects: list[tuple[ProjectEntry, Archive]]
+STDIN = "stdin"
+_HEAD_BYTES = 1 << 16
 
 
 def size_of(file: str) -> int:
-    """0 for `-`, which is stdin."""
-    return 0 if file == "-" else os.stat(file).st_size
+    """0 for what has no size beforehand, such as `-`, which is stdin."""
+    return os.stat(file).st_size if file != "-" and os.path.isfile(file) else 0
 
 
-def read_file(file: str, max_bytes: int, allow_secret: bool, advance: Advance) -> Read:
-    lines = _lines(file, advance)
-    first = next(lines, "")
-    if first.lstrip().startswith('{"'):
-        export = parse_export(chain([first], lines), len if allow_secret else refuse_secret)
-        return Read(export.archive, is_export=True, skipped=[], projects=export.projects)
-    entries, skipped = parse_history(
-        chain([first], lines), lambda text: checked_line(text, max_bytes, "note", allow_secret)
+class File:
+    """A stream is held in memory. `cleanup` deletes its copy, if one had to be made."""
+
+    def __init__(self, name: str, cleanup: ExitStack, advance: Advance) -> None:
+        self.name = STDIN if name == "-" else name
+        self._cleanup, self._advance = cleanup, advance
+        self._content: bytes | None = None
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as raw:
+            status = os.fstat(raw.fileno())
+            self.head, self.size = raw.read(_HEAD_BYTES), status.st_size
+            if name == "-" or not stat.S_ISREG(status.st_mode):
+                self._content = self._rest_of(raw)
+                self.size = len(self._content)
+
+    @property
+    def is_stream(self) -> bool:
+        return self._content is not None
+
+    @cached_property
+    def path(self) -> Path:
+        """For a format, which cannot read a stream."""
+        if self._content is None:
+            return Path(os.path.abspath(self.name))
+        from tempfile import TemporaryDirectory
+
+        copy = Path(self._cleanup.enter_context(TemporaryDirectory()), STDIN)
+        copy.write_bytes(self._content)
+        return copy
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        text = io.TextIOWrapper(io.BytesIO(self.head), "utf-8-sig", "surrogateescape")
+        lines = text.readlines()
+        return lines if len(self.head) == self.size else lines[:-1]
+
+    def lines(self) -> Iterator[str]:
+        _require_size(self.size)
+        with (
+            open(self.name, "rb") if self._content is None else io.BytesIO(self._content) as raw,
+            io.TextIOWrapper(raw, "utf-8-sig", "surrogateescape") as text,
+        ):
+            while line := text.readline(MAX_LINE_CHARS):
+                if len(line) == MAX_LINE_CHARS:
+                    raise _too_long()
+                self._advance(len(line))
+                yield line
+
+    def _rest_of(self, stream: io.BufferedReader) -> bytes:
+        if len(self.head) == _HEAD_BYTES and not self.head.strip(b"\0"):
+            raise _too_long()
+        content = io.BytesIO()
+        chunk = self.head
+        while chunk:
+            self._advance(content.write(chunk))
+            _require_size(content.tell())
+            chunk = stream.read1(_HEAD_BYTES) if len(self.head) == _HEAD_BYTES else b""
+        return content.getvalue()
+
+
+def _require_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise MemoError("Nothing was imported: the file is over 1 GiB. Split it.")
+
+
+def _too_long() -> MemoError:
+    return MemoError(
+        f"Nothing was imported. Too long: a line has over {MAX_LINE_CHARS} characters. "
+        "Give one note per line."
     )
-    bodies = [f"{entry.date} {entry.text}".encode() for entry in entries]
-    return Read(Archive(bodies, [], {}, {}, {}), is_export=False, skipped=skipped, projects=[])
-
-
-def _lines(file: str, advance: Advance) -> Iterator[str]:
-    size, read = size_of(file), 0
-    with (
-        open(0 if file == "-" else file, "rb") as raw,
-        io.TextIOWrapper(raw, "utf-8-sig", "surrogateescape") as text,
-    ):
-        while line := text.readline(MAX_LINE_CHARS):
-            read += len(line)
-            if max(size, read) > MAX_FILE_BYTES:
-                raise MemoError("Nothing was imported: the file is over 1 GiB. Split it.")
-            if len(line) == MAX_LINE_CHARS:
-                raise MemoError(
-                    f"Nothing was imported. Too long: a line has over {MAX_LINE_CHARS} "
-                    "characters. Give one note per line."
-                )
-            advance(len(line))
-            yield line

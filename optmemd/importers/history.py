@@ -1,28 +1,33 @@
 """Reads a history of dated lines, as people and their programs write them."""
 
-import datetime
+import csv
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.text import quoted
+from optmemd.importers.dates import DATE, TIME, order_of, read_date
 
 MAX_TITLE_LINES = 5
 MAX_PROBLEMS_NAMED = 10
 
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
-_ENTRY = re.compile(
-    r"(?:\#\d+\s+|[-*+•]\s+|\d{1,7}[.)]\s+)?"  # a record's id, or a list marker
-    r"(?:\*\*|[\[(\"])?"
-    r"(?P<date>(\d{4}|\d\d?)([-/.])(\d\d?)\3(\d{4}|\d\d?))"
-    rf"(?:T{_TIME}|\s{_TIME}(?=[\])]))?"
-    r"(?::?\*\*|[\])\"])?"
-    r"(?:(?P<delimiter>[,;])|[:|]|(?=\s)|$)(?P<text>.*)",
-    re.DOTALL,
-)
+
+def _entry(date: str, separator: str) -> re.Pattern[str]:
+    return re.compile(
+        r"(?:\#\d+\s+|[-*+•]\s+|\d{1,7}[.)]\s+)?"  # a record's id, or a list marker
+        r"(?:\*\*|[\[(\"])?"
+        rf"(?P<date>{date})"
+        rf"(?:T{TIME}|\s{TIME}(?=[\])]))?"
+        r"(?::?\*\*|[\])\"])?"
+        rf"(?:(?P<delimiter>[,;])|{separator}|(?=\s)|$)(?P<text>.*)",
+        re.DOTALL,
+    )
+
+
+_PLAIN_ENTRY = _entry(r"\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?", "[:|]")
+_ANY_ENTRY = _entry(DATE, r"[:|]|\.(?=\s)")
 # After a plain space these could be the start of a note, so they go only if every line has one.
-_COLUMNS = [re.compile(rf"(?=\d\d:\d\d:\d\d){_TIME}\s+"), re.compile(r"[-–—|:]\s+")]
+_COLUMNS = [re.compile(rf"(?=\d\d:\d\d:\d\d){TIME}\s+"), re.compile(r"[-–—|:]\s+")]
 _DECORATION = re.compile(r"#{1,6}\s.*|[-=*_,;\s]+")
 
 
@@ -37,14 +42,72 @@ class History(NamedTuple):
     skipped: list[tuple[int, str]]
 
 
-def parse_history(lines: Iterable[str], check_text: Callable[[str], str]) -> History:
+class BadLines(MemoError):
+    def __init__(self, problems: list[tuple[int, str]]) -> None:
+        self.problems = [f"line {n}: {cause}" for n, cause in sorted(problems)[:MAX_PROBLEMS_NAMED]]
+        super().__init__("\n".join(["Nothing was imported.", *self.problems]))
+
+
+def parse_history(lines: Callable[[], Iterable[str]], check_text: Callable[[str], str]) -> History:
     """All of the lines, or an error that names each bad one.
 
     Bytes that are not UTF-8 arrive as surrogates, so that their line can be named.
     """
-    entries: list[Entry] = []
+    try:  # above plain entries, a line such as "March 20, 2026 onwards" is a title
+        return _parse(lines(), _PLAIN_ENTRY, check_text)
+    except BadLines:
+        return _parse(lines(), _ANY_ENTRY, check_text)
+
+
+def is_mostly_dated(lines: Sequence[str]) -> bool:
+    """Then a line without a date is a mistake, and not a sign of another format."""
+    content = [line for line in map(str.strip, lines) if line and not _DECORATION.fullmatch(line)]
+    dated = [bool((match := _ANY_ENTRY.match(line)) and match["text"]) for line in content]
+    if not any(dated):
+        return False
+    titles = sum(_is_title(line, False, n) for n, line in enumerate(content[: dated.index(True)]))
+    return 2 * sum(dated) >= len(content) - titles
+
+
+def has_dated_headings(lines: Sequence[str]) -> bool:
+    return any(line.startswith("#") and _ANY_ENTRY.match(line.lstrip("# ")) for line in lines)
+
+
+def is_table(lines: Sequence[str]) -> bool:
+    """Whether what follows each date is more than a note: further columns, or an open quote."""
+    lines = [line.strip("\r\n") for line in lines if line.strip(",;\t\r\n ")]
+    dated = {n: match for n, line in enumerate(lines) if (match := _ANY_ENTRY.match(line))}
+    marks = {match["delimiter"] or _delimiter_after_time(match) for match in dated.values()}
+    if len(marks) != 1 or not (delimiter := marks.pop()):
+        return False
+    starts = [match["text"].strip() for match in dated.values()]
+    if any(text.startswith('"') and text.count('"') % 2 for text in starts) and any(
+        n not in dated and '"' in line for n, line in enumerate(lines)
+    ):
+        return True
+    first = min(dated)
+    rows = [next(csv.reader([lines[n]], delimiter=delimiter)) for n in dated]
+    if first and lines[first - 1].count(delimiter) >= 2:  # a header
+        return any(len(row) > 2 for row in rows)
+    # In prose, a space follows a comma.
+    return (
+        delimiter != "\t"
+        and all(len(row) > 2 and row[2][:1] != " " for row in rows)
+        and (len(rows) > 1 or not rows[0][2])
+    )
+
+
+def _delimiter_after_time(entry: re.Match[str]) -> str:
+    match = re.match(rf"(?: {TIME}\"?)?([,;\t])", entry["text"])
+    return match[1] if match else ""
+
+
+def _parse(
+    lines: Iterable[str], pattern: re.Pattern[str], check_text: Callable[[str], str]
+) -> History:
+    entries: list[Entry] = []  # with their dates as written
     skipped: list[tuple[int, str]] = []
-    problems: list[str] = []
+    problems: list[tuple[int, str]] = []
     for number, raw in enumerate(lines, 1):
         line = raw.strip().lstrip("\ufeff")
         try:
@@ -52,8 +115,8 @@ def parse_history(lines: Iterable[str], check_text: Callable[[str], str]) -> His
                 raise MemoError("this is not UTF-8. Save the file as UTF-8.")
             if "\x1b" in line:
                 raise MemoError("it holds terminal colour codes. Save the file without them.")
-            if match := _ENTRY.match(line):
-                entries.append(Entry(number, _date(match), check_text(_text(match))))
+            if match := pattern.match(line):
+                entries.append(Entry(number, match["date"], check_text(_text(match))))
             elif _DECORATION.fullmatch(line) or _is_title(line, bool(entries), len(skipped)):
                 skipped.append((number, line))
             elif line:
@@ -62,14 +125,30 @@ def parse_history(lines: Iterable[str], check_text: Callable[[str], str]) -> His
                     "line above."
                 )
         except MemoError as error:
-            problems.append(f"line {number}: {error}")
+            problems.append((number, str(error)))
             if len(problems) == MAX_PROBLEMS_NAMED:
-                break
+                raise BadLines(problems) from None
     if skipped and not entries and not problems:
-        problems.append(f"line {skipped[0][0]}: no line has the form 'YYYY-MM-DD text'.")
+        problems.append((skipped[0][0], "no line has the form 'YYYY-MM-DD text'."))
+    problems += _read_dates(entries)
     if problems:
-        raise MemoError("\n".join(["Nothing was imported.", *problems]))
+        raise BadLines(problems)
     return History(sorted(_without_columns(entries), key=lambda entry: entry.date), skipped)
+
+
+def _read_dates(entries: list[Entry]) -> list[tuple[int, str]]:
+    """In place. Gives the lines whose date cannot be read."""
+    written = {entry.date for entry in entries}
+    order, dates, causes = order_of(written), {}, {}
+    for text in written:
+        try:
+            dates[text] = read_date(text, order)
+        except MemoError as error:
+            causes[text] = str(error)
+    for position, entry in enumerate(entries):
+        if (date := dates.get(entry.date, entry.date)) != entry.date:
+            entries[position] = entry._replace(date=date)
+    return [(entry.line, causes[entry.date]) for entry in entries if entry.date in causes]
 
 
 def _is_title(line: str, after_entries: bool, titles: int) -> bool:
@@ -77,19 +156,6 @@ def _is_title(line: str, after_entries: bool, titles: int) -> bool:
     if not line or after_entries or titles >= MAX_TITLE_LINES:
         return False
     return not line[0].isdigit() and not line.startswith(("- ", "* "))
-
-
-def _date(match: re.Match[str]) -> str:
-    year, month, day = match.group(2, 4, 5)
-    if len(year) != 4:
-        raise MemoError(
-            f"the date {quoted(match['date'])} is ambiguous: day and month could be either way "
-            "round. Write it as YYYY-MM-DD."
-        )
-    try:
-        return datetime.date(int(year), int(month), int(day)).isoformat()
-    except ValueError:
-        raise MemoError(f"there is no date {quoted(match['date'])}. Correct it.") from None
 
 
 def _text(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """Projects as parts of an export."""
 
 from optmemd.core.archive import ProjectEntry
-from optmemd.projects.catalog import Catalog
+from optmemd.projects.catalog import Catalog, load_catalog
 from optmemd.projects.library import Library, Project
 from optmemd.projects.merging import mark_twins_merged
 from optmemd.projects.records import Record, checked_record
@@ -36,22 +36,38 @@ def entry_for(catalog: Catalog, project: Project) -> ProjectEntry:
 
 def adopt_entries(library: Library, entries: list[ProjectEntry]) -> list[Project | None]:
     """Gives each one's project here, or None if it was removed. Raises ValueError."""
+    records, merged = _checked(entries)
+    with reorganising(library.root, library.disk) as catalog:
+        return _adopt(catalog, entries, records, merged)
+
+
+def foresee_entries(library: Library, entries: list[ProjectEntry]) -> list[Project | None]:
+    """What `adopt_entries` would give. Nothing is written."""
+    return _adopt(load_catalog(library.root), entries, *_checked(entries))
+
+
+def _checked(entries: list[ProjectEntry]) -> tuple[list[Record], list[Record]]:
+    """Their records, and those of the projects that were merged into them."""
     records = [checked_record(entry["record"]) for entry in entries]
     if any(record.is_removed or record.merged_into or not record.name for record in records):
         raise ValueError("an export holds only projects that exist")
-    merged = [
+    return records, [
         checked_record(fields)._replace(merged_into=record.id, is_removed=False)
         for record, entry in zip(records, entries, strict=True)
         for fields in entry["merged"]
     ]
-    with reorganising(library.root, library.disk) as catalog:
-        for record, entry in zip(records, entries, strict=True):
+
+
+def _adopt(
+    catalog: Catalog, entries: list[ProjectEntry], records: list[Record], merged: list[Record]
+) -> list[Project | None]:
+    for record, entry in zip(records, entries, strict=True):
+        catalog.adopt(record)
+        if isinstance(entry["folder"], str) and catalog.survivor(record.id):
+            catalog.folders.setdefault(record.id, entry["folder"])
+    for record in merged:
+        if record.id not in catalog.records and catalog.survivor(record.merged_into):
             catalog.adopt(record)
-            if isinstance(entry["folder"], str) and catalog.survivor(record.id):
-                catalog.folders.setdefault(record.id, entry["folder"])
-        for record in merged:
-            if record.id not in catalog.records and catalog.survivor(record.merged_into):
-                catalog.adopt(record)
-        mark_twins_merged(catalog)
-        survivors = [catalog.survivor(record.id) for record in records]
-        return [catalog.project(survivor) if survivor else None for survivor in survivors]
+    mark_twins_merged(catalog)
+    survivors = [catalog.survivor(record.id) for record in records]
+    return [catalog.project(survivor) if survivor else None for survivor in survivors]

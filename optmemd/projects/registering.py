@@ -24,7 +24,7 @@ def register(root: str, place: Place, disk: Disk, is_private: bool = False) -> P
     with editing(root, disk) as catalog:
         project = project_at(catalog, place)
         if not project:
-            name = _name_for(catalog, place)
+            name = name_for(catalog, place)
             project = add_project(catalog, own_key(place), name, disk, is_private)
         create_store(project, disk)
         _learn(catalog, place, project)
@@ -41,6 +41,14 @@ def follow(root: str, place: Place, disk: Disk) -> None:
 def add_project(
     catalog: Catalog, key: str, name: str, disk: Disk, is_private: bool = False
 ) -> Project:
+    project = add_record(catalog, key, name, is_private)
+    create_store(project, disk)
+    if catalog.records[project.id].is_private:
+        disk.publish(paths.privacy_marker(project.store), [])
+    return project
+
+
+def add_record(catalog: Catalog, key: str, name: str, is_private: bool = False) -> Project:
     """Its id follows from its key, so that two machines which make it offline make the same."""
     generation = 0
     while known := catalog.records.get(project_id := id_for(key, generation)):
@@ -48,11 +56,7 @@ def add_project(
             break
         generation += 1
     catalog.adopt(Record(project_id, name, keys={key: 0}, privacy_clock=1 if is_private else 0))
-    project = catalog.project(project_id)
-    create_store(project, disk)
-    if catalog.records[project_id].is_private:
-        disk.publish(paths.privacy_marker(project.store), [])
-    return project
+    return catalog.project(project_id)
 
 
 def create_store(project: Project, disk: Disk) -> None:
@@ -157,7 +161,7 @@ def _learn(catalog: Catalog, place: Place, project: Project) -> None:
         catalog.checkouts = dict(list(catalog.checkouts.items())[-_MOST_CHECKOUTS:])
 
 
-def _name_for(catalog: Catalog, place: Place) -> str:
+def name_for(catalog: Catalog, place: Place) -> str:
     """The folder's. If that is taken, its owner's or its parent folder's goes in front."""
     parent, folder = os.path.split(place.root.removesuffix(".git"))
     name = name_from(folder)

@@ -12,7 +12,6 @@ from optmemd.core.lines import Line, format_line
 from optmemd.core.text import counted
 
 if TYPE_CHECKING:
-    from optmemd.commands.importing import Imported
     from optmemd.commands.log import Listed
     from optmemd.commands.nap import Forgot
     from optmemd.commands.zoom import Zoom
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
     from optmemd.memory.wake import Wake
     from optmemd.search.finding import Found
     from optmemd.search.recalling import Recall
-
-_MOST_SKIPPED_NAMED = 20
 
 
 def wake(result: Wake, wording: Wording) -> str:
@@ -142,28 +139,3 @@ def _search_remarks(result: Found, wording: Wording) -> list[str]:
     if result.get("weak"):
         remarks.append("These are weak matches. The memory may hold nothing on this.")
     return remarks
-
-
-def imported(result: Imported, wording: Wording) -> str:
-    count, first = result["imported"], result["first_id"]
-    ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if count else ""
-    lines = [wording.with_notice(f"Imported {count} memories{ids}.")]
-    if present := result["already_present"]:
-        lines.append(f"{counted(present, 'line was', 'lines were')} in the memory already.")
-    for project in result["projects"]:
-        if project["imported"] is None:
-            lines.append(f"Left out {project['name']}, which was removed from this memory.")
-        else:
-            lines.append(f"Imported {project['imported']} memories into {project['name']}.")
-    if in_future := result["in_future"]:
-        lines.append(
-            f"{counted(len(in_future), 'note is', 'notes are')} dated in the future, and so not "
-            "counted as recent. amend saves a note again under today's date."
-        )
-        lines += (f"  {format_line(line)}" for line in in_future[:_MOST_SKIPPED_NAMED])
-    skipped = result["skipped"]
-    for line in skipped[:_MOST_SKIPPED_NAMED]:
-        lines.append(f"Skipped line {line['line']}, a title: '{line['text']}'")
-    if more := len(skipped[_MOST_SKIPPED_NAMED:]):
-        lines.append(f"Skipped {counted(more, 'more title')}.")
-    return "\n".join(lines)

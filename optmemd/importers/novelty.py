@@ -1,0 +1,180 @@
+"""Tells which notes an import has brought before, whatever has become of them since.
+
+Nothing is recorded for this. A corrected note still has its text. An erased one has its date and
+the digest of date and text, so a text is tried under the dates of the erased notes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from optmemd.core.keys import body_of, digest_of, why_without_text
+from optmemd.core.origins import Origin
+from optmemd.core.progress import Advance
+from optmemd.importers.placing import Destination
+from optmemd.memory.identity import body_at
+from optmemd.memory.memory import Memory
+from optmemd.projects.digests import SHORT_BYTES
+from optmemd.projects.library import Library
+from optmemd.store.recordfile import RECORDS_PER_READ
+
+
+class Draft(NamedTuple):
+    text: bytes
+    date: bytes
+    is_dated: bool  # by its source. Otherwise the date can differ at each import
+    origin: Origin
+
+    @property
+    def body(self) -> bytes:
+        return b"%s %s" % (self.date, self.text)
+
+
+class _Copy(NamedTuple):
+    """A note with the text of a draft."""
+
+    memory: Destination
+    date: bytes
+    file: str  # that it was imported from
+    is_withdrawn: bool
+
+
+class Earlier:
+    """What the memories hold, or once held, of these drafts."""
+
+    def __init__(
+        self,
+        library: Library,
+        memories: Sequence[Destination],
+        drafts: Mapping[Destination, Sequence[Draft]],
+        advance: Advance,
+    ) -> None:
+        self._texts = {to: {draft.text for draft in each} for to, each in drafts.items()}
+        self._wanted = set[bytes]().union(*self._texts.values())
+        self._copies: dict[bytes, list[_Copy]] = defaultdict(list)
+        self._redacted: dict[bytes, set[bytes]] = defaultdict(set)  # digests, by date
+        # By memory and digest, the dates of the notes that were moved away to who knows where.
+        self._gone: dict[Destination, dict[bytes, bytes]] = {to: {} for to in memories}
+        for project in memories:
+            self._find_erased(project, _refreshed(library, project))
+        moved = defaultdict(list)
+        for project, dates in self._gone.items():
+            for digest in dates:
+                moved[digest].append(project)
+        for project in memories:
+            self._find_copies(project, _refreshed(library, project), moved, advance)
+
+    def new(
+        self, to: Destination, drafts: Sequence[Draft], removed: Set[bytes], is_chosen: bool
+    ) -> list[Draft]:
+        """`is_chosen` if the user named this memory, and so wants what stands in another too."""
+        erased = defaultdict(set, {date: set(each) for date, each in self._redacted.items()})
+        for digest, date in self._gone.get(to, {}).items():
+            erased[date].add(digest)
+        dates = {(draft.text, draft.date) for draft in drafts if draft.text in self._copies}
+        copies = {text: self._counting(to, text, is_chosen) for text, _ in dates}
+        taken = Counter[bytes]()
+        new = []
+        for draft in drafts:
+            if draft.text in copies and _is_among(draft, to, copies[draft.text], dates, taken):
+                continue
+            if removed and digest_of(draft.body)[:SHORT_BYTES] in removed:
+                continue
+            if not any(digest_of(b"%s %s" % (d, draft.text)) in erased[d] for d in erased):
+                new.append(draft)
+        return new
+
+    def _counting(self, to: Destination, text: bytes, is_chosen: bool) -> dict[bytes, list[_Copy]]:
+        """By date. A copy in another memory counts unless this import means one for there too."""
+        by_date = defaultdict(list)
+        for copy in self._copies[text]:
+            is_astray = text not in self._texts.get(copy.memory, ())
+            if copy.memory == to or (is_astray and (copy.is_withdrawn or not is_chosen)):
+                by_date[copy.date].append(copy)
+        return by_date
+
+    def _find_erased(self, project: Destination, memory: Memory) -> None:
+        corrections = memory.corrections
+        for note_id in corrections.redacted:
+            body = body_at(memory.log, note_id)
+            if note_id in corrections.moved:
+                self._gone[project][digest_of(body)] = body[:10]
+            else:
+                self._redacted[body[:10]].add(digest_of(body))
+
+    def _find_copies(
+        self,
+        project: Destination,
+        memory: Memory,
+        moved: Mapping[bytes, list[Destination]],
+        advance: Advance,
+    ) -> None:
+        for note_id, body, origin in _notes(memory, advance):
+            date, text = body[:10], body[11:].lstrip(b" ")
+            if why_without_text(body):
+                if note_id not in memory.corrections.redacted:  # its mark is lost, or it is
+                    self._gone[project][digest_of(body)] = date
+                continue
+            file, is_wanted = origin.branch if origin else "", text in self._wanted
+            if is_wanted:
+                is_withdrawn = memory.corrections.is_corrected(note_id)
+                self._copies[text].append(_Copy(project, date, file, is_withdrawn))
+            # Where a moved note is found, no text need be tried under its date.
+            for left in moved.get(digest := digest_of(body), ()) if moved else ():
+                if self._gone[left].pop(digest, None) and is_wanted:
+                    self._copies[text].append(_Copy(left, date, file, is_withdrawn=True))
+
+
+def _is_among(
+    draft: Draft,
+    to: Destination,
+    copies: Mapping[bytes, list[_Copy]],
+    dates: Set[tuple[bytes, bytes]],
+    taken: Counter[bytes],
+) -> bool:
+    """A diary can say the same on two days. But a source can also give an item another date."""
+
+    def is_ours(copy: _Copy) -> bool:
+        return copy.memory == to or copy.file == draft.origin.branch
+
+    if any(map(is_ours, copies.get(draft.date, ()))):
+        return True
+    others = (each for date, each in copies.items() if (draft.text, date) not in dates)
+    if not draft.is_dated:
+        return any(is_ours(copy) for each in others for copy in each)
+    redated = sum(
+        any(c.file == draft.origin.branch or (c.is_withdrawn and c.memory == to) for c in each)
+        for each in others
+    )
+    taken[draft.text] += 1
+    return taken[draft.text] <= redated
+
+
+def missing_from(memory: Memory, bodies: Sequence[bytes], advance: Advance) -> list[bytes]:
+    """Those that `add_archive` would append, where a line counts by its date and text."""
+    memory.refresh()
+    wanted = set(map(digest_of, bodies))
+    digests = (digest_of(body) for _, body, _ in _notes(memory, advance))
+    present = Counter(digest for digest in digests if digest in wanted)
+    erased, missing = memory.marks.known.erased_digests, []
+    for body in bodies:
+        present[digest := digest_of(body)] -= 1
+        if present[digest] < 0:
+            missing.append(body[:10] + b" [redacted]" if digest in erased else body)
+    return missing
+
+
+def _refreshed(library: Library, project: Destination) -> Memory:
+    memory = library.open(project)
+    memory.refresh()
+    return memory
+
+
+def _notes(memory: Memory, advance: Advance) -> Iterator[tuple[int, bytes, Origin | None]]:
+    count = memory.log.count
+    for first in range(0, count, RECORDS_PER_READ):
+        records = memory.log.file.records(first, min(first + RECORDS_PER_READ, count))
+        bodies = [body_of(record, note_id) for note_id, record in records]
+        origins = dict(memory.store.origins.of_notes(first, bodies))
+        yield from ((first + at, body, origins.get(at)) for at, body in enumerate(bodies))
+        advance(len(bodies))

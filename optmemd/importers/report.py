@@ -1,0 +1,65 @@
+"""What an import did, or would do."""
+
+from typing import NotRequired, TypedDict
+
+from optmemd.core.lines import Line
+
+
+class SkippedTitle(TypedDict):
+    line: int
+    text: str
+
+
+class ImportedProject(TypedDict):
+    name: str
+    imported: int | None  # None if the project was removed here, and so stays out
+
+
+class PlannedNote(TypedDict):
+    project: str | None
+    date: str
+    text: str
+
+
+class SourceRead(TypedDict):
+    kind: str
+    path: str
+    items: int
+
+
+class PartImported(TypedDict):
+    project: str | None
+    imported: int
+    already_present: int
+    is_new: bool
+    needs_link: bool
+
+
+class SkippedItem(TypedDict):
+    file: str
+    place: str
+    reason: str
+
+
+class Details(TypedDict):
+    """Of anything but dated lines and exports."""
+
+    sources: list[SourceRead]
+    parts: list[PartImported]
+    not_chosen: list[str | None]  # the memories whose part a flag leaves out
+    skipped: list[SkippedItem]
+    undated: int  # new notes that have their file's date
+
+
+class Imported(TypedDict):
+    project: str | None
+    imported: int  # into that memory
+    first_id: int
+    already_present: int
+    skipped: list[SkippedTitle]
+    projects: list[ImportedProject]  # the other memories
+    in_future: list[Line]  # new notes whose dates cannot be true
+    details: NotRequired[Details]
+    # If either is there, nothing was saved, and the counts are of what would be.
+    would_save: NotRequired[list[PlannedNote]]
+    unconfirmed: NotRequired[bool]

@@ -1,0 +1,183 @@
+"""Decides which reader gets a file or a folder."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from optmemd.core.archive import FORMAT
+from optmemd.core.errors import MemoError
+from optmemd.core.progress import unwatched
+from optmemd.core.text import harmless, quoted
+from optmemd.importers import history
+from optmemd.importers.files import File
+from optmemd.importers.foreign import SQLITE, foreign_kind
+from optmemd.importers.history import BadLines, History, parse_history
+from optmemd.importers.items import Item, Place, Skip
+from optmemd.importers.kinds import MODULES, format_of
+
+LINES, EXPORT = "lines", "export"  # the kinds that are no module in `formats/`
+MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is read by rows
+MAX_FILES = 20_000  # in a folder of mixed files
+
+_GENERAL = ("csv", "markdown")  # the kinds that belong to no tool
+_EXPORT_START = re.compile(rb'[^\n]*"type":\s*"%s"' % FORMAT.encode())
+
+
+class Source(NamedTuple):
+    kind: str
+    path: Path
+    items: Iterable[Item | Skip]  # read as they are asked for
+    is_stream: bool = False
+
+
+class NotUnderstood(MemoError):
+    def __init__(self, name: str, what: str, advice: str) -> None:
+        super().__init__(f"Nothing was imported: {harmless(name)} seems to be {what}. {advice}")
+        self.what = what
+
+
+def require_kind(kind: str) -> None:
+    if kind not in (kinds := [*MODULES, LINES, EXPORT]):
+        raise MemoError(f"--from takes {', '.join(kinds)}, not {quoted(kind)}.")
+
+
+def is_export(file: File) -> bool:
+    return bool(_EXPORT_START.match(file.head))
+
+
+def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source | History:
+    """Dated lines come first: a file that is nothing else is read as that, wherever it lies."""
+    if kind and kind != LINES:
+        return _source(kind, file)
+    if foreign := foreign_kind(file.head):
+        if not kind and (tool := _tool_of(file.path)):
+            return _source(tool, file)
+        if not history.is_mostly_dated(file.first_lines) or "binary" not in foreign[0]:
+            raise NotUnderstood(file.name, *foreign)
+    if not kind and history.is_table(file.first_lines):
+        return _source(_tool_of(file.path) or "csv", file)
+    try:
+        return parse_history(file.lines, check_text)
+    except MemoError as refusal:
+        if kind:
+            raise
+        if other := _other_reader(file):
+            return _source(other, file)
+        if isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems)):
+            advice = "To read it as paragraphs and lists instead, add --from markdown."
+            refusal.args = (f"{refusal}\n{advice}",)
+        raise
+
+
+def open_folder(folder: Path, kind: str) -> Iterator[Source | Skip]:
+    """A tool's own folder is one source. In any other, each file is one."""
+    if kind in (LINES, EXPORT):
+        raise MemoError(f"--from {kind} takes a file, and {harmless(str(folder))} is a folder.")
+    if kind and kind not in _GENERAL:
+        yield Source(kind, folder, _items(kind, folder))
+        return
+    entries: list[tuple[str | None, Path]] = []
+    for entry in _walk(folder, finds_tools=not kind):
+        entries.append(entry)
+        if len(entries) > MAX_FILES:
+            raise MemoError(
+                f"Nothing was imported: the folder has over {MAX_FILES} files. Name one within it."
+            )
+    for tool, path in entries:
+        yield Source(tool, path, _items(tool, path)) if tool else _in_folder(path, kind)
+
+
+def usual_sources(kind: str = "") -> Iterator[Source]:
+    """What other tools keep on this machine. It is cheap until the items are read."""
+    for each in MODULES:
+        if kind in ("", each):
+            with suppress(MemoError, OSError):  # one tool's broken folder hides no other's
+                for path in format_of(each).usual_places():
+                    yield Source(each, path, _items(each, path))
+
+
+def _is_undated(problem: str) -> bool:
+    return "start with a date" in problem or "no line has" in problem
+
+
+def _other_reader(file: File) -> str | None:
+    """For what is not dated lines throughout."""
+    if tool := _tool_of(file.path):
+        return tool
+    if history.is_mostly_dated(file.first_lines):
+        return None
+    if general := _first_to_recognise(_GENERAL, file.path):
+        return general
+    return "markdown" if history.has_dated_headings(file.first_lines) else None
+
+
+def _tool_of(path: Path) -> str | None:
+    return _first_to_recognise((kind for kind in MODULES if kind not in _GENERAL), path)
+
+
+def _first_to_recognise(kinds: Iterable[str], path: Path) -> str | None:
+    return next((k for k in kinds if k in MODULES and format_of(k).recognises(path)), None)
+
+
+def _source(kind: str, file: File) -> Source:
+    if (foreign := foreign_kind(file.head)) and kind in _GENERAL:
+        raise NotUnderstood(file.name, *foreign)
+    return Source(kind, file.path, _items(kind, file.path), file.is_stream)
+
+
+def _items(kind: str, path: Path) -> Iterator[Item | Skip]:
+    require_kind(kind)
+    if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES:
+        with path.open("rb") as file:
+            if file.read(len(SQLITE)) != SQLITE:
+                raise MemoError(f"{path} is over {MAX_SOURCE_BYTES >> 20} MiB. Split it.")
+    yield from format_of(kind).read(path)
+
+
+def _walk(top: Path, finds_tools: bool) -> Iterator[tuple[str | None, Path]]:
+    """Files, and the folders of tools. Hidden entries and links to folders are passed over."""
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        if finds_tools and (tool := _tool_of(folder)):
+            yield tool, folder
+            continue
+        if folder != top and not os.access(folder, os.R_OK | os.X_OK):
+            yield None, folder  # to be named as unreadable
+            continue
+        inner = []
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name == "node_modules":
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                inner.append(Path(entry))
+            elif entry.is_file():
+                yield None, Path(entry)
+        folders += reversed(inner)
+
+
+def _in_folder(path: Path, kind: str) -> Source | Skip:
+    try:
+        with ExitStack() as cleanup:
+            file = File(str(path), cleanup, unwatched)
+            if is_export(file):
+                return Skip(Place(path), "an export, which is imported by itself")
+            if file.size > MAX_SOURCE_BYTES and not foreign_kind(file.head):
+                return Skip(Place(path), f"a file of over {MAX_SOURCE_BYTES >> 20} MiB")
+            opened = open_file(file, kind, str)
+    except NotUnderstood as refusal:
+        return Skip(Place(path), refusal.what)
+    except BadLines as refusal:
+        return Skip(Place(path), f"the whole file, for {refusal.problems[0]}")
+    except MemoError:
+        return Skip(Place(path), "a file with a line that is too long")
+    except OSError as error:
+        return Skip(Place(path), error.strerror or "it cannot be read")
+    if isinstance(opened, Source):
+        return opened
+    items = (Item(e.text, Place(path, f"line {e.line}"), date=e.date) for e in opened.entries)
+    titles = (Skip(Place(path, f"line {line}"), "a title") for line, _ in opened.skipped)
+    return Source(LINES, path, [*items, *titles])
