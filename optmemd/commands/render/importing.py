@@ -17,9 +17,7 @@ def imported(result: Imported, wording: Wording) -> str:
             f"{note['project'] or 'global'}: {note['date']} {note['text']}"
             for note in result["would_save"]
         )
-        return "\n".join(
-            [*notes, preview(result, wording), "Dry run: nothing was saved."]
-        )
+        return "\n".join([*notes, preview(result, wording), "Dry run: nothing was saved."])
     if result.get("unconfirmed"):
         return f"{preview(result, wording)}\nNothing was saved. To import them, add --yes."
     count, first = result["imported"], result["first_id"]
