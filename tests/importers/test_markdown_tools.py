@@ -30,6 +30,8 @@ INDEX = """# Memory Index
 
 ## Hosts
 - [Staging](gone.md) — is in Dublin
+
+## The old host was retired
 """
 HANDBOOK = """# Task Group: shop / releases
 
@@ -119,6 +121,7 @@ def test_claude_reads_topics_and_what_the_index_alone_says(home):
         assert kind_of(path) == "claude"
         assert told(claude.read(path)) == [
             ("", "Hosts", "Staging (gone.md) — is in Dublin"),
+            ("", "", "The old host was retired"),
             ("2026-03-20", "test database", "Tests: use a real database"),
             ("2026-03-20", "test database", "Never mock Postgres."),
             ("2026-03-20", "test database", "Why: a mock hid a broken migration."),
@@ -205,7 +208,7 @@ def test_codex_always_names_a_project(home, cwd, ran_in, name):
 
 def test_a_cut_character_costs_a_tools_file_one_item(home):
     file = home / "MEMORY.md"
-    file.write_bytes(HANDBOOK.format(cwd="/a", ran_in="/a").encode().replace(b"ask", b"\xe7\xbb"))
+    file.write_bytes(HANDBOOK.format(cwd="/a", ran_in="/a").encode().replace(b"ask b", b"\xe7\xbb"))
     skip, *_, item = codex.read(file)
     assert (skip.place.spot, skip.reason) == ("line 24", "text that is not UTF-8")
     assert item.text == "`make ship` signs the wheel"

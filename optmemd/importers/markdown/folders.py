@@ -102,15 +102,19 @@ def _title_heading(document: Document) -> str:
 
 def _without_index(body: Iterable[Block], folder: Path) -> Iterator[Block]:
     """A bullet that starts with a link to a file beside it only repeats that file."""
-    heading: Block | None = None
+    heading: Block | None = None  # held back, since one over such bullets alone goes too
+    is_over_index = False
     for block in body:
         if _is_pointer(block, folder):
+            is_over_index = True
             continue
-        if heading and not 0 < block.level <= heading.level:
+        if heading and not (is_over_index and 0 < block.level <= heading.level):
             yield heading
-        heading = block if block.level else None
+        heading, is_over_index = block if block.level else None, False
         if not heading:
             yield block
+    if heading and not is_over_index:
+        yield heading
 
 
 def _is_pointer(block: Block, folder: Path) -> bool:

@@ -144,7 +144,9 @@ class Reader:
             cells = [plain(cell.text) for cell in row.children]
             date, cells[0] = self._dating.split(cells[0], row.line)
             told = [(name, cell) for name, cell in zip(names, cells, strict=True) if cell]
-            parts = [cell if is_useless(name) else f"{name}: {cell}" for name, cell in told]
+            parts = [f"{name}: {cell}" if name else cell for name, cell in told]
+            if len(told) == 1 and is_useless(told[0][0]):  # as under `Date | Note`
+                parts = [told[0][1]]
             depth = len(self._labels)
             if len("; ".join(parts).encode()) > _MAX_ROW_BYTES and len(parts) > 1:
                 yield from self._push(Label(parts.pop(0), row.line, date))
