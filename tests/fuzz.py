@@ -57,7 +57,7 @@ def imported(data):
     lines = data.decode("utf-8", "surrogateescape").split("\n")
     with suppress(MemoError):
         for entry in history.parse_history(
-            lines, lambda line: text.checked_line(line, 280)
+            lambda: lines, lambda line: text.checked_line(line, 280)
         ).entries:
             assert entry.text and keys.is_valid_body(f"{entry.date} {entry.text}".encode())
     with suppress(MemoError):

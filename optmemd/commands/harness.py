@@ -19,6 +19,7 @@ _DEFAULT_MODEL_MB = 24
 
 class SetUpWithMeaning(SetUp):
     meaning: str | None  # what became of search by meaning
+    importable: list[str]  # the kinds that `import --find` would offer
 
 
 def setup(
@@ -40,7 +41,15 @@ def setup(
     if not remove and not dry_run:
         install_client()
     done = set_up(context.memory.path, names, dry_run=dry_run, remove=remove)
-    return {**done, "meaning": None if remove else _choose_meaning(context, dry_run, no_meaning)}
+    if remove:
+        return {**done, "meaning": None, "importable": []}
+    from optmemd.importers.sources import usual_sources
+
+    return {
+        **done,
+        "meaning": _choose_meaning(context, dry_run, no_meaning),
+        "importable": list(dict.fromkeys(source.kind for source in usual_sources())),
+    }
 
 
 def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:

@@ -62,6 +62,8 @@ def set_up(result: SetUpWithMeaning, wording: Wording) -> Reply:
             )
     if result["meaning"]:
         lines.append(result["meaning"])
+    if kinds := ", ".join(result["importable"]):
+        lines.append(f"Found the memories of {kinds}. To see them: {wording.memo} import --find")
     lines += [f"Left for you: {step}" for step in result["left_to_do"]]
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)
 
