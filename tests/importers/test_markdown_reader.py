@@ -97,12 +97,13 @@ def test_no_word_is_lost_from_long_headings_and_parents(read):
         "## 20/03/2026\n- Ate\n## 01/04/2026\n- Slept\n",
         "## Daily log 2026-03-20\n### 09:30\n- Ate\n\n2026-04-01\n---\n- Slept\n",
         "**2026-03-20**\n- Ate\n\n**2026-04-01**\nSlept\n",
-        "2026-03-20\n- Ate\n2026-04-01\n- Slept\n",
+        "2026-03-20 (Fri)\n- Ate\n2026-04-01\n- Slept\n",
         "- 2026-03-20\n  - Ate\n- [[2026-04-01]]\n  - Slept\n",
         "- **2026-03-20**: Ate\n- (2026-04-01) - Slept\n",
         "2026-03-20 Ate\n2026-04-01 Slept\n",
         "1. [2026-03-20]. Ate\n2. [2026-04-01]: Slept\n",
         "| Date | Note |\n|-|-|\n| 2026-03-20 | Ate |\n| 2026-04-01 | Slept |\n",
+        "##\xa02026-03-20\n-\xa0Ate\n##\xa02026-04-01\n-\xa0Slept",
         "\ufeff## 2026-03-20\r\n* Ate\r\n\r\n## 2026-04-01\r\n+ Slept",
     ],
 )
@@ -132,6 +133,11 @@ def test_what_only_looks_like_the_date_of_a_note_stays_in_it(read):
         ("", "1.2.3", "2999-01-01: the lease ends"),
         ("", "1.2.3", "We moved on 2026-03-20 by van."),
     ]
+
+
+@pytest.mark.parametrize("text", ["2026-03-20 is the deadline", "2026-03-20 - 2026-03-27: leave"])
+def test_a_date_that_the_sentence_needs_stays_in_it(read, text):
+    assert dated(read(f"- {text}")) == [("2026-03-20", "", text)]
 
 
 def test_code_and_tables(read):
@@ -219,14 +225,20 @@ def test_a_long_list_is_not_held_as_tokens():
 
 
 def test_a_folder(read, tmp_path):
-    for name in ("people/ada.md", ".trash/old.md", "node_modules/a/b.md", "AGENTS.md", "a.py"):
+    for name in ("people/ada.md", ".trash/old.md", "node_modules/a/b.md", "a.py"):
         read("- likes tea", name)
     (tmp_path / "bad.md").write_bytes(b"\0\1")
     found = list(markdown.read(tmp_path))
     assert told(found) == [("ada", "likes tea")]
-    assert [skip.place.file.name for skip in found[:2]] == ["AGENTS.md", "bad.md"]
+    assert [skip.place.file.name for skip in found if isinstance(skip, Skip)] == ["bad.md"]
 
 
 def test_instructions_belong_to_where_they_lie(read, tmp_path, scratch_home):
     assert read("- a", "shop/CLAUDE.md")[0].project == ProjectHint("shop", tmp_path / "shop")
     assert read("- a", scratch_home / ".claude/CLAUDE.md")[0].project is None
+
+
+def test_no_part_of_a_secret_becomes_a_subject(read):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    found = told(read(f"# CI\n- The deploy bot logs in with {key}\n  - It is rotated yearly\n"))
+    assert found == [("CI", f"The deploy bot logs in with {key}"), ("CI", "It is rotated yearly")]

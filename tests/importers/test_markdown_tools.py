@@ -216,7 +216,9 @@ def test_a_cut_character_costs_a_tools_file_one_item(home):
 
 def test_gemini_reads_only_what_it_added_to_instructions(home):
     text = "# Rules\n- Be brief\n\n## Gemini Added Memories\n* Has a cat\n\n## Style\n- Tabs\n"
-    for folder, project in ((".gemini", None), ("shop", ProjectHint("shop", home / "shop"))):
+    (home / "shop/.git").mkdir(parents=True)
+    owners = {".gemini": None, "backup": None, "shop": ProjectHint("shop", home / "shop")}
+    for folder, project in owners.items():
         file = write(home / folder / "GEMINI.md", text)
         assert kind_of(file) == "gemini"
         assert told(gemini.read(file)) == [("", "", "Has a cat")]
@@ -304,3 +306,18 @@ def test_chatgpt_as_copied_from_its_settings(home):
 
 def test_plain_dated_lines_are_no_tools(home):
     assert kind_of(write(home / "chatgpt.txt", "2025-05-02 User bakes.\n")) is None
+
+
+def test_find_imports_each_tools_memory_into_its_project(direct):
+    home = direct.home
+    claude_memory(home / ".claude", "/Users/me/till")
+    write(home / ".codex/memories/MEMORY.md", HANDBOOK.format(cwd="/gone/shop", ran_in="/gone"))
+    write(home / ".gemini/tmp/kiosk/memory/MEMORY.md", "- Uses pnpm")
+    write(home / ".gemini/GEMINI.md", "## Gemini Added Memories\n- Has a cat")
+    write(home / ".openclaw/workspace/memory/2026-03-20.md", "## Boiler\n- Serviced")
+    shown = direct("import", "--find", "--dry-run")
+    assert "till: 2026-03-20 test database: Never mock Postgres.\n" in shown
+    assert "shop: 2026-04-01 shop / releases: `make ship` signs the wheel\n" in shown
+    assert re.search(r"kiosk: \S+ Uses pnpm\n", shown)
+    assert "global: 2026-03-20 Boiler: Serviced\n" in shown
+    assert "Has a cat" not in shown

@@ -47,7 +47,9 @@ def read(path: Path) -> Iterator[Item | Skip]:
         if isinstance(document, Skip):
             yield document
         elif any(line.startswith("#") and _ADDED in line for line in document.lines):
-            yield from Reader(document, project).read("", _added(blocks(document.lines)))
+            # Gemini added these to the global file, of which one outside a checkout is a copy.
+            reader = Reader(document, project if _is_in_checkout(owner) else None)
+            yield from reader.read("", _added(blocks(document.lines)))
         else:
             yield from read_topic(document, project)
     for private in _private_folders(path):
@@ -71,6 +73,10 @@ def _private_folders(gemini_folder: Path) -> Iterator[Path]:
 def _is_private(folder: Path) -> bool:
     is_in_place = folder.match(".gemini/tmp/*/memory")
     return is_in_place or (folder.name == "memory" and (folder.parent / ".project_root").is_file())
+
+
+def _is_in_checkout(folder: Path) -> bool:
+    return any(os.path.exists(above / ".git") for above in (folder, *folder.parents))
 
 
 def _project(folder: Path) -> ProjectHint | None:

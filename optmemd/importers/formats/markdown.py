@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optmemd.importers.dates import date_in
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.document import head
 from optmemd.importers.markdown.folders import (
     INSTRUCTION_FILES,
@@ -37,10 +37,8 @@ def read(path: Path) -> Iterator[Item | Skip]:
             yield document
         elif document.file.name not in INSTRUCTION_FILES:
             yield from read_topic(document, is_strict=True)
-        elif document.file == path:
-            yield from read_topic(document, _project_of_instructions(path))
         else:
-            yield Skip(Place(document.file), "instructions that a harness loads anyway")
+            yield from read_topic(document, _project_of_instructions(document.file))
 
 
 def usual_places() -> Iterator[Path]:

@@ -10,8 +10,10 @@ from optmemd.importers.markdown.document import Document
 _DATE_FIELDS = ("date", "modified", "updated", "updated_at", "created", "created_at")
 _LEADING = re.compile(
     rf"[\[(]{{0,2}}(?P<date>(?=[^\n]{{0,30}}\d{{4}}){DATE}(?:T{TIME}|\s{TIME}(?=[\])]))?)"
+    r"(?: \((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\))?"
     r"(?:[\])]{1,2}[.:,]?|[.:,;|](?=\s|$)|[:：]|(?=\s|$))\s*(?:[-–—|:](?:\s+|$))?"
 )
+_GOES_ON = re.compile(rf" (?:is|was|will|to|until|through|and|onwards?) | ?[-–] ?{DATE}")
 _IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
 
 
@@ -49,7 +51,8 @@ class Dating:
     def split(self, text: str, line: int) -> tuple[str, str]:
         """The date that a text starts with, if any, and the rest."""
         if (match := leading_date(text)) and (date := self.read(match["date"], line)):
-            return date, text[match.end() :]
+            is_in_sentence = _GOES_ON.match(text, match.end("date"))
+            return date, text if is_in_sentence else text[match.end() :]
         return "", text
 
     def read(self, written: str, line: int = 0) -> str:

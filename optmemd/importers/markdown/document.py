@@ -32,7 +32,7 @@ def head(file: Path) -> str:
         if not file.is_file():
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as text:
-            return text.read(HEAD_CHARS)
+            return _spaced(text.read(HEAD_CHARS))
     except OSError:
         return ""
 
@@ -41,7 +41,7 @@ def load(file: Path) -> Document:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise MemoError(f"{file} is over 64 MiB, the limit for a Markdown file. Split it.")
-        text = file.read_text("utf-8-sig", "surrogateescape")
+        text = _spaced(file.read_text("utf-8-sig", "surrogateescape"))
     except OSError as error:
         raise MemoError(f"{file} cannot be read: {error.strerror}.") from None
     if "\0" in text:
@@ -82,6 +82,11 @@ def front_matter(text: str) -> dict[str, str]:
                 is_cut = as_written.get(key, "").startswith(f"{value} #")
                 fields[key.lower()] = as_written[key] if is_cut else value.strip()
     return fields
+
+
+def _spaced(text: str) -> str:
+    """Text from a web page has no-break spaces, which end no `#` or `-` in Markdown."""
+    return text.replace("\xa0", " ")
 
 
 def _unquoted(value: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 from optmemd.core.errors import MemoError
+from optmemd.core.secrets import secret_in
 from optmemd.importers.dates import date_in
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
@@ -173,9 +174,12 @@ class Reader:
         yield from self._push(Label("" if is_useless(rest) and date else rest, line, date))
 
     def _push(self, label: Label) -> Found:
-        if len(label.text.encode()) > MAX_LABEL_BYTES:  # a subject has only its start
+        has_secret = secret_in(label.text)
+        if has_secret or len(label.text.encode()) > MAX_LABEL_BYTES:  # a subject has only its start
             label.is_told = True
             yield self._item(label.text, label.line, label.date)
+        if has_secret:  # cut short in a subject, it would no longer be known for one
+            label.text = ""
         self._labels.append(label)
 
     def _close(self, depth: int) -> Found:
