@@ -54,7 +54,7 @@ def import_notes(
                 return import_export(context, opened, dry_run)
             if isinstance(opened, History):
                 return import_history(context, opened, dry_run)
-            reader = _read(context, allow_secret, lambda reader: reader.read(opened))
+            reader = _read(context, allow_secret, lambda reader: reader.read_one(opened))
     importer = Importer(context, reader, allow_secret, only_selects=find)
     if dry_run:
         return {**importer.foreseen(), "would_save": importer.notes()}
@@ -74,8 +74,6 @@ def _open(
 
 
 def _checked(text: str, limit: int, split: bool, allow_secret: bool) -> str:
-    if len(text) * 4 <= limit:
-        return checked_line(text, limit, "note", allow_secret)
     text = checked_line(text, 4 * MAX_LINE_CHARS, "note", allow_secret)
     if not split and (size := len(text.encode())) > limit:
         raise MemoError(

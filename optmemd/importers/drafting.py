@@ -46,7 +46,7 @@ class Reading(NamedTuple):
     facts: list[Fact]
 
 
-class TooMuch(MemoError):
+class _TooMuch(MemoError):
     pass
 
 
@@ -60,7 +60,28 @@ class Reader:
         self._date_of = lru_cache(maxsize=64)(self._date_of_file)
         self._shown = lru_cache(maxsize=64)(shown_path)
 
-    def read(self, source: Source) -> None:
+    def read_one(self, source: Source) -> None:
+        try:
+            self._read(source)
+        except MemoError as error:
+            cause = str(error).replace(str(source.path), STDIN) if source.is_stream else error
+            raise MemoError(f"Nothing was imported.\n{cause}") from None
+
+    def read_each(self, sources: Iterable[Source | Skip]) -> None:
+        """One that cannot be read is skipped whole, and does not stop the others."""
+        for source in sources:
+            if isinstance(source, Skip):
+                self._skip(source.place, source.reason)
+                continue
+            try:
+                self._read(source)
+            except _TooMuch as error:
+                raise MemoError(f"Nothing was imported.\n{error}") from None
+            except (MemoError, OSError) as error:
+                cause = str(explained(error, str(source.path)))
+                self._skip(Place(source.path), " ".join(cause.split()))
+
+    def _read(self, source: Source) -> None:
         """All of it, or nothing."""
         facts, skipped = [], []
         for item in source.items:
@@ -76,20 +97,6 @@ class Reader:
         self.readings.append(Reading(source.kind, path, facts))
         self.skipped += skipped
 
-    def read_each(self, sources: Iterable[Source | Skip]) -> None:
-        """One that cannot be read is skipped whole, and does not stop the others."""
-        for source in sources:
-            if isinstance(source, Skip):
-                self._skip(source.place, source.reason)
-                continue
-            try:
-                self.read(source)
-            except TooMuch:
-                raise
-            except (MemoError, OSError) as error:
-                cause = str(explained(error, str(source.path)))
-                self._skip(Place(source.path), " ".join(cause.split()))
-
     def _skip(self, place: Place, reason: str) -> None:
         self.skipped.append(Skipped(shown_path(place.file), place.spot, shown(reason)))
 
@@ -98,8 +105,8 @@ class Reader:
         self._items += 1
         self._chars += len(item.text) + len(item.subject) if isinstance(item, Item) else 0
         if self._items > MAX_ITEMS or self._chars > MAX_TOTAL_CHARS:
-            raise TooMuch(
-                f"Nothing was imported: one import takes {MAX_ITEMS} items, and "
+            raise _TooMuch(
+                f"One import takes {MAX_ITEMS} items, and "
                 f"{MAX_TOTAL_CHARS >> 20} MiB of text. Import it in parts."
             )
 

@@ -69,10 +69,6 @@ def is_mostly_dated(lines: Sequence[str]) -> bool:
     return 2 * sum(dated) >= len(content) - titles
 
 
-def has_dated_headings(lines: Sequence[str]) -> bool:
-    return any(line.startswith("#") and _ANY_ENTRY.match(line.lstrip("# ")) for line in lines)
-
-
 def is_table(lines: Sequence[str]) -> bool:
     """Whether what follows each date is more than a note: further columns, or an open quote."""
     lines = [line.strip("\r\n") for line in lines if line.strip(",;\t\r\n ")]

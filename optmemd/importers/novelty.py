@@ -11,6 +11,7 @@ from typing import NamedTuple
 from optmemd.core.keys import body_of, digest_of, why_without_text
 from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
+from optmemd.importers.files import STDIN
 from optmemd.importers.placing import Destination
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
@@ -112,7 +113,7 @@ class Earlier:
         for note_id, body, origin in _notes(memory, advance):
             date, text = body[:10], body[11:].lstrip(b" ")
             if why_without_text(body):
-                if note_id not in memory.corrections.redacted:  # its mark is lost, or it is
+                if note_id not in memory.corrections.redacted:  # a lost note, or a lost mark
                     self._gone[project][digest_of(body)] = date
                 continue
             file, is_wanted = origin.branch if origin else "", text in self._wanted
@@ -137,15 +138,16 @@ def _is_among(
     def is_ours(copy: _Copy) -> bool:
         return copy.memory == to or copy.file == draft.origin.branch
 
+    def is_same_item(copy: _Copy) -> bool:
+        is_from_this_file = copy.file == draft.origin.branch != STDIN
+        return is_from_this_file or (copy.is_withdrawn and copy.memory == to)
+
     if any(map(is_ours, copies.get(draft.date, ()))):
         return True
     others = (each for date, each in copies.items() if (draft.text, date) not in dates)
     if not draft.is_dated:
         return any(is_ours(copy) for each in others for copy in each)
-    redated = sum(
-        any(c.file == draft.origin.branch or (c.is_withdrawn and c.memory == to) for c in each)
-        for each in others
-    )
+    redated = sum(any(map(is_same_item, each)) for each in others)
     taken[draft.text] += 1
     return taken[draft.text] <= redated
 

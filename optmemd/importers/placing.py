@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from optmemd.core.errors import MemoError
 from optmemd.core.names import name_from
 from optmemd.importers.items import ProjectHint
 from optmemd.projects import places, registering, stores
@@ -10,6 +11,8 @@ from optmemd.projects.catalog import editing, load_catalog
 from optmemd.projects.digests import read_digests
 from optmemd.projects.library import Library, Project
 from optmemd.projects.records import id_for
+
+MAX_NEW_PROJECTS = 500
 
 
 class Removed(NamedTuple):
@@ -39,7 +42,15 @@ class Placer:
     def of_hints(self, hints: list[ProjectHint]) -> dict[ProjectHint, Project | Removed]:
         """Folders go first, so that a bare name finds the project that its folder starts."""
         in_order = sorted(hints, key=lambda hint: not (hint.folder and os.path.isdir(hint.folder)))
-        return {hint: self._of_hint(hint) for hint in in_order}
+        most, placed = len(self._catalog.records) + MAX_NEW_PROJECTS, {}
+        for hint in in_order:
+            placed[hint] = self._of_hint(hint)
+            if len(self._catalog.records) > most:
+                raise MemoError(
+                    f"Nothing was imported: this would start over {MAX_NEW_PROJECTS} projects. "
+                    "Import it in parts."
+                )
+        return placed
 
     def is_new(self, project: Destination) -> bool:
         return project is not None and project not in self.existing
@@ -75,13 +86,14 @@ class Placer:
 
     def _of_hint(self, hint: ProjectHint) -> Project | Removed:
         catalog, name = self._catalog, name_from(hint.name)
-        place = places.place_of(str(hint.folder)) if hint.folder else None
+        is_usable = hint.folder and hint.folder.is_absolute() and str(hint.folder).isprintable()
+        place = places.place_of(str(hint.folder)) if is_usable else None
         if place and (project := places.project_at(catalog, place)):
             return project
         if place and not place.is_nowhere:
             if self._was_removed(places.own_key(place), places.path_key(place.root)):
                 return Removed(name)
-            if os.path.isdir(place.folder):
+            if place.repository or os.path.isdir(place.folder):
                 return Removed(name) if self._was_removed(_name_key(name)) else self.of_place(place)
             last_seen = (n for n, folder in catalog.folders.items() if folder == place.folder)
             if project_id := catalog.survivor(next(last_seen, "")):

@@ -57,7 +57,7 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
             return _source(tool, file)
         if not history.is_mostly_dated(file.first_lines) or "binary" not in foreign[0]:
             raise NotUnderstood(file.name, *foreign)
-    if not kind and history.is_table(file.first_lines):
+    if not kind and _is_table(file):
         return _source(_tool_of(file.path) or "csv", file)
     try:
         return parse_history(file.lines, check_text)
@@ -99,6 +99,13 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
                     yield Source(each, path, _items(each, path))
 
 
+def _is_table(file: File) -> bool:
+    """Without the name of one, only where dated lines would surely be misread."""
+    if file.name.lower().endswith((".csv", ".tsv")):
+        return format_of("csv").recognises(file.path)
+    return history.is_table(file.first_lines)
+
+
 def _is_undated(problem: str) -> bool:
     return "start with a date" in problem or "no line has" in problem
 
@@ -109,9 +116,7 @@ def _other_reader(file: File) -> str | None:
         return tool
     if history.is_mostly_dated(file.first_lines):
         return None
-    if general := _first_to_recognise(_GENERAL, file.path):
-        return general
-    return "markdown" if history.has_dated_headings(file.first_lines) else None
+    return _first_to_recognise(_GENERAL, file.path)
 
 
 def _tool_of(path: Path) -> str | None:
@@ -119,7 +124,7 @@ def _tool_of(path: Path) -> str | None:
 
 
 def _first_to_recognise(kinds: Iterable[str], path: Path) -> str | None:
-    return next((k for k in kinds if k in MODULES and format_of(k).recognises(path)), None)
+    return next((k for k in kinds if format_of(k).recognises(path)), None)
 
 
 def _source(kind: str, file: File) -> Source:
@@ -129,7 +134,6 @@ def _source(kind: str, file: File) -> Source:
 
 
 def _items(kind: str, path: Path) -> Iterator[Item | Skip]:
-    require_kind(kind)
     if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES:
         with path.open("rb") as file:
             if file.read(len(SQLITE)) != SQLITE:
