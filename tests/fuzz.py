@@ -1,11 +1,11 @@
 """Coverage-guided fuzzing of the parsers. Needs atheris.
 
-python -m tests.fuzz record|segment|protocol|import [libFuzzer options]
+python -m tests.fuzz record|segment|protocol|import|formats [libFuzzer options]
 """
 
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import atheris
@@ -16,9 +16,14 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.core import keys, records, text
     from optmemd.core.errors import MemoError
     from optmemd.frontends.daemon import protocol
-    from optmemd.importers import archive, history
+    from optmemd.importers import archive, history, kinds, sources
+    from optmemd.importers.drafting import Reader
+    from optmemd.importers.files import File
+    from optmemd.importers.splitting import notes_from
     from optmemd.repair import pieces
     from optmemd.sync import segments
+
+    FORMATS = [kinds.format_of(kind) for kind in kinds.MODULES]  # loaded here, to be instrumented
 
 CODEC = segments.Codec("memory")
 
@@ -64,6 +69,34 @@ def imported(data):
         assert all(map(keys.is_valid_body, archive.parse_export(lines, text.refuse_secret).bodies))
 
 
+def formats(data):
+    """The first byte picks the reader, or leaves that open, and the second the file's name."""
+    kind = ["", *kinds.MODULES][sum(data[:1]) % (len(FORMATS) + 1)]
+    name = ["notes", "MEMORY.md", "notes.csv", "notes.json"][sum(data[1:2]) % 4]
+    reader = Reader("2026-01-01", False, int)
+    with ExitStack() as stack, suppress(MemoError):
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()), name)
+        path.write_bytes(data[2:])
+        opened = sources.open_file(File(str(path), stack, int), kind, str)
+        if isinstance(opened, sources.Source):
+            reader.read_one(opened)
+    for fact in (fact for reading in reader.readings for fact in reading.facts):
+        for note in notes_from(fact.text, fact.subject, 280):
+            assert text.checked_line(note, 280, allow_secret=True) == note
+            assert keys.is_valid_body(f"{fact.date} {note}".encode())
+
+
+SOURCES = [
+    b"---\nname: n\ndate: 2026-01-01\n---\n# T\n## 20 March 2026\n- a\n  - b\n",
+    b"# T\n|a|b|\n|-|-|\n|1|2|\n\n```sh\nls\n```\n> quoted\n",
+    b"# Task Group: g\napplies_to: cwd=/a; x\n## Task 1\n## Reusable knowledge\n- a [Task 1]\n",
+    b"# Model Set Context\n1. [2025-05-02]. User likes tea\n",
+    b'text,date,project\n"a\nb",20/03/2026 10:00Z,p\n',
+    b'{"type":"entity","name":"n","entityType":"t","observations":["o"]}',
+    b'{"results":[{"id":"1","memory":"m","created_at":"2026-01-01T00:00:00-08:00"}]}',
+    b'{"sessions":[{"id":"s","project":"p","directory":"/a"}],"observations":[{"title":"t",'
+    b'"content":"c","facts":"[]","created_at":"2026-01-01 00:00:00","created_at_epoch":1}]}',
+]
 EXPORT = b"""{"type":"optmem-export","version":1,"config":{}}
 {"type":"note","id":0,"date":"2026-01-01","text":"a"}
 {"type":"note","id":1,"date":"2026-01-01","text":"b"}
@@ -78,6 +111,7 @@ TARGETS = {
     "segment": (segment, [msgpack.packb(CONTENT), msgpack.packb(HEADER)]),
     "protocol": (request, [msgpack.packb(REQUEST)]),
     "import": (imported, [b'# T\n- 2026/03/02T09:30: a\n2026-01-01,"b"\n', EXPORT]),
+    "formats": (formats, [bytes([k, k]) + s for k in range(len(FORMATS) + 1) for s in SOURCES]),
 }
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ class File:
             return Path(os.path.abspath(self.name))
         from tempfile import TemporaryDirectory
 
-        copy = Path(self._cleanup.enter_context(TemporaryDirectory()), STDIN)
+        # A name that says nothing, since a file's name can become a subject.
+        copy = Path(self._cleanup.enter_context(TemporaryDirectory()), "notes")
         copy.write_bytes(self._content)
         return copy
 

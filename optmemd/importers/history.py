@@ -28,7 +28,7 @@ _PLAIN_ENTRY = _entry(r"\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?", "[:|]")
 _ANY_ENTRY = _entry(DATE, r"[:|]|\.(?=\s)")
 # After a plain space these could be the start of a note, so they go only if every line has one.
 _COLUMNS = [re.compile(rf"(?=\d\d:\d\d:\d\d){TIME}\s+"), re.compile(r"[-–—|:]\s+")]
-_DECORATION = re.compile(r"#{1,6}\s.*|[-=*_,;\s]+")
+_DECORATION = re.compile(r"#{1,6}\s.*|[-=*_,;\s]+|```\w*")
 
 
 class Entry(NamedTuple):
@@ -56,17 +56,19 @@ def parse_history(lines: Callable[[], Iterable[str]], check_text: Callable[[str]
     try:  # above plain entries, a line such as "March 20, 2026 onwards" is a title
         return _parse(lines(), _PLAIN_ENTRY, check_text)
     except BadLines:
-        return _parse(lines(), _ANY_ENTRY, check_text)
+        history = _parse(lines(), _ANY_ENTRY, check_text)
+        titles = [line for _, line in history.skipped if not _DECORATION.fullmatch(line)]
+        if len(titles) > len(history.entries):  # prose, whose last sentence starts with a date
+            raise
+        return history
 
 
 def is_mostly_dated(lines: Sequence[str]) -> bool:
     """Then a line without a date is a mistake, and not a sign of another format."""
     content = [line for line in map(str.strip, lines) if line and not _DECORATION.fullmatch(line)]
     dated = [bool((match := _ANY_ENTRY.match(line)) and match["text"]) for line in content]
-    if not any(dated):
-        return False
-    titles = sum(_is_title(line, False, n) for n, line in enumerate(content[: dated.index(True)]))
-    return 2 * sum(dated) >= len(content) - titles
+    titles = 1 if len(dated) > 3 and not dated[0] else 0
+    return any(dated) and 2 * sum(dated) >= len(dated) - titles
 
 
 def is_table(lines: Sequence[str]) -> bool:

@@ -58,7 +58,7 @@ def plan(
         groups = {choice.memory: [fact for to in chosen for fact in groups[to]]}
     skipped: list[Skipped] = []
     drafts = {
-        to: _drafts(facts, _note_bytes(library, placer, to), allow_secret, skipped)
+        to: _drafts(facts, _note_bytes(library, placer, to), allow_secret, skipped, advance)
         for to, facts in groups.items()
         if not isinstance(to, Removed)
     }
@@ -113,12 +113,13 @@ def _note_bytes(library: Library, placer: Placer, to: Destination) -> int:
 
 
 def _drafts(
-    facts: list[Fact], limit: int, allow_secret: bool, skipped: list[Skipped]
+    facts: list[Fact], limit: int, allow_secret: bool, skipped: list[Skipped], advance: Advance
 ) -> list[Draft]:
     """Each text once for each date that its source gives it, or else once."""
     machine = os.uname().nodename
     drafts: dict[bytes, Draft] = {}
     for fact in facts:
+        advance(1)
         notes = notes_from(fact.text, fact.subject, limit)
         # A subject such as "token" can make a secret of the piece that it is put before.
         if not allow_secret and (secret := next(filter(None, map(secret_in, notes[1:])), None)):

@@ -23,6 +23,7 @@ MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is rea
 MAX_FILES = 20_000  # in a folder of mixed files
 
 _GENERAL = ("csv", "markdown")  # the kinds that belong to no tool
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _EXPORT_START = re.compile(rb'[^\n]*"type":\s*"%s"' % FORMAT.encode())
 
 
@@ -66,7 +67,8 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
             raise
         if other := _other_reader(file):
             return _source(other, file)
-        if isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems)):
+        has_prose = isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems))
+        if has_prose and not file.name.lower().endswith(_TABLE_SUFFIXES):
             advice = "To read it as paragraphs and lists instead, add --from markdown."
             refusal.args = (f"{refusal}\n{advice}",)
         raise
@@ -101,7 +103,7 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
 
 def _is_table(file: File) -> bool:
     """Without the name of one, only where dated lines would surely be misread."""
-    if file.name.lower().endswith((".csv", ".tsv")):
+    if file.name.lower().endswith(_TABLE_SUFFIXES):
         return format_of("csv").recognises(file.path)
     return history.is_table(file.first_lines)
 

@@ -29,8 +29,8 @@ def claude_memory(memo, folder, *facts):
     return written(memo, f".claude/projects/{slug}/memory/MEMORY.md", bullets).parent
 
 
-def texts(memo, *flags):
-    return [text[11:] for text in texts_of(memo, *flags)]
+def dated(memo, *flags):
+    return memo("export", *flags).splitlines()
 
 
 def snapshot(folder):
@@ -67,7 +67,7 @@ def test_nothing_is_revived_in_another_memory(direct):
     correct_each(direct)
     os.utime(file, (1_760_000_000,) * 2)
     direct("import", file, "--here", cwd=direct.home / "app")
-    assert texts(direct, "--project", "app") == ["Move me", "Keep me"]
+    assert texts_of(direct, "--project", "app") == ["Move me", "Keep me"]
 
 
 def test_a_note_moved_to_a_project_that_is_gone_stays_away(direct):
@@ -84,7 +84,7 @@ def test_a_diary_may_say_the_same_on_another_day(direct):
     direct("import", written(direct, "diary.md", diary))
     direct("import", written(direct, "diary.md", diary + "## 2026-01-02\n- Ran\n"))
     direct("import", written(direct, "other.md", "## 2026-01-03\n- Ran\n"))
-    assert texts_of(direct) == [f"2026-01-0{day} Ran" for day in (1, 2, 3)]
+    assert dated(direct) == [f"2026-01-0{day} Ran" for day in (1, 2, 3)]
 
 
 def test_each_part_goes_to_its_project_and_none_to_the_global_memory(direct):
@@ -105,7 +105,7 @@ def test_a_folder_that_comes_back_does_not_get_its_notes_again(direct):
     direct("retract", "gone:0")
     repository(direct.home / "gone")
     assert direct("import", "--find", "--yes").startswith("Imported 0 memories")
-    assert len(direct("projects").splitlines()) == len(direct.json("projects")) == 1
+    assert [project["name"] for project in direct.json("projects")] == ["gone"]
 
 
 def test_a_flag_takes_all_of_one_project_but_only_its_part_of_several(direct):
@@ -117,7 +117,7 @@ def test_a_flag_takes_all_of_one_project_but_only_its_part_of_several(direct):
     direct("import", file, "--global")
     direct("import", written(direct, "one.csv", "text,project\nA,\nB,x\n"), "--project", "billing")
     assert direct.texts() == ["About me"]
-    assert texts(direct, "--project", "billing") == ["About billing", "A", "B"]
+    assert texts_of(direct, "--project", "billing") == ["About billing", "A", "B"]
 
 
 def test_a_removed_project_stays_out_until_a_flag_asks_for_it(direct):
@@ -129,7 +129,7 @@ def test_a_removed_project_stays_out_until_a_flag_asks_for_it(direct):
         direct("projects", "remove", name, "--yes")
     assert "Left out app, which was removed" in direct("import", folder)
     assert "Left out billing, which was removed" in direct("import", table)
-    assert [path.parent for path in direct.store.glob("projects/*/LOG.txt")][1:] == []
+    assert [project["name"] for project in direct.json("projects")] == ["search"]
     assert direct("import", folder, "--here", cwd=app).startswith("Imported 1 memories")
 
 
@@ -142,7 +142,7 @@ def test_a_private_project_keeps_its_imported_notes(pair, folder):
     shutil.rmtree(app)
     memo("import", source)
     memo("sync", "now")
-    assert texts(memo, "--project", "app") == ["Confidential"]
+    assert texts_of(memo, "--project", "app") == ["Confidential"]
     assert not any(b"Confidential" in (held or b"") for held in snapshot(folder).values())
 
 
@@ -162,9 +162,9 @@ def test_a_dry_run_creates_nothing_and_prints_what_is_then_saved(direct, new_mac
     assert snapshot(direct.store) == before
     assert "may only read" in direct.fails("import", file, *flags, **options)
     direct("import", file, *flags, cwd=app)
-    saved = [f"global: {text}" for text in texts_of(direct)[1:]]
+    saved = [f"global: {text}" for text in dated(direct)[1:]]
     for name in ["app"] if kind == "lines" else ["billing", "search"]:
-        saved += [f"{name}: {text}" for text in texts_of(direct, "--project", name)]
+        saved += [f"{name}: {text}" for text in dated(direct, "--project", name)]
     assert len(saved) > 1 and foreseen.split("\nWould import")[0].splitlines() == saved
 
 
@@ -183,7 +183,7 @@ def test_find_saves_only_once_the_user_agrees(direct):
         assert b"app: 2 new" in child.communicate(timeout=60)[0].split(b"[y/N]")[0]
         os.close(leader), os.close(follower)
         assert child.returncode == code
-    assert texts(direct, "--project", "app") == ["One", "Two"]
+    assert texts_of(direct, "--project", "app") == ["One", "Two"]
 
 
 def test_a_broken_source_does_not_stop_find(direct):

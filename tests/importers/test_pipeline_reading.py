@@ -41,6 +41,7 @@ def imported(store, tmp_path):
         ("named.txt", "3 February 2026 One\n20 March 2026 Two\n"),
         ("american.txt", "Tue, Feb 3rd, 2026 - One\nMarch 20, 2026 - Two\n"),
         ("recited.txt", "1. [2026-02-03]. One\n\n2. [2026-03-20]. Two\n"),
+        ("fenced.txt", "```text\n2026-02-03 One\n2026-03-20 Two\n```\n"),
         ("diary.md", "## 2026-02-03\n\nOne\n\n## 2026-03-20\n\n- Two\n"),
         ("diary.txt", "## 2026-02-03\n\nOne\n\n## 2026-03-20\n\n- Two\n"),
         ("third.csv", "date,text,tags\n2026-02-03,One,a\n2026-03-20,Two,b\n"),
@@ -79,6 +80,11 @@ def test_a_history_with_one_bad_line_is_refused(imported, name, line, cause):
     reply, notes = imported(name, f"# Diary\n- 2026-03-02 One\n{line}\n")
     assert (reply.code, notes) == (1, [])
     assert f"line 3: {cause}" in reply.err
+
+
+def test_prose_that_mentions_a_date_is_no_history(imported):
+    _, notes = imported("notes.md", "We met.\n\nWe agreed.\n\n3 March 2026: the deadline.\n")
+    assert notes == ["2026-02-03 We met.", "2026-02-03 We agreed.", "2026-03-03 the deadline."]
 
 
 def test_dates_in_both_orders_settle_nothing(imported):
@@ -149,8 +155,9 @@ def test_a_foreign_file_is_named_for_what_it_is(imported, store, content, what):
 
 
 def test_items_are_cleaned_dated_and_saved_once(imported):
-    rows = 'text,date\nSame,\nSame,\n"A\x1b[31m red\x07\nword",\nRan,2026-01-01\nRan,2026-01-02\nRan,\n'
-    reply, notes = imported("n.csv", rows + "Later,2031-01-01\n")
+    rows = 'text,date\nSame,\nSame,\n"A\x1b[31m red\x07\nword",\n'
+    rows += "Ran,2026-01-01\nRan,2026-01-02\nRan,\nLater,2031-01-01\n"
+    reply, notes = imported("n.csv", rows)
     assert notes == [
         *("2026-01-01 Ran", "2026-01-02 Ran", "2026-02-03 Same", "2026-02-03 A red word"),
         "2031-01-01 Later",
@@ -178,7 +185,7 @@ def test_show_gives_the_source(store, scratch_home):
 def test_a_mixed_folder_gives_what_can_be_read_and_names_the_rest(store, tmp_path):
     files = {
         "a.txt": "2026-01-01 From lines\n",
-        "inner/b.md": "## 2026-01-01\n- From Markdown\n",
+        "inner/notes.md": "## 2026-01-01\n- From Markdown\n",
         "c.csv": "text,date\nFrom a table,2026-01-01\n",
         "d.pdf": "%PDF-1.7",
         "e.txt": "2026-01-01 Held back\nby this line\n",

@@ -4,7 +4,20 @@ import pytest
 
 from optmemd.importers.splitting import notes_from
 
-WORDS = ["a", "deploy", "Zürich", "e.g.", "v1.2.3", "(so)", "ends.", "Next", "and,", "why?", "—", "🙂"]
+WORDS = [
+    "a",
+    "deploy",
+    "Zürich",
+    "e.g.",
+    "v1.2.3",
+    "(so)",
+    "ends.",
+    "Next",
+    "and,",
+    "why?",
+    "—",
+    "🙂",
+]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -36,7 +49,10 @@ def test_no_character_is_lost_from_text_without_spaces(seed):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("One is here. Two, then more words follow", ["One is here.", "Two, then more words follow"]),
+        (
+            "One is here. Two, then more words follow",
+            ["One is here.", "Two, then more words follow"],
+        ),
         ("First this clause, then all the rest", ["First this clause,", "then all the rest"]),
         ("検索は速い。索引は毎晩作り直す。", ["検索は速い。", "索引は毎晩作り直す。"]),
     ],
