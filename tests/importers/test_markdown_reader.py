@@ -242,3 +242,8 @@ def test_no_part_of_a_secret_becomes_a_subject(read):
     key = "ghp_" + "a1B2c3D4e5F6" * 3
     found = told(read(f"# CI\n- The deploy bot logs in with {key}\n  - It is rotated yearly\n"))
     assert found == [("CI", f"The deploy bot logs in with {key}"), ("CI", "It is rotated yearly")]
+
+
+def test_stdin_has_no_name_to_be_a_subject(direct):
+    direct("import", "-", stdin=b"## 2026-03-20\n- Likes tea\n")
+    assert direct.texts() == ["Likes tea"]

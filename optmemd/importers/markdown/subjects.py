@@ -12,7 +12,7 @@ MAX_SUBJECT_BYTES = 2 * MAX_LABEL_BYTES + 3
 _EMPTY_WORDS = frozenset(
     """added am and auto context core daily day diary entries entry facts for gemini general index
     journal key log logs long md memories memory misc model my note notes of other overview pm
-    project readme session set summary term the today untitled utc your
+    project readme session set stdin summary term the today untitled utc your
     monday tuesday wednesday thursday friday saturday sunday""".split()  # noqa: SIM905
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d(?:-\d\d)?$")
