@@ -85,14 +85,13 @@ def is_table(lines: Sequence[str]) -> bool:
         return True
     first = min(dated)
     rows = [next(csv.reader([lines[n]], delimiter=delimiter)) for n in dated]
-    if first and lines[first - 1].count(delimiter) >= 2:  # a header
-        return any(len(row) > 2 for row in rows)
     # In prose, a space follows a comma.
-    return (
-        delimiter != "\t"
-        and all(len(row) > 2 and row[2][:1] != " " for row in rows)
-        and (len(rows) > 1 or not rows[0][2])
-    )
+    above = lines[first - 1].lower().split(delimiter) if first else []
+    is_header = "date" in map(str.strip, above) or not any(cell[:1] == " " for cell in above)
+    if len(above) > 2 and is_header:
+        return any(len(row) > 2 for row in rows)
+    is_tight = all(len(row) > 2 and " " not in (row[1][:1], row[2][:1]) for row in rows)
+    return delimiter != "\t" and is_tight and (len(rows) > 1 or not rows[0][2])
 
 
 def _delimiter_after_time(entry: re.Match[str]) -> str:

@@ -56,8 +56,12 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
     if foreign := foreign_kind(file.head):
         if not kind and (tool := _tool_of(file.path)):
             return _source(tool, file)
-        if not history.is_mostly_dated(file.first_lines) or "binary" not in foreign[0]:
-            raise NotUnderstood(file.name, *foreign)
+        try:  # a title can start like anything
+            return parse_history(file.lines, check_text)
+        except MemoError:
+            if history.is_mostly_dated(file.first_lines):
+                raise
+            raise NotUnderstood(file.name, *foreign) from None
     if not kind and _is_table(file):
         return _source(_tool_of(file.path) or "csv", file)
     try:
@@ -103,9 +107,8 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
 
 def _is_table(file: File) -> bool:
     """Without the name of one, only where dated lines would surely be misread."""
-    if file.name.lower().endswith(_TABLE_SUFFIXES):
-        return format_of("csv").recognises(file.path)
-    return history.is_table(file.first_lines)
+    may_be = file.name.lower().endswith(_TABLE_SUFFIXES) or history.is_table(file.first_lines)
+    return may_be and format_of("csv").recognises(file.path)
 
 
 def _is_undated(problem: str) -> bool:

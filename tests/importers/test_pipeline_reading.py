@@ -58,12 +58,11 @@ def test_ways_to_date_a_note(imported, name, content):
 
 
 @pytest.mark.parametrize("name", ["h.md", "h.txt", "h.csv"])
-def test_a_history_keeps_its_reading_under_any_name(imported, name):
-    reply, notes = imported(name, "March 1, 2026 onwards\n2026-03-02,Milk, eggs, and tea\n")
+@pytest.mark.parametrize("title", ["March 1, 2026 onwards", "Food, drink, and more", "[] to buy"])
+def test_a_history_keeps_its_reading_under_any_name(imported, name, title):
+    reply, notes = imported(name, f"{title}\n2026-03-02,Milk, eggs, and tea\n")
     assert notes == ["2026-03-02 Milk, eggs, and tea"]
-    assert reply.out == (
-        "Imported 1 memories, #0 to #0.\nSkipped line 1, a title: 'March 1, 2026 onwards'\n"
-    )
+    assert reply.out == (f"Imported 1 memories, #0 to #0.\nSkipped line 1, a title: '{title}'\n")
 
 
 @pytest.mark.parametrize("name", ["h.md", "h.txt", "h.csv"])
@@ -137,7 +136,7 @@ def database():
         (zipped("notes.md"), "a zip archive"),
         (zipped("word/document.xml"), "a Word document"),
         (zipped("xl/workbook.xml"), "an Excel workbook"),
-        (b"%PDF-1.7\n2026-01-01 x\n", "a PDF"),
+        (b"%PDF-1.7\n%\xe2\xe3\n1 0 obj\n", "a PDF"),
         (b"\x89PNG\r\n\x1a\n", "an image"),
         ("2026-01-01 x".encode("utf-16"), "UTF-16 text"),
         ("2026-01-01 x".encode("utf-16-le"), "UTF-16 text"),
