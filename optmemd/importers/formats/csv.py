@@ -30,6 +30,8 @@ def recognises(path: Path) -> bool:
         return False
     with suppress(MemoError):
         layout = layout_of(path)
+        if _is_diary(layout):
+            return False
         is_named = path.suffix.lower() in (".csv", ".tsv")
         if layout.header and "date" not in layout.header.columns:
             return is_named and not any(map(_starts_with_date, layout.sample))
@@ -72,13 +74,18 @@ def usual_places() -> Iterator[Path]:
     return iter(())
 
 
+def _is_diary(layout: Layout) -> bool:
+    """Its lines start with a date and a space, though they may end in a comma and a date."""
+    return bool(layout.dated) and all(
+        _starts_with_date(row) and not any(map(is_date, row.cells[:-1])) for row in layout.dated
+    )
+
+
 def _is_table(layout: Layout) -> bool:
-    """A diary is none, though a line of it may end in a comma and a date."""
     if not layout.dated:
         return False
     rows = [row for row in layout.sample if row.line >= layout.dated[0].line]
-    is_diary = any(_starts_with_date(row) and not is_date(row.cells[0]) for row in rows[:1])
-    return not is_diary and len(layout.dated) > len(rows) / 2
+    return len(layout.dated) > len(rows) / 2
 
 
 def _starts_with_date(row: TableRow) -> bool:
