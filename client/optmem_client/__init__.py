@@ -300,7 +300,7 @@ def main() -> None:
     try:
         if sys.argv[0].endswith("memo"):
             fields["memo"] = absolute(sys.argv[0])
-        if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve"):
+        if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve", "rewrite"):
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
         elif argv[:1] == ["hook"] and " ".join(argv[:2]) in SERVED and not posix.isatty(0):
             fields["stdin"] = event(patience=0 if argv[1] == "session-start" else 0.5)

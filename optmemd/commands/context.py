@@ -71,6 +71,9 @@ class Servers:
     def serve_mcp(self, store: str, readonly: bool) -> None:
         raise Unavailable("This process cannot serve MCP.")
 
+    def serve_page(self, request: Request, first_memory: str, port: int, opens: bool) -> None:
+        raise Unavailable("This process cannot serve the page.")
+
 
 class Host(NamedTuple):
     """The process that runs the command."""
@@ -113,6 +116,7 @@ class Context(NamedTuple):
             expires=request.expires,
             readonly=request.readonly,
             memo_bytes=len(os.fsencode(request.memo)) + 8,  # it may need quotes
+            is_person=request.voice == "page",
         )
 
     def _notes_seen(self) -> int | None:

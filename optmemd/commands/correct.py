@@ -45,7 +45,8 @@ def retract(context: Context, id: int) -> Marked:
 
 def mending(context: Context) -> Compression | None:
     """The request that ends the answer to a correction."""
-    return Offers(context.memory, context.session).after_correction()
+    session = context.session
+    return None if session.is_person else Offers(context.memory, session).after_correction()
 
 
 def restore(context: Context, id: int) -> Marked:

@@ -1,4 +1,4 @@
-"""nap and forget: ask for summaries to write, store them, or drop one."""
+"""nap, forget and rewrite: ask for summaries to write, store them, or drop or replace one."""
 
 from contextlib import suppress
 from typing import TypedDict
@@ -6,6 +6,7 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
+from optmemd.core.text import checked_line
 from optmemd.memory import answers as summaries
 from optmemd.memory.offers import Offers, is_eager
 
@@ -39,6 +40,12 @@ def forget(context: Context, block: str) -> Forgot:
     target = Block.parse(block)
     dropped = summaries.forget(context.memory, context.session, target)
     return {"block": context.memory.id_of(target), "summaries": dropped}
+
+
+def rewrite(context: Context, block: str, text: str, allow_secret: bool = False) -> Forgot:
+    memory, target = context.memory, Block.parse(block)
+    line = checked_line(context.text(text), memory.config.entry_chars, "summary", allow_secret)
+    return {"block": memory.id_of(target), "summaries": summaries.rewrite(memory, target, line)}
 
 
 def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from optmemd.memory.change import changing
 from optmemd.memory.correcting import require_readable
 from optmemd.memory.lines import marked_line
 from optmemd.memory.requests import Compression
-from optmemd.search.pairs import likely_pairs
+from optmemd.search.pairs import LikelyPairs, likely_pairs
 
 PAGE = 10
 
@@ -40,13 +40,14 @@ class Review(TypedDict):
 
 
 def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) -> Review:
-    if page < 1 or n < 1:
+    """With verdicts, `-n 0` records them and spares the search."""
+    if page < 1 or (n < 1 and not verdicts):
         raise MemoError("--page and -n count from 1.")
     memory = context.memory
     replaced, fine = _parsed(verdicts)
     if verdicts:
         _record(context, replaced, fine)
-    found = likely_pairs(memory, load_settings())
+    found = likely_pairs(memory, load_settings()) if n else LikelyPairs([], semantic=False)
     memory.refresh()  # that may have taken a while
     is_dismissed, is_corrected = dismissals.dismissed(memory), memory.corrections.is_corrected
     pairs = [
@@ -56,7 +57,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         and not memory.corrections.would_expire_with(pair.old, pair.new)
         and not is_dismissed(pair.old, pair.new)
     ]
-    pages = max(-(-len(pairs) // n), 1)
+    pages = max(-(-len(pairs) // max(n, 1)), 1)
     page = min(page, pages)  # verdicts shorten the list
     shown: list[Suspect] = [
         {"old": marked_line(memory, old), "new": marked_line(memory, new), "score": round(score, 3)}

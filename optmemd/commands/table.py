@@ -111,6 +111,15 @@ COMMANDS = {
         scope="one",
         writes=True,
     ),
+    "rewrite": Command(
+        "BLOCK TEXT [--allow-secret]",
+        "put your own summary in place of one; those built on it are dropped",
+        "nap:rewrite",
+        "memory:rewritten",
+        scope="one",
+        writes=True,
+        free_text=True,
+    ),
     "amend": Command(
         "ID:N TEXT [--allow-secret]",
         "save a correction that replaces a note",
@@ -271,11 +280,11 @@ COMMANDS = {
         free_text=True,
     ),
     "view": Command(
-        "[--output FILE]",
-        "write the memory as one HTML page",
+        "[--output FILE] [--serve] [--no-open] [--port N]",
+        "look after the memory in a browser with --serve; else save it as one HTML page",
         "view:view",
         "harness:viewed",
-        scope="one",
+        scope="many",
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove] [--no-meaning]",

@@ -1,19 +1,87 @@
-"""view: the memory as one HTML file."""
+"""view: the memory as a page, saved to a file or served live."""
 
-from typing import TypedDict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec
 
 from optmemd.commands.context import Context, progress
-from optmemd.sync.conflicts import conflicts
-from optmemd.view.saving import save_page
+from optmemd.commands.page.screens import in_memory
+from optmemd.commands.page.snapshot import erasures_in, snapshot
+from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL
+from optmemd.machine import install, paths
+from optmemd.view.destination import Viewed, chosen_path, default_path
+from optmemd.view.page import Document
+
+MAX_NOTES = 500_000
+_LAST_PORT = 65_535
 
 
-class Viewed(TypedDict):
-    path: str
-    memories: int
+def view(
+    context: Context, output: str = "", serve: bool = False, no_open: bool = False, port: int = 0
+) -> Viewed:
+    # The page shows what an agent gets from the client in its usual place.
+    request = context.request._replace(voice="page", memo=paths.client(), harness="page")
+    if serve and output:
+        raise MemoError("--serve writes no file. Leave out --output, or --serve.")
+    if not serve and (no_open or port):
+        raise MemoError("--no-open and --port go with --serve.")
+    if not serve:
+        return _save(context._replace(request=request._replace(cwd=""), place=None), output)
+    if port > _LAST_PORT:
+        raise MemoError(f"--port must be from 1 to {_LAST_PORT}.")
+    if not (find_spec("hypercorn") and find_spec("starlette")):
+        raise MemoError(f"--serve needs a web server. Add it with {install.extra_command('serve')}")
+    start = context if context.scope.names else here_if_any(context)
+    first_memory = start.project.name if start.project else GLOBAL
+    context.host.servers.serve_page(request._replace(cwd=""), first_memory, port, not no_open)
+    return {"path": None, "memories": context.memory.log.count}
 
 
-def view(context: Context, output: str = "") -> Viewed:
+def _save(context: Context, output: str) -> Viewed:
+    names = [context.project.name if context.project else GLOBAL]
+    if context.scope.is_all:
+        names += [project.name for project in all_projects(context)]
+    total = sum(in_memory(context, name).memory.log.count for name in names)
+    if total > MAX_NOTES:
+        message = f"A browser cannot hold over {MAX_NOTES:,} notes in one page."
+        raise MemoError(message, "view --serve")
+    if output == "-":
+        if context.wants_json:
+            raise MemoError("The page and --json cannot both go to stdout. Name a file.")
+        _write(context, names, total, _print, can_repeat=False)
+        return {"path": None, "memories": total}
     memory = context.memory
-    with progress("Reading", memory.log.count, " notes") as advance:
-        path = save_page(memory, output, context.request.today, conflicts, advance)
-    return {"path": path, "memories": memory.log.count}
+    path = chosen_path(memory, output) if output else default_path(memory, context.scope.is_all)
+    _write(context, names, total, lambda page: memory.disk.publish(path, page), can_repeat=True)
+    return {"path": path, "memories": total}
+
+
+def _write(
+    context: Context,
+    names: list[str],
+    total: int,
+    put: Callable[[Iterator[bytes]], None],
+    can_repeat: bool,
+) -> None:
+    """If a note is redacted meanwhile, the page is made again without it."""
+    quoted = list(dict.fromkeys([GLOBAL, *names]))  # a project's wake has global notes
+    while True:
+        before = erasures_in(context, quoted)
+        with progress("Reading", total, " notes") as advance:
+            data = snapshot(context, names, advance)
+        if erasures_in(context, quoted) != before:
+            continue
+        try:
+            put(Document(is_live=False).chunks(data))
+        except FileNotFoundError:  # a redaction deletes a page that is being written
+            if erasures_in(context, quoted) == before:
+                raise
+        if not can_repeat or erasures_in(context, quoted) == before:
+            return
+
+
+def _print(page: Iterator[bytes]) -> None:
+    with suppress(BrokenPipeError), open(1, "wb", closefd=False) as output:
+        output.writelines(page)

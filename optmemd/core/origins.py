@@ -46,3 +46,10 @@ def source_of(origin: Origin) -> Source | None:
         return None
     kind, _, spot = origin.session.partition(":")
     return Source(kind, spot.replace("_", " "), origin.branch.replace("%20", " "))
+
+
+def in_words(origin: Origin) -> str:
+    if source := source_of(origin):
+        place = ", ".join(filter(None, [source.file, source.spot]))
+        return f"machine {origin.machine}, imported from {place} ({source.kind})"
+    return ", ".join(f"{name} {value}" for name, value in origin._asdict().items() if value)

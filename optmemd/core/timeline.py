@@ -79,6 +79,12 @@ class Timeline:
         for run in sorted(runs, key=self._days.__getitem__):
             yield range(self._starts[run], self._starts[run + 1])
 
+    def notes_by_day(self) -> dict[Day, int]:
+        notes = dict.fromkeys(self._days, 0)
+        for day, start, end in zip(self._days, self._starts, self._starts[1:], strict=False):
+            notes[day] += end - start
+        return notes
+
     @cached_property
     def _run_ages(self) -> list[int]:
         """That of each run's last note."""

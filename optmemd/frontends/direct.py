@@ -37,6 +37,11 @@ class LocalServers(Servers):
 
         serve(store, readonly)
 
+    def serve_page(self, request: Request, first_memory: str, port: int, opens: bool) -> None:
+        from optmemd.frontends.page.server import serve
+
+        serve(request, first_memory, port, opens)
+
 
 def request_from(message: dict[str, Any]) -> Request:
     return Request(**{field: message[field] for field in Request._fields if field in message})

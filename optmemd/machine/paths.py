@@ -27,6 +27,11 @@ def cache() -> str:
     return f"{base()}/cache"
 
 
+def pages() -> str:
+    """Saved pages that quote more than one memory."""
+    return f"{cache()}/pages"
+
+
 def beside_socket(suffix: str) -> str:
     """The daemon's lock and log go with its socket, so that each socket has one daemon."""
     return f"{os.path.splitext(socket_path())[0]}.{suffix}"

@@ -23,6 +23,9 @@ def remove_traces(store: str, note_ids: Sequence[int]) -> None:
         except FileNotFoundError:
             if os.path.isdir(store):  # an indexer deletes the cache of one that is gone
                 raise
+    with suppress(FileNotFoundError):
+        for name in os.listdir(paths.pages()):
+            Disk().remove(f"{paths.pages()}/{name}")
     with suppress(FileNotFoundError, ValueError), open(paths.summarizer()) as file:
         health = json.load(file)
         quoting = [key for key in ("failing", "last_rejection") if health.get(key)]

@@ -7,6 +7,7 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, quoted
 from optmemd.memory.change import changing
+from optmemd.memory.due import can_build
 from optmemd.memory.joining import joined
 from optmemd.memory.leases import Leases, holder_of, is_unnamed, open_leases
 from optmemd.memory.memory import Memory
@@ -78,6 +79,24 @@ def forget(memory: Memory, session: Session, block: Block) -> int:
         summarised = [each for each in blocks if memory.summaries.get(each)]
         change.forget(block)
     return len(summarised)
+
+
+def rewrite(memory: Memory, block: Block, text: str) -> int:
+    """Gives how many summaries were built on the old text, and went with it."""
+    with changing(memory) as change:
+        name, old = memory.id_of(block), memory.summaries.get(block)
+        if not old and not can_build(memory, block):
+            raise MemoError(f"What {name} is built from does not exist yet.", f"zoom {name}")
+        if block in memory.state.versions.conflicts():
+            raise MemoError(f"{name} has a conflict, which resolve settles.", "conflicts")
+        if old == text:
+            return 0
+        above = [each for each in block.ancestors(memory.log.count) if memory.summaries.get(each)]
+        if old:
+            change.forget(block)
+            change.commit()
+        change.summarise({block: text})
+    return len(above) if old else 0
 
 
 class _AnswerSheet:

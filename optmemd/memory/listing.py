@@ -17,16 +17,24 @@ class Page(NamedTuple):
 
 def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int = 0) -> Page:
     """The newest notes of those days that fit in one part, after the `skip` newest."""
-    runs = list(memory.store.dates.timeline().between(first_day, last_day))
+    total, ids = newest_ids(memory, first_day, last_day, skip)
     room, most = memory.config.part_chars, memory.config.part_lines
     lines: list[Line] = []
-    for note_id in _newest_first(runs, skip):
+    for note_id in ids:
         line = marked_line(memory, note_id)
         room -= line_bytes(line)
         if lines and (room < 0 or len(lines) == most):
             break
         lines.append(line)
-    return Page(sum(map(len, runs)), lines[::-1])
+    return Page(total, lines[::-1])
+
+
+def newest_ids(
+    memory: Memory, first_day: Day, last_day: Day, skip: int
+) -> tuple[int, Iterator[int]]:
+    """How many notes those days have, and their ids after the `skip` newest."""
+    runs = list(memory.store.dates.timeline().between(first_day, last_day))
+    return sum(map(len, runs)), _newest_first(runs, skip)
 
 
 def dated_in_future(memory: Memory) -> list[int]:

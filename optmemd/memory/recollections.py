@@ -41,7 +41,7 @@ class Recollection(NamedTuple):
 class Recollections:
     def __init__(self, store: str) -> None:
         self._folder = f"{paths.cache()}/recalled-1/{os.path.basename(paths.store_cache(store))}"
-        self._record = f"{self._folder}/latest.jsonl"
+        self.record_path = f"{self._folder}/latest.jsonl"
 
     def start(self, session: str, counts: dict[str, int]) -> None:
         """The session has a new context."""
@@ -64,14 +64,14 @@ class Recollections:
 
     def record(self, recollection: Recollection) -> None:
         with suppress(OSError):
-            if os.path.getsize(self._record) > _MOST_RECORD_BYTES // 2:
-                os.replace(self._record, f"{self._record}.old")
-        self._append(self._record, [recollection])
+            if os.path.getsize(self.record_path) > _MOST_RECORD_BYTES // 2:
+                os.replace(self.record_path, f"{self.record_path}.old")
+        self._append(self.record_path, [recollection])
 
     def latest(self) -> list[Recollection]:
         """The newest first."""
         found = []
-        for entry in [*_entries(f"{self._record}.old"), *_entries(self._record)]:
+        for entry in [*_entries(f"{self.record_path}.old"), *_entries(self.record_path)]:
             with suppress(TypeError, ValueError):
                 when, kind, project, with_meaning, added = entry
                 notes = [Added(str(p), int(n), list(map(int, words))) for p, n, words in added]

@@ -72,7 +72,8 @@ def _wake(
             _fill(section, may_write=not session.readonly)
     else:
         _fill_within(sections, max_bytes)
-    if not session.readonly:
+    is_at_work = not (session.readonly or session.is_person)
+    if is_at_work:
         _leave_hints(sections)
     lines = [line for section in sections for line in section.lines]
     is_continued = part > 1 and memories[-1].notes is not None
@@ -81,7 +82,7 @@ def _wake(
         raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
     is_last = part == len(parts)
     notices = dict.fromkeys(notice for section in sections for notice in section.notices)
-    asks = is_last and max_bytes is None and not session.readonly
+    asks = is_last and max_bytes is None and is_at_work
     result: Wake = {
         "memories": counts[-1],
         "part": part,

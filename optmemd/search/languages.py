@@ -26,6 +26,7 @@ stick/stuck take/took/taken teach/taught tell/told think/thought throw/threw/thr
 win/won write/wrote/written
 """
 _VERB_OF = {form: verb for verb in _IRREGULAR_VERBS.split() for form in verb.split("/")}
+IRREGULAR_FORMS = tuple(_VERB_OF)
 _SHORTEST_ROOT = 5
 _LONGEST_ENDING = 4
 _stemming = threading.Lock()  # a stemmer holds the word that it works on

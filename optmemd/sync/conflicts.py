@@ -1,6 +1,6 @@
 """Blocks that two machines summarised differently, and notes that they amended differently."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
@@ -17,6 +17,7 @@ class Candidate(TypedDict):
     text: str
     machine: str
     shown: bool
+    which: NotRequired[str]  # tells machines of one name apart
 
 
 class Conflict(TypedDict):
@@ -35,17 +36,38 @@ def conflicts(memory: Memory) -> list[Conflict]:
                 Candidate(number=n, text=version.text or "", machine=version.author, shown=n == 1)
                 for n, version in enumerate(competing, 1)
             ]
+            _tell_apart(memory, candidates, list(map(memory.state.versions.seq_of, competing)))
             found.append({"block": memory.id_of(block), "versions": candidates})
     return found + [_rival_amendments(memory, note_id) for note_id in memory.corrections.rivals]
 
 
 def _rival_amendments(memory: Memory, note_id: int) -> Conflict:
-    candidates = []
-    for number, rival in enumerate(memory.corrections.rivals[note_id], 1):
+    candidates, rivals = [], memory.corrections.rivals[note_id]
+    for number, rival in enumerate(rivals, 1):
         origin, text = origin_of(memory, rival), marked_line(memory, rival)["text"]
         machine = origin.machine if origin else "unknown"
         candidates.append(Candidate(number=number, text=text, machine=machine, shown=True))
+    are_direct = set(rivals) == set(memory.corrections.successors[note_id])
+    _tell_apart(memory, candidates, rivals, may_be_ours=are_direct)
     return {"block": memory.id_of(note_id), "versions": candidates}
+
+
+def _tell_apart(
+    memory: Memory, candidates: list[Candidate], arrivals: list[int], may_be_ours: bool = True
+) -> None:
+    """Our own text arrived first: written later, it would have replaced the others."""
+    in_order = sorted(candidates, key=lambda each: arrivals[each["number"] - 1])
+    for name in {each["machine"] for each in candidates}:
+        namesakes = [each for each in in_order if each["machine"] == name]
+        peers = sum(peer.name == name for peer in memory.state.folder.peers().values())
+        one_is_ours = may_be_ours and name == machine_name() and 0 < peers < len(namesakes)
+        for position, each in enumerate(namesakes if len(namesakes) > 1 else [], 1):
+            if one_is_ours and position == 1:
+                each["which"] = "this machine"
+            elif one_is_ours and len(namesakes) == 2:
+                each["which"] = "the other machine"
+            else:
+                each["which"] = f"{position} of {len(namesakes)} to arrive here"
 
 
 def resolve(memory: Memory, block: Block, choice: int | str) -> str:

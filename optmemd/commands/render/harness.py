@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from optmemd.commands.harness import SetUpWithMeaning
     from optmemd.commands.hooks import SessionStart
     from optmemd.commands.uninstall import Uninstalled
-    from optmemd.commands.view import Viewed
+    from optmemd.view.destination import Viewed
 
 _LABEL = (
     "Below is this session's wake from OptMem, the long-term memory, so no wake call is needed. "
@@ -99,4 +99,8 @@ def findings(result: list[Finding], wording: Wording) -> Reply:
 
 
 def viewed(result: Viewed, wording: Wording) -> str:
-    return f"Wrote {counted(result['memories'], 'note')} to {result['path']}. Open it in a browser."
+    if not result["path"]:
+        return ""
+    notes = counted(result["memories"], "note")
+    also = " Its wake has lines of the global memory too." if wording.project else ""
+    return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"

@@ -88,6 +88,12 @@ def forget(result: Forgot, wording: Wording) -> str:
     return f"Forgot {dropped}: {result['block']} and what was built on it. {wording.run('nap')}"
 
 
+def rewritten(result: Forgot, wording: Wording) -> str:
+    above = counted(result["summaries"], "summary", "summaries")
+    dropped = f" Dropped {above} built on it, to be written again." if result["summaries"] else ""
+    return f"Rewrote {result['block']}.{dropped}"
+
+
 def recall(result: Recall, wording: Wording) -> str:
     matches, shown = result["matches"], len(result["lines"])
     total = f"{counted(matches, 'match', 'matches')}." if matches else "No match."
@@ -124,11 +130,11 @@ def search(result: Found, wording: Wording) -> str:
         zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom {block}"
         lines.append(f"Summaries that match; open one with {zoom}:")
         lines += map(format_line, result["summaries"])
-    remarks = _search_remarks(result, wording)
+    remarks = search_remarks(result, wording)
     return "\n".join([*result.get("notices", []), *(lines or ["No match."]), *remarks])
 
 
-def _search_remarks(result: Found, wording: Wording) -> list[str]:
+def search_remarks(result: Found, wording: Wording) -> list[str]:
     remarks = []
     if repeated := result.get("repeated"):
         remarks.append(f"Copies of {', '.join(f'#{name}' for name in repeated)} are left out.")

@@ -8,7 +8,7 @@ from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import format_line
 from optmemd.core.names import split_id
-from optmemd.core.origins import Origin, source_of
+from optmemd.core.origins import Origin, in_words
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
@@ -34,11 +34,7 @@ def marked(result: Marked, wording: Wording) -> str:
 def shown(result: Shown, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if origin := result["origin"]:
-        known = ", ".join(f"{name} {value}" for name, value in origin.items() if value)
-        if source := source_of(Origin(**origin)):
-            place = ", ".join(filter(None, [source.file, source.spot]))
-            known = f"machine {origin['machine']}, imported from {place} ({source.kind})"
-        lines.append(f"Origin of {wording.id(result['id'])}: {known}.")
+        lines.append(f"Origin of {wording.id(result['id'])}: {in_words(Origin(**origin))}.")
     return "\n".join(lines)
 
 

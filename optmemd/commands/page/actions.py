@@ -1,0 +1,100 @@
+"""What a person does on the page. Each is a command, run only if its subject is as they saw it."""
+
+import json
+from contextlib import ExitStack
+from typing import NamedTuple, TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.commands.dispatch import execute, prepare
+from optmemd.commands.page.screens import scope_flags
+from optmemd.commands.render.wording import Reply, Wording
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL
+from optmemd.core.text import is_number, quoted
+from optmemd.memory.change import changing
+from optmemd.memory.correcting import require_note
+from optmemd.memory.lines import marked_line
+from optmemd.memory.memory import Memory
+from optmemd.sync.conflicts import conflicts
+from optmemd.view.surroundings import stamp_of, stamp_of_block, stamp_of_note
+
+_PLAIN = ("retract", "restore", "pin", "unpin", "replace", "forget")
+_TAKE_OTHER_LOCKS = ("move", "redact")  # so they cannot run inside the store's
+
+
+class Action(NamedTuple):
+    name: str
+    ids: list[str]  # of notes or a block, without the project's name
+    stamps: list[str]  # one for each id, or none to skip the comparison
+    text: str = ""
+    choice: str = ""  # where to move to, or the version to keep
+    allow_secret: bool = False
+
+
+class Done(TypedDict):
+    message: str
+    result: object  # the command's JSON
+
+
+class ChangedMeanwhile(MemoError):
+    pass
+
+
+def perform(context: Context, action: Action) -> Done:
+    argv = _command_line(context, action)
+    stdin = action.text.encode(errors="replace")
+    context = context._replace(request=context.request._replace(argv=argv, stdin=stdin))
+    call = prepare(context.request)
+    if isinstance(call, Reply):
+        raise MemoError(call.err.strip())
+    with ExitStack() as stack:
+        if action.name not in _TAKE_OTHER_LOCKS:
+            stack.enter_context(changing(context.memory))
+        _require_unchanged(context.memory, action)
+        reply = execute(call._replace(as_json=True), context)
+    if reply.code:
+        raise MemoError(reply.err.strip())
+    result = json.loads(reply.out)
+    text = call.command.renderer(result, Wording(context.request, context.memory.project))
+    return {"message": (text.out if isinstance(text, Reply) else text).strip(), "result": result}
+
+
+def _command_line(context: Context, action: Action) -> list[str]:
+    """The text goes by stdin, so that nothing in it is taken for an option."""
+    name, memory = action.name, context.memory
+    ids = [each if is_number(each) else str(Block.parse(each)) for each in action.ids]
+    scope, secret = scope_flags(context), ["--allow-secret"] * action.allow_secret
+    if name in _PLAIN:
+        return [name, *scope, *ids]
+    if name == "resolve" and action.choice:
+        return [name, *scope, *ids, f"--keep={action.choice}"]
+    if name in ("amend", "rewrite", "resolve"):
+        return [name, *scope, *ids, "-", *secret]
+    if name == "fine":
+        return ["review", *scope, name, *ids, "-n", "0"]
+    if name == "redact":
+        return [name, *scope, *ids, "--yes"]
+    if name == "move":
+        to = "--global" if action.choice == GLOBAL else f"--project={action.choice}"
+        return [name, *(f"{memory.project or GLOBAL}:{each}" for each in ids), to]
+    raise MemoError(f"The page has no action {quoted(name)}.")
+
+
+def _require_unchanged(memory: Memory, action: Action) -> None:
+    for name, stamp in zip(action.ids, action.stamps, strict=False):
+        if stamp != _stamp_now(memory, name, is_conflict=action.name == "resolve"):
+            prefix = f"{memory.project}:" if memory.project else ""
+            raise ChangedMeanwhile(f"#{prefix}{name} changed meanwhile, so nothing was done.")
+
+
+def _stamp_now(memory: Memory, name: str, is_conflict: bool) -> str:
+    subject = int(name) if is_number(name) else Block.parse(name)
+    if is_conflict:
+        found = (each for each in conflicts(memory) if each["block"] == memory.id_of(subject))
+        return stamp_of(next(found, None))
+    if isinstance(subject, Block):
+        require_note(memory, subject.end - 1)
+        return stamp_of_block(memory, subject)
+    require_note(memory, subject)
+    return stamp_of_note(marked_line(memory, subject))

@@ -1,0 +1,180 @@
+"""What each screen of the page reads. `scripts/types.d.ts` has the shapes."""
+
+import json
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+import optmem_client
+from optmemd.commands import correct, projects, why
+from optmemd.commands.context import Context, Scope
+from optmemd.commands.page.wakes import wakes
+from optmemd.commands.render.memory import search_remarks
+from optmemd.commands.render.wording import Wording
+from optmemd.commands.scope import named
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL
+from optmemd.core.origins import Origin, in_words
+from optmemd.core.periods import parse_period
+from optmemd.core.text import is_number, quoted
+from optmemd.core.timeline import LAST_DAY, day_of
+from optmemd.memory import due, redacting
+from optmemd.memory.lines import marked_line
+from optmemd.memory.listing import newest_ids
+from optmemd.sync.conflicts import conflicts as conflicts_of
+from optmemd.view import surroundings
+from optmemd.view.chart import chart_of
+from optmemd.view.pulse import pulse_of
+
+PAGE = 100  # rows or chains on a screen
+_RESULTS = 50
+_PAIRS = 200
+
+Query = Mapping[str, str]
+Screen = dict[str, Any]
+
+
+def in_memory(context: Context, name: str) -> Context:
+    project = None if name == GLOBAL else named(context, name)
+    context.library.today = context.request.today
+    context = context._replace(project=project, scope=Scope((name,)))
+    context.memory.refresh()
+    return context
+
+
+def frame(context: Context, query: Query) -> Screen:
+    """What stands around every screen."""
+    memory, world = context.memory, context.library.global_memory
+    world.refresh()
+    if not context.request.readonly:
+        memory.store.dates.save()
+    memories = [{"name": GLOBAL, "notes": world.log.count, "private": False, "folder": None}]
+    problems = [str(memory.state_fault)] if memory.state_fault else []
+    try:
+        for each in projects.list_projects(context):
+            memories.append({key: dict(each)[key] for key in memories[0]})
+    except (MemoError, OSError) as error:
+        problems.append(f"Projects were left out. {error}")
+    return {
+        "name": memory.project or GLOBAL,
+        "memories": memories,
+        "readonly": context.request.readonly,
+        "problems": problems,
+        "most_bytes": memory.config.entry_chars,
+        "chart": chart_of(memory),
+        "counts": {
+            "notes": memory.log.count,
+            "pins": len(memory.corrections.pins),
+            "corrections": len(surroundings.chains_of(memory)),
+            "conflicts": len(conflicts_of(memory)),
+        },
+    }
+
+
+def pulse(context: Context, query: Query) -> Screen:
+    return {"pulse": pulse_of(context.library.root, context.memory.path, context.request.today)}
+
+
+def wake(context: Context, query: Query) -> Screen:
+    return {"wakes": wakes(context)}
+
+
+def notes(context: Context, query: Query) -> Screen:
+    period = query.get("period", "")
+    first, last = parse_period(period, period, context.request.today)
+    days = (day_of(first), day_of(last)) if first and last else (0, LAST_DAY)
+    total, ids = newest_ids(context.memory, *days, _number(query, "skip"))
+    return {"total": total, "lines": [marked_line(context.memory, n) for n in islice(ids, PAGE)]}
+
+
+def note(context: Context, query: Query) -> Screen:
+    shown = correct.show(context, _number(query, "id"))
+    in_place = surroundings.note_in_place(context.memory, shown["id"])
+    origin = in_words(Origin(**shown["origin"])) if shown["origin"] else ""
+    return {**in_place, "history": shown["lines"], "origin": origin}
+
+
+def block(context: Context, query: Query) -> Screen:
+    return {**surroundings.block_in_place(context.memory, Block.parse(query.get("id", "")))}
+
+
+def summaries(context: Context, query: Query) -> Screen:
+    memory = context.memory
+    urgent = due.most_urgent_first(memory, due.wake_tiles(memory))
+    next_up = list(dict.fromkeys(islice(urgent, PAGE)))[: PAGE // 5]
+    return {
+        "top": surroundings.top_of_tree(memory),
+        "missing": memory.summaries.count_missing(),
+        "due": [surroundings.shown(memory, each) for each in next_up],
+    }
+
+
+def pins(context: Context, query: Query) -> Screen:
+    return {**correct.pins(context)}
+
+
+def corrections(context: Context, query: Query) -> Screen:
+    chains, skip = surroundings.chains_of(context.memory), _number(query, "skip")
+    shown = [[marked_line(context.memory, n) for n in each] for each in chains[skip : skip + PAGE]]
+    return {"total": len(chains), "chains": shown}
+
+
+def conflicts(context: Context, query: Query) -> Screen:
+    found = conflicts_of(context.memory)
+    stamped = [{**each, "stamp": surroundings.stamp_of(each)} for each in found[:PAGE]]
+    return {"total": len(found), "conflicts": stamped}
+
+
+def recalled(context: Context, query: Query) -> Screen:
+    if query.get("all"):
+        context = context._replace(scope=context.scope._replace(is_all=True))
+    return {"occasions": why.why(context, _RESULTS)}
+
+
+def erasure(context: Context, query: Query) -> Screen:
+    return {"copies": redacting.plan(context.memory, _number(query, "id")).copies}
+
+
+def search(context: Context, query: Query) -> Screen:
+    scope = ["--all"] if query.get("all") else scope_flags(context)
+    found = _as_a_user(context, ["search", *scope, "-n", str(_RESULTS)], query.get("q", ""))
+    remarks = [*found.get("notices", []), *search_remarks(found, Wording(context.request))]
+    return {"lines": found["lines"], "summaries": found["summaries"], "remarks": remarks}
+
+
+def review(context: Context, query: Query) -> Screen:
+    found = _as_a_user(context, ["review", *scope_flags(context), "-n", str(_PAIRS)])
+    for pair in found["pairs"]:
+        pair["stamps"] = [surroundings.stamp_of_note(pair[side]) for side in ("old", "new")]
+    return {"total": found["total"], "pairs": found["pairs"]}
+
+
+def scope_flags(context: Context) -> list[str]:
+    return ["--project", context.project.name] if context.project else ["--global"]
+
+
+def _as_a_user(context: Context, argv: list[str], *words: str) -> Any:
+    """Through the daemon, which has the model loaded."""
+    request = context.request
+    code, out, err = optmem_client.run(
+        [*argv, "--json", "--", *words], store=request.store, readonly=request.readonly, cwd=""
+    )
+    if code:
+        raise MemoError(err.strip())
+    return json.loads(out)
+
+
+def _number(query: Query, name: str) -> int:
+    if not is_number(text := query.get(name, "0")):
+        raise MemoError(f"{name} must be a whole number, not {quoted(text)}.")
+    return int(text)
+
+
+SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
+    each.__name__: each
+    for each in (
+        *(frame, pulse, wake, notes, note, block, summaries, pins, corrections, conflicts),
+        *(recalled, erasure, search, review),
+    )
+}

@@ -1,0 +1,58 @@
+"""What each kind of session is given at its start."""
+
+from typing import TypedDict
+
+from optmemd.commands import hooks, wake
+from optmemd.commands.context import Context
+from optmemd.commands.render import harness, memory
+from optmemd.commands.render.wording import Wording
+from optmemd.core.lines import Line
+
+
+class Given(TypedDict):
+    reader: str  # "wake", or the hook's --reply
+    lines: list[Line]
+    notices: list[str]
+    text: str
+    bytes: int
+    parts: int
+
+
+def wakes(context: Context) -> list[Given]:
+    """The command first, since it may join blocks, as an agent's would."""
+    by_command = _by_command(context)
+    return [_by_hook(context, "text"), _by_hook(context, "gemini"), by_command]
+
+
+def _by_command(context: Context) -> Given:
+    parts = [first := wake.wake(context)]
+    for part in range(2, first["parts"] + 1):
+        parts.append(wake.wake(context, part, first["memories"], first.get("global_memories")))
+    text = "".join(f"{memory.wake(part, _wording(context))}\n" for part in parts)
+    return {
+        "reader": "wake",
+        "lines": [line for part in parts for line in part["lines"]],
+        "notices": parts[-1]["notices"],
+        "text": text,
+        "bytes": len(text.encode(errors="replace")),
+        "parts": len(parts),
+    }
+
+
+def _by_hook(context: Context, reply: str) -> Given:
+    unrecorded = context._replace(request=context.request._replace(readonly=True))
+    result = hooks.session_start(unrecorded, reply)
+    text = harness.session_start({**result, "reply": "text"}, _wording(context)) + "\n"
+    notices = result["wake"]["notices"] if result["wake"] else []
+    return {
+        "reader": reply,
+        "lines": result["wake"]["lines"] if result["wake"] else [],
+        "notices": [*notices, *filter(None, [result["problem"]])],
+        "text": text,
+        "bytes": len(text.encode(errors="replace")),
+        "parts": 1,
+    }
+
+
+def _wording(context: Context) -> Wording:
+    return Wording(context.request, context.memory.project)

@@ -1,0 +1,56 @@
+"""A whole memory in a compact form, from which a saved page makes its lines."""
+
+from typing import TypedDict
+
+from optmemd.core.blocks import level_sizes
+from optmemd.core.lines import Line
+from optmemd.core.origins import in_words
+from optmemd.core.progress import Advance
+from optmemd.core.text import harmless
+from optmemd.memory.lines import is_erased, marked_line, readable
+from optmemd.memory.memory import Memory
+
+_STEP = 4096
+
+
+class Contents(TypedDict):
+    texts: list[str]  # empty for those in `marked`
+    dates: list[tuple[str, int]]  # runs of notes with one date
+    marked: dict[int, Line]  # the notes that are more than a date and a text
+    summaries: dict[int, list[str | None]]  # by size and slot
+    origins: list[tuple[int, str]]  # the first id of each run
+
+
+def contents_of(memory: Memory, advance: Advance) -> Contents:
+    corrections, count = memory.corrections, memory.log.count
+    special = {*corrections.corrected, *corrections.pins, *corrections.last_days}
+    result: Contents = {"texts": [], "dates": [], "marked": {}, "summaries": {}, "origins": []}
+    dates, origins = result["dates"], result["origins"]
+    for start in range(0, count, _STEP):
+        notes = [note for _, note in memory.log.notes(start, min(start + _STEP, count))]
+        bodies = [note.body if note else b"" for note in notes]
+        known = dict(memory.store.origins.of_notes(start, bodies))
+        for note_id, note in enumerate(notes, start):
+            if note and note_id not in special and not is_erased(note):
+                result["texts"].append(harmless(note.text.lstrip(" ")))
+            else:
+                result["texts"].append("")
+                result["marked"][note_id] = marked_line(memory, note_id)
+            if dates and (not note or note.date == dates[-1][0]):
+                dates[-1] = dates[-1][0], dates[-1][1] + 1
+            else:
+                dates.append((note.date if note else "", 1))
+            found = None if note_id in corrections.redacted else known.get(note_id - start)
+            origin = in_words(found) if found else ""
+            if not origins or origins[-1][1] != origin:
+                origins.append((note_id, origin))
+        advance(len(notes))
+    result["summaries"] = {size: _level(memory, size) for size in level_sizes(count)}
+    return result
+
+
+def _level(memory: Memory, size: int) -> list[str | None]:
+    texts: list[str | None] = [None] * (memory.log.count // size)
+    for block, text in memory.summaries.of_size(size):
+        texts[block.slot] = harmless(readable(memory, block, text))
+    return texts

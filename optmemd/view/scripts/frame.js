@@ -1,0 +1,98 @@
+// What stands around every screen: the choice of memory and view, the search box and the theme.
+import { byId, counted, element, number } from "./dom.js";
+import { redraw } from "./keys.js";
+import { addressOf, currentPlace, GLOBAL, go, link, placeOf } from "./place.js";
+import { FIRST_MEMORY, snapshot } from "./source.js";
+
+const LISTS = [
+  "wake",
+  "notes",
+  "summaries",
+  "pins",
+  "corrections",
+  "review",
+  "conflicts",
+  "recalled",
+];
+const LIVE_ONLY = ["review", "recalled"];
+const TYPING_PAUSE_MS = 250;
+const AN_ID = /^#(?:([^\s:]+):)?(\d+(?:-\d+)?)$/;
+
+/** @param {Frame} frame @param {Place} place */
+export function drawFrame(frame, place) {
+  const options = frame.memories.map((each) => {
+    const label = `${each.name === GLOBAL ? "Global" : each.name} (${counted(each.notes, "note")})`;
+    return new Option(label, each.name, false, each.name === frame.name);
+  });
+  byId("memory").replaceChildren(...options);
+  const section = { note: "notes", block: "summaries" }[place.view] ?? place.view;
+  const views = LISTS.filter((view) => !(snapshot && LIVE_ONLY.includes(view))).map((view) => {
+    const count = frame.counts[view] > 0 && element("span", "quiet", number(frame.counts[view]));
+    const entry = link(
+      { memory: frame.name, view },
+      "",
+      view[0].toUpperCase() + view.slice(1),
+      count,
+    );
+    return Object.assign(entry, { ariaCurrent: view === section ? "page" : null });
+  });
+  redraw(byId("views"), views);
+  const own = frame.memories.find((each) => each.name === frame.name);
+  const mode = snapshot ? `Saved on ${snapshot.made}. Read-only.` : frame.readonly && "Read-only.";
+  byId("about").textContent = [own?.folder, own?.private && "Private.", mode]
+    .filter(Boolean)
+    .join("\n");
+  byId("everywhere").hidden = frame.memories.length < 2;
+  document.title = frame.name === GLOBAL ? "Memory" : `Memory of ${frame.name}`;
+}
+
+/** @param {Place} place */
+export function showQuery(place) {
+  const query = place.view === "search" ? (place.q ?? "") : "";
+  if (byId("query").value.trim() !== query) byId("query").value = query;
+  if (place.view === "search") byId("all").checked = Boolean(place.all);
+}
+
+export function listenToFrame() {
+  byId("memory").onchange = () => {
+    const { view, q = "", all = "" } = currentPlace(FIRST_MEMORY);
+    const keepsItsView = view === "search" || LISTS.includes(view);
+    go({ memory: byId("memory").value, view: keepsItsView ? view : "wake", q, all });
+  };
+  let timer = 0;
+  byId("query").oninput = byId("all").onchange = () => {
+    clearTimeout(timer);
+    if (!byId("query").value.startsWith("#")) timer = setTimeout(search, TYPING_PAUSE_MS);
+  };
+  byId("search").onsubmit = (event) => {
+    event.preventDefault();
+    clearTimeout(timer);
+    search();
+  };
+  const root = document.documentElement.dataset;
+  if (localStorage.theme) root.theme = localStorage.theme;
+  byId("theme").onclick = () => {
+    const isDark = root.theme
+      ? root.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.theme = localStorage.theme = isDark ? "light" : "dark";
+  };
+}
+
+/** One step of the history, however often the query is changed. */
+function search() {
+  const { memory, view } = currentPlace(FIRST_MEMORY);
+  const q = byId("query").value.trim();
+  const [, project, id] = q.match(AN_ID) ?? [];
+  const results = {
+    memory,
+    view: q ? "search" : "notes",
+    q,
+    all: q && byId("all").checked ? "1" : "",
+  };
+  if (id) {
+    byId("query").blur();
+    go(placeOf(project ?? memory, id));
+  } else if (view === "search") location.replace(addressOf(results));
+  else if (q) go(results);
+}

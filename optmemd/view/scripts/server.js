@@ -1,0 +1,42 @@
+// The live page's way to its server.
+
+export class Refusal extends Error {
+  /** @param {string} message @param {number} status 0 if there was no answer */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Takes the token out of the address, where it would be copied along with a place. */
+export async function signIn() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const [token, ticket] = [fragment.get("token"), fragment.get("ticket")];
+  if (!token && !ticket) return;
+  fragment.delete("token");
+  fragment.delete("ticket");
+  history.replaceState(null, "", `#${fragment}`);
+  localStorage.token = token ?? (await request("/ticket", ticket)).token;
+}
+
+/** @param {string} screen @param {Place} place */
+export const askServer = (screen, place) =>
+  request(`/api/1/${screen}?${new URLSearchParams(place)}`);
+
+/** @param {string} memory @param {Action} action @returns {Promise<Done>} */
+export const sendAction = (memory, action) =>
+  request(`/api/1/action?${new URLSearchParams({ memory })}`, JSON.stringify(action));
+
+/** @param {string} path @param {string | null} body */
+async function request(path, body = null) {
+  const headers = { authorization: `Bearer ${encodeURIComponent(localStorage.token)}` };
+  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body }).catch(() => {
+    throw new Refusal(
+      "The server does not answer. Run memo view --serve, and open its address.",
+      0,
+    );
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Refusal(answer.error, response.status);
+  return answer;
+}

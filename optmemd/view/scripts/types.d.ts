@@ -1,0 +1,137 @@
+// What the Python side sends. commands/page/screens.py makes these.
+
+interface Line {
+  kind: "note" | "damaged" | "summary" | "stand-in" | "missing";
+  first: number;
+  last: number;
+  date: string | null;
+  text: string;
+  project?: string;
+  months?: string[];
+  replaced_by?: number[];
+  retracted?: boolean;
+  until?: string;
+  expired?: boolean;
+  redacted?: boolean;
+  moved?: boolean;
+  pinned?: boolean;
+  withdrawn?: boolean;
+}
+
+interface Frame {
+  name: string;
+  memories: { name: string; notes: number; private: boolean; folder: string | null }[];
+  readonly: boolean;
+  problems: string[];
+  most_bytes: number;
+  chart: { unit: string; bars: [string, number][] };
+  counts: Record<string, number>;
+}
+
+interface Given {
+  reader: string;
+  lines: Line[];
+  notices: string[];
+  text: string;
+  bytes: number;
+  parts: number;
+}
+
+interface Conflict {
+  block: string;
+  versions: { number: number; text: string; machine: string; shown: boolean; which?: string }[];
+  stamp: string;
+}
+
+interface Suspect {
+  old: Line;
+  new: Line;
+  stamps: string[];
+}
+
+interface Occasion {
+  time: string;
+  kind: string;
+  project: string | null;
+  with_meaning: boolean;
+  notes: { line: Line; words: string[] }[];
+}
+
+interface Screens {
+  frame: Frame;
+  pulse: { pulse: string };
+  wake: { wakes: Given[] };
+  notes: { total: number; lines: Line[] };
+  note: {
+    line: Line;
+    neighbours: Line[];
+    above: Line[];
+    history: Line[];
+    latest: number[];
+    origin: string;
+    stamp: string;
+  };
+  block: {
+    line: Line;
+    span: string[];
+    parts: Line[];
+    above: Line[];
+    can_be_written: boolean;
+    has_conflict: boolean;
+    stamp: string;
+  };
+  summaries: { top: Line[]; missing: number; due: Line[] };
+  pins: { lines: Line[] };
+  corrections: { total: number; chains: Line[][] };
+  conflicts: { total: number; conflicts: Conflict[] };
+  recalled: { occasions: Occasion[] };
+  erasure: { copies: number[] };
+  search: { lines: Line[]; summaries: Line[]; remarks: string[] };
+  review: { total: number; pairs: Suspect[] };
+}
+
+/** Where the person is. It is the URL's fragment. */
+interface Place {
+  memory: string;
+  view: string;
+  [detail: string]: string;
+}
+
+interface Action {
+  name: string;
+  ids: string[];
+  stamps: string[];
+  text?: string;
+  choice?: string;
+  allow_secret?: boolean;
+}
+
+interface Done {
+  message: string;
+  result: { id?: number; notes?: { line: Line; to: number }[] };
+}
+
+interface SavedMemory {
+  screens: Pick<Screens, "frame" | "wake" | "summaries" | "pins" | "conflicts">;
+  chains: number[][];
+  texts: string[];
+  dates: [string, number][];
+  marked: Record<number, Line>;
+  summaries: Record<number, (string | null)[]>;
+  origins: [number, string][];
+  index: {
+    notes: Record<string, string>;
+    summaries: Record<string, string>;
+    blocks: [number, number][];
+    stems: Record<string, string[]>;
+  };
+}
+
+interface Snapshot {
+  made: string;
+  memories: Record<string, SavedMemory>;
+  stop_words: string[];
+  unspaced: string;
+}
+
+type Child = Node | string | false | null | undefined;

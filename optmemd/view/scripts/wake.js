@@ -1,0 +1,56 @@
+import { drawChart } from "./chart.js";
+import { counted, element, heading, nothing, notice, quiet } from "./dom.js";
+import { GLOBAL, link } from "./place.js";
+import { rows, titledRows } from "./rows.js";
+
+/** @type {Record<string, string>} */
+const READERS = { text: "Session start", gemini: "Session start in Gemini CLI", wake: "memo wake" };
+
+/** @param {Screens["wake"]} screen @param {Place} place @param {Frame} frame */
+export function drawWake({ wakes }, place, frame) {
+  const chosen = wakes.find((given) => given.reader === place.reader) ?? wakes[0];
+  const choices = wakes.map((given) => {
+    const size = [counted(given.lines.length, "line"), counted(given.bytes, "byte")];
+    if (given.parts > 1) size.push(counted(given.parts, "part"));
+    const reader =
+      given.reader === "wake" && frame.name !== GLOBAL ? "memo wake --here" : READERS[given.reader];
+    const choice = link(
+      { ...place, reader: given.reader },
+      "",
+      reader,
+      element("span", "quiet", size.join(", ")),
+    );
+    return Object.assign(choice, { ariaCurrent: String(given === chosen) });
+  });
+  const toggle = link(
+    { ...place, exact: place.exact ? "" : "1" },
+    "",
+    place.exact ? "Show as a list" : "Show the exact text",
+  );
+  const asks = chosen.reader === "wake" && chosen.lines.some((line) => line.kind === "stand-in");
+  return [
+    heading("Wake", "What an agent is given when a session starts. ", toggle),
+    drawChart(frame.chart, place),
+    element("div", "choices", ...choices),
+    ...(place.exact ? [element("pre", "", chosen.text)] : listed(chosen, frame)),
+    asks && quiet("After this, an agent may be asked to write the missing summaries."),
+  ];
+}
+
+/** @param {Given} given @param {Frame} frame */
+function listed({ lines, notices }, frame) {
+  const warnings = notices.map(notice);
+  if (!lines.length) return [...warnings, nothing("No memories yet.")];
+  if (frame.name === GLOBAL) return [...warnings, rows(lines)];
+  return [
+    ...warnings,
+    ...titledRows(
+      "Global memory, which holds in every project",
+      lines.filter((line) => !line.project),
+    ),
+    ...titledRows(
+      `Memory of this project, ${frame.name}`,
+      lines.filter((line) => line.project),
+    ),
+  ];
+}
