@@ -26,7 +26,7 @@ def documented(way):
     if way != "plain":
         install = re.search(rf"^{way} .*", (REPOSITORY / "README.md").read_text(), re.M)[0]
         upgrade = re.search(rf"`({way} .*?init)`", (REPOSITORY / "docs/install.md").read_text())[1]
-    return [command.replace("[semantic,mcp]", "") for command in (install, upgrade)]
+    return [command.replace("[semantic,mcp,serve]", "") for command in (install, upgrade)]
 
 
 @pytest.mark.timeout(600)

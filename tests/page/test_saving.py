@@ -1,0 +1,55 @@
+"""Where `view` writes, and `rewrite`."""
+
+from pathlib import Path
+
+from tests.support.pairs import LONG, settle
+
+
+def test_the_output_replaces_only_a_page(direct):
+    direct("note", "kept")
+    (thesis := direct.root / "thesis.html").write_text("<!doctype html><title>Memory</title>")
+    assert "not a page that view wrote" in direct.fails("view", "--output", thesis)
+    assert "in the store" in direct.fails("view", "--output", direct.log)
+    assert "does not exist" in direct.fails("view", "--output", "pages/")
+    assert direct.texts() == ["kept"] and thesis.stat().st_size < 100
+
+    (direct.root / "pages").mkdir()
+    direct("view", "--output", "pages/"), direct("view", "--output", "pages/memory.html")
+    assert direct("view", "--output", "-") == (direct.root / "pages/memory.html").read_text()
+    assert not (direct.root / "-").exists()
+
+
+def test_a_page_of_the_release_is_replaced(new_machine, release, direct):
+    path = direct.root / "page.html"
+    new_machine(program=release).init()("view", "--output", path)
+    direct("note", "zanzibar"), direct("view", "--output", path)
+    assert "zanzibar" in path.read_text()
+
+
+def test_an_erasure_in_any_of_its_memories_deletes_a_default_page(direct):
+    (shop := direct.root / "shop").mkdir()
+    direct("note", "everywhere"), direct("note", "--here", "one", cwd=shop)
+    for flag, erasure in [
+        ("--project=shop", ["redact", 0]),
+        ("--all", ["redact", "shop:0"]),
+        ("--all", ["projects", "remove", "shop"]),
+    ]:
+        page = Path(direct.json("view", flag)["path"])
+        assert page.exists()
+        direct(*erasure, "--yes")
+        assert not page.exists()
+
+
+def test_rewrite_replaces_a_summary_on_every_machine(pair):
+    first, second = pair
+    first.fill([f"note {number} {LONG}" for number in range(4)])
+    first("nap", "0-1", "wrong", "2-3", "right", "0-3", "built on wrong")
+    settle(first, second)
+    assert "Too long" in first.fails("rewrite", "0-1", "x" * 281)
+    assert "does not exist yet" in first.fails("rewrite", "4-5", "early")
+    assert "Dropped 1 summary" in first("rewrite", "0-1", "-", stdin="mended")
+    settle(first, second)
+    for machine in pair:
+        assert machine("zoom", "0-3") == "#0-1 mended\n#2-3 right\n"
+        assert machine("zoom", "0-7") == "#0-3 not compressed yet\n"
+        assert machine.json("conflicts") == []
