@@ -23,7 +23,7 @@ def page(browser):
     own = ("file://", "http://127.0.0.1:")
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda m: "Failed to load resource" in m.text or complaints.append(m.text))
-    page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+    page.on("request", lambda sent: sent.url.startswith(own) or complaints.append(sent.url))
     yield page
     page.context.close()
     assert complaints == []

@@ -23,9 +23,9 @@ def furnished(machine):
 
 def main():
     with closing(Machine()) as machine, sync_playwright() as driver:
-        name, _ = furnished(machine)
+        name, note_id = furnished(machine)
         page = launch(driver, machine.home).new_page(viewport={"width": 1200, "height": 760})
-        page.goto(f"{PageServer(machine).address}&memory={name}&view=notes")
+        page.goto(f"{PageServer(machine).address}&memory={name}&view=note&id={note_id}")
         page.locator(".row").first.wait_for()
         page.locator("#about").evaluate("folder => folder.remove()")  # a scratch path
         page.screenshot(path=REPOSITORY / "docs/view.png")

@@ -10,9 +10,8 @@ from tests.support.pairs import LONG, settle
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-def marks_of(machine, name):
-    (line,) = (each for each in machine.json("show", name)["lines"] if str(name).endswith(str(each["first"])))
-    return line
+def marks_of(machine, note_id):
+    return next(line for line in machine.json("show", note_id)["lines"] if line["first"] == note_id)
 
 
 def press_button(page, name):
@@ -29,7 +28,8 @@ def test_each_action_on_a_note(direct, page, open_live):
 
     press("e"), page.fill("textarea", "--help <b>Tuesday</b>"), press("Enter")
     expect(title).to_have_text("Note #2")
-    assert direct.texts()[2] == "--help <b>Tuesday</b>" and marks_of(direct, 0)["replaced_by"] == [2]
+    assert direct.texts()[2] == "--help <b>Tuesday</b>"
+    assert marks_of(direct, 0)["replaced_by"] == [2]
     for key, tags in [("p", ["pinned"]), ("p", []), ("x", ["retracted"]), ("u", [])]:
         press(key)
         expect(card.locator(".tag")).to_have_text(tags)
@@ -101,7 +101,10 @@ def test_review_and_conflicts_by_keyboard(pair, page, open_live):
     settle(first, second)
     assert second.json("conflicts") == [] and second_version in second("zoom", "0-3")
 
-    older, other = (pair["old"]["first"] for pair in first.json("review")["pairs"][:2])
+    def pairs():
+        return [(p["old"]["first"], p["new"]["first"]) for p in first.json("review")["pairs"]]
+
+    (older, _), judged_fine = pairs()[:2]
     page.get_by_role("link", name="Review").click()
     expect(cards.first).to_be_focused()
     press("r")
@@ -112,7 +115,7 @@ def test_review_and_conflicts_by_keyboard(pair, page, open_live):
     cards.first.focus(), press("u")
     expect(cards.first).to_contain_text("Both are fine")
     assert "replaced_by" not in marks_of(first, older)
-    assert other not in [pair["old"]["first"] for pair in first.json("review")["pairs"]]
+    assert judged_fine not in pairs()
 
 
 def test_it_follows_the_memory_and_honours_read_only(served, page, open_live):

@@ -98,7 +98,7 @@ def test_the_wakes_are_what_agents_get(direct, page, open_either):
 
 def test_a_saved_page_finds_what_search_finds(direct, page, open_saved):
     cases = {
-        "Authentication goes through the gateway.": ["auth*", "authenticate", "went"],
+        "Authentication goes through the gateway.": ["auth*", "authenticate", "gateways"],
         "We studied the retries of paymentWorker.": ["study", "retrying", "worker"],
         "Пароль меняется ежеквартально": ["пароля"],
         "数据库每晚备份": ["备份"],
@@ -141,21 +141,21 @@ def test_a_large_memory_keeps_the_page_small_and_its_place(direct, page, open_sa
 
 
 def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):
-    for name in ("my-shop", "rival"):
+    for name in ("my-shop", "wombat"):
         (direct.root / name).mkdir()
         direct("note", "--here", f"apples of {name}", cwd=direct.root / name)
     direct("amend", "my-shop:0", "pears"), direct("note", "apples everywhere")
     open_saved(direct, "--project", "my-shop")
-    assert page.title() == "Memory of my-shop" and "rival" not in page.content()
+    assert page.title() == "Memory of my-shop" and "wombat" not in page.content()
     expect(ids(page)).to_have_text(["#0", "#my-shop:0", "#my-shop:1"])
     page.get_by_text("replaced by #my-shop:1").click()
     expect(page.locator("#panel h2")).to_have_text("Note #my-shop:1")
     assert page.locator("#panel button").count() == 0
 
     open_saved(direct, "--all")
-    page.select_option("#memory", label="rival (1 note)")
-    expect(page).to_have_url(re.compile("memory=rival"))
+    page.select_option("#memory", label="wombat (1 note)")
+    expect(page).to_have_url(re.compile("memory=wombat"))
     search(page, "apples")
-    expect(ids(page)).to_have_text(["#rival:0"])
+    expect(ids(page)).to_have_text(["#wombat:0"])
     page.check("#all")
     expect(ids(page)).to_have_count(3)

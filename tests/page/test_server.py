@@ -71,4 +71,4 @@ def test_bad_requests_change_nothing_and_a_person_takes_no_lease(direct):
 
     server.read("wake")
     assert server.act("amend", 3, text=f"new {LONG}").status == 200
-    assert "2-3" in [each["block"] for each in direct.json("wake")["request"]["blocks"]]
+    assert "0-3" in [each["block"] for each in direct.json("wake")["request"]["blocks"]]

@@ -18,6 +18,11 @@ def tags_in(text):
     return set(TAG.findall(text))
 
 
+def files_holding(folder, text):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return [path for path in files if text.encode() in path.read_bytes()]
+
+
 def assert_erased(folder, redacted):
     for place in (folder, Path(store_cache(str(folder)))) if redacted else ():
         for path in filter(Path.is_file, place.rglob("*")):
