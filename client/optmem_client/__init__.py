@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RELEASE = "0.2.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
+MAX_GUARDED_BYTES = 1 << 24
 SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
@@ -233,6 +234,14 @@ def shortened(data: bytes) -> bytes:
         return b""
 
 
+def may_be_denied(event: bytes) -> bool:
+    """The guard denies only a subagent that calls memo or an MCP tool. Most events show neither."""
+    if b"\\u00" in event or b"\0" in event:  # in an escape or in UTF-16, any letter can hide
+        return True
+    calls = (b"memo ", b"memo'", b"memo\\", b"mcp__")  # JSON escapes a tab, a quote and a backslash
+    return b'"agent_id"' in event and any(map(event.lower().__contains__, calls))
+
+
 def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
     """Runs one memo command. Gives its exit code, output and error text.
 
@@ -271,10 +280,15 @@ def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
 def without_daemon(request: "dict[str, Any]", failure: "dict[str, Any]") -> "dict[str, Any]":
     """Has the optmemd package start the daemon, or else run the command here."""
     if INSTALLED and INSTALLED[1] != sys.version:
-        from os import environ
+        import os
 
-        environ["OPTMEM_HANDOVER"] = pack([request, failure]).hex()
-        posix.execv(INSTALLED[0], [INSTALLED[0], "-EPm", "optmemd.frontends.fallback"])
+        command = [INSTALLED[0], "-EPm", "optmemd.frontends.fallback"]
+        if request.get("stdin"):  # it may be too large for a variable, and has left stdin free
+            import subprocess
+
+            posix._exit(subprocess.run(command, input=pack([request, failure])).returncode)
+        os.environ["OPTMEM_HANDOVER"] = pack([request, failure]).hex()
+        posix.execv(command[0], command)
     from optmemd.frontends.fallback import answer
 
     return answer(request, failure)
@@ -304,6 +318,10 @@ def main() -> None:
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
         elif argv[:1] == ["hook"] and " ".join(argv[:2]) in SERVED and not posix.isatty(0):
             fields["stdin"] = event(patience=0 if argv[1] == "session-start" else 0.5)
+        elif argv == ["hook", "pre-tool-use"] and sys.stdin:
+            fields["stdin"] = guarded = sys.stdin.buffer.read(MAX_GUARDED_BYTES)
+            if not may_be_denied(guarded):
+                finish(0, "", "")
         finish(*run(argv, **fields))
     except KeyboardInterrupt:
         posix._exit(130)

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from typing import TypedDict
 
+from optmem_client import MAX_GUARDED_BYTES
 from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
 from optmemd.commands.scope import follow_repository, here_if_any
@@ -19,7 +20,6 @@ from optmemd.memory.wake import Wake, wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
-_MAX_EVENT_BYTES = 1 << 24
 _PROBLEM_BYTES = 600
 
 
@@ -101,7 +101,7 @@ def pre_tool_use(context: Context) -> str | None:
     from optmemd.harnesses.guard import is_writing_tool, memo_calls
 
     try:
-        event = json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES))
+        event = json.loads(context.request.stdin or sys.stdin.buffer.read(MAX_GUARDED_BYTES))
         if not event.get("agent_id"):
             return None
         if is_writing_tool(tool := event["tool_name"]):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from typing import Any
 
 import optmem_client
@@ -35,5 +36,6 @@ def _asks_for_help(argv: list[str]) -> bool:
 
 
 if __name__ == "__main__":  # the client was run by an interpreter that lacks optmemd
-    _reply = answer(*optmem_client.unpack(bytes.fromhex(os.environ.pop("OPTMEM_HANDOVER")))[0])
+    _handover = bytes.fromhex(os.environ.pop("OPTMEM_HANDOVER", "")) or sys.stdin.buffer.read()
+    _reply = answer(*optmem_client.unpack(_handover)[0])
     optmem_client.finish(_reply["code"], _reply["out"], _reply["err"])

@@ -1,4 +1,7 @@
-"""Finds the memo calls in a shell command. It catches accidents; it is no shell parser."""
+"""Finds the memo calls in a shell command. It catches accidents; it is no shell parser.
+
+The client's `may_be_denied` must hold for every event in which these patterns find something.
+"""
 
 import re
 from collections.abc import Iterator

@@ -122,6 +122,36 @@ def test_only_a_subagents_writes_are_denied(direct):
     assert direct("hook", "pre-tool-use", stdin="not json") == ""
 
 
+@pytest.mark.parametrize(
+    ("tool", "command"),
+    [
+        *(("Bash", f"{call}note x") for call in ("memo ", "memo\t", "memo\\\n", "'/a/memo' ")),
+        ("Bash", '"$HOME/.optmem/memo" note x'),
+        ("MCP__OptMem__note", ""),
+    ],
+)
+def test_the_client_passes_on_a_write_however_it_is_spelt(direct, tool, command):
+    event = json.dumps({"agent_id": "a", "tool_name": tool, "tool_input": {"command": command}})
+    escaped = event.replace("m", "\\u006d").replace("M", "\\u004D")
+    for spelling in (event, event.encode("utf-16"), event.replace("_", "\\u005f"), escaped):
+        assert '"deny"' in direct("hook", "pre-tool-use", stdin=spelling)
+
+
+@pytest.mark.parametrize("fields", [{"command": "memo note x"}, {"agent_id": "a", "command": "ls"}])
+def test_the_client_alone_lets_other_commands_through(direct, fields):
+    event = {"cwd": "/memory", "tool_name": "Bash", "tool_input": fields, **fields}
+    command = [sys.executable, "-X", "importtime", "-IS", direct.client, "hook", "pre-tool-use"]
+    out, imports = direct.spawn(command).communicate(json.dumps(event).encode())
+    assert out == b"" and imports.split()[-1] == b"optmem_client"
+
+
+def test_a_large_event_is_handed_over_to_the_installed_python(direct):
+    direct.client.write_text(direct.client.read_text().replace(repr(sys.version), "'another'"))
+    script = {"command": "x" * 200_000 + "; memo note x"}
+    event = json.dumps({"agent_id": "a", "tool_name": "Bash", "tool_input": script})
+    assert '"deny"' in direct("hook", "pre-tool-use", stdin=event)
+
+
 def test_a_new_shell_for_each_note_is_still_one_session(served):
     served("config", "WAKE_LINES=8")
     scripts = [f"(~/.optmem/memo note '{number} {'x' * 250}'; :); :" for number in range(40)]
