@@ -80,7 +80,7 @@ def formats(data):
         opened = sources.open_file(File(str(path), stack, int), kind, str)
         if isinstance(opened, sources.Source):
             reader.read_one(opened)
-    for fact in (fact for reading in reader.readings for fact in reading.facts):
+    for fact in reader.facts:
         for note in notes_from(fact.text, fact.subject, 280):
             assert text.checked_line(note, 280, allow_secret=True) == note
             assert keys.is_valid_body(f"{fact.date} {note}".encode())

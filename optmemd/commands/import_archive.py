@@ -26,12 +26,14 @@ _Parts = list[tuple[ProjectEntry, Archive]]
 
 
 def import_history(context: Context, history: History, dry_run: bool) -> Imported:
+    """Empties the history, so that a long one is not held twice."""
     limit = context.memory.config.entry_chars
     bodies = [
         f"{entry.date} {note}".encode()
         for entry in history.entries
         for note in notes_from(entry.text, "", limit)
     ]
+    history.entries.clear()
     export = Export(Archive(bodies, [], {}, {}, {}), [])
     result = _foresee(context, export) if dry_run else _save(context, export, joins=True)
     result["skipped"] = [{"line": n, "text": quoted(text)[1:-1]} for n, text in history.skipped]

@@ -22,7 +22,7 @@ class Importer:
         is_chosen = context.scope != Scope() and not context.notice  # --here may name nothing
         choice = Choice(self._own, only_selects) if is_chosen else None
         with progress("Comparing", None, " notes") as advance:
-            self._plan = plan(library, self._placer, reader.readings, choice, allow_secret, advance)
+            self._plan = plan(library, self._placer, reader.facts, choice, allow_secret, advance)
 
     @property
     def has_new_notes(self) -> bool:
@@ -80,8 +80,8 @@ class Importer:
             "in_future": in_future,
             "details": {
                 "sources": [
-                    {"kind": kind, "path": path, "items": len(facts)}
-                    for kind, path, facts in self._reader.readings
+                    {"kind": kind, "path": path, "items": items}
+                    for kind, path, items in self._reader.readings
                 ],
                 "parts": parts,
                 "not_chosen": self._plan.not_chosen,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -43,7 +44,7 @@ class Skipped(NamedTuple):
 class Reading(NamedTuple):
     kind: str
     path: str
-    facts: list[Fact]
+    items: int
 
 
 class _TooMuch(MemoError):
@@ -53,6 +54,7 @@ class _TooMuch(MemoError):
 class Reader:
     def __init__(self, today: str, allow_secret: bool, advance: Advance) -> None:
         self.readings: list[Reading] = []
+        self.facts: deque[Fact] = deque()  # until planning takes them
         self.skipped: list[Skipped] = []
         self._today, self._allow_secret, self._advance = today, allow_secret, advance
         self._items = self._chars = 0
@@ -94,7 +96,8 @@ class Reader:
             elif fact:
                 skipped.append(Skipped(file, shown(item.place.spot), fact))
         path = STDIN if source.is_stream else shown_path(source.path)
-        self.readings.append(Reading(source.kind, path, facts))
+        self.readings.append(Reading(source.kind, path, len(facts)))
+        self.facts += facts
         self.skipped += skipped
 
     def _skip(self, place: Place, reason: str) -> None:

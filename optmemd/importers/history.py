@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -103,6 +104,7 @@ def _parse(
     lines: Iterable[str], pattern: re.Pattern[str], check_text: Callable[[str], str]
 ) -> History:
     entries: list[Entry] = []  # with their dates as written
+    shared = cache(str)  # one copy of each date
     skipped: list[tuple[int, str]] = []
     problems: list[tuple[int, str]] = []
     for number, raw in enumerate(lines, 1):
@@ -113,7 +115,7 @@ def _parse(
             if "\x1b" in line:
                 raise MemoError("it holds terminal colour codes. Save the file without them.")
             if match := pattern.match(line):
-                entries.append(Entry(number, match["date"], check_text(_text(match))))
+                entries.append(Entry(number, shared(match["date"]), check_text(_text(match))))
             elif _DECORATION.fullmatch(line) or _is_title(line, bool(entries), len(skipped)):
                 skipped.append((number, line))
             elif line:

@@ -6,6 +6,8 @@ the digest of date and text, so a text is tried under the dates of the erased no
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from optmemd.core.keys import body_of, digest_of, why_without_text
@@ -72,18 +74,24 @@ class Earlier:
         erased = defaultdict(set, {date: set(each) for date, each in self._redacted.items()})
         for digest, date in self._gone.get(to, {}).items():
             erased[date].add(digest)
-        dates = {(draft.text, draft.date) for draft in drafts if draft.text in self._copies}
-        copies = {text: self._counting(to, text, is_chosen) for text, _ in dates}
-        taken = Counter[bytes]()
+        known = self._known(to, drafts, is_chosen)
         new = []
         for draft in drafts:
-            if draft.text in copies and _is_among(draft, to, copies[draft.text], dates, taken):
+            if draft in known:
                 continue
             if removed and digest_of(draft.body)[:SHORT_BYTES] in removed:
                 continue
             if not any(digest_of(b"%s %s" % (d, draft.text)) in erased[d] for d in erased):
                 new.append(draft)
         return new
+
+    def _known(self, to: Destination, drafts: Sequence[Draft], is_chosen: bool) -> set[Draft]:
+        """Those of which a memory still has the text."""
+        known: set[Draft] = set()
+        with_copies = sorted((each for each in drafts if each.text in self._copies), key=_text_of)
+        for text, alike in groupby(with_copies, _text_of):
+            known.update(_among(list(alike), to, self._counting(to, text, is_chosen)))
+        return known
 
     def _counting(self, to: Destination, text: bytes, is_chosen: bool) -> dict[bytes, list[_Copy]]:
         """By date. A copy in another memory counts unless this import means one for there too."""
@@ -110,13 +118,14 @@ class Earlier:
         moved: Mapping[bytes, list[Destination]],
         advance: Advance,
     ) -> None:
+        shared_date, shared_file = cache(bytes), cache(str)  # one copy of each, for all notes
         for note_id, body, origin in _notes(memory, advance):
-            date, text = body[:10], body[11:].lstrip(b" ")
+            date, text = shared_date(body[:10]), body[11:].lstrip(b" ")
             if why_without_text(body):
                 if note_id not in memory.corrections.redacted:  # a lost note, or a lost mark
                     self._gone[project][digest_of(body)] = date
                 continue
-            file, is_wanted = origin.branch if origin else "", text in self._wanted
+            file, is_wanted = shared_file(origin.branch) if origin else "", text in self._wanted
             if is_wanted:
                 is_withdrawn = memory.corrections.is_corrected(note_id)
                 self._copies[text].append(_Copy(project, date, file, is_withdrawn))
@@ -126,30 +135,40 @@ class Earlier:
                     self._copies[text].append(_Copy(left, date, file, is_withdrawn=True))
 
 
-def _is_among(
-    draft: Draft,
-    to: Destination,
-    copies: Mapping[bytes, list[_Copy]],
-    dates: Set[tuple[bytes, bytes]],
-    taken: Counter[bytes],
-) -> bool:
-    """A diary can say the same on two days. But a source can also give an item another date."""
+def _text_of(draft: Draft) -> bytes:
+    return draft.text
 
-    def is_ours(copy: _Copy) -> bool:
-        return copy.memory == to or copy.file == draft.origin.branch
 
-    def is_same_item(copy: _Copy) -> bool:
-        is_from_this_file = copy.file == draft.origin.branch != STDIN
-        return is_from_this_file or (copy.is_withdrawn and copy.memory == to)
+def _among(
+    alike: Sequence[Draft], to: Destination, copies: Mapping[bytes, list[_Copy]]
+) -> Iterator[Draft]:
+    """Of the drafts with one text, those that a copy stands for.
 
-    if any(map(is_ours, copies.get(draft.date, ()))):
-        return True
-    others = (each for date, each in copies.items() if (draft.text, date) not in dates)
-    if not draft.is_dated:
-        return any(is_ours(copy) for each in others for copy in each)
-    redated = sum(any(map(is_same_item, each)) for each in others)
-    taken[draft.text] += 1
-    return taken[draft.text] <= redated
+    A diary can say the same on two days. But a source can also give an item another date.
+    """
+    dates = {draft.date for draft in alike}
+    other_days = [each for date, each in copies.items() if date not in dates]
+    unmatched = 0
+    for draft in alike:
+        if any(_is_ours(copy, draft, to) for copy in copies.get(draft.date, ())):
+            yield draft
+        elif not draft.is_dated:
+            if any(_is_ours(copy, draft, to) for day in other_days for copy in day):
+                yield draft
+        else:
+            unmatched += 1
+            redated = sum(any(_is_same_item(copy, draft, to) for copy in day) for day in other_days)
+            if unmatched <= redated:
+                yield draft
+
+
+def _is_ours(copy: _Copy, draft: Draft, to: Destination) -> bool:
+    return copy.memory == to or copy.file == draft.origin.branch
+
+
+def _is_same_item(copy: _Copy, draft: Draft, to: Destination) -> bool:
+    is_from_this_file = copy.file == draft.origin.branch != STDIN
+    return is_from_this_file or (copy.is_withdrawn and copy.memory == to)
 
 
 def missing_from(memory: Memory, bodies: Sequence[bytes], advance: Advance) -> list[bytes]:

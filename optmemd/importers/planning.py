@@ -1,15 +1,17 @@
 """Works out what an import of facts would save, and where. It writes nothing."""
 
 import os
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from optmemd.core.archive import Archive
 from optmemd.core.errors import MemoError
-from optmemd.core.origins import origin_of_import
+from optmemd.core.origins import Origin, origin_of_import
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
-from optmemd.importers.drafting import Fact, Reading, Skipped, reason_for_secret
+from optmemd.importers.drafting import Fact, Skipped, reason_for_secret
 from optmemd.importers.novelty import Draft, Earlier
 from optmemd.importers.placing import Destination, Placer, Removed
 from optmemd.importers.splitting import notes_from
@@ -45,21 +47,22 @@ class Plan(NamedTuple):
 def plan(
     library: Library,
     placer: Placer,
-    readings: Sequence[Reading],
+    facts: deque[Fact],
     choice: Choice | None,
     allow_secret: bool,
     advance: Advance,
 ) -> Plan:
-    groups = _grouped([fact for reading in readings for fact in reading.facts], placer)
+    """Empties `facts`, so that a large import is not held twice."""
+    groups = _grouped(facts, placer)
     not_chosen: list[str | None] = []
     if choice:
         chosen = _chosen(groups, choice, placer)
         not_chosen = [to.name if to else None for to in groups if to not in chosen]
-        groups = {choice.memory: [fact for to in chosen for fact in groups[to]]}
+        groups = {choice.memory: deque(fact for to in chosen for fact in groups[to])}
     skipped: list[Skipped] = []
     drafts = {
-        to: _drafts(facts, _note_bytes(library, placer, to), allow_secret, skipped, advance)
-        for to, facts in groups.items()
+        to: _drafts(group, _note_bytes(library, placer, to), allow_secret, skipped, advance)
+        for to, group in groups.items()
         if not isinstance(to, Removed)
     }
     earlier = Earlier(library, [None, *placer.existing], drafts, advance)
@@ -71,14 +74,19 @@ def plan(
     return Plan(parts, [to.name for to in groups if isinstance(to, Removed)], not_chosen, skipped)
 
 
-_Groups = dict[Destination | Removed, list[Fact]]
+_Groups = dict[Destination | Removed, deque[Fact]]
 
 
-def _grouped(facts: list[Fact], placer: Placer) -> _Groups:
+def _taken_from(facts: deque[Fact]) -> Iterator[Fact]:
+    while facts:
+        yield facts.popleft()
+
+
+def _grouped(facts: deque[Fact], placer: Placer) -> _Groups:
     """The global memory's come first, and the others as their projects are to be started."""
     placed = placer.of_hints(list(dict.fromkeys(fact.project for fact in facts if fact.project)))
-    groups: _Groups = {to: [] for to in (None, *placed.values())}
-    for fact in facts:
+    groups: _Groups = {to: deque() for to in (None, *placed.values())}
+    for fact in _taken_from(facts):
         groups[placed[fact.project] if fact.project else None].append(fact)
     return {to: each for to, each in groups.items() if each}
 
@@ -113,21 +121,23 @@ def _note_bytes(library: Library, placer: Placer, to: Destination) -> int:
 
 
 def _drafts(
-    facts: list[Fact], limit: int, allow_secret: bool, skipped: list[Skipped], advance: Advance
+    facts: deque[Fact], limit: int, allow_secret: bool, skipped: list[Skipped], advance: Advance
 ) -> list[Draft]:
     """Each text once for each date that its source gives it, or else once."""
     machine = os.uname().nodename
-    drafts: dict[bytes, Draft] = {}
-    for fact in facts:
+    shared, encoded = cache(str), cache(str.encode)  # one copy of what many notes have in common
+    drafts: dict[bytes | tuple[bytes, bytes], Draft] = {}
+    for fact in _taken_from(facts):
         advance(1)
         notes = notes_from(fact.text, fact.subject, limit)
         # A subject such as "token" can make a secret of the piece that it is put before.
         if not allow_secret and (secret := next(filter(None, map(secret_in, notes[1:])), None)):
             skipped.append(Skipped(fact.source.file, fact.source.spot, reason_for_secret(secret)))
             continue
-        origin, date = origin_of_import(machine, fact.source), fact.date.encode()
+        host, harness, spot, file = origin_of_import(machine, fact.source)
+        origin = Origin(shared(host), shared(harness), spot, shared(file))
         for note in notes:
-            draft = Draft(note.encode(), date, fact.is_dated, origin)
-            drafts.setdefault(b"\n" + draft.body if fact.is_dated else draft.text, draft)
+            draft = Draft(note.encode(), encoded(fact.date), fact.is_dated, origin)
+            drafts.setdefault((draft.date, draft.text) if fact.is_dated else draft.text, draft)
     dated = {draft.text for draft in drafts.values() if draft.is_dated}
     return [draft for draft in drafts.values() if draft.is_dated or draft.text not in dated]

@@ -5,13 +5,14 @@ It is not synced to disk with each note, so a power cut can lose the last few.
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from zlib import crc32
 
 from optmemd.core.origins import Origin, origin_from
 from optmemd.machine.disk import Disk
 
 _WIDTH = 160
+_RECORDS_PER_WRITE = 4096
 
 
 class OriginFile:
@@ -48,8 +49,9 @@ class OriginFile:
         fd = self._disk.open_for_writing(self._path)
         try:
             for _, group in groupby(enumerate(records), lambda each: each[1][0] - each[0]):
-                ids, neighbours = zip(*(record for _, record in group), strict=True)
-                self._disk.write(fd, b"".join(neighbours), ids[0] * _WIDTH)
+                while batch := list(islice(group, _RECORDS_PER_WRITE)):  # noqa: B031
+                    ids, neighbours = zip(*(record for _, record in batch), strict=True)
+                    self._disk.write(fd, b"".join(neighbours), ids[0] * _WIDTH)
             if is_durable:
                 self._disk.sync(fd)
         finally:

@@ -181,6 +181,12 @@ def test_show_gives_the_source(store, scratch_home):
     assert "imported from ~/my notes.md, line 3 (markdown)." in ok(store, "show", 0)
 
 
+def test_every_note_of_a_long_import_has_its_own_source(imported, store, monkeypatch):
+    monkeypatch.setattr("optmemd.store.origins._RECORDS_PER_WRITE", 2)
+    imported("n.csv", "text\na\nb\nc\nd\ne\n")
+    assert all(f"line {n + 2} (csv)" in ok(store, "show", n) for n in range(5))
+
+
 def test_a_mixed_folder_gives_what_can_be_read_and_names_the_rest(store, tmp_path):
     files = {
         "a.txt": "2026-01-01 From lines\n",
