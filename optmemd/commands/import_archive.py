@@ -2,7 +2,7 @@
 
 import os
 
-from optmemd.commands.context import Context, progress
+from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.scope import registered
 from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
@@ -37,6 +37,10 @@ def import_history(context: Context, history: History, dry_run: bool) -> Importe
     export = Export(Archive(bodies, [], {}, {}, {}), [])
     result = _foresee(context, export) if dry_run else _save(context, export, joins=True)
     result["skipped"] = [{"line": n, "text": quoted(text)[1:-1]} for n, text in history.skipped]
+    if history.with_columns:
+        result["lines_with_columns"] = history.with_columns
+    if history.project_kind and context.scope == Scope():
+        result["project_kind"] = history.project_kind
     return result
 
 

@@ -3,7 +3,7 @@
 from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.import_archive import add, planned
 from optmemd.core.lines import Line
-from optmemd.importers.drafting import Reader
+from optmemd.importers.drafting import Reader, shown_path
 from optmemd.importers.placing import Placer
 from optmemd.importers.planning import Choice, Part, plan
 from optmemd.importers.report import Imported, ImportedProject, PartImported, PlannedNote
@@ -53,13 +53,16 @@ class Importer:
         return count_notes(self._own.store if self._own else self._context.library.root)
 
     def _outcome(self, part: Part) -> PartImported:
-        return {
+        outcome: PartImported = {
             "project": part.to.name if part.to else None,
             "imported": len(part.new),
             "already_present": part.already_present,
             "is_new": bool(part.new) and self._placer.is_new(part.to),
             "needs_link": bool(part.new) and self._placer.has_no_folder(part.to),
         }
+        if outcome["is_new"] and (folder := self._placer.folder_of(part.to)):
+            outcome["folder"] = shown_path(folder)
+        return outcome
 
     def _report(self, parts: list[PartImported], first_id: int, in_future: list[Line]) -> Imported:
         name = self._own.name if self._own else None

@@ -99,7 +99,12 @@ def _year_month_day(date: str, order: Order) -> tuple[int, int, int]:
     if len(numbers[0]) == 4:
         return first, second, third
     order = order or order_of([date])
-    if len(numbers[2]) != 4 or not (order or first == second):
+    if len(numbers[2]) != 4:
+        raise MemoError(
+            f"the date {quoted(date)} is ambiguous: its year lacks four digits. "
+            "Write it as YYYY-MM-DD."
+        )
+    if not (order or first == second):
         raise MemoError(
             f"the date {quoted(date)} is ambiguous: day and month could be either way round. "
             "Write it as YYYY-MM-DD."

@@ -16,6 +16,7 @@ from optmemd.importers.rows import Row, numbered
 
 MAX_JSON_BYTES = 128 << 20  # unpacked
 
+_DAMAGED = "the JSON is damaged or cut short. Export it again."
 _START_BYTES = 1 << 16
 _KEY = re.compile(r'"(\w+)"\s*:')
 _BAD_PACKING = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
@@ -58,11 +59,23 @@ class Loader:
             return Row(Place(path), json.loads(data.decode("utf-8-sig")))
         except UnicodeDecodeError:
             raise MemoError(f"{path}: this is not UTF-8. Save the file as UTF-8.") from None
-        except (ValueError, RecursionError) as error:
-            line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            raise MemoError(
-                f"{path}{line}: the JSON is damaged or cut short. Export it again."
-            ) from None
+        except json.JSONDecodeError as error:
+            raise MemoError(f"{path}, line {error.lineno}: {_cause(error)}") from None
+        except (ValueError, RecursionError):
+            raise MemoError(f"{path}: {_DAMAGED}") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :][:200]
+    if after.startswith("```"):
+        return "the JSON is in a code fence. Delete the lines with ```."
+    if after.startswith(("//", "/*")):
+        return "JSON cannot have comments. Delete them."
+    if re.search(r"^.?,\s*[\]}]", before[-1:] + after):  # Python 3.13 points at the comma itself
+        return "JSON cannot have a comma before a closing bracket. Delete it."
+    if after and not before:
+        return "this is not JSON. Check the path, and the kind that --from names."
+    return _DAMAGED
 
 
 def listed(document: Row, key: str, noun: str) -> Iterator[Row]:

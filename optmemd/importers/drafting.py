@@ -81,6 +81,7 @@ class Reader:
                 raise MemoError(f"Nothing was imported.\n{error}") from None
             except (MemoError, OSError) as error:
                 cause = str(explained(error, str(source.path)))
+                cause = re.sub(rf"^{re.escape(str(source.path))}[:,]? (?:is )?", "", cause)
                 self._skip(Place(source.path), " ".join(cause.split()))
 
     def _read(self, source: Source) -> None:

@@ -29,8 +29,29 @@ _SIGNATURES = [  # the first that matches the start of the file
 ]
 
 
+_JSON_START = rb'(?:\[\s*)?\{\s*"'
+_COMMENTS = rb"(?:(?://[^\n]*+|/\*(?>.*?\*/))\s*+)++"
+_WRAPPED_JSON = [
+    (
+        rb"(?:.*?\n)?```(?:json\w*)?[ \t\r]*\n\s*" + _JSON_START,
+        "JSON in a code fence",
+        "Delete the lines with ``` and all that is outside them.",
+    ),
+    (rb"[\s\[{]*+" + _COMMENTS + rb'["\[{]', "JSON with comments", "Delete the comments."),
+]
+
+
 def foreign_kind(head: bytes) -> tuple[str, str] | None:
     """What it is, and the advice. None for what may be text."""
+    return _first_match(_SIGNATURES, head)
+
+
+def wrapped_json(head: bytes) -> tuple[str, str] | None:
+    """Likewise, but only for a file that no reader takes: Markdown can start so too."""
+    return _first_match(_WRAPPED_JSON, head)
+
+
+def _first_match(signatures: list[tuple[bytes, str, str]], head: bytes) -> tuple[str, str] | None:
     head = head.removeprefix(b"\xef\xbb\xbf")
-    found = (each for each in _SIGNATURES if re.match(each[0], head, re.DOTALL))
+    found = (each for each in signatures if re.match(each[0], head, re.DOTALL))
     return next(((what, advice) for _, what, advice in found), None)

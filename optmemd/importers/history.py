@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.importers.dates import DATE, TIME, order_of, read_date
+from optmemd.importers.tables import is_one_text
 
 MAX_TITLE_LINES = 5
 MAX_PROBLEMS_NAMED = 10
@@ -29,6 +30,7 @@ _PLAIN_ENTRY = _entry(r"\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?", "[:|]")
 _ANY_ENTRY = _entry(DATE, r"[:|]|\.(?=\s)")
 # After a plain space these could be the start of a note, so they go only if every line has one.
 _COLUMNS = [re.compile(rf"(?=\d\d:\d\d:\d\d){TIME}\s+"), re.compile(r"[-–—|:]\s+")]
+_AFTER_TIME = re.compile(rf"(?: {TIME}\"?)?([,;\t])")
 _DECORATION = re.compile(r"#{1,6}\s.*|[-=*_,;\s]+|```\w*")
 
 
@@ -41,6 +43,8 @@ class Entry(NamedTuple):
 class History(NamedTuple):
     entries: list[Entry]  # by date; lines of one day keep their order
     skipped: list[tuple[int, str]]
+    with_columns: list[int]  # the lines whose text seems to go on into a further column
+    project_kind: str = ""  # the kind that would read this file into a project
 
 
 class BadLines(MemoError):
@@ -72,6 +76,10 @@ def is_mostly_dated(lines: Sequence[str]) -> bool:
     return any(dated) and 2 * sum(dated) >= len(dated) - titles
 
 
+def has_dated_line(lines: Sequence[str]) -> bool:
+    return any(_ANY_ENTRY.match(line.strip()) for line in lines)
+
+
 def is_table(lines: Sequence[str]) -> bool:
     """Whether what follows each date is more than a note: further columns, or an open quote."""
     lines = [line.strip("\r\n") for line in lines if line.strip(",;\t\r\n ")]
@@ -96,7 +104,7 @@ def is_table(lines: Sequence[str]) -> bool:
 
 
 def _delimiter_after_time(entry: re.Match[str]) -> str:
-    match = re.match(rf"(?: {TIME}\"?)?([,;\t])", entry["text"])
+    match = _AFTER_TIME.match(entry["text"])
     return match[1] if match else ""
 
 
@@ -106,6 +114,7 @@ def _parse(
     entries: list[Entry] = []  # with their dates as written
     shared = cache(str)  # one copy of each date
     skipped: list[tuple[int, str]] = []
+    with_columns: list[int] = []
     problems: list[tuple[int, str]] = []
     for number, raw in enumerate(lines, 1):
         line = raw.strip().lstrip("\ufeff")
@@ -116,6 +125,8 @@ def _parse(
                 raise MemoError("it holds terminal colour codes. Save the file without them.")
             if match := pattern.match(line):
                 entries.append(Entry(number, shared(match["date"]), check_text(_text(match))))
+                if _has_further_column(match):
+                    with_columns.append(number)
             elif _DECORATION.fullmatch(line) or _is_title(line, bool(entries), len(skipped)):
                 skipped.append((number, line))
             elif line:
@@ -132,7 +143,16 @@ def _parse(
     problems += _read_dates(entries)
     if problems:
         raise BadLines(problems)
-    return History(sorted(_without_columns(entries), key=lambda entry: entry.date), skipped)
+    by_date = sorted(_without_columns(entries), key=lambda entry: entry.date)
+    return History(by_date, skipped, with_columns)
+
+
+def _has_further_column(entry: re.Match[str]) -> bool:
+    if not (delimiter := entry["delimiter"] or _delimiter_after_time(entry)):
+        return False
+    text = entry["text"] if entry["delimiter"] else entry["text"].partition(delimiter)[2]
+    cells = next(csv.reader([text.strip()], delimiter=delimiter))
+    return len(cells) > 1 and (delimiter == "\t" or not is_one_text(text.split(delimiter)))
 
 
 def _read_dates(entries: list[Entry]) -> list[tuple[int, str]]:

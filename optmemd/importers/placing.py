@@ -1,6 +1,8 @@
 """From what a source tells of a project to the memory that takes its notes."""
 
 import os
+from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -40,10 +42,8 @@ class Placer:
         return project
 
     def of_hints(self, hints: list[ProjectHint]) -> dict[ProjectHint, Project | Removed]:
-        """Folders go first, so that a bare name finds the project that its folder starts."""
-        in_order = sorted(hints, key=lambda hint: not (hint.folder and os.path.isdir(hint.folder)))
         most, placed = len(self._catalog.records) + MAX_NEW_PROJECTS, {}
-        for hint in in_order:
+        for hint in _in_order(hints):
             placed[hint] = self._of_hint(hint)
             if len(self._catalog.records) > most:
                 raise MemoError(
@@ -54,6 +54,10 @@ class Placer:
 
     def is_new(self, project: Destination) -> bool:
         return project is not None and project not in self.existing
+
+    def folder_of(self, project: Destination) -> Path | None:
+        place = self._places.get(project.id) if project else None
+        return Path(place.root) if place else None
 
     def has_no_folder(self, project: Destination) -> bool:
         """Then no session wakes with it until it is linked."""
@@ -109,6 +113,21 @@ class Placer:
         """A tombstone keeps only its id, which was made from its first key."""
         ids = (id_for(key, 0) for key in keys)
         return any(n in self._catalog.records and not self._catalog.survivor(n) for n in ids)
+
+
+def _in_order(hints: list[ProjectHint]) -> list[ProjectHint]:
+    """Folders go first, so that a bare name finds the project that its folder starts.
+
+    A name that several checkouts have goes before them all, and so is given to none of them.
+    """
+    with_folder = [hint for hint in hints if hint.folder and os.path.isdir(hint.folder)]
+    checkouts = defaultdict(set)
+    for place in (places.place_of(str(hint.folder)) for hint in with_folder):
+        if not place.is_nowhere:
+            checkouts[name_from(os.path.basename(place.root))].add(places.own_key(place))
+    bare = [hint for hint in hints if not (hint.folder and os.path.isdir(hint.folder))]
+    ambiguous = [hint for hint in bare if len(checkouts[name_from(hint.name)]) > 1]
+    return list(dict.fromkeys([*ambiguous, *with_folder, *bare]))
 
 
 def _name_key(name: str) -> str:

@@ -33,6 +33,7 @@ class PartImported(TypedDict):
     already_present: int
     is_new: bool
     needs_link: bool
+    folder: NotRequired[str]  # of a new project
 
 
 class SkippedItem(TypedDict):
@@ -60,6 +61,9 @@ class Imported(TypedDict):
     projects: list[ImportedProject]  # the other memories
     in_future: list[Line]  # new notes whose dates cannot be true
     details: NotRequired[Details]
+    # Of dated lines, which are taken as they stand even if another reading is likely.
+    lines_with_columns: NotRequired[list[int]]
+    project_kind: NotRequired[str]  # the --from that would read the file into its project
     # If either is there, nothing was saved, and the counts are of what would be.
     would_save: NotRequired[list[PlannedNote]]
     unconfirmed: NotRequired[bool]

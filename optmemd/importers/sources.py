@@ -13,10 +13,11 @@ from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
 from optmemd.importers import history
 from optmemd.importers.files import File
-from optmemd.importers.foreign import SQLITE, foreign_kind
+from optmemd.importers.foreign import SQLITE, foreign_kind, wrapped_json
 from optmemd.importers.history import BadLines, History, parse_history
 from optmemd.importers.items import Item, Place, Skip
 from optmemd.importers.kinds import MODULES, format_of
+from optmemd.importers.tables import MAX_TITLE_ROWS, is_header_without_text
 
 LINES, EXPORT = "lines", "export"  # the kinds that are no module in `formats/`
 MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is read by rows
@@ -24,6 +25,10 @@ MAX_FILES = 20_000  # in a folder of mixed files
 
 _GENERAL = ("csv", "markdown")  # the kinds that belong to no tool
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_OTHER_READINGS = (
+    "To read it as paragraphs and lists instead, add --from markdown. "
+    "For one memory on each line, add --from chatgpt."
+)
 _EXPORT_START = re.compile(rb'[^\n]*"type":\s*"%s"' % FORMAT.encode())
 
 
@@ -65,17 +70,22 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
     if not kind and _is_table(file):
         return _source(_tool_of(file.path) or "csv", file)
     try:
-        return parse_history(file.lines, check_text)
+        dated_lines = parse_history(file.lines, check_text)
     except MemoError as refusal:
         if kind:
             raise
         if other := _other_reader(file):
             return _source(other, file)
-        has_prose = isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems))
-        if has_prose and not file.name.lower().endswith(_TABLE_SUFFIXES):
-            advice = "To read it as paragraphs and lists instead, add --from markdown."
-            refusal.args = (f"{refusal}\n{advice}",)
+        is_undated = not history.is_mostly_dated(file.first_lines)
+        if is_undated and (wrapped := wrapped_json(file.head)):
+            raise NotUnderstood(file.name, *wrapped) from None
+        if isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems)):
+            if not file.name.lower().endswith(_TABLE_SUFFIXES):
+                refusal.args = (f"{refusal}\n{_OTHER_READINGS}",)
+            elif not history.has_dated_line(file.first_lines):
+                return _source("csv", file)  # which says what a table needs
         raise
+    return dated_lines if kind else dated_lines._replace(project_kind=_project_kind(file))
 
 
 def open_folder(folder: Path, kind: str) -> Iterator[Source | Skip]:
@@ -108,7 +118,19 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
 def _is_table(file: File) -> bool:
     """Without the name of one, only where dated lines would surely be misread."""
     may_be = file.name.lower().endswith(_TABLE_SUFFIXES) or history.is_table(file.first_lines)
+    may_be = may_be or any(map(is_header_without_text, file.first_lines[: MAX_TITLE_ROWS + 1]))
     return may_be and format_of("csv").recognises(file.path)
+
+
+def _project_kind(file: File) -> str:
+    """The kind whose reader knows a project for this file, from where it lies."""
+    if file.is_stream or not file.name.endswith(".md"):
+        return ""
+    with suppress(MemoError, OSError):
+        kind = _tool_of(file.path) or "markdown"
+        items = (each for each in _items(kind, file.path) if isinstance(each, Item))
+        return kind if (first := next(items, None)) and first.project else ""
+    return ""
 
 
 def _is_undated(problem: str) -> bool:
@@ -187,6 +209,14 @@ def _in_folder(path: Path, kind: str) -> Source | Skip:
         return Skip(Place(path), error.strerror or "it cannot be read")
     if isinstance(opened, Source):
         return opened
-    items = (Item(e.text, Place(path, f"line {e.line}"), date=e.date) for e in opened.entries)
+    if opened.project_kind:
+        return Source(opened.project_kind, path, _items(opened.project_kind, path))
+    with_columns = set(opened.with_columns)
+    items = (
+        Skip(Place(path, f"line {line}"), "it has a further column, and no header names it")
+        if line in with_columns
+        else Item(text, Place(path, f"line {line}"), date=date)
+        for line, date, text in opened.entries
+    )
     titles = (Skip(Place(path, f"line {line}"), "a title") for line, _ in opened.skipped)
     return Source(LINES, path, [*items, *titles])

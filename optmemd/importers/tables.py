@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,10 @@ _NAMES = {
     "subject": "subject title topic heading entity name",
     "project": "project projectname repository repo",
 }
+# Columns that tell about a note, and so are not its text even where there is no other.
+_ABOUT_A_NOTE = re.compile(
+    r"(?:tag|keyword|id|type|author|owner)s?|labels|category|categories"
+)
 
 
 class TableRow(NamedTuple):
@@ -34,7 +38,7 @@ class TableRow(NamedTuple):
 
 class Header(NamedTuple):
     row: TableRow
-    columns: dict[str, int]  # by meaning. "text" is always there
+    columns: dict[str, int]  # by meaning
 
 
 class Layout(NamedTuple):
@@ -46,6 +50,26 @@ class Layout(NamedTuple):
 
 def is_dated(row: TableRow) -> bool:
     return len(row.cells) > 1 and any(map(is_date, row.cells))
+
+
+def is_one_text(pieces: list[str]) -> bool:
+    """Whether the commas or semicolons that were between these are only punctuation."""
+    if pieces[0].lstrip().startswith('"'):
+        return False
+    depth = 0
+    for before, after in pairwise(pieces):
+        depth += sum(map(before.count, "([{")) - sum(map(before.count, ")]}"))
+        is_thousands = before[-1:].isdigit() and re.match(r"\d{3}(?!\d)", after)
+        if not (after.startswith(" ") or depth > 0 or is_thousands):
+            return False
+    return True
+
+
+def is_header_without_text(line: str) -> bool:
+    """Such as `date,tags`."""
+    first, *others = map(_name, re.split("[,;\t]", line))
+    is_dated = first in _NAMES["date"].split()
+    return is_dated and bool(others) and all(map(_ABOUT_A_NOTE.fullmatch, others))
 
 
 def layout_of(path: Path) -> Layout:
@@ -99,9 +123,13 @@ def _layout(path: Path, delimiter: str) -> Layout:
     return Layout(delimiter, header, sample, list(filter(is_dated, sample)))
 
 
+def _name(cell: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", cell.lower())
+
+
 def _columns(row: TableRow, below: list[TableRow]) -> dict[str, int]:
     """Empty unless this row is the header of those below it."""
-    names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in row.cells]
+    names = list(map(_name, row.cells))
     columns = {}
     for meaning, known in _NAMES.items():
         if name := next((name for name in known.split() if name in names), None):
@@ -116,8 +144,10 @@ def _columns(row: TableRow, below: list[TableRow]) -> dict[str, int]:
                 return {}
             columns["date"] = column
     others = [at for at, name in enumerate(names) if name and at not in columns.values()]
+    texts = [at for at in others if not _ABOUT_A_NOTE.fullmatch(names[at])]
     if "text" not in columns and "subject" in columns:
         columns["text"] = columns.pop("subject")
-    elif "text" not in columns and len(others) == 1:
-        columns["text"] = others[0]
-    return columns if "text" in columns else {}
+    elif "text" not in columns and len(texts) == 1:
+        columns["text"] = texts[0]
+    lacks_text = "date" in columns and others and not texts  # to be refused for that
+    return columns if "text" in columns or lacks_text else {}

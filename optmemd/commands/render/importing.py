@@ -1,9 +1,11 @@
 """Output of import."""
 
+from collections import Counter
+
 from optmemd.commands.render.wording import Wording
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
-from optmemd.importers.report import Details, Imported, PartImported
+from optmemd.importers.report import Details, Imported, PartImported, SkippedItem
 
 _MOST_NAMED = 20  # a dry run names all
 
@@ -57,11 +59,27 @@ def _remarks(result: Imported, wording: Wording, is_done: bool) -> list[str]:
     lines += (f"Skipped line {each['line']}, a title: '{each['text']}'" for each in titles[:most])
     if more := len(titles) - len(titles[:most]):
         lines.append(f"Skipped {counted(more, 'more title')}.")
+    return lines + _doubts(result, most)
+
+
+def _doubts(result: Imported, most: int | None) -> list[str]:
+    lines = []
+    if numbers := result.get("lines_with_columns"):
+        named = ", ".join(map(str, numbers[:most])) + (", …" if numbers[:most] != numbers else "")
+        lines.append(
+            f"What looks like a further column stays in the note of line {named}. To leave it "
+            "out, give the file a header such as 'date,text,tags'."
+        )
+    if kind := result.get("project_kind"):
+        lines.append(
+            "This file belongs to a project, but dated lines go to the global memory. "
+            f"--from {kind} reads it into that project, and move takes saved notes there."
+        )
     return lines
 
 
 def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
-    sources, skipped = details["sources"], details["skipped"]
+    sources = details["sources"]
     lines = [
         f"  from {each['path']} ({each['kind']}): {counted(each['items'], 'item')}"
         for each in sources[:most]
@@ -76,11 +94,7 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
         its = "note has no date of its own, and takes its"
         their = "notes have no date of their own, and take their"
         lines.append(f"{counted(undated, its, their)} file's.")
-    for each in skipped[:most]:
-        place = ", ".join(filter(None, [each["file"], each["place"]]))
-        lines.append(f"Skipped {place}: {each['reason'].rstrip('.')}.")
-    if more := len(skipped) - len(skipped[:most]):
-        lines.append(f"Skipped {more} more. --dry-run names them all.")
+    lines += _skips(details["skipped"], most)
     if any(part["needs_link"] for part in details["parts"]):
         lines.append(
             "No session wakes with a project that has no folder. To give it one: "
@@ -89,9 +103,24 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
     return lines
 
 
+def _skips(skipped: list[SkippedItem], most: int | None) -> list[str]:
+    """One place, such as a database's row, can have several for the same reason."""
+    counts = Counter((each["file"], each["place"], each["reason"]) for each in skipped)
+    named = list(counts.items())[:most]
+    lines = []
+    for (file, spot, reason), count in named:
+        times = f" ({count} times)" if count > 1 else ""
+        place = f"{file}, {spot}" if spot else file
+        lines.append(f"Skipped {place}: {reason.rstrip('.')}{times}.")
+    if more := len(skipped) - sum(count for _, count in named):
+        lines.append(f"Skipped {more} more. --dry-run names them all.")
+    return lines
+
+
 def _part(part: PartImported) -> str:
     kind = "new project" if part["is_new"] else "project"
     name = f"{kind} {part['project']}" if part["project"] else "the global memory"
     name += " (no folder)" if part["needs_link"] else ""
     present = f", {part['already_present']} known already" if part["already_present"] else ""
-    return f"  into {name}: {part['imported']} new{present}"
+    folder = f", for {part['folder']}" if "folder" in part else ""
+    return f"  into {name}: {part['imported']} new{present}{folder}"

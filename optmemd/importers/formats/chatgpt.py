@@ -70,8 +70,12 @@ def _line_by_line(found: Iterable[Block]) -> Iterator[Block]:
     for block in found:
         if block.kind == "bullet":
             block.text = ""
-        if block.kind != "paragraph" or leading_date(block.text):
+        if block.kind != "paragraph":
             yield block
             continue
-        for number, line in enumerate(block.text.split("\n"), block.line):
-            yield Block("paragraph", number, number, line)
+        # A bracket starts a memory even without a date in it, as in `[unknown] - Likes tea`.
+        start, line = r"\n(?=\[)" if leading_date(block.text) else r"\n", block.line
+        for text in re.split(start, block.text):
+            last_line = line + text.count("\n")
+            yield Block("paragraph", line, last_line, text)
+            line = last_line + 1

@@ -18,6 +18,7 @@ KIND = "claude-mem"
 _DATABASE = "claude-mem.db"
 _COLUMNS = {"project", "type", "created_at_epoch"}
 _SUMMARY_FIELDS = ("investigated", "learned", "completed", "next_steps", "notes")
+_LEFT_BLANK = ("none", "n/a", "null")
 
 
 def recognises(path: Path) -> bool:
@@ -105,7 +106,8 @@ def _summary(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
     blank = _blank_item(row, title, folders)
     for field in _SUMMARY_FIELDS:
         subject = f"{title} ({field.replace('_', ' ')})"
-        yield from passages(row.text(field), blank._replace(subject=subject))
+        if row.text(field).lower().rstrip(".") not in _LEFT_BLANK:
+            yield from passages(row.text(field), blank._replace(subject=subject))
 
 
 def _blank_item(row: Row, subject: str, folders: dict[str, Path]) -> Item:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
@@ -16,6 +15,7 @@ from optmemd.importers.tables import (
     Layout,
     TableRow,
     is_dated,
+    is_one_text,
     layout_of,
     rows_of,
 )
@@ -35,6 +35,8 @@ def recognises(path: Path) -> bool:
         is_named = path.suffix.lower() in (".csv", ".tsv")
         if layout.header and "date" not in layout.header.columns:
             return is_named and not any(map(_starts_with_date, layout.sample))
+        if layout.header and "text" not in layout.header.columns:
+            return bool(layout.dated)
         if layout.header and (is_named or layout.dated):
             is_plain = layout.header.columns == {"date": 0, "text": 1}
             if not is_plain or len(layout.header.row.cells) > 2:
@@ -47,8 +49,13 @@ def read(path: Path) -> Iterator[Item | Skip]:
     layout = layout_of(path)
     if not layout.header and not layout.dated:
         raise MemoError(
-            f"{path}: no row has a date and a text. Add a header such as 'date,text', and "
-            "separate the columns with commas, semicolons or tabs."
+            f"{path}: no row has a date and a text, and no header names the text. Call its "
+            "column 'text', and separate the columns with commas, semicolons or tabs."
+        )
+    if layout.header and "text" not in layout.header.columns:
+        raise MemoError(
+            f"{path}: the header on line {layout.header.row.line} names no column for the text. "
+            "Call one 'text', or add --from lines to save all that follows each date."
         )
     first_line = layout.header.row.line if layout.header else _first_note(layout).line
     order = order_of(_dates(path, layout))
@@ -184,12 +191,4 @@ def _prose(row: TableRow, layout: Layout, span: slice) -> str | None:
     is_spaced = all(piece.startswith(" ") for piece in pieces[1:])
     if is_spaced and len(layout.dated) > 1 and len({len(r.cells) for r in layout.dated}) == 1:
         return None
-    pieces, depth = pieces[span], 0
-    if pieces[0].lstrip().startswith('"'):
-        return None
-    for before, after in pairwise(pieces):
-        depth += sum(map(before.count, "([{")) - sum(map(before.count, ")]}"))
-        is_thousands = before[-1:].isdigit() and re.match(r"\d{3}(?!\d)", after)
-        if not (after.startswith(" ") or depth > 0 or is_thousands):
-            return None
-    return layout.delimiter.join(pieces).strip()
+    return layout.delimiter.join(pieces[span]).strip() if is_one_text(pieces[span]) else None

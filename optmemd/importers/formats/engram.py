@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from optmemd.core.errors import MemoError
+from optmemd.core.secrets import secret_in
 from optmemd.importers.databases import has_columns, is_database, opened
 from optmemd.importers.documents import Loader, first_keys, listed, require_key
 from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.markdown.subjects import shortened
 from optmemd.importers.passages import passages
 from optmemd.importers.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 
@@ -147,7 +149,9 @@ def _observation(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
     is_global = row.get("scope") == "global" or (row.get("scope") == "personal" and not name)
     project = None if is_global else projects.of(name, row.label("session_id"))
     blank = Item("", row.place, title, row.date("created_at", "updated_at"), project)
-    if content:
+    if content and title == _SUMMARY:
+        yield from _summary(content, blank)
+    elif content:
         yield from passages(content, blank)
     elif title and title != _SUMMARY:
         yield blank._replace(text=title, subject="")
@@ -159,4 +163,17 @@ def _session_summary(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
     if summary := row.text("summary"):
         project = projects.of(row.text("project"), row.label("id"))
         date = row.date("ended_at", "started_at")
-        yield from passages(summary, Item("", row.place, _SUMMARY, date, project))
+        yield from _summary(summary, Item("", row.place, _SUMMARY, date, project))
+
+
+def _summary(text: str, blank: Item) -> Iterator[Item | Skip]:
+    """Every summary has the same title, so its goal tells what the other sections are about."""
+    found = list(passages(text, blank))
+    items = [each for each in found if isinstance(each, Item)]
+    goal = next((item for item in items if item.subject == f"{_SUMMARY} > Goal"), None)
+    # Cut short in a subject, a secret would no longer be known for one.
+    topic = shortened(goal.text) if goal and not secret_in(goal.text) else _SUMMARY
+    for each in found:
+        if isinstance(each, Item) and each is not goal:
+            each = each._replace(subject=topic + each.subject.removeprefix(_SUMMARY))
+        yield each
