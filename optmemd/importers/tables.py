@@ -24,9 +24,7 @@ _NAMES = {
     "project": "project projectname repository repo",
 }
 # Columns that tell about a note, and so are not its text even where there is no other.
-_ABOUT_A_NOTE = re.compile(
-    r"(?:tag|keyword|id|type|author|owner)s?|labels|category|categories"
-)
+_ABOUT_A_NOTE = re.compile(r"(?:tag|keyword|id|type|author|owner)s?|labels|category|categories")
 
 
 class TableRow(NamedTuple):

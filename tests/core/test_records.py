@@ -40,7 +40,7 @@ def test_output_never_grows_past_its_limit(text, limit):
 @given(st.lists(st.text('0123456789-/T: #*,"x\t[]', max_size=30)))
 def test_a_history_parses_or_is_refused(lines):
     try:
-        history = parse_history(lines, lambda text: checked_line(text, 280))
+        history = parse_history(lambda: lines, lambda text: checked_line(text, 280))
     except MemoError as error:
         assert "line " in str(error)
     else:

@@ -142,9 +142,7 @@ def test_a_session_summary_is_told_by_its_goal(store, tmp_path):
         "Session summary > Goal: Add an RSS feed.",
         "Add an RSS feed > Next Steps: Validate it",
     ]
-    with_secret = content.replace(
-        "Add an RSS feed", "Rotate the old key, ghp_" + "a1B2" * 9
-    )
+    with_secret = content.replace("Add an RSS feed", "Rotate the old key, ghp_" + "a1B2" * 9)
     file = engram_export(tmp_path / "e.json", "Session summary: site", with_secret)
     assert planned(store, file) == [(None, "Session summary > Next Steps: Validate it")]
 
