@@ -77,6 +77,8 @@ _RULES = [  # kind, literals of which one must occur, pattern
 ]
 _NAMES_A_CREDENTIAL = ("passw", "secret", "token", "key", "bearer")
 _CHECKS = [(literal, kind, pattern) for kind, literals, pattern in _RULES for literal in literals]
+_SHORTEST_TOKEN = 18  # Slack's. Only a PEM header and a password in a URL have no such word.
+_ALL_BUT_BLANKS_TO_X = b" " * 33 + b"x" * 223
 
 
 def secret_in(text: str) -> str | None:
@@ -89,3 +91,16 @@ def secret_in(text: str) -> str | None:
 
 def _is_worth_trying(kind: str, text: str) -> bool:
     return kind != "a password or key" or any(word in text.lower() for word in _NAMES_A_CREDENTIAL)
+
+
+def suspect_records(records: bytes, width: int) -> list[int]:
+    """Which of many records are worth `secret_in`, at a small part of its cost."""
+    word_shapes = records.translate(_ALL_BUT_BLANKS_TO_X)
+    signs = (word_shapes, b"x" * _SHORTEST_TOKEN), (records, b"://"), (records, b"PRIVATE KEY")
+    found = set()
+    for data, sign in signs:
+        at = data.find(sign)
+        while at >= 0:
+            found.add(at // width)
+            at = data.find(sign, (at // width + 1) * width)
+    return sorted(found)

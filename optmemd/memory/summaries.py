@@ -94,14 +94,14 @@ class Summaries:
         """Every summary of one level from slot `start`, oldest first."""
         in_tree = self.in_tree(size)
         special = {note_id // size for note_id in self._marks.known.corrections.corrected}
-        special.update(self._due(size, start), self._staged(size, start))
+        special.update(self._due(size, start), self.staged_slots(size, start))
         for slot, text in self._tree.texts(size, start, in_tree):
             block = Block.at(size, slot)
             if slot in special or self.cut_by_another:
                 text = self.get(block)
             if text:
                 yield block, text
-        for slot in self._staged(size, max(start, in_tree)):
+        for slot in self.staged_slots(size, max(start, in_tree)):
             block = Block.at(size, slot)
             if text := self.get(block):
                 yield block, text
@@ -113,7 +113,7 @@ class Summaries:
             if slot >= start:
                 break
             yield Block.at(size, slot)
-        for slot in self._staged(size, start):
+        for slot in self.staged_slots(size, start):
             yield from (Block.at(size, gap) for gap in range(start, min(slot, end)))
             start = slot + 1
         yield from (Block.at(size, gap) for gap in range(start, end))
@@ -134,7 +134,7 @@ class Summaries:
         if self.levels.get(size, _NO_LEVEL).has_due:
             yield from _paged(self._state.summaries.due_slots, size, start)
 
-    def _staged(self, size: int, start: int) -> Iterator[int]:
+    def staged_slots(self, size: int, start: int) -> Iterator[int]:
         if self.levels.get(size, _NO_LEVEL).has_staged:
             yield from _paged(self._state.summaries.staged_slots, size, start)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, TypedDict
 
-from optmemd.core.blocks import level_sizes
+from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.errors import Damaged
-from optmemd.core.progress import Advance
+from optmemd.core.progress import Advance, unwatched
 from optmemd.core.records import NOTE_WIDTH
-from optmemd.core.secrets import secret_in
+from optmemd.core.secrets import secret_in, suspect_records
 from optmemd.core.text import counted
 from optmemd.memory import erasure
 from optmemd.memory.identity import changed_since_keyed
@@ -16,6 +16,7 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.repair.tree import unreadable_slots
 from optmemd.state.salvage import state_damage
+from optmemd.store.recordfile import RecordFile
 
 _MOST_NAMED = 20
 
@@ -49,14 +50,23 @@ def find_damage(memory: Memory, advance: Advance) -> list[Damage]:
 
 
 def find_secrets(memory: Memory, advance: Advance) -> Iterator[Secret]:
-    for note_id, note in memory.log.notes(0, memory.log.count):
-        if note and (kind := secret_in(note.text)):
+    log, summaries = memory.log, memory.summaries
+    for note_id in _suspects(log.file, log.count, advance):
+        if (note := log.note(note_id)) and (kind := secret_in(note.text)):
             yield {"id": memory.id_of(note_id), "kind": kind}
-        advance(1)
-    for size in level_sizes(memory.log.count):
-        for block, text in memory.summaries.of_size(size):
-            if kind := secret_in(text):
+    for size in level_sizes(log.count):
+        level = memory.tree.levels.get(size)
+        in_tree = _suspects(level, summaries.in_tree(size), unwatched) if level else ()
+        for slot in sorted({*in_tree, *summaries.staged_slots(size, 0)}):
+            block = Block.at(size, slot)
+            if kind := secret_in(summaries.get(block) or ""):
                 yield {"id": memory.id_of(block), "kind": kind}
+
+
+def _suspects(file: RecordFile, count: int, advance: Advance) -> Iterator[int]:
+    for first, records in file.chunks(0, count):
+        yield from (first + position for position in suspect_records(records, file.width))
+        advance(len(records) // file.width)
 
 
 def _state_damage(memory: Memory) -> Iterator[str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from optmemd.core.secrets import secret_in
+from optmemd.core.secrets import secret_in, suspect_records
 from tests.support.machine import DATA
 from tests.support.pairs import LONG, contents
 
@@ -34,6 +34,8 @@ HEX = "5d1c9e07b3a84f62" + "c0e19a7d4b6f8e23"
         ("OpenAI", f"鍵はsk-{FILL[:48]}です"),
         ("Stripe", f"sk_live_{FILL[:24]}"),
         ("Slack", f"xoxb-1234567890-{FILL[:24]}"),
+        ("Slack", f"xoxb-1{FILL[:12]}"),
+        ("URL", "x://:y@z"),
         ("Google", f"AIza{FILL[:35]}"),
         ("Hugging Face", f"hf_{FILL[:34]}"),
         ("npm", f"npm_{FILL[:36]}"),
@@ -42,6 +44,8 @@ HEX = "5d1c9e07b3a84f62" + "c0e19a7d4b6f8e23"
 )
 def test_known_shapes_are_named(kind, text):
     assert kind in secret_in(f"use {text} for now")
+    records = b"".join(each.encode().ljust(319) + b"\n" for each in ("plain words", text, "more"))
+    assert suspect_records(records, 320) == [1]
 
 
 def test_ordinary_developer_notes_pass():
