@@ -42,7 +42,7 @@ def prepare(request: Request) -> Call | Reply:
     try:
         call = parse(request.argv)
     except HelpWanted as wanted:
-        from optmemd.commands.render.setup import help_text
+        from optmemd.commands.render.help import help_text
 
         return Reply(0, help_text(wanted.topic) + "\n")
     except MemoError as error:

@@ -67,7 +67,7 @@ COMMANDS = {
     ),
     "nap": Command(
         "[ANSWERS...] [--batch] [--allow-secret]",
-        "ask for blocks to compress, or answer with pairs: a-b TEXT; - reads stdin",
+        "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
         "nap:nap",
         "memory:nap",
         scope="one",
@@ -281,10 +281,15 @@ COMMANDS = {
     ),
     "view": Command(
         "[--output FILE] [--serve] [--no-open] [--port N]",
-        "look after the memory in a browser with --serve; else save it as one HTML page",
+        "save the memory as a page; with --serve, look after it in a browser",
         "view:view",
         "harness:viewed",
         scope="many",
+        flags=(
+            ("--output", "a file, a folder, or - for stdout"),
+            ("--serve", "serve it live, to you alone, until Ctrl-C"),
+            ("--no-open", "print the address, and open no browser"),
+        ),
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove] [--no-meaning]",

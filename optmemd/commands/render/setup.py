@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from optmem_client import RELEASE
-from optmemd.commands.arguments import usage
 from optmemd.commands.render.wording import Reply, Wording
-from optmemd.commands.table import COMMANDS
 from optmemd.core.text import counted, harmless, shell_path
 from optmemd.harnesses.instructions import INSTRUCTIONS
 
@@ -18,27 +15,6 @@ if TYPE_CHECKING:
     from optmemd.commands.status import Status
     from optmemd.commands.summarize import Summarized
     from optmemd.machine.link import Reach
-
-
-def help_text(topic: str) -> str:
-    if topic == "--version":
-        return f"optmemd {RELEASE}"
-    names = [name for name in COMMANDS if topic in (name, name.split()[0])]
-    if names:
-        return "\n".join(map(_help_for, names))
-    return "\n".join(
-        [
-            "usage: memo COMMAND [--json] [--help]\n",
-            *(f"  {name:<20}{command.summary}" for name, command in COMMANDS.items()),
-            "\nThe memory is in $MEMORY_DIR, or else in ~/.optmem/memory.",
-        ]
-    )
-
-
-def _help_for(name: str) -> str:
-    command = COMMANDS[name]
-    flags = [f"  {flag:<14}{effect}" for flag, effect in command.flags]
-    return "\n".join([f"usage: memo {usage(name)}", f"  {command.summary}", *flags])
 
 
 def init(result: Initialised, wording: Wording) -> str:
