@@ -9,8 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-
-_MAGIC = b"SQLite format 3\0"
+from optmemd.importers.foreign import SQLITE
 
 
 class Database:
@@ -38,7 +37,7 @@ def is_database(path: Path) -> bool:
     if not os.path.isfile(path):
         return False
     with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+        return file.read(len(SQLITE)) == SQLITE
 
 
 def has_columns(path: Path, table: str, columns: set[str]) -> bool:

@@ -12,8 +12,9 @@ from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
 from optmemd.importers import history
+from optmemd.importers.databases import is_database
 from optmemd.importers.files import File
-from optmemd.importers.foreign import SQLITE, foreign_kind, wrapped_json
+from optmemd.importers.foreign import foreign_kind, wrapped_json
 from optmemd.importers.history import BadLines, History, parse_history
 from optmemd.importers.items import Item, Place, Skip
 from optmemd.importers.kinds import MODULES, format_of
@@ -161,10 +162,8 @@ def _source(kind: str, file: File) -> Source:
 
 
 def _items(kind: str, path: Path) -> Iterator[Item | Skip]:
-    if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES:
-        with path.open("rb") as file:
-            if file.read(len(SQLITE)) != SQLITE:
-                raise MemoError(f"{path} is over {MAX_SOURCE_BYTES >> 20} MiB. Split it.")
+    if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES and not is_database(path):
+        raise MemoError(f"{path} is over {MAX_SOURCE_BYTES >> 20} MiB. Split it.")
     yield from format_of(kind).read(path)
 
 

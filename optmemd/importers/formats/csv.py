@@ -8,6 +8,7 @@ from pathlib import Path
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
 from optmemd.importers.dates import Order, date_in, is_date, order_of, read_date
+from optmemd.importers.history import MAX_PROBLEMS_NAMED
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.tables import (
     MAX_TITLE_ROWS,
@@ -21,7 +22,6 @@ from optmemd.importers.tables import (
 )
 
 KIND = "csv"
-MAX_PROBLEMS_NAMED = 10
 
 
 def recognises(path: Path) -> bool:
