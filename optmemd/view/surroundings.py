@@ -87,8 +87,8 @@ def shown(memory: Memory, block: Block) -> Line:
 
 
 def stamp_of_note(line: Line) -> str:
-    """An edit carries the stamp of what the person saw. A pin changes nothing that they edit."""
-    return stamp_of({**line, "pinned": None})
+    """An edit carries the stamp of what the person saw. A pin or a renaming changes no text."""
+    return stamp_of({**line, "pinned": None, "project": None})
 
 
 def stamp_of_block(memory: Memory, block: Block) -> str:

@@ -34,7 +34,7 @@ def test_each_action_on_a_note(direct, page, open_live):
         press(key)
         expect(card.locator(".tag")).to_have_text(tags)
         assert [mark for mark in ("pinned", "retracted") if mark in marks_of(direct, 2)] == tags
-    press("m"), press_button(page, "Move")
+    press("m"), press("Enter")
     expect(title).to_have_text("Note #shop:2")
     assert "Tuesday" in direct("show", "shop:2") and marks_of(direct, 2)["moved"]
 
@@ -112,7 +112,7 @@ def test_review_and_conflicts_by_keyboard(pair, page, open_live):
     assert "replaced_by" in marks_of(first, older)
     press("f")
     expect(cards.nth(1)).to_contain_text("Both stand.")
-    cards.first.focus(), press("u")
+    press("u")  # from another card
     expect(cards.first).to_contain_text("Both are fine")
     assert "replaced_by" not in marks_of(first, older)
     assert judged_fine not in pairs()
@@ -128,6 +128,7 @@ def test_it_follows_the_memory_and_honours_read_only(served, page, open_live):
     expect(panel).to_contain_text("fresh from an agent")
 
     page.get_by_role("link", name="Recalled").click()
+    expect(panel).to_contain_text("No prompt from this project")
     event = {"prompt": "the wireguard tunnel to staging is down", "cwd": str(shop)}
     served("hook", "prompt", stdin=json.dumps(event))
     expect(panel.locator(".row")).to_contain_text("For: Staging, wireguard, tunnel")

@@ -138,6 +138,17 @@ def test_a_large_memory_keeps_the_page_small_and_its_place(direct, page, open_sa
     expect(page.locator("#panel h2")).to_have_text("Note #2810")
     page.go_back()
     expect(page.get_by_text("#2810", exact=True)).to_be_in_viewport()
+    expect(page.get_by_text("#2810", exact=True)).to_be_focused()
+    assert page.title() == "Notes · Memory"
+
+    page.keyboard.press("/"), page.keyboard.press("Escape")
+    page.get_by_text("#2830", exact=True).evaluate("id => id.parentNode.scrollIntoView()")
+    page.keyboard.press("j")
+    expect(page.get_by_text("#2830", exact=True)).to_be_focused()
+    search(page, "2345")
+    expect(ids(page)).to_have_text(["#2345"])
+    page.keyboard.press("j"), page.keyboard.press("Enter")
+    expect(page.locator("#panel h2")).to_have_text("Note #2345")
 
 
 def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):

@@ -54,12 +54,12 @@ def test_bad_requests_change_nothing_and_a_person_takes_no_lease(direct):
     for body in ("", "[", "[1]", '{"name": "amend"}', '{"name": "pin", "ids": [0], "stamps": []}'):
         assert server.request("/api/1/action", body).status == 400
     assert server.act("amend", 0, text="x" * 70_000).status == 413
+    assert server.act("pin", 0, memory="nowhere").status == 410
     for refused in (
         server.act("settings", 0),
         server.act("retract", "--help"),
         server.act("retract", 99, stamps=["0"]),
         server.act("amend", 0, text="two\nlines"),
-        server.act("pin", 0, memory="nowhere"),
         server.request("/api/1/note?id=x"),
         server.request("/api/1/block?id=0-63"),
     ):

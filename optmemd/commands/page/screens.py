@@ -11,7 +11,6 @@ from optmemd.commands.context import Context, Scope
 from optmemd.commands.page.wakes import wakes
 from optmemd.commands.render.memory import search_remarks
 from optmemd.commands.render.wording import Wording
-from optmemd.commands.scope import named
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
@@ -20,8 +19,12 @@ from optmemd.core.periods import parse_period
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.memory import due, redacting
+from optmemd.memory.correcting import require_note
 from optmemd.memory.lines import marked_line
 from optmemd.memory.listing import newest_ids
+from optmemd.projects.catalog import read_catalog
+from optmemd.projects.library import Project
+from optmemd.projects.merging import id_after_merges
 from optmemd.sync.conflicts import conflicts as conflicts_of
 from optmemd.view import surroundings
 from optmemd.view.chart import chart_of
@@ -35,8 +38,12 @@ Query = Mapping[str, str]
 Screen = dict[str, Any]
 
 
+class NoSuchMemory(MemoError):
+    """It was removed, or never was. A catalog that cannot be read is another failure."""
+
+
 def in_memory(context: Context, name: str) -> Context:
-    project = None if name == GLOBAL else named(context, name)
+    project = None if name == GLOBAL else _project_named(context, name)
     context.library.today = context.request.today
     context = context._replace(project=project, scope=Scope((name,)))
     context.memory.refresh()
@@ -62,6 +69,7 @@ def frame(context: Context, query: Query) -> Screen:
         "readonly": context.request.readonly,
         "problems": problems,
         "most_bytes": memory.config.entry_chars,
+        "erased": sorted(memory.corrections.redacted.keys() - memory.corrections.moved),
         "chart": chart_of(memory),
         "counts": {
             "notes": memory.log.count,
@@ -89,13 +97,18 @@ def notes(context: Context, query: Query) -> Screen:
 
 
 def note(context: Context, query: Query) -> Screen:
-    shown = correct.show(context, _number(query, "id"))
+    note_id = _number(query, "id")
+    if former := _merged_name(context):
+        note_id = id_after_merges(read_catalog(context.library.root), former, note_id)
+    shown = correct.show(context, note_id)
     in_place = surroundings.note_in_place(context.memory, shown["id"])
     origin = in_words(Origin(**shown["origin"])) if shown["origin"] else ""
     return {**in_place, "history": shown["lines"], "origin": origin}
 
 
 def block(context: Context, query: Query) -> Screen:
+    if former := _merged_name(context):
+        raise MemoError(f"{former} was merged into {context.memory.project}, where its ids differ.")
     return {**surroundings.block_in_place(context.memory, Block.parse(query.get("id", "")))}
 
 
@@ -122,14 +135,15 @@ def corrections(context: Context, query: Query) -> Screen:
 
 def conflicts(context: Context, query: Query) -> Screen:
     found = conflicts_of(context.memory)
-    stamped = [{**each, "stamp": surroundings.stamp_of(each)} for each in found[:PAGE]]
-    return {"total": len(found), "conflicts": stamped}
+    shown = [{**each, "stamp": surroundings.stamp_of(each)} for each in found[:PAGE]]
+    return {"total": len(found), "conflicts": shown}
 
 
 def recalled(context: Context, query: Query) -> Screen:
     if query.get("all"):
         context = context._replace(scope=context.scope._replace(is_all=True))
-    return {"occasions": why.why(context, _RESULTS)}
+    occasions = why.why(context, _RESULTS)
+    return {"occasions": occasions, "switched_off": occasions.switched_off}
 
 
 def erasure(context: Context, query: Query) -> Screen:
@@ -145,13 +159,37 @@ def search(context: Context, query: Query) -> Screen:
 
 def review(context: Context, query: Query) -> Screen:
     found = _as_a_user(context, ["review", *scope_flags(context), "-n", str(_PAIRS)])
-    for pair in found["pairs"]:
-        pair["stamps"] = [surroundings.stamp_of_note(pair[side]) for side in ("old", "new")]
-    return {"total": found["total"], "pairs": found["pairs"]}
+    ids = [pair[side]["first"] for pair in found["pairs"] for side in ("old", "new")]
+    return {"total": found["total"], "ids": ids}
+
+
+def stamped(context: Context, query: Query) -> Screen:
+    """The notes of a review as they are now. That is quick, unlike finding them."""
+    ids = [_number({"id": each}, "id") for each in query.get("ids", "").split()]
+    require_note(context.memory, max(ids, default=0))
+    lines = [marked_line(context.memory, each) for each in ids]
+    return {"notes": [{"line": line, "stamp": surroundings.stamp_of_note(line)} for line in lines]}
 
 
 def scope_flags(context: Context) -> list[str]:
     return ["--project", context.project.name] if context.project else ["--global"]
+
+
+def _project_named(context: Context, name: str) -> Project:
+    context.library.global_memory.store.require_folder()
+    catalog = read_catalog(context.library.root)
+    try:
+        return catalog.named(name)
+    except MemoError as error:
+        raise NoSuchMemory(str(error)) from None
+
+
+def _merged_name(context: Context) -> str | None:
+    """The name that was asked for, if it is that of a project merged into this one."""
+    if not context.project:
+        return None
+    name = context.scope.names[0].lower()
+    return name if read_catalog(context.library.root).names[name] != context.project.id else None
 
 
 def _as_a_user(context: Context, argv: list[str], *words: str) -> Any:
@@ -175,6 +213,6 @@ SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
     each.__name__: each
     for each in (
         *(frame, pulse, wake, notes, note, block, summaries, pins, corrections, conflicts),
-        *(recalled, erasure, search, review),
+        *(recalled, erasure, search, review, stamped),
     )
 }

@@ -16,13 +16,14 @@ from starlette.types import Receive, Scope, Send
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import failure
 from optmemd.commands.page.actions import Action, ChangedMeanwhile, perform
-from optmemd.commands.page.screens import SCREENS, in_memory
+from optmemd.commands.page.screens import SCREENS, NoSuchMemory, in_memory
 from optmemd.core.names import GLOBAL
 from optmemd.frontends.page.access import Access
 from optmemd.projects.library import Library
 from optmemd.view.page import Document
 
 MAX_BODY_BYTES = 64_000
+_STATUSES: dict[type, int] = {NoSuchMemory: 410, ChangedMeanwhile: 409}
 
 
 class Application:
@@ -99,7 +100,7 @@ class Application:
         try:
             return self._json(200, work(in_memory(Context(request, library), name)))
         except Exception as error:
-            status = 409 if isinstance(error, ChangedMeanwhile) else 422
+            status = _STATUSES.get(type(error), 422)
             return self._error(status, failure(request, error).err.strip())
         finally:
             self._idle.append(library)

@@ -42,7 +42,8 @@ function rewrite({ line, stamp }, place, frame) {
       ? "The summaries over it are dropped, to be written again."
       : "Sum up its parts.",
     text: isWritten ? line.text : "",
-    mostBytes: frame.most_bytes,
+    frame,
+    quotes: (id) => line.first <= id && id <= line.last,
     save: (text, allow_secret) =>
       act(frame.name, { name: "rewrite", ids: [idOf(line)], stamps, text, allow_secret }),
     async lookAgain() {

@@ -6,6 +6,7 @@ import {
   counted,
   element,
   heading,
+  keyHint,
   nothing,
   prose,
   quiet,
@@ -18,13 +19,11 @@ import { read } from "./source.js";
 /** @param {Screens["conflicts"]} screen @param {Place} place @param {Frame} frame */
 export function drawConflicts({ total, conflicts }, place, frame) {
   const how = frame.readonly
-    ? "memo resolve settles one."
-    : "j and k move between them, and a number keeps a version.";
+    ? " memo resolve settles one."
+    : keyHint("j and k move between them, and a number keeps a version.");
+  const what = `${total ? counted(total, "line was", "lines were") : "Lines that were"} written differently on two machines.`;
   return [
-    heading(
-      "Conflicts",
-      `${counted(total, "line was", "lines were")} written differently on two machines. ${how}`,
-    ),
+    heading("Conflicts", what, total > 0 && how),
     ...conflicts.map((conflict) => conflictCard(conflict, place, frame)),
     !total && nothing("No conflicts."),
   ];
@@ -34,6 +33,7 @@ export function drawConflicts({ total, conflicts }, place, frame) {
 function conflictCard(conflict, place, frame) {
   const id = conflict.block.slice(conflict.block.lastIndexOf(":") + 1);
   const isSummary = id.includes("-");
+  const [first, last] = id.split("-").map(Number);
   const subject = { name: "resolve", ids: [id], stamps: [conflict.stamp] };
   const sides = conflict.versions.map((version) => {
     const choice = `${version.number}`;
@@ -51,7 +51,10 @@ function conflictCard(conflict, place, frame) {
       title: `Settle ${nameOf(frame.name, id)}`,
       explanation: "Your text replaces all of its versions, on every machine.",
       text: conflict.versions[0].text,
-      mostBytes: frame.most_bytes,
+      isADraft: true,
+      frame,
+      // Which notes the competing amendments are, the page is not told.
+      quotes: (note) => !isSummary || (first <= note && note <= last),
       save: (text, allow_secret) => act(frame.name, { ...subject, text, allow_secret }),
       async lookAgain() {
         const now = (await read("conflicts", place)).conflicts.find(

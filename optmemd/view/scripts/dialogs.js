@@ -1,12 +1,43 @@
 import { button, buttons, element, messageOf, notice, number, prose, quiet } from "./dom.js";
-import { Refusal } from "./server.js";
+import { hasChangedMeanwhile, isGone } from "./server.js";
+import { read } from "./source.js";
+import { toast } from "./toast.js";
+
+const SECRET_FLAG = "add --allow-secret";
+
+/**
+ * @typedef {object} Subject
+ * @property {Frame} frame as it was when the dialog opened
+ * @property {(id: number) => boolean} quotes whether the dialog may hold that note's words
+ */
+
+/** @type {WeakMap<Element, Subject>} */
+const subjects = new WeakMap();
+
+export const closeDialog = () => document.querySelector("dialog")?.close();
+
+/** Erased text must not live on in a dialog, nor be saved again from there. */
+export async function closeDialogIfErased() {
+  const dialog = document.querySelector("dialog");
+  const subject = dialog && subjects.get(dialog);
+  if (!subject || dialog.querySelector("form")?.ariaBusy) return;
+  const { frame, quotes } = subject;
+  const isErased = await read("frame", { memory: frame.name, view: "" }).then(
+    (now) => now.erased.some((id) => quotes(id) && !frame.erased.includes(id)),
+    isGone,
+  );
+  if (!isErased || !dialog.open) return;
+  dialog.close();
+  toast("That text was erased meanwhile.");
+}
 
 /**
  * Stays open, with what was typed, for as long as `submit` fails.
- * @param {{title: string, verb: string, isDangerous?: boolean, submit: () => Promise<unknown>}} options
+ * @param {Subject & {title: string, verb: string, isDangerous?: boolean, submit: () => Promise<unknown>}} options
  * @param {...Child} body
  */
-export function openDialog({ title, verb, isDangerous, submit }, ...body) {
+export function openDialog({ title, verb, isDangerous, submit, frame, quotes }, ...body) {
+  if (document.querySelector("dialog[open]")) return;
   const problem = Object.assign(notice(""), { hidden: true, role: "alert" });
   const confirm = element("button", isDangerous ? "danger" : "primary", verb);
   const dialog = Object.assign(element("dialog", ""), { ariaLabel: title });
@@ -26,7 +57,15 @@ export function openDialog({ title, verb, isDangerous, submit }, ...body) {
       Object.assign(problem, { textContent: messageOf(error), hidden: false });
     }
     form.ariaBusy = null;
+    if (dialog.open) await closeDialogIfErased();
   };
+  form.onkeydown = (event) => {
+    const isInAField = event.target instanceof Element && event.target.matches("textarea, select");
+    if (event.key !== "Enter" || event.isComposing || !isInAField) return;
+    event.preventDefault();
+    form.requestSubmit();
+  };
+  subjects.set(dialog, { frame, quotes });
   dialog.onclose = () => dialog.remove();
   document.body.appendChild(dialog).showModal();
 }
@@ -36,14 +75,16 @@ export function openDialog({ title, verb, isDangerous, submit }, ...body) {
  * @property {string} title
  * @property {string} explanation
  * @property {string} text
- * @property {number} mostBytes
+ * @property {boolean} [isADraft] The text is worth saving as it is.
  * @property {(text: string, allowSecret: boolean) => Promise<unknown>} save
  * @property {() => Promise<string | null>} lookAgain After a refusal: gives what stands now, if
  *   anything, and makes that what `save` replaces.
  */
 
-/** @param {Editor} editor */
-export function openEditor({ title, explanation, text, mostBytes, save, lookAgain }) {
+/** @param {Editor & Subject} editor */
+export function openEditor({ title, explanation, text, isADraft, save, lookAgain, ...subject }) {
+  const mostBytes = subject.frame.most_bytes;
+  let standing = isADraft ? null : text;
   const field = Object.assign(element("textarea", "", text), {
     rows: 4,
     dir: "auto",
@@ -61,24 +102,25 @@ export function openEditor({ title, explanation, text, mostBytes, save, lookAgai
     size.classList.toggle("danger", bytes > mostBytes);
   };
   field.oninput = measure;
-  field.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.isComposing) return;
-    event.preventDefault();
-    field.form?.requestSubmit();
-  };
-  const submit = () =>
-    save(oneLine(), allowSecret.checked).catch(async (error) => {
-      if (messageOf(error).includes("--allow-secret")) override.hidden = false;
-      if (error instanceof Refusal && error.status === 409) {
+  const submit = async () => {
+    if (standing && oneLine() === standing) return toast("Nothing was changed.");
+    try {
+      await save(oneLine(), allowSecret.checked);
+    } catch (error) {
+      if (hasChangedMeanwhile(error)) {
         const now = await lookAgain();
+        standing = null;
         const advice = now
           ? "It now reads as below. Save again to replace that."
           : "Nothing is left to replace.";
         meanwhile.replaceChildren(element("div", "side", quiet(advice), now && prose(now)));
       }
-      throw error;
-    });
+      if (messageOf(error).includes(SECRET_FLAG)) override.hidden = false;
+      throw new Error(messageOf(error).replace(SECRET_FLAG, "tick the box"));
+    }
+  };
   measure();
-  openDialog({ title, verb: "Save", submit }, quiet(explanation), field, size, override, meanwhile);
+  const body = [quiet(explanation), field, size, override, meanwhile];
+  openDialog({ title, verb: "Save", submit, ...subject }, ...body);
   field.setSelectionRange(text.length, text.length);
 }

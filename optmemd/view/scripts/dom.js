@@ -40,10 +40,9 @@ export function prose(text, className = "") {
 /** @param {string} label @param {string} key @param {() => unknown} onclick */
 export function button(label, key, onclick, className = "") {
   const hint = key && Object.assign(element("kbd", "", key), { ariaHidden: "true" });
-  const node = Object.assign(element("button", className, label, hint), {
-    type: "button",
-    onclick,
-  });
+  const node = Object.assign(element("button", className, label, hint), { type: "button" });
+  // By the second half of a double click, another button may have taken this one's place.
+  node.onclick = (event) => event.detail > 1 || onclick();
   if (key) node.dataset.key = node.ariaKeyShortcuts = key;
   return node;
 }
@@ -65,15 +64,8 @@ export const number = (value) => value.toLocaleString("en");
 export const counted = (value, one, many = `${one}s`) =>
   `${number(value)} ${value === 1 ? one : many}`;
 
-let toastTimer = 0;
-
-/** One line goes by itself. A longer message stays until it is closed. @param {string} message */
-export function toast(message) {
-  const clear = () => byId("toast").replaceChildren();
-  byId("toast").replaceChildren(element("span", "", message), button("Close", "", clear, "plain"));
-  clearTimeout(toastTimer);
-  if (!message.includes("\n")) toastTimer = setTimeout(clear, 6000);
-}
+/** Of no use on a phone. @param {string} text */
+export const keyHint = (text) => element("span", "keys", ` ${text}`);
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

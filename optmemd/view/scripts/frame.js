@@ -38,12 +38,19 @@ export function drawFrame(frame, place) {
   });
   redraw(byId("views"), views);
   const own = frame.memories.find((each) => each.name === frame.name);
-  const mode = snapshot ? `Saved on ${snapshot.made}. Read-only.` : frame.readonly && "Read-only.";
+  const mode = snapshot ? `Saved on ${snapshot.made}.\nRead-only.` : frame.readonly && "Read-only.";
   byId("about").textContent = [own?.folder, own?.private && "Private.", mode]
     .filter(Boolean)
     .join("\n");
   byId("everywhere").hidden = frame.memories.length < 2;
-  document.title = frame.name === GLOBAL ? "Memory" : `Memory of ${frame.name}`;
+}
+
+/** So that the history and bookmarks tell places apart. No note's text gets there. @param {Place} place */
+export function showTitle(place) {
+  const memory = byId("memory").value || GLOBAL;
+  const screen = place.view !== "wake" && byId("panel").querySelector("h2")?.textContent;
+  const whole = memory === GLOBAL ? "Memory" : `Memory of ${memory}`;
+  document.title = screen ? `${screen} · ${whole}` : whole;
 }
 
 /** @param {Place} place */
@@ -64,9 +71,11 @@ export function listenToFrame() {
     clearTimeout(timer);
     if (!byId("query").value.startsWith("#")) timer = setTimeout(search, TYPING_PAUSE_MS);
   };
+  byId("views").onclick = () => clearTimeout(timer);
   byId("search").onsubmit = (event) => {
     event.preventDefault();
     clearTimeout(timer);
+    byId("panel").focus({ preventScroll: true });
     search();
   };
   const root = document.documentElement.dataset;
@@ -81,7 +90,8 @@ export function listenToFrame() {
 
 /** One step of the history, however often the query is changed. */
 function search() {
-  const { memory, view } = currentPlace(FIRST_MEMORY);
+  const { view } = currentPlace(FIRST_MEMORY);
+  const memory = byId("memory").value; // the address may name one that is gone
   const q = byId("query").value.trim();
   const [, project, id] = q.match(AN_ID) ?? [];
   const results = {
@@ -90,9 +100,7 @@ function search() {
     q,
     all: q && byId("all").checked ? "1" : "",
   };
-  if (id) {
-    byId("query").blur();
-    go(placeOf(project ?? memory, id));
-  } else if (view === "search") location.replace(addressOf(results));
+  if (id) go(placeOf(project ?? memory, id));
+  else if (view === "search") location.replace(addressOf(results));
   else if (q) go(results);
 }

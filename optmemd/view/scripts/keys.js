@@ -1,4 +1,5 @@
 import { byId } from "./dom.js";
+import { clearToast } from "./toast.js";
 
 /** The rows and cards that j and k stop at. @returns {HTMLElement[]} */
 export const steps = () => [...byId("panel").querySelectorAll(/** @type {"a"} */ ("[data-step]"))];
@@ -7,24 +8,38 @@ export const steps = () => [...byId("panel").querySelectorAll(/** @type {"a"} */
 export function stepFrom(from, direction) {
   const all = steps();
   const at = all.findIndex((each) => each.isSameNode(from ?? null));
-  all[at < 0 ? 0 : at + direction]?.focus();
+  const firstInSight = all.find((each) => each.getBoundingClientRect().top >= 0);
+  (at < 0 ? firstInSight : all[at + direction])?.focus();
 }
 
-/** A letter presses the button that shows it, in the card that has the focus. */
+/** In the card that has the focus, if the screen has such cards. @param {string} key @param {Element | null} step */
+function buttonFor(key, step) {
+  const panel = byId("panel");
+  if (panel.ariaBusy) return undefined; // these are still the buttons of the place before
+  const within = steps().some((each) => each.matches(".card")) ? step : panel;
+  const inReach = [
+    ...(within?.querySelectorAll("button") ?? []),
+    ...panel.querySelectorAll(/** @type {"button"} */ ("[data-anywhere]")),
+  ];
+  return inReach.find((each) => each.dataset.key === key);
+}
+
+/** A letter presses the button that shows it. */
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
     const target = event.target instanceof HTMLElement ? event.target : document.body;
     const isTyping = target.matches("input[type=search], textarea, select");
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+      return;
+    if (event.key === "Escape") clearToast();
     if (isTyping) {
       if (event.key === "ArrowDown" && target === byId("query")) stepFrom(null, 1);
-      return;
+      else if (event.key === "Escape") byId("panel").focus({ preventScroll: true });
+      else return;
+      return event.preventDefault();
     }
     const step = target.closest("[data-step]");
-    const within = steps().some((each) => each.matches(".card")) ? step : byId("panel");
-    const keyed = [...(within?.querySelectorAll("button") ?? [])].find(
-      (each) => each.dataset.key === event.key,
-    );
+    const keyed = buttonFor(event.key, step);
     if (event.key === "/") byId("query").select();
     else if (event.key === "j" || event.key === "k") stepFrom(step, event.key === "j" ? 1 : -1);
     else if (keyed && !event.repeat) keyed.click();

@@ -1,7 +1,7 @@
 // The screens that only list lines.
 import { drawChart } from "./chart.js";
-import { counted, element, heading, nothing, quiet } from "./dom.js";
-import { link } from "./place.js";
+import { counted, element, heading, nothing, notice, quiet } from "./dom.js";
+import { GLOBAL, link } from "./place.js";
 import { pager, row, rows, titledRows } from "./rows.js";
 
 /** @type {Record<string, string>} */
@@ -16,7 +16,7 @@ export function drawNotes({ total, lines }, place, frame) {
   return [
     heading(
       place.period ? `Notes of ${place.period}` : "Notes",
-      `${counted(total, "note")}, the newest first. `,
+      `${total ? counted(total, "note") : "Every note"}, the newest first. `,
       showAll,
     ),
     drawChart(frame.chart, place),
@@ -63,11 +63,12 @@ export function drawCorrections({ total, chains }, place) {
 }
 
 /** @param {Screens["recalled"]} screen @param {Place} place */
-export function drawRecalled({ occasions }, place) {
+export function drawRecalled({ occasions, switched_off }, place) {
+  const from = place.memory === GLOBAL ? "from outside a project" : "from this project";
   const toggle = link(
     { ...place, all: place.all ? "" : "1" },
     "",
-    place.all ? "Only this memory" : "In all projects",
+    place.all ? `Only those ${from}` : "Show those of all projects",
   );
   return [
     heading(
@@ -75,8 +76,12 @@ export function drawRecalled({ occasions }, place) {
       "What the hooks added to recent prompts. The prompts are not kept. ",
       toggle,
     ),
+    ...switched_off.map((name) =>
+      notice(`The setting ${name} is false, so that hook adds nothing.`),
+    ),
     ...occasions.flatMap(occasionRows),
-    !occasions.length && nothing("No prompt here has reached the hook yet."),
+    !occasions.length &&
+      nothing(`No prompt ${place.all ? "" : `${from} `}has reached the hook yet.`),
   ];
 }
 

@@ -1,7 +1,8 @@
 import { drawBlock } from "./block.js";
 import { drawConflicts } from "./conflicts.js";
+import { closeDialog, closeDialogIfErased } from "./dialogs.js";
 import { byId, messageOf, nothing, notice, present } from "./dom.js";
-import { drawFrame, listenToFrame, showQuery } from "./frame.js";
+import { drawFrame, listenToFrame, showQuery, showTitle } from "./frame.js";
 import { listenForKeys, redraw, steps } from "./keys.js";
 import {
   drawCorrections,
@@ -13,9 +14,10 @@ import {
 } from "./lists.js";
 import { drawNote } from "./note.js";
 import { currentPlace, link } from "./place.js";
-import { drawReview } from "./review.js";
-import { signIn } from "./server.js";
+import { drawReview, forgetReview, readReview } from "./review.js";
+import { isCutOff, signIn } from "./server.js";
 import { FIRST_MEMORY, read, snapshot } from "./source.js";
+import { leaveToastBehind } from "./toast.js";
 import { drawWake } from "./wake.js";
 
 const PULSE_MS = 1000;
@@ -29,7 +31,6 @@ const DRAWINGS = {
   summaries: drawSummaries,
   pins: drawPins,
   corrections: drawCorrections,
-  review: drawReview,
   conflicts: drawConflicts,
   recalled: drawRecalled,
   search: drawSearch,
@@ -39,13 +40,31 @@ const onScreen = { turn: 0, frame: "", content: "", pulse: "", isArriving: false
 
 /** @template {keyof Screens} Name @param {Name} view @param {Place} place @param {Frame} frame */
 async function contentOf(view, place, frame) {
+  if (view === "review") {
+    const review = await readReview(frame);
+    return { key: JSON.stringify([review, frame]), nodes: () => drawReview(review, frame) };
+  }
   const draw = Object.hasOwn(DRAWINGS, view) && DRAWINGS[view];
   if (!draw) throw new Error("The page has no such view.");
   const screen = await read(view, place);
   return { key: JSON.stringify([screen, frame]), nodes: () => draw(screen, place, frame) };
 }
 
-const wayBack = () => link({ memory: FIRST_MEMORY, view: "wake" }, "", "Go to the start");
+/** @param {unknown} error */
+function failure(error) {
+  const wayBack = link({ memory: byId("memory").value, view: "wake" }, "", "Go to the start");
+  return { key: messageOf(error), nodes: () => [notice(messageOf(error)), wayBack] };
+}
+
+/** Where a memory cannot be shown, the frame of the first one leads to the others. @param {Place} place */
+async function frameOf(place) {
+  try {
+    return { frame: await read("frame", place), error: null };
+  } catch (error) {
+    if (place.memory === FIRST_MEMORY || isCutOff(error)) throw error;
+    return { frame: await read("frame", { ...place, memory: FIRST_MEMORY }), error };
+  }
+}
 
 /** The first drawing of a place, or a later one that keeps the focus and the scroll position. */
 async function show(isArrival = false) {
@@ -55,18 +74,25 @@ async function show(isArrival = false) {
   onScreen.isArriving ||= isArrival;
   let content;
   try {
-    const frame = await read("frame", place);
+    const { frame, error } = await frameOf(place);
     if (turn !== onScreen.turn) return;
-    showFrame(frame, place);
-    if (place.view === "review" && !onScreen.isArriving) return;
-    if (place.view === "review") panel.replaceChildren(nothing("Comparing the notes…"));
+    showFrame(frame, error ? { ...place, view: "" } : place);
+    if (error) throw error;
+    if (place.view === "review" && onScreen.isArriving)
+      panel.replaceChildren(nothing("Comparing the notes…"));
     content = await contentOf(/** @type {keyof Screens} */ (place.view), place, frame);
   } catch (error) {
-    content = { key: messageOf(error), nodes: () => [notice(messageOf(error)), wayBack()] };
+    if (turn !== onScreen.turn) return;
+    if (isCutOff(error)) {
+      showCutOff(error);
+      if (!onScreen.isArriving) return;
+    }
+    content = isCutOff(error) ? { key: "", nodes: () => [] } : failure(error);
   }
   if (turn !== onScreen.turn) return;
   if (onScreen.isArriving || content.key !== onScreen.content)
     redraw(panel, present(content.nodes()));
+  showTitle(place);
   if (onScreen.isArriving) settleIn();
   Object.assign(onScreen, { content: content.key, isArriving: false });
 }
@@ -82,7 +108,9 @@ function showFrame(frame, place) {
 function settleIn() {
   byId("panel").ariaBusy = null;
   if (!document.activeElement?.closest("form, select, .chart, .choices")) {
-    (steps().find((each) => each.matches(".card")) ?? byId("panel")).focus({ preventScroll: true });
+    const left = steps().find((each) => each.dataset.step === history.state?.step);
+    const start = left ?? steps().find((each) => each.matches(".card")) ?? byId("panel");
+    start.focus({ preventScroll: true });
   }
   scrollTo(0, history.state?.scroll ?? 0);
 }
@@ -92,36 +120,54 @@ function showTrouble(text) {
   Object.assign(byId("trouble"), { textContent: text, hidden: !text });
 }
 
+/** The screen is read again once the server answers. @param {unknown} error */
+function showCutOff(error) {
+  onScreen.pulse = "";
+  showTrouble(messageOf(error));
+}
+
 async function arrive() {
   byId("panel").ariaBusy = "true";
-  if (!snapshot) await signIn().catch((error) => showTrouble(messageOf(error)));
+  const isSigningIn = !snapshot && (await signIn().catch(showCutOff));
+  if (!isSigningIn) closeDialog(); // a draft outlasts a restart of the server
+  leaveToastBehind();
+  forgetReview();
   showQuery(currentPlace(FIRST_MEMORY));
   await show(true);
 }
 
-/** New notes appear by themselves. */
+/** New notes appear by themselves, and erased ones go. */
 async function followChanges() {
   try {
     const { pulse } = document.hidden ? onScreen : await read("pulse", currentPlace(FIRST_MEMORY));
-    if (pulse !== onScreen.pulse && !onScreen.isArriving) {
-      onScreen.pulse = pulse;
-      await show();
-    }
+    await follow(pulse);
   } catch (error) {
-    onScreen.pulse = "";
-    if (onScreen.content !== messageOf(error)) showTrouble(messageOf(error));
+    if (isCutOff(error)) showCutOff(error);
+    else await follow(messageOf(error));
   }
   setTimeout(followChanges, PULSE_MS);
 }
 
-function rememberScroll() {
-  if (!onScreen.isArriving && scrollY !== (history.state?.scroll ?? 0))
-    history.replaceState({ scroll: scrollY }, "");
+/** @param {string} pulse */
+async function follow(pulse) {
+  if (pulse === onScreen.pulse || onScreen.isArriving) return;
+  onScreen.pulse = pulse;
+  await Promise.all([show(), closeDialogIfErased()]);
+}
+
+/** For the way back. @param {Event} event */
+function rememberPosition({ target }) {
+  const used = target instanceof Element ? target : document.activeElement;
+  const around = used?.closest(".row, .card");
+  const step = steps().find((each) => around?.contains(each));
+  const state = { scroll: scrollY, step: step?.dataset.step };
+  if (!onScreen.isArriving && JSON.stringify(state) !== JSON.stringify(history.state))
+    history.replaceState(state, "");
 }
 
 history.scrollRestoration = "manual";
-addEventListener("click", rememberScroll, { capture: true });
-addEventListener("scrollend", rememberScroll);
+addEventListener("click", rememberPosition, { capture: true });
+addEventListener("scrollend", rememberPosition);
 addEventListener("hashchange", arrive);
 addEventListener("memorychange", () => show());
 listenToFrame();

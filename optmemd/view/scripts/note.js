@@ -10,14 +10,14 @@ import {
   notice,
   prose,
   quiet,
-  toast,
 } from "./dom.js";
-import { GLOBAL, go, idOf, link, nameOf, placeOf } from "./place.js";
+import { GLOBAL, idOf, link, memoryOf, nameOf, placeOf } from "./place.js";
 import { stands, tagsOf, titledRows, wording } from "./rows.js";
 import { read } from "./source.js";
+import { toast } from "./toast.js";
 
-/** @param {Screens["note"]} note @param {Place} place @param {Frame} frame */
-export function drawNote(note, place, frame) {
+/** @param {Screens["note"]} note @param {Place} _place @param {Frame} frame */
+export function drawNote(note, _place, frame) {
   const { line, origin } = note;
   const day =
     line.date && link({ memory: frame.name, view: "notes", period: line.date }, "", line.date);
@@ -28,8 +28,8 @@ export function drawNote(note, place, frame) {
       "card",
       prose(...wording(line)),
       element("p", "", ...tagsOf(line)),
-      quiet(origin ? `Origin: ${origin}` : "Its origin is not known."),
-      !frame.readonly && line.kind === "note" && noteButtons(note, place, frame),
+      !line.redacted && quiet(origin ? `Origin: ${origin}` : "Its origin is not known."),
+      !frame.readonly && line.kind === "note" && noteButtons(note, frame),
     ),
     ...titledRows("History", note.history.length > 1 ? note.history : [], line),
     ...titledRows("Neighbours", note.neighbours, line),
@@ -37,8 +37,8 @@ export function drawNote(note, place, frame) {
   ];
 }
 
-/** @param {Screens["note"]} note @param {Place} place @param {Frame} frame */
-function noteButtons(note, place, frame) {
+/** @param {Screens["note"]} note @param {Frame} frame */
+function noteButtons(note, frame) {
   const { line } = note;
   const subject = { ids: [idOf(line)], stamps: [note.stamp] };
   /** @param {string} label @param {string} key */
@@ -54,29 +54,33 @@ function noteButtons(note, place, frame) {
     button(
       "Redact…",
       "",
-      () => redact(note, place).catch((error) => toast(messageOf(error))),
+      () => redact(note, frame).catch((error) => toast(messageOf(error))),
       "danger",
     ),
   );
 }
 
 /** @param {Screens["note"]} note @param {Frame} frame */
-function amend(note, { name: memory, most_bytes }) {
+function amend(note, frame) {
   let target = note;
   openEditor({
-    title: `Amend ${nameOf(memory, note.line.first)}`,
+    title: `Amend ${nameOf(frame.name, note.line.first)}`,
     explanation: "This saves a new note in its place. The old one stays in the history.",
     text: note.line.text,
-    mostBytes: most_bytes,
-    async save(text, allow_secret) {
+    frame,
+    quotes: (id) => id === note.line.first || id === target.line.first,
+    save(text, allow_secret) {
+      const memory = memoryOf(target.line);
       const subject = { ids: [idOf(target.line)], stamps: [target.stamp] };
-      const done = await act(memory, { name: "amend", ...subject, text, allow_secret });
-      go(placeOf(memory, done.result.id ?? 0));
+      return act(memory, { name: "amend", ...subject, text, allow_secret }, (done) =>
+        placeOf(memory, done.result.id ?? 0),
+      );
     },
     async lookAgain() {
-      const latest = (await read("note", placeOf(memory, target.line.first))).latest.at(-1);
+      const now = await read("note", placeOf(memoryOf(target.line), target.line.first));
+      const latest = now.latest.at(-1);
       if (latest === undefined) return null;
-      target = await read("note", placeOf(memory, latest));
+      target = await read("note", placeOf(memoryOf(now.line), latest));
       return target.line.text;
     },
   });
@@ -96,37 +100,42 @@ function move({ line, stamp }, frame) {
   };
   choice.onchange = warn;
   warn();
-  const submit = async () => {
-    const done = await act(frame.name, {
-      name: "move",
-      ids: [idOf(line)],
-      stamps: [stamp],
-      choice: choice.value,
+  const submit = () => {
+    const action = { name: "move", ids: [idOf(line)], stamps: [stamp], choice: choice.value };
+    return act(frame.name, action, (done) => {
+      const moved = done.result.notes?.find((each) => each.line.first === line.first);
+      return moved && placeOf(action.choice, moved.to);
     });
-    const moved = done.result.notes?.find((each) => each.line.first === line.first);
-    if (moved) go(placeOf(choice.value, moved.to));
   };
   const explanation = quiet("It goes there with its history, and is erased here.");
   openDialog(
-    { title: `Move ${nameOf(frame.name, line.first)}`, verb: "Move", submit },
+    {
+      title: `Move ${nameOf(frame.name, line.first)}`,
+      verb: "Move",
+      submit,
+      frame,
+      quotes: () => false,
+    },
     explanation,
     choice,
     warning,
   );
 }
 
-/** @param {Screens["note"]} note @param {Place} place */
-async function redact({ line, stamp, history }, place) {
-  const copies = (await read("erasure", place)).copies.length - 1;
+/** @param {Screens["note"]} note @param {Frame} frame */
+async function redact({ line, stamp, history }, frame) {
+  const copies = (await read("erasure", placeOf(frame.name, line.first))).copies.length - 1;
   const also =
     copies > 0 ? ` So is that of ${counted(copies, "identical copy", "identical copies")}.` : "";
-  const submit = () => act(place.memory, { name: "redact", ids: [idOf(line)], stamps: [stamp] });
+  const submit = () => act(frame.name, { name: "redact", ids: [idOf(line)], stamps: [stamp] });
   openDialog(
     {
-      title: `Erase ${nameOf(place.memory, line.first)} for good?`,
+      title: `Erase ${nameOf(frame.name, line.first)} for good?`,
       verb: "Erase",
       isDangerous: true,
       submit,
+      frame,
+      quotes: (id) => id === line.first,
     },
     element("div", "side", prose(line.text)),
     quiet(`Its text is erased here and on every synced machine.${also} This cannot be undone.`),

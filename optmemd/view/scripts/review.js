@@ -1,80 +1,134 @@
+import { announceChange } from "./acting.js";
 import {
   button,
   buttons,
   counted,
   element,
   heading,
+  keyHint,
   messageOf,
   nothing,
   prose,
   quiet,
   stepCard,
-  toast,
 } from "./dom.js";
-import { stepFrom } from "./keys.js";
+import { stepFrom, steps } from "./keys.js";
 import { idOf, nameOf } from "./place.js";
-import { idLink } from "./rows.js";
+import { idLink, stands, tagsOf, wording } from "./rows.js";
 import { sendAction } from "./server.js";
+import { read } from "./source.js";
+import { toast } from "./toast.js";
 
 /**
- * Finding the pairs is slow, so a verdict changes only its card.
- * @param {Screens["review"]} screen @param {Place} _place @param {Frame} frame
+ * Finding the pairs is slow, so they are kept for a visit. Their texts are not.
+ * @typedef {object} Visit
+ * @property {string} memory
+ * @property {Promise<Screens["review"]>} found
+ * @property {Set<string>} fine the cards that were judged so
+ * @property {string[]} replaced the cards that were judged so, the latest last
+ * @typedef {{total: number, pairs: Stamped[][], fine: string[], replaced: string[]}} Review
  */
-export function drawReview({ total, pairs }, _place, frame) {
+
+/** @type {Visit | null} */
+let visit = null;
+
+export function forgetReview() {
+  visit = null;
+}
+
+/** @param {Frame} frame @returns {Promise<Review>} */
+export async function readReview({ name: memory }) {
+  const place = { memory, view: "review" };
+  if (visit?.memory !== memory)
+    visit = { memory, found: read("review", place), fine: new Set(), replaced: [] };
+  const { found, fine, replaced } = visit;
+  const { total, ids } = await found.catch((error) => {
+    if (visit?.found === found) forgetReview();
+    throw error;
+  });
+  const notes = ids.length ? (await read("stamped", { ...place, ids: ids.join(" ") })).notes : [];
+  const pairs = notes.flatMap((note, at) => (at % 2 ? [[notes[at - 1], note]] : []));
+  return { total, pairs, fine: [...fine], replaced: [...replaced] };
+}
+
+/** @param {Review} review @param {Frame} frame */
+export function drawReview(review, frame) {
+  const { total, pairs } = review;
   const more = total > pairs.length ? ` These are the likeliest ${pairs.length}.` : "";
-  const keys = frame.readonly ? "" : " j and k move between them.";
   const lookAgain = button("Look again", "", () => dispatchEvent(new Event("hashchange")));
   return [
-    heading("Review", `${counted(total, "note")} may be outdated by a later one.${more}${keys}`),
-    ...pairs.map((pair) => suspectCard(pair, frame)),
+    heading(
+      "Review",
+      `${total ? counted(total, "note") : "Notes that"} may be outdated by a later one.${more}`,
+      total > 0 && keyHint("j and k move between them."),
+    ),
+    ...pairs.map((pair) => suspectCard(pair, review, frame)),
     pairs.length ? buttons(lookAgain) : nothing("No note looks outdated."),
   ];
 }
 
-/** @param {Suspect} pair @param {Frame} frame */
-function suspectCard(pair, { name: memory, readonly }) {
-  const [older, newer] = [idOf(pair.old), idOf(pair.new)];
-  const sides = [pair.old, pair.new].map((line, at) => {
-    const label = quiet(at ? "Later, " : "Earlier, ", line.date, " ", idLink(memory, line.first));
-    return element("div", "side", label, prose(line.text));
-  });
-  const choices = buttons();
-  const card = stepCard(
-    `${older} ${newer}`,
-    element("div", "sides", ...sides),
-    !readonly && choices,
-  );
+/** @param {Stamped[]} pair */
+const cardName = (pair) => pair.map(({ line }) => idOf(line)).join(" ");
 
-  /** @param {Action} action @param {() => void} then */
-  const send = (action, then) => async () => {
-    if (card.ariaBusy) return;
-    card.ariaBusy = "true";
-    await sendAction(memory, action).then(then, (error) => toast(messageOf(error)));
-    card.ariaBusy = null;
-  };
-  /** @param {...Child} outcome */
-  const settle = (...outcome) => {
-    choices.replaceChildren(...buttons(...outcome).childNodes);
-    card.focus();
-    stepFrom(card, 1);
-  };
-  /** @param {string[]} ids @param {string[]} stamps */
-  const replace = (ids, stamps) =>
-    send({ name: "replace", ids, stamps }, () => {
-      const undo = button("Undo", "u", send({ name: "restore", ids: [ids[0]], stamps: [] }, offer));
-      settle(quiet(`${nameOf(memory, ids[1])} replaces ${nameOf(memory, ids[0])}.`), undo);
-    });
-  const fine = send({ name: "fine", ids: [older, newer], stamps: pair.stamps }, () =>
-    settle(quiet("Both stand.")),
-  );
-  function offer() {
-    choices.replaceChildren(
-      button("The later replaces it", "r", replace([older, newer], pair.stamps)),
-      button("Both are fine", "f", fine),
-      button("Keep the earlier", "o", replace([newer, older], pair.stamps.toReversed())),
+/** @param {Stamped[]} pair @param {Review} review @param {Frame} frame */
+function suspectCard(pair, review, { name: memory, readonly }) {
+  const sides = pair.map(({ line }, at) => {
+    const label = quiet(
+      at ? "Later, " : "Earlier, ",
+      line.date,
+      " ",
+      idLink(memory, line.first),
+      " ",
+      ...tagsOf(line),
     );
-    card.focus();
+    return element("div", "side", label, prose(...wording(line)));
+  });
+  return stepCard(
+    cardName(pair),
+    element("div", "sides", ...sides),
+    !readonly && buttons(...verdicts(pair, review, memory)),
+  );
+}
+
+/** What can be said of the pair now, or what was. @param {Stamped[]} pair @param {Review} review @param {string} memory */
+function verdicts(pair, review, memory) {
+  const name = cardName(pair);
+  const directions = [pair, pair.toReversed()];
+  const made = directions.find(([old, next]) => old.line.replaced_by?.includes(next.line.first));
+  if (made) {
+    const [old, next] = made.map(({ line }) => nameOf(memory, line.first));
+    const undo = button("Undo", "u", () => judge(memory, name, "restore", [made[0]]));
+    undo.toggleAttribute("data-anywhere", name === review.replaced.at(-1));
+    return [quiet(`${next} replaces ${old}.`), !made[0].line.redacted && undo];
   }
-  offer();
-  return card;
+  if (review.fine.includes(name)) return [quiet("Both stand.")];
+  if (!pair.every(({ line }) => stands(line))) return [quiet("Nothing is left to judge.")];
+  return [
+    button("The later replaces it", "r", () => judge(memory, name, "replace", directions[0])),
+    button("Both are fine", "f", () => judge(memory, name, "fine", pair)),
+    button("Keep the earlier", "o", () => judge(memory, name, "replace", directions[1])),
+  ];
+}
+
+/** @param {string} memory @param {string} card @param {string} name @param {Stamped[]} notes */
+async function judge(memory, card, name, notes) {
+  const [ids, stamps] = [notes.map(({ line }) => idOf(line)), notes.map(({ stamp }) => stamp)];
+  const [ongoing, node] = [visit, () => steps().find((each) => each.dataset.step === card)];
+  const judged = node();
+  if (!ongoing || !judged || judged.ariaBusy) return;
+  // Until a verdict is drawn, Undo still means the one before it.
+  if (name === "restore" && steps().some((each) => each.ariaBusy)) return;
+  judged.ariaBusy = "true";
+  try {
+    await sendAction(memory, { name, ids, stamps });
+    ongoing.replaced = ongoing.replaced.filter((each) => each !== card);
+    if (name === "replace") ongoing.replaced.push(card);
+    if (name === "fine") ongoing.fine.add(card);
+    node()?.focus();
+    if (name !== "restore" && node()) stepFrom(node(), 1);
+  } catch (error) {
+    judged.ariaBusy = null;
+    toast(messageOf(error));
+  }
+  announceChange();
 }

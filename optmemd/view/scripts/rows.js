@@ -19,7 +19,9 @@ export function wording(line) {
   if (line.kind === "damaged")
     return ["A damaged record. memo check --repair may recover it.", "absent"];
   if (line.kind === "missing") return ["", "absent"];
-  if (line.redacted || line.withdrawn) return [line.text, "absent"];
+  if (line.moved) return ["It is in another memory now.", "absent"];
+  if (line.redacted) return ["Its text was erased.", "absent"];
+  if (line.withdrawn) return [line.text, "absent"];
   return [line.text, line.replaced_by || line.retracted ? "struck" : ""];
 }
 

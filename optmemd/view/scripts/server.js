@@ -1,6 +1,6 @@
 // The live page's way to its server.
 
-export class Refusal extends Error {
+class Refusal extends Error {
   /** @param {string} message @param {number} status 0 if there was no answer */
   constructor(message, status) {
     super(message);
@@ -8,15 +8,32 @@ export class Refusal extends Error {
   }
 }
 
-/** Takes the token out of the address, where it would be copied along with a place. */
+/** @param {unknown} error @param {...number} statuses */
+const hasStatus = (error, ...statuses) =>
+  error instanceof Refusal && statuses.includes(error.status);
+
+/** The server has stopped, or has a new token. @param {unknown} error */
+export const isCutOff = (error) => hasStatus(error, 0, 401);
+
+/** @param {unknown} error */
+export const hasChangedMeanwhile = (error) => hasStatus(error, 409);
+
+/** The project was removed. @param {unknown} error */
+export const isGone = (error) => hasStatus(error, 410);
+
+/**
+ * Takes the token out of the address, where it would be copied along with a place.
+ * @returns {Promise<boolean>} whether there was one
+ */
 export async function signIn() {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const [token, ticket] = [fragment.get("token"), fragment.get("ticket")];
-  if (!token && !ticket) return;
+  if (!token && !ticket) return false;
   fragment.delete("token");
   fragment.delete("ticket");
   history.replaceState(null, "", `#${fragment}`);
   localStorage.token = token ?? (await request("/ticket", ticket)).token;
+  return true;
 }
 
 /** @param {string} screen @param {Place} place */

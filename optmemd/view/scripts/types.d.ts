@@ -24,6 +24,7 @@ interface Frame {
   readonly: boolean;
   problems: string[];
   most_bytes: number;
+  erased: number[];
   chart: { unit: string; bars: [string, number][] };
   counts: Record<string, number>;
 }
@@ -43,10 +44,9 @@ interface Conflict {
   stamp: string;
 }
 
-interface Suspect {
-  old: Line;
-  new: Line;
-  stamps: string[];
+interface Stamped {
+  line: Line;
+  stamp: string;
 }
 
 interface Occasion {
@@ -84,10 +84,11 @@ interface Screens {
   pins: { lines: Line[] };
   corrections: { total: number; chains: Line[][] };
   conflicts: { total: number; conflicts: Conflict[] };
-  recalled: { occasions: Occasion[] };
+  recalled: { occasions: Occasion[]; switched_off: string[] };
   erasure: { copies: number[] };
   search: { lines: Line[]; summaries: Line[]; remarks: string[] };
-  review: { total: number; pairs: Suspect[] };
+  review: { total: number; ids: number[] }; // each earlier note, then its later one
+  stamped: { notes: Stamped[] };
 }
 
 /** Where the person is. It is the URL's fragment. */

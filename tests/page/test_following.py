@@ -1,0 +1,98 @@
+"""What an open page does when the memory, or its server, changes under it."""
+
+import pytest
+
+from tests.support.browser import PageServer
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def look_again(page):
+    """Spares the wait for the next poll."""
+    page.clock.fast_forward(1000)
+
+
+@pytest.fixture(autouse=True)
+def clock(page):
+    page.clock.install()
+
+
+def project(machine, name, *texts):
+    (folder := machine.root / name).mkdir()
+    machine("import", "--here", "-", stdin="".join(f"2026-01-01 {t}\n" for t in texts), cwd=folder)
+
+
+def test_erased_text_leaves_reviews_editors_and_a_removed_project(direct, page, open_live):
+    project(direct, "shop", "The zanzibar API listens on port 30.", "wombat", "unrelated")
+    direct("note", "--project", "shop", "The API now listens on port 90.")
+    server = open_live(direct, at="memory=shop&view=review")
+    body, field, press = page.locator("body"), page.locator("textarea"), page.keyboard.press
+    expect(body).to_contain_text("zanzibar")
+    direct("redact", "shop:0", "--yes"), look_again(page)
+    expect(body).to_contain_text("Nothing is left to judge.")
+    assert "zanzibar" not in page.content()
+
+    page.goto(f"{server.base}#memory=shop&view=note&id=1")
+    page.get_by_role("button", name="Amend").click()
+    direct("redact", "shop:2", "--yes"), look_again(page)
+    expect(body).not_to_contain_text("unrelated")
+    expect(field).to_have_value("wombat")
+    direct("redact", "shop:1", "--yes"), look_again(page)
+    expect(field).to_have_count(0)
+    expect(body).not_to_contain_text("wombat")
+
+    page.get_by_text("#shop:3").click()
+    expect(page.locator("#panel h2")).to_have_text("Note #shop:3")
+    press("e"), field.wait_for()
+    direct("projects", "remove", "shop", "--yes"), look_again(page)
+    expect(page.locator("#panel")).to_contain_text("There is no project")
+    expect(field).to_have_count(0)
+    assert "port 90" not in page.content()
+    assert page.locator("option").all_inner_texts() == ["Global (0 notes)"]
+
+
+def test_an_edit_outlasts_a_renaming_a_merge_and_a_restart(direct, page, open_live):
+    project(direct, "shop", "of the shop"), project(direct, "mall", "first", "second")
+    server = open_live(direct, at="memory=shop&view=note&id=0")
+    title, field, press = page.locator("#panel h2"), page.locator("textarea"), page.keyboard.press
+    press("e"), field.fill("renamed")
+    direct("projects", "rename", "shop", "store"), press("Enter")
+    expect(title).to_have_text("Note #store:1")
+
+    press("e"), field.fill("merged")
+    direct("projects", "merge", "store", "mall"), press("Enter")
+    expect(title).to_have_text("Note #mall:3")  # not #mall:1, which is another note
+    expect(page.locator("dialog")).to_contain_text("changed meanwhile")
+
+    server.process.terminate(), server.process.wait(), press("Enter")
+    expect(page.locator("#trouble")).to_contain_text("does not answer")
+    expect(title).to_have_text("Note #mall:3")
+    page.goto(PageServer(direct, "--port", server.port).address)
+    expect(title).to_have_text("Wake")
+    field.press("Enter")
+    expect(title).to_have_text("Note #mall:4")
+    history = direct.json("show", "mall:4")["lines"]
+    assert [line["text"] for line in history] == ["of the shop", "renamed", "merged"]
+
+
+def test_a_slip_of_the_hand_changes_nothing(direct, page, open_live):
+    direct.fill(["as it was", "another"])
+    open_live(direct, at="view=note&id=0")
+    toast, press = page.locator("#toast"), page.keyboard.press
+    press("e"), press("Enter")
+    expect(toast).to_contain_text("Nothing was changed.")
+    assert direct.texts() == ["as it was", "another"]
+
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.get_by_role("button", name="Pin").dblclick()
+    expect(toast).to_contain_text("Pinned")
+    held = []
+    page.route("**/note?*id=1", lambda route: held.append(route))
+    with page.expect_request("**/note?*id=1"):
+        page.get_by_text("#1", exact=True).click()
+    press("x")  # while #0 is still on the screen
+    expect(toast).to_be_empty()
+    held[0].continue_()
+    expect(page.locator("#panel h2")).to_have_text("Note #1")
+    assert len(sent) == 1
