@@ -9,6 +9,7 @@ import pytest
 
 from optmemd.commands.arguments import parse
 from optmemd.commands.table import COMMANDS
+from optmemd.core import results
 from optmemd.state.schema import MIGRATIONS
 from tests.support.machine import REPOSITORY
 
@@ -22,7 +23,8 @@ def command_line(name, usage):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_loads_and_its_usage_matches_its_parameters(name):
     command = COMMANDS[name]
-    signature, hints = inspect.signature(command.function), get_type_hints(command.function)
+    signature = inspect.signature(command.function)
+    hints = get_type_hints(command.function, localns=vars(results))
     inspect.signature(command.renderer).bind("result", "wording")
     everything = parse(command_line(name, command.usage)).arguments
     assert everything.keys() == set(list(signature.parameters)[1:])

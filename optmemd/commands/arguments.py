@@ -13,12 +13,12 @@ call's scope, and never reach the function.
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from keyword import iskeyword
-from typing import NamedTuple
 
 from optmemd.commands.context import Scope
 from optmemd.commands.table import COMMANDS, Arguments, Command
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL, split_id
+from optmemd.core.structs import Struct
 from optmemd.core.text import is_number, quoted
 
 HELP_FLAGS = ("--help", "-h")
@@ -29,7 +29,7 @@ _SCOPE_FLAGS = {
 _ID_SLOTS = ("ID", "IDS", "BLOCK", "VERDICTS")
 
 
-class Call(NamedTuple):
+class Call(Struct):
     name: str
     command: Command
     arguments: Arguments
@@ -52,7 +52,7 @@ class HelpWanted(Exception):
         self.topic = topic
 
 
-class _Grammar(NamedTuple):
+class _Grammar(Struct):
     positionals: list[str]
     options: dict[str, str]  # flag: the name of its value, or "" for a switch
 

@@ -4,22 +4,23 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError, Unavailable
 from optmemd.core.progress import Advance, unwatched
+from optmemd.core.structs import Struct
 from optmemd.core.text import is_number
 from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
 from optmemd.projects.library import Library, Project
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.projects.places import Place
 
 MAX_STDIN_BYTES = 32_000
 
 
-class Request(NamedTuple):
+class Request(Struct):
     """Everything that belongs to the caller. docs/protocol.md describes the fields."""
 
     argv: list[str]
@@ -37,7 +38,7 @@ class Request(NamedTuple):
     project_seen: str = ""  # "ID COUNT": what `seen` is for the global memory
 
 
-class Scope(NamedTuple):
+class Scope(Struct):
     """Which memories a command line asks for."""
 
     names: tuple[str, ...] = ()  # from --project, --global and ids
@@ -45,7 +46,7 @@ class Scope(NamedTuple):
     is_all: bool = False
 
 
-class RunningDaemon(NamedTuple):
+class RunningDaemon(Struct):
     release: str
     key_hash: str | None
 
@@ -75,7 +76,7 @@ class Servers:
         raise Unavailable("This process cannot serve the page.")
 
 
-class Host(NamedTuple):
+class Host(Struct):
     """The process that runs the command."""
 
     servers: Servers = Servers()
@@ -87,7 +88,7 @@ class Host(NamedTuple):
     request_indexing: Callable[[str], object] = lambda store: None
 
 
-class Context(NamedTuple):
+class Context(Struct):
     request: Request
     library: Library
     host: Host = Host()

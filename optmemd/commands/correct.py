@@ -5,12 +5,11 @@ from typing import Literal, NotRequired, TypedDict
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import here_if_any
-from optmemd.core.lines import Line
+from optmemd.core.results import Compression, Line
 from optmemd.memory import correcting
 from optmemd.memory.lines import marked_line
 from optmemd.memory.notes import drafted
 from optmemd.memory.offers import Offers
-from optmemd.memory.requests import Compression
 
 
 class Marked(TypedDict):

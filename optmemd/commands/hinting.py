@@ -1,9 +1,14 @@
 """Looks for notes like one that has been saved. Nothing here can fail the note."""
 
-from optmemd.core.lines import Line
+from __future__ import annotations
+
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import is_eager
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Line
 
 
 def hints_for(memory: Memory, note_id: int, with_model: bool = False) -> tuple[list[Line], bool]:

@@ -13,10 +13,10 @@ from optmemd.commands.scope import follow_repository, here_if_any
 from optmemd.commands.table import COMMANDS
 from optmemd.commands.wake import memories_of
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
+from optmemd.core.results import Line, Wake
 from optmemd.harnesses.events import session_of
 from optmemd.memory.lines import notes_shown_whole
-from optmemd.memory.wake import Wake, wake
+from optmemd.memory.wake import wake
 
 # Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
 WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}

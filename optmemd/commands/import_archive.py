@@ -6,7 +6,7 @@ from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.scope import registered
 from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.core.text import harmless, quoted
 from optmemd.importers.archive import Export
 from optmemd.importers.history import History

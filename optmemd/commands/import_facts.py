@@ -2,7 +2,7 @@
 
 from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.import_archive import add, planned
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.importers.drafting import Reader, shown_path
 from optmemd.importers.placing import Placer
 from optmemd.importers.planning import Choice, Part, plan

@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.core.lines import Line
 from optmemd.core.periods import parse_period
+from optmemd.core.results import Line
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.memory.listing import dated_in_future, page_of
 

@@ -5,8 +5,8 @@ from typing import TypedDict
 from optmemd.commands import scope
 from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
 from optmemd.core.names import GLOBAL
+from optmemd.core.results import Line
 from optmemd.core.text import is_number, quoted
 from optmemd.machine.lock import at_work
 from optmemd.memory import moving

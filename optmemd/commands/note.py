@@ -1,23 +1,29 @@
 """note: append to the log, exactly once."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from optmemd.commands.context import Context
 from optmemd.commands.hinting import hints_for
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
+from optmemd.core.structs import Struct
 from optmemd.core.text import checked_line, quoted
-from optmemd.memory.notes import Draft, Saved, save
+from optmemd.memory.notes import Draft, save
 from optmemd.memory.offers import Offers, is_eager
 from optmemd.projects.library import Project
 
-Outcome = Saved | MemoError | OSError | Expired
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Saved
+
+    Outcome = Saved | MemoError | OSError | Expired
 
 
-class NoteCall(NamedTuple):
+class NoteCall(Struct):
     context: Context
     text: str
     allow_secret: bool
@@ -25,7 +31,7 @@ class NoteCall(NamedTuple):
     until: str = ""
 
 
-class _Ready(NamedTuple):
+class _Ready(Struct):
     position: int  # among the calls
     context: Context
     draft: Draft

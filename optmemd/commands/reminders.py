@@ -9,7 +9,8 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.scope import here_if_any
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line, line_bytes
+from optmemd.core.lines import line_bytes
+from optmemd.core.results import Line
 from optmemd.harnesses.events import Moment, moment_of
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.lines import marked_line

@@ -6,10 +6,10 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.correct import mending
 from optmemd.core.errors import MemoError
+from optmemd.core.results import Compression
 from optmemd.core.text import is_number, quoted
 from optmemd.memory import replacing
 from optmemd.memory.change import changing
-from optmemd.memory.requests import Compression
 
 
 class IdPair(TypedDict):

@@ -6,14 +6,13 @@ from optmemd.commands.context import Context
 from optmemd.commands.correct import mending
 from optmemd.commands.replace import IdPair, as_results, pairs_of
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
+from optmemd.core.results import Compression, Line
 from optmemd.core.text import quoted
 from optmemd.machine.settings import load_settings
 from optmemd.memory import dismissals, replacing
 from optmemd.memory.change import changing
 from optmemd.memory.correcting import require_readable
 from optmemd.memory.lines import marked_line
-from optmemd.memory.requests import Compression
 from optmemd.search.pairs import LikelyPairs, likely_pairs
 
 PAGE = 10

@@ -1,14 +1,21 @@
 """Every command: how it is called, what runs it and what renders its result."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, NamedTuple
+
+from optmemd.core.structs import Struct
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
 
 Argument = str | int | bool | list[str]
 Arguments = dict[str, Argument]  # by the name of the function's parameter
 
 
-class Command(NamedTuple):
+class Command(Struct):
     """`usage` is also the grammar: `arguments.py` derives the function's parameters from it."""
 
     usage: str

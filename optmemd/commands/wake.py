@@ -1,7 +1,13 @@
 """wake: the whole memory within a budget."""
 
+from __future__ import annotations
+
 from optmemd.commands.context import Context
 from optmemd.memory import wake as waking
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Wake
 
 
 def wake(
@@ -10,7 +16,7 @@ def wake(
     as_of: int | None = None,
     global_as_of: int | None = None,
     bytes: int | None = None,
-) -> waking.Wake:
+) -> Wake:
     memories = memories_of(context, as_of, global_as_of)
     return waking.wake(memories, context.session, part, max_bytes=bytes)
 

@@ -7,7 +7,7 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.reminders import switched_off
 from optmemd.commands.scope import all_projects, here_if_any
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.recollections import Added, Recollections

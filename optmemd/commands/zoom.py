@@ -1,15 +1,14 @@
 """zoom: look into a block."""
 
-from typing import TypedDict
+from __future__ import annotations
 
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
-from optmemd.core.lines import Line
 from optmemd.memory.lines import halves_of
 
-
-class Zoom(TypedDict):
-    lines: list[Line]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Zoom
 
 
 def zoom(context: Context, block: str) -> Zoom:

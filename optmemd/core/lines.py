@@ -1,10 +1,14 @@
 """Memory lines: `#N date text` for a note and `#a-b text` for a block."""
 
-from typing import Literal, NotRequired, TypedDict
+from __future__ import annotations
 
 from optmemd.core.blocks import Block
 from optmemd.core.records import Note
 from optmemd.core.text import harmless
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Kind, Line
 
 STAND_IN_PREFIX = "(not compressed yet) "
 WITHDRAWN = "[withdrawn]"
@@ -13,26 +17,6 @@ MOVED = "[moved]"
 _MISSING = "not compressed yet"
 _MARKS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]", "expired]")
 _EXPIRY = len("until YYYY-MM-DD]")
-
-Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
-
-
-class Line(TypedDict):
-    kind: Kind
-    first: int
-    last: int
-    date: str | None
-    text: str
-    project: NotRequired[str]  # whose ids these are; without it, the global memory's
-    months: NotRequired[list[str]]  # of a block's earliest and latest notes, in a hook
-    replaced_by: NotRequired[list[int]]
-    retracted: NotRequired[bool]
-    until: NotRequired[str]  # its last day
-    expired: NotRequired[bool]  # and so retracted
-    redacted: NotRequired[bool]
-    moved: NotRequired[bool]  # to another memory, and so redacted here
-    pinned: NotRequired[bool]
-    withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
 
 
 def note_line(note_id: int, note: Note | None) -> Line:

@@ -1,15 +1,15 @@
 """Where a note came from."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from optmemd.core.structs import Struct
 from optmemd.core.text import harmless
 
 MOST_BYTES = (24, 12, 36, 72)  # of each field
 IMPORT = "import"
 
 
-class Origin(NamedTuple):
+class Origin(Struct):
     """What is unknown is empty."""
 
     machine: str = ""
@@ -25,7 +25,7 @@ def origin_from(fields: Iterable[str]) -> Origin:
     return Origin(*(word.decode(errors="ignore") for word in cut))
 
 
-class Source(NamedTuple):
+class Source(Struct):
     """The origin of an imported note. It travels in an Origin, whose harness is `import`."""
 
     kind: str

@@ -1,6 +1,6 @@
 """The fixed-width records of LOG.txt and TREE/, exactly as the original OptMem writes them."""
 
-from typing import NamedTuple
+from optmemd.core.structs import Struct
 
 NOTE_WIDTH = 320
 SUMMARY_WIDTH = 288
@@ -10,7 +10,7 @@ PLACEHOLDER = " not compressed yet; zoom in to read it"
 _DATE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 
-class Note(NamedTuple):
+class Note(Struct):
     id: int
     date: str
     text: str

@@ -4,8 +4,6 @@ A pattern is compiled only once its literal was seen, so an ordinary note pays f
 scanning libraries take longer to import than a whole call may.
 """
 
-import re
-
 _CREDENTIAL = (
     r"(?:passw(?:or)?d|secret|token|secret_key_base"
     r"|(?:api|access|secret|private|auth|encryption|signing|master)[ _-]?key)"
@@ -84,9 +82,15 @@ _ALL_BUT_BLANKS_TO_X = b" " * 33 + b"x" * 223
 def secret_in(text: str) -> str | None:
     """The kind of the first secret in `text`, in words."""
     for literal, kind, pattern in _CHECKS:
-        if literal in text and _is_worth_trying(kind, text) and re.search(pattern, text, re.ASCII):
+        if literal in text and _is_worth_trying(kind, text) and _occurs(pattern, text):
             return kind
     return None
+
+
+def _occurs(pattern: str, text: str) -> bool:
+    import re
+
+    return bool(re.search(pattern, text, re.ASCII))
 
 
 def _is_worth_trying(kind: str, text: str) -> bool:

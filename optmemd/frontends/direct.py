@@ -1,11 +1,15 @@
 """Direct mode: the same commands, in the caller's own process."""
 
-from typing import Any
+from __future__ import annotations
 
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.render.wording import Reply
 from optmemd.projects.library import Library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class LocalServers(Servers):

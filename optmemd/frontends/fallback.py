@@ -1,11 +1,16 @@
 """What the client does when no daemon answered: start or replace one, or else go direct."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sys
-from typing import Any
 
 import optmem_client
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _NO_DAEMON = (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE)
 

@@ -4,19 +4,23 @@ Whoever takes the daemon's lock binds the socket, and hands both to the new proc
 connect at once, and twenty cold clients start one interpreter between them.
 """
 
+from __future__ import annotations
+
 import _socket
 import fcntl
 import os
 import time
 from contextlib import suppress
-from typing import Any
 
 from optmem_client import RELEASE, at_socket, exchange, socket_path
 from optmemd.core.errors import Busy, Unavailable
-from optmemd.machine import approved_key, environment, install, paths
+from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import acquire
-from optmemd.machine.settings import load_settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 BACKLOG = 512
 HANDOVER_SECONDS = 2.0
@@ -135,6 +139,9 @@ def _is_listening() -> bool:
 
 def _exec_daemon(listener: int, lock: int) -> None:
     """The daemon leaves our session itself: many builds of Python lack posix_spawn's setsid."""
+    from optmemd.machine import approved_key, environment, install
+    from optmemd.machine.settings import load_settings
+
     python = install.python()
     settings = load_settings()
     variables = environment.for_daemon(settings) | approved_key.if_approved(settings)

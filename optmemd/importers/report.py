@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 
 
 class SkippedTitle(TypedDict):

@@ -3,26 +3,32 @@
 Those that name a variable are in environment.toml, as older releases take them for mistakes.
 """
 
+from __future__ import annotations
+
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
 
 from optmemd.core.errors import MemoError
+from optmemd.core.structs import Struct
 from optmemd.core.text import is_number, quoted
+from optmemd.core.toml import parse_toml
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import locked
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 FORMAT_VERSION = 1
 _PLAIN_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s@?#]*)?"
-_VARIABLE = re.compile(r"(daemon|search|summarizer)\.env\.[A-Za-z_][A-Za-z0-9_]*")
+_WITH_VARIABLES = ("daemon", "search", "summarizer")
 
 Value = str | int | bool
 
 
-class Setting(NamedTuple):
+class Setting(Struct):
     default: Value
     description: str
     choices: tuple[str, ...] = ()
@@ -55,13 +61,13 @@ SETTINGS = {
 }
 
 
-class SyncLink(NamedTuple):
+class SyncLink(Struct):
     folder: str
     memory: str
     encrypted: bool
 
 
-class Settings(NamedTuple):
+class Settings(Struct):
     values: Mapping[str, Value]
     links: Mapping[str, SyncLink] = {}  # by the real path of the store
     problem: MemoError | None = None  # what is wrong with the file; defaults fill in for it
@@ -107,7 +113,8 @@ def files_signature() -> tuple[tuple[str, Signature | None], ...]:
 
 
 def is_variable(key: str) -> bool:
-    return bool(_VARIABLE.fullmatch(key))
+    part, _, name = key.partition(".env.")
+    return part in _WITH_VARIABLES and name.isascii() and name.isidentifier()
 
 
 def parse_assignment(assignment: str) -> tuple[str, Value | None]:
@@ -230,9 +237,7 @@ def _file_of(key: str) -> str:
 
 
 def _parsed(path: str) -> dict[str, Any]:
-    import tomllib
-
-    document = tomllib.loads(_read(path))
+    document = parse_toml(_read(path))
     _require_known_version(document.pop("version", FORMAT_VERSION))
     return document
 
@@ -271,6 +276,12 @@ def _setting(key: str) -> Setting:
     return SETTINGS[key]
 
 
+def _is_plain_url(text: str) -> bool:
+    import re
+
+    return bool(re.fullmatch(_PLAIN_URL, text))
+
+
 def _checked(key: str, value: object) -> Value:
     default, _, choices, (lowest, highest) = _setting(key)
     if isinstance(default, bool):
@@ -285,7 +296,7 @@ def _checked(key: str, value: object) -> Value:
         raise MemoError(f"{key} must be one line of text.")
     if choices and value not in choices:
         raise MemoError(f"{key} must be one of {', '.join(choices)}.")
-    if key == "summarizer.url" and value and not re.fullmatch(_PLAIN_URL, value):
+    if key == "summarizer.url" and value and not _is_plain_url(value):
         raise MemoError(f"{key} must be a plain http(s):// URL. Keys go in summarizer.key_file.")
     if key == "summarizer.key_env" and value and not (value.isidentifier() and value.isupper()):
         raise MemoError(f"{key} takes the name of a variable, such as OPENAI_API_KEY, not the key.")

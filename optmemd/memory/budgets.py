@@ -1,17 +1,23 @@
 """Remembers the budgets of wakes that got less than a whole one. Their tiles need summaries too."""
 
-from contextlib import suppress
-from typing import Literal, NamedTuple
+from __future__ import annotations
 
+from contextlib import suppress
+
+from optmemd.core.structs import Struct
 from optmemd.memory.memory import Memory
 
-# A memory has less room beside another than alone, and may be read both ways.
-Reader = Literal["hook", "shared-hook", "shared-wake"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    # A memory has less room beside another than alone, and may be read both ways.
+    Reader = Literal["hook", "shared-hook", "shared-wake"]
 _VERSION = "1"
 _HINT_BYTES = 256
 
 
-class Budget(NamedTuple):
+class Budget(Struct):
     lines: int
     bytes: int  # 0 for any number
 

@@ -1,9 +1,9 @@
 """Amends, retracts, restores and pins notes. The log only grows."""
 
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.origins import Origin
+from optmemd.core.results import Line
 from optmemd.core.text import counted
 from optmemd.memory.change import changing
 from optmemd.memory.layout import fitting_pins

@@ -1,22 +1,20 @@
 """The line for a note or a block, as it is stored."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import (
-    MOVED,
-    REDACTED,
-    WITHDRAWN,
-    Kind,
-    Line,
-    block_line,
-    note_line,
-)
+from optmemd.core.lines import MOVED, REDACTED, WITHDRAWN, block_line, note_line
 from optmemd.core.marks import day_of_clock
 from optmemd.core.records import Note
 from optmemd.core.text import counted, harmless
 from optmemd.memory.memory import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Kind, Line
 
 SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
 LARGEST_JOIN = 64  # 128 notes and their separators cannot fit

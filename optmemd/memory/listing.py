@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from optmemd.core.lines import Line, line_bytes
+from optmemd.core.lines import line_bytes
+from optmemd.core.results import Line
 from optmemd.core.timeline import LAST_DAY, Day
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory

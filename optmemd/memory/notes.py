@@ -1,22 +1,26 @@
 """Saves notes, each exactly once."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.errors import Expired, MemoError
-from optmemd.core.lines import Line
 from optmemd.core.origins import Origin
+from optmemd.core.structs import Struct
 from optmemd.core.text import checked_line
 from optmemd.memory.change import Change, changing
 from optmemd.memory.joining import extend_tree_by_joining
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import Offers, is_eager
-from optmemd.memory.requests import Compression
 from optmemd.memory.session import Session
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Compression, Saved
 
-class Draft(NamedTuple):
+
+class Draft(Struct):
     session: Session
     text: str
     origin: Origin | None = None
@@ -25,16 +29,6 @@ class Draft(NamedTuple):
     @property
     def body(self) -> bytes:
         return f"{self.session.today} {self.text}".encode()
-
-
-class Saved(TypedDict):
-    id: int
-    request: Compression | None
-    project: NotRequired[str]
-    until: NotRequired[str]
-    pinned: NotRequired[bool]
-    pin_problem: NotRequired[str]
-    similar: NotRequired[list[Line]]
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:
@@ -52,7 +46,9 @@ def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Ex
                 change.expire(note_id, draft.last_day)
         change.commit()
         requests = _requests(memory, [draft.session for draft in accepted])
-    saved = (Saved(id=note_id, request=asked) for note_id, asked in zip(ids, requests, strict=True))
+    saved: Iterator[Saved] = (
+        {"id": note_id, "request": asked} for note_id, asked in zip(ids, requests, strict=True)
+    )
     return [refusal or next(saved) for refusal in refusals]
 
 

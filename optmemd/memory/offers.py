@@ -1,5 +1,7 @@
 """When an agent is asked for summaries, and for which."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,9 +17,13 @@ from optmemd.memory.joining import join_any_of, joined
 from optmemd.memory.leases import Lease, holder_of, open_leases, peek_leases
 from optmemd.memory.lines import source_line
 from optmemd.memory.memory import Memory
-from optmemd.memory.requests import Compression, compression_of, hashes_in, source_blocks
+from optmemd.memory.requests import compression_of, hashes_in, source_blocks
 from optmemd.memory.session import Session
 from optmemd.store.store import LOCK_SECONDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Compression
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000

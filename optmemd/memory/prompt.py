@@ -1,8 +1,13 @@
 """The wording of a request for summaries. Agents and models get the same one."""
 
+from __future__ import annotations
+
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import format_line
-from optmemd.memory.requests import Asked, Compression
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Asked, Compression
 
 RULES = (
     "Keep names, numbers and decisions. If a fact changed, keep its newest value: the later date "

@@ -1,28 +1,20 @@
 """A request for summaries, as data."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TypedDict
 from zlib import crc32
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
-from optmemd.core.lines import Line, block_of
+from optmemd.core.lines import block_of
 from optmemd.memory.lines import source_line
 from optmemd.memory.memory import Memory
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Compression, Line
+
 _OPENED, _SHUT = "+", "-"
-
-
-class Asked(TypedDict):
-    block: str
-    halves: list[str]  # the dates that each half spans
-
-
-class Compression(TypedDict):
-    blocks: list[Asked]
-    sources: list[Line]
-    max_bytes: int
-    remaining: int
-    rest_can_wait: bool  # of those that remain, only what a wake needs will be asked for
 
 
 def source_blocks(block: Block, asked: Container[Block] = ()) -> Sequence[Block]:

@@ -1,41 +1,37 @@
 """The global memory, and perhaps a project's, within one budget."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
-from optmemd.core.lines import Line, block_of, line_bytes
+from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.structs import Struct
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
 from optmemd.memory import due
-from optmemd.memory.budgets import Budget, Reader, recent_budgets, remember_budget
+from optmemd.memory.budgets import Budget, recent_budgets, remember_budget
 from optmemd.memory.fitting import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.joining import join_any_of
 from optmemd.memory.memory import Memory
 from optmemd.memory.offers import BRIEF_WAIT_SECONDS, Offers, is_eager
-from optmemd.memory.requests import Compression
 from optmemd.memory.session import Session
 from optmemd.memory.standins import WARNING_BYTES
 from optmemd.store.config import Config
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Compression, Line, Wake
+    from optmemd.memory.budgets import Reader
 
 _GLOBAL_SHARE = 3  # a third
 _LABEL_BYTES = 220  # of the lines that tell the two memories apart
 
 
-class AsOf(NamedTuple):
+class AsOf(Struct):
     memory: Memory
     notes: int | None = None  # None for all that it has
-
-
-class Wake(TypedDict):
-    memories: int  # the project's, if there is one
-    part: int
-    parts: int
-    lines: list[Line]
-    notices: list[str]
-    request: Compression | None
-    global_memories: NotRequired[int]  # beside a project
 
 
 def wake(

@@ -1,14 +1,19 @@
 """Opens the memories in one store: the global one, and its projects'."""
 
-from typing import NamedTuple, Self
+from __future__ import annotations
 
+from optmemd.core.structs import Struct
 from optmemd.machine.disk import Disk
 from optmemd.memory.memory import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Self
 
 _MOST_OPEN = 4
 
 
-class Project(NamedTuple):
+class Project(Struct):
     id: str
     name: str  # on this machine
     store: str

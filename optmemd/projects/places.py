@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 from optmem_client import home
+from optmemd.core.structs import Struct
 from optmemd.projects.catalog import Catalog
 from optmemd.projects.library import Project
 from optmemd.projects.records import id_for
 from optmemd.projects.repository import Repository, first_commit, repository_around
 
 
-class Place(NamedTuple):
+class Place(Struct):
     folder: str  # its real path
     repository: Repository | None
     is_nowhere: bool  # the home folder, a repository rooted there, or `/`

@@ -1,10 +1,10 @@
 """Reads what identifies a git repository. Nothing in one is written, and nothing in it is run."""
 
 import os
-import re
 import stat
 from functools import lru_cache
-from typing import NamedTuple
+
+from optmemd.core.structs import Struct
 
 _MOST_BYTES = 1 << 18
 _WALK_SECONDS = 3
@@ -13,7 +13,7 @@ _URL = r"[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+|\[[^/\]]+\])(?::\d*)?(/[^?#]*)"
 _SCP_FORM = r"(?:[^/]*@)?([^/:]+):(?!//)(.+)"
 
 
-class Repository(NamedTuple):
+class Repository(Struct):
     root: str  # of the main checkout
     checkout: str  # the one that the folder lies in: the root, or a linked worktree
     git_folder: str  # that checkout's own
@@ -52,6 +52,8 @@ def branch_at(folder: str) -> str:
 
 def remote_of(url: str) -> str | None:
     """Without scheme, credentials, port, case or `.git`. None for a path on this machine."""
+    import re
+
     match = re.match(_URL, url) or re.fullmatch(_SCP_FORM, url)
     if not match or url.startswith("file:"):
         return None
@@ -116,6 +118,8 @@ def _stamp(common: str) -> str:
 
 def _values(path: str, section: str, key: str) -> dict[str, str]:
     """From a file in git's config format: the key's first value in each named section."""
+    import re
+
     values: dict[str, str] = {}
     name = None
     for line in map(str.strip, _read(path).splitlines()):

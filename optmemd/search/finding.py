@@ -5,8 +5,9 @@ from functools import cache
 from typing import NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
-from optmemd.core.lines import Line, name_of
+from optmemd.core.lines import name_of
 from optmemd.core.records import Note
+from optmemd.core.results import Line
 from optmemd.core.timeline import day_of
 from optmemd.core.words import STOP_WORDS
 from optmemd.machine.settings import load_settings

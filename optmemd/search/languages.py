@@ -1,10 +1,15 @@
 """A word's other forms, beyond the regular English ones that SQLite stems itself."""
 
+from __future__ import annotations
+
 import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _BY_SCRIPT = {
     "ARABIC": "arabic",

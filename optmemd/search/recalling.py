@@ -6,7 +6,8 @@ from itertools import chain
 from typing import NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
-from optmemd.core.lines import Line, line_bytes
+from optmemd.core.lines import line_bytes
+from optmemd.core.results import Line
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
 from optmemd.search.literals import trigram_query

@@ -9,13 +9,14 @@ import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
 from optmemd.core.errors import Busy, Damaged, MemoError
 from optmemd.machine.disk import Disk, signature
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
+    from typing import Any
 
 REVISION = 2
 _ERRNO_OF = {

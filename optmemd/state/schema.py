@@ -4,8 +4,6 @@
 tables leaves it at 1, so an older optmemd goes on working with the same store.
 """
 
-import re
-
 USER_VERSION = 1
 
 MIGRATIONS = [
@@ -104,4 +102,4 @@ MIGRATIONS = [
 
 def statements(step: str) -> list[str]:
     """One by one, since running a whole script would commit the transaction around it."""
-    return re.sub(r"--.*", "", step).split(";")[:-1]
+    return "\n".join(line.partition("--")[0] for line in step.split("\n")).split(";")[:-1]

@@ -7,12 +7,13 @@ again within the same epoch. Losing the hint only costs a check.
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
+
+from optmemd.core.structs import Struct
 
 _HINT_BYTES = 128
 
 
-class Epochs(NamedTuple):
+class Epochs(Struct):
     log: str
     tree: str
 

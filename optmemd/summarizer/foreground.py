@@ -9,12 +9,12 @@ from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.lines import note_line
 from optmemd.core.progress import Advance
 from optmemd.core.records import Note
+from optmemd.core.results import Compression
 from optmemd.machine import environment
 from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings
 from optmemd.machine.summarizer_health import changing_health, read_health
 from optmemd.memory.memory import Memory
-from optmemd.memory.requests import Compression
 from optmemd.summarizer.backends import model_from
 from optmemd.summarizer.backlog import Backlog, lock_path
 from optmemd.summarizer.calls import Halted, ModelCalls

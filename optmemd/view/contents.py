@@ -3,9 +3,9 @@
 from typing import TypedDict
 
 from optmemd.core.blocks import level_sizes
-from optmemd.core.lines import Line
 from optmemd.core.origins import in_words
 from optmemd.core.progress import Advance
+from optmemd.core.results import Line
 from optmemd.core.text import harmless
 from optmemd.memory.lines import is_erased, marked_line, readable
 from optmemd.memory.memory import Memory

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.memory import due
 from optmemd.memory.correcting import require_note
 from optmemd.memory.lines import marked_line, stored_line

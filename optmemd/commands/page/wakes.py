@@ -6,7 +6,7 @@ from optmemd.commands import hooks, wake
 from optmemd.commands.context import Context
 from optmemd.commands.render import harness, memory
 from optmemd.commands.render.wording import Wording
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 
 
 class Given(TypedDict):

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from optmemd.commands.render.current import similar
 from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Reply, Wording
-from optmemd.core.lines import Line, format_line
+from optmemd.core.lines import format_line
 from optmemd.core.text import counted
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.commands.log import Listed
     from optmemd.commands.nap import Forgot
-    from optmemd.commands.zoom import Zoom
+    from optmemd.core.results import Line, Saved, Wake, Zoom
     from optmemd.memory.answers import Nap
-    from optmemd.memory.notes import Saved
-    from optmemd.memory.wake import Wake
     from optmemd.search.finding import Found
     from optmemd.search.recalling import Recall
 

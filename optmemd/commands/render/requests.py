@@ -1,9 +1,14 @@
 """The request for summaries that may end a command's output."""
 
+from __future__ import annotations
+
 from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted
 from optmemd.memory import prompt
-from optmemd.memory.requests import Compression
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.core.results import Compression
 
 
 def compression(request: Compression, wording: Wording) -> str:

@@ -1,20 +1,19 @@
 """A reply, and how it tells the caller to run something: as a shell command, or as a tool."""
 
-from typing import NamedTuple
-
 from optmemd.commands.context import Request
+from optmemd.core.structs import Struct
 from optmemd.core.text import shell_path
 
 _NAME_NO_MEMORY = ("wake", "nap", "config", "conflicts", "export", "search WORDS", "check --repair")
 
 
-class Reply(NamedTuple):
+class Reply(Struct):
     code: int
     out: str = ""
     err: str = ""
 
 
-class Wording(NamedTuple):
+class Wording(Struct):
     request: Request
     project: str | None = None  # the one that the call was on
     notice: str = ""

@@ -6,7 +6,7 @@ import trio
 
 from optmemd.commands.dispatch import SavedNote
 from optmemd.commands.render.wording import Reply
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.frontends.daemon.hosting import HostedStore
 from optmemd.frontends.daemon.model import Model
 

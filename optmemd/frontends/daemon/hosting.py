@@ -13,7 +13,7 @@ from optmemd.commands.hinting import hints_for
 from optmemd.commands.render.wording import Reply
 from optmemd.commands.scope import selected
 from optmemd.core.errors import Expired, MemoError
-from optmemd.core.lines import Line
+from optmemd.core.results import Line
 from optmemd.projects.library import Library
 
 MAX_READERS = 4

@@ -1,0 +1,63 @@
+"""What the daily commands give, as `--json` prints it.
+
+These need `typing`, so a module that direct mode loads imports them for type checking only.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+Kind = Literal["note", "damaged", "summary", "stand-in", "missing"]
+
+
+class Line(TypedDict):
+    kind: Kind
+    first: int
+    last: int
+    date: str | None
+    text: str
+    project: NotRequired[str]  # whose ids these are; without it, the global memory's
+    months: NotRequired[list[str]]  # of a block's earliest and latest notes, in a hook
+    replaced_by: NotRequired[list[int]]
+    retracted: NotRequired[bool]
+    until: NotRequired[str]  # its last day
+    expired: NotRequired[bool]  # and so retracted
+    redacted: NotRequired[bool]
+    moved: NotRequired[bool]  # to another memory, and so redacted here
+    pinned: NotRequired[bool]
+    withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
+
+
+class Asked(TypedDict):
+    block: str
+    halves: list[str]  # the dates that each half spans
+
+
+class Compression(TypedDict):
+    blocks: list[Asked]
+    sources: list[Line]
+    max_bytes: int
+    remaining: int
+    rest_can_wait: bool  # of those that remain, only what a wake needs will be asked for
+
+
+class Wake(TypedDict):
+    memories: int  # the project's, if there is one
+    part: int
+    parts: int
+    lines: list[Line]
+    notices: list[str]
+    request: Compression | None
+    global_memories: NotRequired[int]  # beside a project
+
+
+class Saved(TypedDict):
+    id: int
+    request: Compression | None
+    project: NotRequired[str]
+    until: NotRequired[str]
+    pinned: NotRequired[bool]
+    pin_problem: NotRequired[str]
+    similar: NotRequired[list[Line]]
+
+
+class Zoom(TypedDict):
+    lines: list[Line]
