@@ -18,7 +18,7 @@ _SUBSECTIONS = 4  # in the original's block
 
 def with_block(instructions: str, text: str) -> str:
     """In place of an earlier block, marked or pasted, ours or the original's."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
     block = f"{BEGIN}\n{instructions}\n{END}\n".replace("\n", newline)
     marked = _marked(text)
     spans = sorted(marked + [s for s in _pasted(text) if not any(a <= s[0] < b for a, b in marked)])

@@ -79,3 +79,10 @@ def test_every_way_in_refuses_a_secret_and_echoes_it_nowhere(memo):
         memo(*argv, "--allow-secret", stdin=f"2020-01-01 {URL}")
     report = memo("check")
     assert report.count("a password in a URL") >= 3 and "#2 " in report and "FAKEpass" not in report
+
+
+def test_check_lists_secrets_in_notes_and_summaries_far_into_a_store(direct):
+    direct.fill([f"note {number} {LONG}" for number in range(4200)])
+    direct("note", f"it is {URL}", "--allow-secret")
+    direct("nap", "0-1", f"see {URL}", "4198-4199", f"and {URL}", "--allow-secret")
+    assert [each["id"] for each in direct.json("check")["secrets"]] == ["4200", "0-1", "4198-4199"]
