@@ -17,8 +17,8 @@ else:
         def __new__(cls, name, bases, body):
             if not bases:  # Struct itself
                 return super().__new__(cls, name, bases, body)
-            # Since Python 3.14, only a finished class can tell its annotations.
-            fields = type(name, (), body).__annotations__
+            # Since Python 3.14, only a finished class may be able to tell its annotations.
+            fields = body.get("__annotations__") or type(name, (), body).__annotations__
             defaults = [body[field] for field in fields if field in body]
             struct = namedtuple(name, fields, defaults=defaults)
             for member in body.keys() - fields:

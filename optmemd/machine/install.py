@@ -4,6 +4,7 @@ import os
 import shlex
 import site
 import sys
+from contextlib import suppress
 from typing import Literal
 
 import optmem_client
@@ -17,6 +18,7 @@ from optmemd.machine.disk import Disk
 _SCRIPT = '''\
 """The client of optmemd. It runs on any Python 3, without site-packages. memo init writes it."""
 import sys
+from contextlib import suppress
 
 INSTALLED = {installed!r}
 sys.path += INSTALLED[2]
@@ -107,6 +109,7 @@ def install_client() -> str | None:
     path, disk, backup = paths.client(), Disk(), None
     disk.make_folder(paths.base())
     os.chmod(paths.base(), 0o700)  # the original, or a virtual environment, may have made it
+    _compile_modules()
     if client_is_current():
         return None
     if os.path.exists(path):
@@ -129,6 +132,19 @@ def remove_client() -> None:
         disk.rename(displaced, paths.client())
     else:
         disk.remove(paths.client())
+
+
+def _compile_modules() -> None:
+    """uv installs no bytecode, and a sandbox cannot write it, so each call there would compile."""
+    import py_compile
+    from importlib.util import cache_from_source
+
+    for package in (optmem_client, optmemd):
+        for folder, _, names in os.walk(package.__path__[0]):
+            for source in (f"{folder}/{name}" for name in names if name.endswith(".py")):
+                if not os.path.exists(cache_from_source(source)):
+                    with suppress(OSError):  # the installation may be read-only
+                        py_compile.compile(source, quiet=2)
 
 
 def _environment() -> str:

@@ -1,17 +1,12 @@
-"""Latency, throughput, memory and cold start, beside the original."""
+"""What agents run on every turn: hooks that have nothing to say, and direct mode."""
 
 import itertools
-import os
+import json
 import random
-import selectors
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from tests.benchmarks.harness import bench, header, medians, resident_mb, row, sentence, timed
-from tests.support.wire import Wire
+from tests.benchmarks.harness import VOCABULARY, bench, header, medians, row, sentence, timed
 
-SECONDS = 3
+HOOKED_NOTES = 10_000
 _choose = random.Random(1)
 _TEXTS = [sentence(_choose) for _ in range(997)]
 _numbers = itertools.count()
@@ -22,119 +17,61 @@ def fresh_note():
     return f"{_TEXTS[number % len(_TEXTS)]} {number}"
 
 
-def latency(run, machine, size):
-    def compare(name, argv):
+def silent_hooks(run):
+    machine = run.machine(HOOKED_NOTES)
+    machine("index")
+    machine.daemon_pid()
+
+    def compare(hook, case, tool, given, env=None, **fields):
+        event = {"session_id": "s", "cwd": str(machine.home), "tool_name": tool, **fields}
+        (path := machine.root / "event").write_text(json.dumps({**event, "tool_input": given}))
+        assert machine("hook", hook, stdin=path.read_text(), env=env) == ""
+        ms = medians(
+            run.options.runs,
+            hook=lambda: timed(machine.command("hook", hook), machine.env | (env or {}), path),
+            bare=lambda: timed([run.python, "-IS", "-c", "pass"], machine.env, path),
+        )
+        row(f"`{hook}`", case, *ms.values(), ms["hook"] / ms["bare"])
+
+    command, output = {"command": "make test"}, {"stdout": "1 passed\n" * 100, "stderr": ""}
+    file = {"file_path": f"{machine.home}/src/{VOCABULARY[50]}.py"}  # a word that many notes have
+    header("Hook", "Event", "Hook ms", "Bare ms", "Hook / bare")
+    compare("pre-tool-use", "The main agent's note", "Bash", {"command": "memo note x"})
+    no_daemon = {"OPTMEM_DIRECT": "1"}
+    compare("pre-tool-use", "A subagent, no daemon", "Bash", command, no_daemon, agent_id="a")
+    compare("tool", "A command that succeeded", "Bash", command, tool_response=output)
+    compare("tool", "A file that no note names", "Read", file)
+    machine("settings", "hooks.files=false")
+    compare("tool", "The setting is off", "Read", file)
+    machine("daemon", "stop")
+
+
+def direct_commands(run, size):
+    machine = run.machine(size, "direct")
+    machine("settings", "search.semantic=false")  # after `setup` there is a file to read
+
+    def compare(name, argv, env=machine.env):
         ms = medians(
             run.options.runs,
             original=lambda: run.original(machine, *argv()),
-            daemon=lambda: run.ours(machine, *argv()),
-            direct=lambda: run.ours(machine, *argv(), direct=True),
-            bare=lambda: timed([run.python, "-IS", "-c", "pass"], machine.env),
+            direct=lambda: timed(machine.command(*argv()), env),
         )
-        ratios = ms["original"] / ms["daemon"], ms["daemon"] / ms["bare"]
-        row(size, name, *ms.values(), *ratios, ms["direct"] / ms["original"])
+        row(size, name, *ms.values(), ms["direct"] / ms["original"])
 
-    compare("wake", lambda: ["wake"])
-    compare("zoom", lambda: ["zoom", "0-511"])
-    compare("note", lambda: ["note", fresh_note()])
-
-
-def notes_per_second(machine, connections):
-    machine.daemon_pid()
-    selector, before = selectors.DefaultSelector(), machine.log.stat().st_size // 320
-    saved, waiting, started = 0, connections, time.perf_counter()
-    for _ in range(connections):
-        wire = Wire(machine)
-        selector.register(wire.socket, selectors.EVENT_READ, wire)
-        wire.send("note", fresh_note(), seen=before)
-    while waiting:
-        for key, _ in selector.select():
-            assert key.data.receive()["out"].startswith("Saved as #")
-            saved += 1
-            if time.perf_counter() - started < SECONDS:
-                key.data.send("note", fresh_note(), seen=before + saved)
-            else:
-                waiting -= 1
-                selector.unregister(key.fileobj).fileobj.close()
-    assert machine.log.stat().st_size // 320 == before + saved
-    return saved / (time.perf_counter() - started)
-
-
-def originals_notes_per_second(run, machine):
-    started = time.perf_counter()
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda _: run.original(machine, "note", fresh_note()), range(320)))
-    return 320 / (time.perf_counter() - started)
-
-
-def wakeups(pid, seconds):
-    def switches():
-        lines = (
-            task.read_text().splitlines() for task in Path(f"/proc/{pid}").glob("task/*/status")
-        )
-        return sum(int(line.split()[1]) for task in lines for line in task if "ctxt_sw" in line)
-
-    time.sleep(12)  # trio's idle threads exit after ten seconds
-    before = switches()
-    time.sleep(seconds)
-    return switches() - before
-
-
-def cold_start(run, machine):
-    def first_call():
-        machine("daemon", "stop")
-        return run.ours(machine, "wake")
-
-    return medians(11, cold=first_call, original=lambda: run.original(machine, "wake"))
-
-
-def beside_a_hanging_model(run):
-    plain, waiting = run.machine(1000), run.machine(1000)
-    waiting("settings", "summarizer.command=sleep 9999")
-    ms = medians(
-        run.options.runs * 3,
-        hanging=lambda: run.ours(waiting, "note", fresh_note()),
-        plain=lambda: run.ours(plain, "note", fresh_note()),
-    )
-    assert waiting.json("status")["summarizer"]["calls_today"]
-    return ms["hanging"] / ms["plain"]
-
-
-def main():
-    with bench(__doc__, [1000, 100_000, 1_000_000]) as run:
-        times = ["Original ms", "Daemon ms", "Direct ms", "Bare ms"]
-        header(
-            "Notes", "Command", *times, "Original / daemon", "Daemon / bare", "Direct / original"
-        )
-        for size in run.options.sizes:
-            latency(run, machine := run.machine(size), size)
-        header("Measure", "Value")
-        row("Idle daemon on the last store, MB", resident_mb(machine.daemon_pid()))
-        if os.path.isdir("/proc"):
-            row("Its wake-ups in 10 idle seconds", wakeups(machine.daemon_pid(), 10))
-        hooked = run.machine(1000)
-        ms = medians(
-            run.options.runs,
-            hook=lambda: run.ours(hooked, "hook", "session-start"),
-            wake=lambda: run.ours(hooked, "wake"),
-        )
-        row("`hook session-start` / `wake`", ms["hook"] / ms["wake"])
-        row("`note` while the model hangs / with no model", beside_a_hanging_model(run))
-        ms = cold_start(run, run.machine(1000))
-        row("First call with no daemon, ms", ms["cold"])
-        row("  / the original's wake", ms["cold"] / ms["original"])
-        rates = medians(
-            3,
-            original=lambda: originals_notes_per_second(run, run.machine(1000)),
-            one=lambda: notes_per_second(run.machine(1000), 1),
-            many=lambda: notes_per_second(run.machine(1000), 64),
-        )
-        row("Notes/s: the original, 16 processes", rates["original"])
-        row("Notes/s: 1 connection", rates["one"])
-        row("Notes/s: 64 connections", rates["many"])
-        row("  / the original", rates["many"] / rates["original"])
-        row("  / 1 connection", rates["many"] / rates["one"])
+    compare("`wake`", lambda: ["wake"])
+    compare("`zoom`", lambda: ["zoom", "0-511"])
+    # A socket below a file fails as one that a sandbox forbids does: for good, and at once.
+    sandboxed = machine.env | {"OPTMEM_DIRECT": "0", "OPTMEM_SOCKET": f"{machine.log}/socket"}
+    compare("`wake`, socket refused", lambda: ["wake"], sandboxed)
+    machine("pin", 0)
+    assert (machine.store / "STATE.db").exists()
+    compare("`wake`, with `STATE.db`", lambda: ["wake"])
+    compare("`note`", lambda: ["note", fresh_note()])
 
 
 if __name__ == "__main__":
-    main()
+    with bench(__doc__, [1000, 100_000, 1_000_000]) as benchmark:
+        silent_hooks(benchmark)
+        header("Notes", "Command", "Original ms", "Direct ms", "Direct / original")
+        for size in benchmark.options.sizes:
+            direct_commands(benchmark, size)

@@ -3,7 +3,7 @@
 import random
 from zlib import crc32
 
-from tests.benchmarks.commands import notes_per_second, originals_notes_per_second
+from tests.benchmarks.daemon import notes_per_second, originals_notes_per_second
 from tests.benchmarks.harness import (
     bench,
     header,
