@@ -309,7 +309,7 @@ def finish(code: int, out: str, err: str) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # direct mode's imports leave no garbage worth looking for
+    gc.set_threshold(100_000)  # direct mode's imports leave no garbage worth looking for
     argv, fields = sys.argv[1:], dict[str, object]()
     try:
         if sys.argv[0].endswith("memo"):

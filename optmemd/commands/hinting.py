@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from optmemd.machine.settings import load_settings
+from optmemd.machine.settings import is_eager, load_settings
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import is_eager
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,11 +14,11 @@ from optmemd.importers.novelty import missing_from
 from optmemd.importers.placing import Placer
 from optmemd.importers.report import Imported, ImportedProject, PlannedNote
 from optmemd.importers.splitting import notes_from
+from optmemd.machine.settings import is_eager
 from optmemd.memory.importing import Added, add_archive, join_what_fits
 from optmemd.memory.lines import marked_line
 from optmemd.memory.listing import dated_in_future
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import is_eager
 from optmemd.projects.backup import adopt_entries, foresee_entries
 from optmemd.projects.library import Project
 

@@ -7,8 +7,9 @@ from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
+from optmemd.machine.settings import is_eager
 from optmemd.memory import answers as summaries
-from optmemd.memory.offers import Offers, is_eager
+from optmemd.memory.offers import Offers
 
 
 class Forgot(TypedDict):

@@ -12,8 +12,9 @@ from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
 from optmemd.core.structs import Struct
 from optmemd.core.text import checked_line, quoted
+from optmemd.machine.settings import is_eager
 from optmemd.memory.notes import Draft, save
-from optmemd.memory.offers import Offers, is_eager
+from optmemd.memory.offers import Offers
 from optmemd.projects.library import Project
 
 TYPE_CHECKING = False

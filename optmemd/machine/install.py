@@ -18,7 +18,6 @@ from optmemd.machine.disk import Disk
 _SCRIPT = '''\
 """The client of optmemd. It runs on any Python 3, without site-packages. memo init writes it."""
 import sys
-from contextlib import suppress
 
 INSTALLED = {installed!r}
 sys.path += INSTALLED[2]

@@ -107,6 +107,10 @@ def load_settings() -> Settings:
     return _load(files_signature())
 
 
+def is_eager() -> bool:
+    return load_settings().text("naps") == "eager"
+
+
 def files_signature() -> tuple[tuple[str, Signature | None], ...]:
     """Changes whenever the settings do."""
     return tuple((path, signature(path)) for path in (paths.settings(), paths.variables()))

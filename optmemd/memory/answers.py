@@ -7,12 +7,13 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression
 from optmemd.core.text import checked_line, quoted
+from optmemd.machine.settings import is_eager
 from optmemd.memory.change import changing
 from optmemd.memory.due import can_build
 from optmemd.memory.joining import joined
 from optmemd.memory.leases import Leases, holder_of, is_unnamed, open_leases
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import Offers, is_eager
+from optmemd.memory.offers import Offers
 from optmemd.memory.requests import still_holds
 from optmemd.memory.session import Session
 

@@ -7,12 +7,12 @@ from collections.abc import Collection
 
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.progress import unwatched
+from optmemd.machine.settings import is_eager
 from optmemd.memory.change import changing
 from optmemd.memory.exporting import archive_of
 from optmemd.memory.identity import body_at, published_digest
 from optmemd.memory.importing import add_archive, join_what_fits
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import is_eager
 
 
 def notes_to_move(memory: Memory, note_ids: Collection[int]) -> list[int]:

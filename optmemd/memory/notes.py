@@ -9,10 +9,11 @@ from optmemd.core.errors import Expired, MemoError
 from optmemd.core.origins import Origin
 from optmemd.core.structs import Struct
 from optmemd.core.text import checked_line
+from optmemd.machine.settings import is_eager
 from optmemd.memory.change import Change, changing
 from optmemd.memory.joining import extend_tree_by_joining
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import Offers, is_eager
+from optmemd.memory.offers import Offers
 from optmemd.memory.session import Session
 
 TYPE_CHECKING = False

@@ -11,7 +11,7 @@ from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
 from optmemd.machine import paths
-from optmemd.machine.settings import load_settings
+from optmemd.machine.settings import is_eager, load_settings
 from optmemd.memory import due, outdated, prompt
 from optmemd.memory.joining import join_any_of, joined
 from optmemd.memory.leases import Lease, holder_of, open_leases, peek_leases
@@ -199,10 +199,6 @@ class Offers:
                 return None  # another session was quicker
             leases.grant(hashes_in(request), kind, self._holder)
         return request
-
-
-def is_eager() -> bool:
-    return load_settings().text("naps") == "eager"
 
 
 def _most_urgent_first(memory: Memory) -> Iterator[Block]:

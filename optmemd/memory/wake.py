@@ -10,12 +10,11 @@ from optmemd.core.lines import block_of, line_bytes
 from optmemd.core.structs import Struct
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
+from optmemd.machine.settings import is_eager
 from optmemd.memory import due
 from optmemd.memory.budgets import Budget, recent_budgets, remember_budget
 from optmemd.memory.fitting import MIN_BYTES, Section, within_bytes, within_lines
-from optmemd.memory.joining import join_any_of
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import BRIEF_WAIT_SECONDS, Offers, is_eager
 from optmemd.memory.session import Session
 from optmemd.memory.standins import WARNING_BYTES
 from optmemd.store.config import Config
@@ -143,6 +142,9 @@ def _fill(section: Section, may_write: bool) -> None:
     memory, stand_ins = section.memory, _stand_ins(section)
     if not stand_ins or not may_write or memory.state.fault or is_eager():
         return
+    from optmemd.memory.joining import join_any_of
+    from optmemd.memory.offers import BRIEF_WAIT_SECONDS
+
     try:
         if join_any_of(memory, stand_ins, BRIEF_WAIT_SECONDS):
             within_lines(section)
@@ -160,6 +162,10 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
         memory, stand_ins = section.memory, _stand_ins(section)
         if not stand_ins and any(budget.bytes for budget in recent_budgets(memory).values()):
             stand_ins = due.needed_now(memory, due.wake_tiles(memory))  # a hook's
+        if not stand_ins and not is_eager():
+            continue
+        from optmemd.memory.offers import Offers
+
         if request := Offers(memory, session).after_wake(stand_ins):
             return request
     return None

@@ -6,8 +6,8 @@ checksums still match. Anything else counts as not indexed, never as an error.
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # the package around it adds only date adapters, and is slow to import
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from zlib import crc32

@@ -3,7 +3,6 @@
 import re
 
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
-from optmemd.search.languages import stem
 
 MAX_QUERY_TERMS = 40
 _MONTH_NAMES = (
@@ -46,6 +45,8 @@ def text_terms(text: str) -> list[str]:
 def indexed_terms(text: str) -> list[str]:
     if text.isascii():
         return text_terms(text)
+    from optmemd.search.languages import stem
+
     terms = text_terms(re.sub(_VOWEL_POINTS, "", text))
     return terms + [stem(term) for term in terms if not term.isascii()]
 

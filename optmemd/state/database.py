@@ -183,11 +183,11 @@ class Database:
             self.close()
 
     def _connect(self) -> sqlite3.Connection:
-        import sqlite3
+        import _sqlite3  # the package around it adds only date adapters, and is slow to import
 
         self.inode = os.stat(self.path).st_ino
         with self._explaining():
-            self._connection = sqlite3.connect(
+            self._connection = _sqlite3.connect(
                 self.path, timeout=self._patience, isolation_level=None, check_same_thread=False
             )
             self._connection.executescript(
@@ -206,11 +206,11 @@ class Database:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        import sqlite3
+        import _sqlite3
 
         try:
             yield
-        except sqlite3.Error as error:
+        except _sqlite3.Error as error:
             raise self._explained(error) from error
 
     def _explained(self, error: Exception) -> Exception:

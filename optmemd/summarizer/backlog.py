@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.results import Compression
+from optmemd.machine.settings import is_eager
 from optmemd.memory import due
 from optmemd.memory.change import changing
 from optmemd.memory.joining import join_any_of
 from optmemd.memory.leases import holder_of, open_leases
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import is_eager
 from optmemd.memory.requests import compression_of, hash_of, hashes_in, sources_of
 from optmemd.store.store import LOCK_SECONDS
 
