@@ -1,19 +1,25 @@
 """The files in one memory's folder, apart from STATE.db. For one thread at a time."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import at_work, locked
 from optmemd.store.config import Config, create_config, read_config
-from optmemd.store.dates import Dates
 from optmemd.store.epochs import Epochs, read_epochs, write_epochs
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkFile
-from optmemd.store.origins import OriginFile
 from optmemd.store.tree import Tree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from optmemd.store.dates import Dates
+    from optmemd.store.origins import OriginFile
 
 LOCK_SECONDS = 5.0
 _LOCK_SECONDS_WHILE_AT_WORK = 120.0
@@ -27,10 +33,20 @@ class Store:
         self.log = Log(path, disk)
         self.tree = Tree(path, disk)
         self.marks = MarkFile(path, disk)
-        self.origins = OriginFile(path, disk)
-        self.dates = Dates(path, self.log, disk, lambda: self.epochs().log)
         self._config: tuple[Signature | None, Config] = (None, Config())
         self._epochs_while_writing: Epochs | None = None
+
+    @cached_property
+    def origins(self) -> OriginFile:
+        from optmemd.store.origins import OriginFile
+
+        return OriginFile(self.path, self.disk)
+
+    @cached_property
+    def dates(self) -> Dates:
+        from optmemd.store.dates import Dates
+
+        return Dates(self.path, self.log, self.disk, lambda: self.epochs().log)
 
     def close(self) -> None:
         self.log.file.close()

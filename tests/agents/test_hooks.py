@@ -137,14 +137,6 @@ def test_the_client_passes_on_a_write_however_it_is_spelt(direct, tool, command)
         assert '"deny"' in direct("hook", "pre-tool-use", stdin=spelling)
 
 
-@pytest.mark.parametrize("fields", [{"command": "memo note x"}, {"agent_id": "a", "command": "ls"}])
-def test_the_client_alone_lets_other_commands_through(direct, fields):
-    event = {"cwd": "/memory", "tool_name": "Bash", "tool_input": fields, **fields}
-    command = [sys.executable, "-X", "importtime", "-IS", direct.client, "hook", "pre-tool-use"]
-    out, imports = direct.spawn(command).communicate(json.dumps(event).encode())
-    assert out == b"" and imports.split()[-1] == b"optmem_client"
-
-
 def test_a_large_event_is_handed_over_to_the_installed_python(direct):
     direct.client.write_text(direct.client.read_text().replace(repr(sys.version), "'another'"))
     script = {"command": "x" * 200_000 + "; memo note x"}

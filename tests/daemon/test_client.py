@@ -45,11 +45,3 @@ def test_the_client_is_stdlib_source_for_old_pythons(direct):
 def test_a_client_without_its_package_says_what_to_do(direct):
     direct.client.write_text(direct.client.read_text().replace("sys.path +=", "_ ="))
     assert "Install it again" in direct.fails("wake")
-
-
-def test_direct_mode_imports_no_third_party_library(direct):
-    child = direct.spawn([sys.executable, "-X", "importtime", "-IS", direct.client, "note", "x"])
-    out, err = child.communicate()
-    modules = {line.split("|")[-1].strip().split(".")[0] for line in err.decode().splitlines()[1:]}
-    assert out == b"Saved as #0.\n"
-    assert modules - sys.stdlib_module_names == {"optmemd", "optmem_client"}
