@@ -143,3 +143,14 @@ def test_it_follows_the_memory_and_honours_read_only(served, page, open_live):
     server.process.terminate()
     assert server.process.wait() == 0
     expect(page.locator("#trouble")).to_contain_text("The server does not answer")
+
+
+def test_a_long_review_waits_to_be_asked_for(direct, page, open_live):
+    direct.fill(map(str, range(10_001)))
+    asked = []
+    page.route("**/review?*", lambda route: (asked.append(route), route.abort()))
+    open_live(direct, at="view=review")
+    assert not asked
+    page.get_by_text("Compare them").click()
+    expect(page.locator("#trouble")).to_be_visible()
+    assert asked

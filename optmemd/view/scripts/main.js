@@ -14,7 +14,7 @@ import {
 } from "./lists.js";
 import { drawNote } from "./note.js";
 import { currentPlace, link } from "./place.js";
-import { drawReview, forgetReview, readReview } from "./review.js";
+import { drawReview, forgetReview, offerReview, readReview } from "./review.js";
 import { isCutOff, signIn } from "./server.js";
 import { FIRST_MEMORY, read, snapshot } from "./source.js";
 import { leaveToastBehind } from "./toast.js";
@@ -41,6 +41,8 @@ const onScreen = { turn: 0, frame: "", content: "", pulse: "", isArriving: false
 /** @template {keyof Screens} Name @param {Name} view @param {Place} place @param {Frame} frame */
 async function contentOf(view, place, frame) {
   if (view === "review") {
+    const offer = offerReview(place, frame);
+    if (offer) return { key: JSON.stringify(frame), nodes: () => offer };
     const review = await readReview(frame);
     return { key: JSON.stringify([review, frame]), nodes: () => drawReview(review, frame) };
   }

@@ -13,11 +13,13 @@ import {
   stepCard,
 } from "./dom.js";
 import { stepFrom, steps } from "./keys.js";
-import { idOf, nameOf } from "./place.js";
+import { idOf, link, nameOf } from "./place.js";
 import { idLink, stands, tagsOf, wording } from "./rows.js";
 import { sendAction } from "./server.js";
 import { read } from "./source.js";
 import { toast } from "./toast.js";
+
+const MOST_COMPARED_UNASKED = 10_000;
 
 /**
  * Finding the pairs is slow, so they are kept for a visit. Their texts are not.
@@ -34,6 +36,16 @@ let visit = null;
 
 export function forgetReview() {
   visit = null;
+}
+
+/** A comparison cannot be called off, so a long one waits to be asked for. @param {Place} place @param {Frame} frame */
+export function offerReview(place, { counts }) {
+  if (place.compare || counts.notes <= MOST_COMPARED_UNASKED) return null;
+  const start = link({ ...place, compare: "1" }, "", "Compare them");
+  return [
+    heading("Review", "Notes that may be outdated by a later one."),
+    element("p", "empty", `Comparing ${counted(counts.notes, "note")} can take minutes. `, start),
+  ];
 }
 
 /** @param {Frame} frame @returns {Promise<Review>} */
@@ -79,7 +91,7 @@ function suspectCard(pair, review, { name: memory, readonly }) {
       " ",
       idLink(memory, line.first),
       " ",
-      ...tagsOf(line),
+      ...tagsOf({ ...line, replaced_by: [] }),
     );
     return element("div", "side", label, prose(...wording(line)));
   });
