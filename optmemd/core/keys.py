@@ -1,10 +1,11 @@
 """Names for notes and blocks that are the same on every machine, whatever their ids."""
 
 import re
+from functools import cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from optmemd.core.records import NOTE_WIDTH, decode_note, starts_with_date
+from optmemd.core.records import NOTE_WIDTH, decode_body, starts_with_date
 
 KEY_BYTES = 16
 MAX_BODY_BYTES = NOTE_WIDTH - len("#9999999999 \n")  # fits a record under any id
@@ -18,7 +19,11 @@ class NoteKey(NamedTuple):
     nth: int  # how many notes with this digest precede it in the log
 
     def packed(self) -> bytes:
-        return self.digest + self.nth.to_bytes(4, "big")
+        return packed_key(self.digest, self.nth)
+
+
+def packed_key(digest: bytes, nth: int) -> bytes:
+    return digest + nth.to_bytes(4, "big")
 
 
 def unpacked_key(packed: bytes) -> NoteKey:
@@ -26,7 +31,14 @@ def unpacked_key(packed: bytes) -> NoteKey:
 
 
 def hashed(kind: bytes, data: bytes) -> bytes:
-    return blake2b(data, digest_size=KEY_BYTES, person=kind).digest()
+    hasher = _hasher_for(kind).copy()  # twice as fast as making one
+    hasher.update(data)
+    return hasher.digest()
+
+
+@cache
+def _hasher_for(kind: bytes) -> blake2b:
+    return blake2b(digest_size=KEY_BYTES, person=kind)
 
 
 def digest_of(body: bytes) -> bytes:
@@ -46,14 +58,13 @@ def body_without_text(date: bytes, why: str, digest: bytes) -> bytes:
 
 
 def why_without_text(body: bytes) -> str | None:
-    match = _WITHOUT_TEXT.fullmatch(body)
+    match = body.endswith(b"]") and _WITHOUT_TEXT.fullmatch(body)
     return match[1].decode() if match else None
 
 
 def body_of(record: bytes, note_id: int) -> bytes:
     """Every record has a body, even a damaged one: it must keep its place in every log."""
-    note = decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
-    body = note.body if note else salvaged(record)
+    body = decode_body(record.ljust(NOTE_WIDTH, b"\n"), note_id) or salvaged(record)
     return body if len(body) <= MAX_BODY_BYTES else salvaged(record)
 
 

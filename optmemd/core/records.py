@@ -7,6 +7,7 @@ SUMMARY_WIDTH = 288
 # In TREE/, in place of a summary that is due again. The original takes it for a summary, so it can
 # wake. Its first byte makes every optmemd take it for none, so no release publishes it.
 PLACEHOLDER = " not compressed yet; zoom in to read it"
+_DATE_BYTES = len("YYYY-MM-DD ")
 _DATE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -31,20 +32,27 @@ def is_framed(record: bytes, note_id: int) -> bool:
 
 
 def starts_with_date(body: bytes) -> bool:
-    return body[:11].translate(_DATE_SHAPE) == b"0000-00-00 "
+    return body[:_DATE_BYTES].translate(_DATE_SHAPE) == b"0000-00-00 "
+
+
+def decode_body(record: bytes, note_id: int) -> bytes | None:
+    """None if the record is damaged."""
+    if not is_framed(record, note_id):
+        return None
+    body = record[record.index(b" ") + 1 : -1].rstrip(b" ").ljust(_DATE_BYTES)
+    if not starts_with_date(body) or b"\0\0" in body:
+        return None
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return None
+    return body
 
 
 def decode_note(record: bytes, note_id: int) -> Note | None:
     """None if the record is damaged."""
-    if not is_framed(record, note_id):
-        return None
-    body = record[record.index(b" ") + 1 : -1]
-    if not starts_with_date(body) or b"\0\0" in body:
-        return None
-    try:
-        return Note(note_id, body[:10].decode(), body[11:].rstrip(b" ").decode())
-    except UnicodeDecodeError:
-        return None
+    body = decode_body(record, note_id)
+    return Note(note_id, body[:10].decode(), body[_DATE_BYTES:].decode()) if body else None
 
 
 def encode_summary(text: str) -> bytes:
@@ -63,7 +71,9 @@ def decode_summary(record: bytes) -> str | None:
 
 def is_valid_summary(text: str) -> bool:
     """Whether a record can hold it and give it back unchanged. No input rule applies."""
-    return len(text.encode()) < SUMMARY_WIDTH and decode_summary(encode_summary(text)) == text
+    if not text or text != text.strip(" ") or "\n" in text or "\0" in text:
+        return False
+    return text.encode()[SUMMARY_WIDTH - 2 :] != b"\r" and len(text.encode()) < SUMMARY_WIDTH
 
 
 def is_zero_filled(record: bytes) -> bool:

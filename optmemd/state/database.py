@@ -9,6 +9,8 @@ import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
+from operator import itemgetter
 
 from optmemd.core.errors import Busy, Damaged, MemoError
 from optmemd.machine.disk import Disk, signature
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 REVISION = 2
+_PER_STATEMENT = 128  # rows or keys
+_PER_RUN = 16_384
+_BULK_CACHE_KIB = 6144
 _ERRNO_OF = {
     "SQLITE_FULL": errno.ENOSPC,
     "SQLITE_READONLY": errno.EROFS,
@@ -84,6 +89,13 @@ class Database:
         rows = self.rows(query, *parameters, since=since)
         return rows[0][0] if rows else None
 
+    def rows_for_each(self, query: str, keys: Iterable[bytes]) -> Iterator[Any]:
+        """`query` has `IN (?)`. In order, the keys take one pass over an index of any size."""
+        ordered = sorted(keys)
+        for at in range(0, len(ordered), _PER_STATEMENT):
+            some = ordered[at : at + _PER_STATEMENT]
+            yield from self.rows(query.replace("?", ",".join("?" * len(some))), *some)
+
     def execute(self, statement: str, *parameters: object) -> None:
         self.execute_many(statement, [parameters])
 
@@ -91,6 +103,21 @@ class Database:
         if rows := list(rows):
             with self._explaining():
                 self.begin().executemany(statement, rows)
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]], hash_column: int) -> None:
+        """Into a table with an index on a hash. Sorted by that, rows visit each of its pages once.
+
+        The table's own pages for one run of rows must then fit the cache. Many rows to a statement
+        cost half as much, and OR FAIL spares it a journal of its own.
+        """
+        if len(rows) > _PER_STATEMENT:
+            self.rows(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
+        for start in range(0, len(rows), _PER_RUN):
+            run = sorted(rows[start : start + _PER_RUN], key=itemgetter(hash_column))
+            for at in range(0, len(run), _PER_STATEMENT):
+                some = run[at : at + _PER_STATEMENT]
+                slots = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+                self.execute(f"INSERT OR FAIL INTO {table} VALUES {slots}", *chain(*some))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -1,9 +1,9 @@
 """The key that each note and block had when sync first saw it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from optmemd.core.blocks import Block
-from optmemd.core.keys import NoteKey
+from optmemd.core.keys import NoteKey, packed_key
 from optmemd.state.database import Database
 
 
@@ -31,25 +31,33 @@ class KeyTables:
         note_id: int | None = self._db.value(query, *key)
         return note_id
 
-    def block(self, key: bytes) -> Block | None:
-        rows = self._db.rows("SELECT size, slot FROM block_keys WHERE key = ?", key)
-        return Block.at(*rows[0]) if rows else None
+    def blocks(self, keys: Iterable[bytes]) -> dict[bytes, Block]:
+        """By key, those that the log completes."""
+        query = "SELECT key, size, slot FROM block_keys WHERE key IN (?)"
+        rows = self._db.rows_for_each(query, keys)
+        return {key: Block(size, slot * size) for key, size, slot in rows}
 
     def copies(self, digest: bytes) -> int:
-        query = "SELECT max(nth) + 1 FROM note_keys WHERE digest = ?"
-        return int(self._db.value(query, digest) or 0)
+        return self.copies_of_each([digest]).get(digest, 0)
 
-    def add_notes(self, digests: Iterable[tuple[int, bytes]]) -> None:
-        """By id, in order."""
-        self._db.execute_many(
-            "INSERT INTO note_keys SELECT ?1, ?2, coalesce(max(nth) + 1, 0) "
-            "FROM note_keys WHERE digest = ?2",
-            digests,
-        )
+    def copies_of_each(self, digests: Iterable[bytes]) -> dict[bytes, int]:
+        """Of those that the log has."""
+        query = "SELECT digest, max(nth) + 1 FROM note_keys WHERE digest IN (?) GROUP BY digest"
+        return dict(self._db.rows_for_each(query, digests))
 
-    def add_blocks(self, size: int, first_slot: int, keys: Iterable[bytes]) -> None:
-        rows = ((size, slot, key) for slot, key in enumerate(keys, first_slot))
-        self._db.execute_many("INSERT INTO block_keys VALUES (?, ?, ?)", rows)
+    def add_notes(self, first_id: int, digests: Sequence[bytes]) -> list[bytes]:
+        """Gives their keys, packed."""
+        copies, rows = self.copies_of_each(digests), []
+        for note_id, digest in enumerate(digests, first_id):
+            nth = copies.get(digest, 0)
+            copies[digest] = nth + 1
+            rows.append((note_id, digest, nth))
+        self._db.insert("note_keys", rows, hash_column=1)
+        return [packed_key(digest, nth) for _, digest, nth in rows]
+
+    def add_blocks(self, rows: Sequence[tuple[int, int, bytes]]) -> None:
+        """Each with its size, slot and key."""
+        self._db.insert("block_keys", rows, hash_column=2)
 
     def remove_from(self, note_id: int) -> None:
         self._db.execute("DELETE FROM block_keys WHERE (slot + 1) * size > ?", note_id)

@@ -181,6 +181,12 @@ class SummaryTables:
                 self._db.execute("UPDATE levels SET reviewed = ? WHERE size = ?", end, size)
         return blocks
 
+    def set_all_reviewed(self) -> None:
+        self._db.execute(
+            "UPDATE held INDEXED BY held_unreviewed SET reviewed = 1 WHERE NOT reviewed"
+        )
+        self._db.execute("UPDATE levels SET reviewed = length")
+
     def _blocks(self, query: str, *parameters: object) -> list[Block]:
         return [Block.at(size, slot) for size, slot in self._db.rows(query, *parameters)]
 

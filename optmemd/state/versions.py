@@ -36,11 +36,11 @@ class VersionTables:
     def between(self, after_seq: int, through_seq: int, limit: int) -> list[tuple[int, Version]]:
         query = f"SELECT seq, {_VERSION} FROM versions WHERE seq > ? AND seq <= ? LIMIT ?"
         rows = self._db.rows(query, after_seq, through_seq, limit)
-        return [(seq, Version(*row)) for seq, *row in rows]
+        return [(row[0], Version._make(row[1:])) for row in rows]
 
-    def knows(self, version: Version) -> bool:
-        query = "SELECT 1 FROM versions WHERE block = ? AND id = ?"
-        return bool(self._db.value(query, version.block, version.id))
+    def of_keys(self, block_keys: Iterable[bytes]) -> list[Version]:
+        query = f"SELECT {_VERSION} FROM versions WHERE block IN (?)"
+        return list(map(Version._make, self._db.rows_for_each(query, block_keys)))
 
     def seq_of(self, version: Version) -> int:
         query = "SELECT seq FROM versions WHERE block = ? AND id = ?"
@@ -56,10 +56,9 @@ class VersionTables:
         return [(Block.at(size, slot), text) for size, slot, text in rows]
 
     def add(self, versions: Iterable[Version]) -> None:
-        self._db.execute_many(
-            f"INSERT INTO versions (id, {_VERSION}) VALUES (?, ?, ?, ?, ?, ?)",
-            ((version.id, *version) for version in versions),
-        )
+        numbered = enumerate(versions, self.last_seq() + 1)
+        rows = [(seq, version.id) + version for seq, version in numbered]
+        self._db.insert(f"versions (seq, id, {_VERSION})", rows, hash_column=2)
 
     def remove(self, versions: Iterable[Version]) -> None:
         rows = ((version.block, version.id) for version in versions)

@@ -1,7 +1,7 @@
 """Brings the ledger up to date with whatever any program wrote to the store."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 
 from optmemd.core.blocks import Block, level_sizes
@@ -11,6 +11,7 @@ from optmemd.memory.identity import changed_since_keyed
 from optmemd.sync.ledger import Events, Ledger
 
 STEP = 2048  # items per hold of the store's lock, so that a note never waits long
+LONGEST_STEP = 65_536  # of notes and first versions, which cost much less
 _MOST_DAMAGE_KEPT = 1000
 
 
@@ -47,6 +48,16 @@ class Capture:
                     return
             give_way()
 
+    def at_work(self, items: int) -> AbstractContextManager[None]:
+        """Around a step. However slow the machine, no other writer gives up on a long one."""
+        return self._memory.store.at_work() if items > STEP else nullcontext()
+
+    def pass_over_summaries(self, change: Change) -> None:
+        """Commits a caught-up change whose summaries all have versions, and so need no review."""
+        change.commit()
+        change.remember_tree()
+        self._state.summaries.set_all_reviewed()
+
     def verify_next_time(self) -> None:
         """Bits can flip without the file's ctime changing."""
         with self._state.transaction():
@@ -76,11 +87,13 @@ class Capture:
 
     def _key_notes(self, change: Change) -> bool:
         log, keyed = self._memory.log, self._meta.keyed
-        if keyed < log.count:
+        end = min(keyed + LONGEST_STEP, log.count)
+        if keyed < end:
             log.file.sync()  # a killed writer may have left records that a power cut would take
-            self._ledger.key_notes(change, min(keyed + STEP, log.count))
-            change.commit()
-        return keyed + STEP >= log.count
+            with self.at_work(end - keyed):
+                self._ledger.key_notes(change, end)
+                change.commit()
+        return end >= log.count
 
     def _capture_summaries(self, change: Change) -> bool:
         if self._memory.tree.out_of_step:

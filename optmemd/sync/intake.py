@@ -1,7 +1,7 @@
 """Takes in other machines' segments, each machine's in the order that it holds them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
@@ -13,10 +13,10 @@ from optmemd.core.versions import Version
 from optmemd.machine.lock import give_way
 from optmemd.memory.change import Change
 from optmemd.state.folder import READ_AHEAD, READ_IN_ORDER, READ_IN_PART, UNREAD, Peer
-from optmemd.sync.capture import STEP, Capture
+from optmemd.sync.capture import LONGEST_STEP, STEP, Capture
 from optmemd.sync.folder import Folder
-from optmemd.sync.ledger import Ledger
-from optmemd.sync.segments import BadSegment, Content, Position
+from optmemd.sync.ledger import Events, Ledger
+from optmemd.sync.segments import MAX_ITEMS, BadSegment, Content, Position
 from optmemd.sync.survey import Found, Survey, reach
 
 GAP_WAIT_SECONDS = 60
@@ -30,6 +30,10 @@ class _Batch:
         self.origins: dict[tuple[bytes, int], Origin] = {}  # by note
         self.taken: dict[str, int] = {}  # by file name
         self.items = 0
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.content))
 
     def add(self, found: Found, content: Content, is_in_order: bool) -> None:
         marks = [mark for mark in content.marks if mark.kind in KINDS]
@@ -84,7 +88,7 @@ class Intake:
                 batch.add(found, content, is_in_order)
                 if is_in_order and not position.reaches(found.header.end):
                     position, waiting_since = position.furthest(found.header.end), None
-            if batch.items >= STEP:
+            if batch.size >= _batch_size(self._memory.log.count):
                 if not self._take_batch(batch, peer()):
                     return False
                 batch = _Batch()
@@ -107,12 +111,15 @@ class Intake:
 
     def _take_batch(self, batch: _Batch, peer: Peer) -> bool:
         notes, marks, versions, _ = batch.content
-        for at in range(0, len(notes), STEP):
-            with self._step() as change:
-                self._adopt_notes(change, notes[at : at + STEP], batch.origins)
+        if notes:
+            with self._step(len(notes)) as change:
+                self._adopt_notes(change, notes, batch.origins)
         for at in range(0, len(marks), STEP):
             with self._step() as change:
                 self._adopt_marks(change, marks[at : at + STEP])
+        if versions:
+            with self._step(len(versions)) as change:
+                versions = self._adopt_first_versions(change, versions)
         for at in range(0, len(versions), STEP):
             with self._step() as change:
                 self._adopt_versions(change, versions[at : at + STEP])
@@ -126,11 +133,11 @@ class Intake:
         return True
 
     @contextmanager
-    def _step(self) -> Iterator[Change]:
+    def _step(self, items: int = STEP) -> Iterator[Change]:
         if self._has_held_lock:
             give_way()
         self._has_held_lock = True
-        with self._capture.caught_up() as change:
+        with self._capture.caught_up() as change, self._capture.at_work(items):
             yield change
 
     def _adopt_notes(
@@ -140,12 +147,13 @@ class Intake:
         origins: Mapping[tuple[bytes, int], Origin],
     ) -> None:
         bodies: list[bytes] = []
-        added = Counter[bytes]()
-        for body, nth in notes:
-            digest, origin = digest_of(body), origins.get((body, nth))
+        digests = [digest_of(body) for body, _ in notes]
+        copies = self._state.keys.copies_of_each(digests)
+        for (body, nth), digest in zip(notes, digests, strict=True):
+            origin = origins.get((body, nth))
             note_id: int | None = None
-            if self._state.keys.copies(digest) + added[digest] <= nth:
-                added[digest] += 1
+            if (held := copies.get(digest, 0)) <= nth:
+                copies[digest] = held + 1
                 note_id = self._memory.log.count + len(bodies)
                 bodies.append(body)
             elif origin:  # the note may have come through a machine that knows no origins
@@ -162,32 +170,73 @@ class Intake:
             self._memory.marks.reload()
             self._ledger.place_marks(change)
 
+    def _adopt_first_versions(self, change: Change, versions: Sequence[Version]) -> list[Version]:
+        """Gives the rest. Most versions are their block's only one, with nothing before them.
+
+        Those are saved like a summary written here, mostly by a plain append to TREE/. If a crash
+        then loses the version, capturing its text makes the same one again.
+        """
+        if self._memory.tree.out_of_step:
+            return list(versions)
+        events, sent = Events(self._memory), Counter(version.block for version in versions)
+        blocks, known = self._state.keys.blocks(sent), set(self._state.versions.of_keys(sent))
+        contested = {version.block for version in known}
+        contested.update(key for key, count in sent.items() if count > 1)
+        firsts, rest = [], []
+        texts: dict[Block, str] = {}
+        for version in versions:
+            key, text, replaces, saw, _ = version
+            block = None if replaces or saw or key in contested else blocks.get(key)
+            if text and block and not events.any_under(block):
+                firsts.append(version)
+                texts[block] = text
+            elif version not in known:
+                rest.append(version)
+        if firsts:
+            self._add_versions(firsts)
+            change.summarise(texts)
+            self._capture.pass_over_summaries(change)
+        return rest
+
     def _adopt_versions(self, change: Change, versions: Sequence[Version]) -> None:
         state, count = self._state, self._memory.log.count
+        keys = {version.block for version in versions}
+        blocks, known = state.keys.blocks(keys), {each.id for each in state.versions.of_keys(keys)}
         new: dict[bytes, Version] = {}
         touched: set[Block] = set()
         for version in versions:
-            block, is_forget = state.keys.block(version.block), version.text is None
+            block, is_forget = blocks.get(version.block), version.text is None
             # We hold all of the sender's notes by now, so a block that we lack will never form.
             # A forget is kept all the same, in case a missing segment was skipped.
             is_of_use = is_forget or (block is not None and not self._may_leak(block, version))
-            if not is_of_use or state.versions.knows(version):
+            if not is_of_use or version.id in known:
                 continue
             new[version.id] = version
             if block:
                 touched.add(block)
                 touched.update(block.ancestors(count) if is_forget else ())
         if new:
-            state.versions.add(new.values())
+            self._add_versions(new.values())
             self._ledger.show_winners(change, touched)
-            state.meta.last_version_taken = state.versions.last_seq()
-            self.summaries += sum(version.text is not None for version in new.values())
+
+    def _add_versions(self, versions: Collection[Version]) -> None:
+        self._state.versions.add(versions)
+        self._state.meta.last_version_taken = self._state.versions.last_seq()
+        self.summaries += sum(version.text is not None for version in versions)
 
     def _may_leak(self, block: Block, version: Version) -> bool:
         corrections = self._memory.corrections
         if not corrections.hide_a_secret_in(block):
             return False
         return version.missed(corrections.marks_under(block, ["redact"]))
+
+
+def _batch_size(note_count: int) -> int:
+    """One more segment may come on top.
+
+    A step rewrites most pages of the indexes, which are keyed by hash. So steps grow with them.
+    """
+    return min(max(STEP, note_count // 8), LONGEST_STEP - MAX_ITEMS - STEP)
 
 
 def _is_to_be_read(found: Found, is_in_order: bool, has_waited: bool) -> bool:

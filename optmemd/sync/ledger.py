@@ -34,6 +34,9 @@ class Events:
             for ancestor in block.ancestors(keyed):
                 self._forgets[ancestor].add(version_id)
 
+    def any_under(self, block: Block) -> bool:
+        return block in self._forgets or self._corrections.touch(block)
+
     def under(self, block: Block) -> set[bytes]:
         return self._corrections.marks_under(block).union(self._forgets.get(block, ()))
 
@@ -70,15 +73,16 @@ class Ledger:
         """Gives keys to the notes up to `end`, and to the blocks that they complete."""
         keys, start = self.state.keys, self.state.meta.keyed
         records = self.memory.log.file.records(start, end)
-        keys.add_notes(
-            (note_id, digest_of(body_of(record, note_id))) for note_id, record in records
-        )
+        new = keys.add_notes(start, [digest_of(body_of(record, n)) for n, record in records])
+        blocks: list[tuple[int, int, bytes]] = []
         for size in level_sizes(end):
-            first, last = start // size, end // size
+            first, last, first_new = start // size, end // size, start // (size // 2)
             if first == last:
                 break
-            halves = keys.of_blocks(size // 2, first * 2, last * 2)
-            keys.add_blocks(size, first, map(block_key, halves[::2], halves[1::2]))
+            halves = keys.of_blocks(size // 2, first * 2, first_new) + new
+            new = list(map(block_key, halves[::2], halves[1::2]))
+            blocks += [(size, slot, key) for slot, key in enumerate(new, first)]
+        keys.add_blocks(blocks)
         self.state.meta.keyed = end
         self._correct_likely_keys(start, end)
         self.place_marks(change)

@@ -24,6 +24,7 @@ _PLAIN, _ENCRYPTED = b"P", b"E"
 _PREFIX_BYTES = len(_MAGIC) + 2
 _MAX_NAME_CHARS = 64
 _NOTE_KEY_BYTES = KEY_BYTES + 4
+_VERSION_TYPES = (bytes, str, bytes, bytes, str), (bytes, type(None), bytes, bytes, str)
 # Release 0.1.0 rejects a segment with a mark that it does not know, and passes over a summary of a
 # block that it lacks. So what came later travels as a summary of this block, which never forms.
 _SUPPLEMENT = hashed(b"supplement", b"1")
@@ -85,7 +86,8 @@ class Codec:
     def seal(self, header: Header, content: Content) -> tuple[str, bytes]:
         """The segment's id and its bytes."""
         payload = msgpack.packb([self._memory, *header, _packed(content)])
-        return self._checksum(payload).hex(), self.wrap(payload)
+        data = self.wrap(payload)
+        return self._id_of(data, payload), data
 
     def open(self, data: bytes) -> tuple[str, Header, bytes]:
         """The id, the header, and the content for `parse_content`."""
@@ -100,7 +102,7 @@ class Codec:
         _require(bool(MACHINE_ID.fullmatch(machine)) and 0 <= time < 1 << 36)
         _require(len(name) <= _MAX_NAME_CHARS and _are_keys(redactions))
         header = Header(machine, name, time, Position(*start), Position(*end), redactions)
-        return self._checksum(payload).hex(), header, content
+        return self._id_of(data, payload), header, content
 
     def disguised(self, name: str) -> str:
         """For a file's name. With a key, nobody else can tell what it stands for."""
@@ -134,6 +136,12 @@ class Codec:
         except (CryptoError, ValueError):
             raise BadSegment("it is cut short, altered, or under another key") from None
 
+    def _id_of(self, data: bytes, payload: bytes) -> str:
+        """A plain segment starts with it."""
+        if self._box:
+            return self._checksum(payload).hex()
+        return data[_PREFIX_BYTES : _PREFIX_BYTES + KEY_BYTES].hex()
+
     def _checksum(self, payload: bytes) -> bytes:
         return blake2b(payload, digest_size=KEY_BYTES, key=self._naming_key).digest()
 
@@ -146,9 +154,7 @@ def parse_content(packed: bytes) -> Content:
     fields = _unpacked(packed)
     _require(_has_types(fields, list, list, list) and sum(map(len, fields)) <= MAX_ITEMS)
     notes, marks, versions = fields
-    for note in notes:
-        _require(_has_types(note, bytes, int) and is_valid_body(note[0]) and 0 <= note[1] < 1 << 32)
-    content = Content([(body, nth) for body, nth in notes], list(map(_mark, marks)), [])
+    content = Content(list(map(_note, notes)), list(map(_mark, marks)), [])
     for version in map(_version, versions):
         if version.block == _SUPPLEMENT:
             content = _supplemented(content, version.saw)
@@ -195,13 +201,24 @@ def _mark(fields: Any) -> Mark:
 
 
 def _version(fields: Any) -> Version:
-    forgets = _has_types(fields, bytes, type(None), bytes, bytes, str)
-    _require(forgets or _has_types(fields, bytes, str, bytes, bytes, str))
-    version = Version(*fields)
-    _require(len(version.block) == KEY_BYTES and len(version.author) <= _MAX_NAME_CHARS)
-    _require(_are_keys(version.replaces) and _are_keys(version.saw))
-    _require(version.text is None or is_valid_summary(version.text))
-    return version
+    _require(type(fields) is list and tuple(map(type, fields)) in _VERSION_TYPES)
+    block, text, replaces, saw, author = fields
+    _require(
+        len(block) == KEY_BYTES
+        and len(author) <= _MAX_NAME_CHARS
+        and len(replaces) % KEY_BYTES == len(saw) % KEY_BYTES == 0
+        and (text is None or is_valid_summary(text))
+    )
+    return Version(block, text, replaces, saw, author)
+
+
+def _note(fields: Any) -> tuple[bytes, int]:
+    _require(type(fields) is list and len(fields) == 2)
+    body, nth = fields
+    _require(
+        type(body) is bytes and type(nth) is int and is_valid_body(body) and 0 <= nth < 1 << 32
+    )
+    return body, nth
 
 
 def _unpacked(data: bytes) -> Any:

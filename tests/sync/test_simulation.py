@@ -26,7 +26,13 @@ def test_they_hold_when_a_forget_crosses_a_resolution():
 
 BUGS = {
     "notes differ|machines disagree|a secret is left|corrections hit": [
-        (KeyTables, "copies", lambda self, digest, real=KeyTables.copies: real(self, digest) * 9),
+        (
+            KeyTables,
+            "copies_of_each",
+            lambda self, digests, real=KeyTables.copies_of_each: {
+                digest: copies * 9 for digest, copies in real(self, digests).items()
+            },
+        ),
         (replica, "has_foreign_segment", lambda state, seen: False),
     ],
     "a summary sits over other notes": [

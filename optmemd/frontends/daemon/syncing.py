@@ -14,7 +14,8 @@ from optmemd.projects.catalog import read_catalog
 
 RESCAN_SECONDS = 30
 RETRY_SECONDS = 3
-GATHER_SECONDS = 0.2
+GATHER_SECONDS = 0.2  # from one round to the next, at the least
+REPLY_SECONDS = 0.01  # a round would slow the reply to the note that set it off
 VERIFY_SECONDS = 24 * 3600
 
 
@@ -28,7 +29,7 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
             # Not recursive: a project's writer rings the bell, so no project needs a watch.
             watching(path, changed, partial(_matters, path), recursive=False),
             watching(f"{path}/TREE", changed, recursive=False),
-            watching(link.folder, changed),
+            watching(link.folder, changed, _has_arrived),
         ):
             current = watched
             while current == watched:  # a watch ends silently when its folder is replaced
@@ -38,14 +39,22 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
                     _round, path, link, verify, abandon_on_cancel=True, limiter=limiter
                 )
                 memories = await trio.to_thread.run_sync(_count_memories, path)
-                await changed.wait(RESCAN_SECONDS if went_well else RETRY_SECONDS)
                 await gather(GATHER_SECONDS, memories)
+                await changed.wait(RESCAN_SECONDS if went_well else RETRY_SECONDS)
+                await trio.sleep(REPLY_SECONDS)
                 changed.clear()
                 current = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
 
 
 def _matters(store: str, path: str) -> bool:
     return is_memory_file(path) or path == paths.bell(store)
+
+
+def _has_arrived(path: str) -> bool:
+    """A round for a file in transit would find nothing, and hold up the one that will."""
+    from optmemd.sync.folder import is_in_transit
+
+    return not is_in_transit(path)
 
 
 def _count_memories(path: str) -> int:
