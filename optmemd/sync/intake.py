@@ -33,7 +33,7 @@ class _Batch:
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.content))
+        return len(self.content.notes) + len(self.content.marks) + len(self.content.versions)
 
     def add(self, found: Found, content: Content, is_in_order: bool) -> None:
         marks = [mark for mark in content.marks if mark.kind in KINDS]

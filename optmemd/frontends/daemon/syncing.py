@@ -6,7 +6,7 @@ from functools import partial
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watching import Hint, gather, is_memory_file, watching
+from optmemd.frontends.daemon.watching import Hint, gathering_time, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink
 from optmemd.memory.memory import Memory
@@ -14,7 +14,7 @@ from optmemd.projects.catalog import read_catalog
 
 RESCAN_SECONDS = 30
 RETRY_SECONDS = 3
-GATHER_SECONDS = 0.2  # from one round to the next, at the least
+GATHER_SECONDS = 0.2  # between rounds, so that a burst of notes shares a segment
 REPLY_SECONDS = 0.01  # a round would slow the reply to the note that set it off
 VERIFY_SECONDS = 24 * 3600
 
@@ -39,9 +39,9 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
                     _round, path, link, verify, abandon_on_cancel=True, limiter=limiter
                 )
                 memories = await trio.to_thread.run_sync(_count_memories, path)
-                await gather(GATHER_SECONDS, memories)
+                earliest = trio.current_time() + gathering_time(GATHER_SECONDS, memories)
                 await changed.wait(RESCAN_SECONDS if went_well else RETRY_SECONDS)
-                await trio.sleep(REPLY_SECONDS)
+                await trio.sleep_until(max(earliest, trio.current_time() + REPLY_SECONDS))
                 changed.clear()
                 current = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
 

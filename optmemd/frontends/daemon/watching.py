@@ -46,7 +46,11 @@ class Hint:
 
 async def gather(seconds: float, memories: int) -> None:
     """Lets a burst of changes share a round. A round looks at each memory, which slows requests."""
-    await trio.sleep(seconds + _SECONDS_PER_PROJECT * max(memories - 1, 0))
+    await trio.sleep(gathering_time(seconds, memories))
+
+
+def gathering_time(seconds: float, memories: int) -> float:
+    return seconds + _SECONDS_PER_PROJECT * max(memories - 1, 0)
 
 
 def is_memory_file(path: str) -> bool:
