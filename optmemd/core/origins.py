@@ -1,6 +1,7 @@
 """Where a note came from."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from optmemd.core.structs import Struct
 from optmemd.core.text import harmless
@@ -20,6 +21,11 @@ class Origin(Struct):
 
 def origin_from(fields: Iterable[str]) -> Origin:
     """Each becomes one word that fits its place in a record."""
+    return _origin_from(*fields)
+
+
+@lru_cache(maxsize=256)  # a session's notes all have the same
+def _origin_from(*fields: str) -> Origin:
     words = ("_".join(harmless(field).split()).encode(errors="replace") for field in fields)
     cut = (word[:most] for word, most in zip(words, MOST_BYTES, strict=True))
     return Origin(*(word.decode(errors="ignore") for word in cut))

@@ -101,8 +101,11 @@ class Database:
 
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         if rows := list(rows):
-            with self._explaining():
-                self.begin().executemany(statement, rows)
+            connection = self.begin()
+            try:
+                connection.executemany(statement, rows)
+            except connection.Error as error:
+                raise self._explained(error) from error
 
     def insert(self, table: str, rows: Sequence[Sequence[object]], hash_column: int) -> None:
         """Into a table with an index on a hash. Sorted by that, rows visit each of its pages once.

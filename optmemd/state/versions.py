@@ -46,6 +46,10 @@ class VersionTables:
         query = "SELECT seq FROM versions WHERE block = ? AND id = ?"
         return int(self._db.value(query, version.block, version.id) or 0)
 
+    def knows(self, version: Version) -> bool:
+        query = "SELECT 1 FROM versions WHERE block = ? AND id = ?"
+        return bool(self._db.value(query, version.block, version.id))
+
     def texts_past(self, note_count: int) -> list[tuple[Block, str]]:
         """Of the blocks that a log of this length does not complete."""
         rows = self._db.rows(

@@ -53,11 +53,11 @@ class Intake:
         self, ledger: Ledger, capture: Capture, folder: Folder, advance: Advance, waits: bool = True
     ) -> None:
         self.notes = self.summaries = 0
+        self.has_held_lock = False
         self._ledger, self._capture, self._folder = ledger, capture, folder
         self._memory, self._state = ledger.memory, ledger.state
         self._advance, self._waits = advance, waits
         self._own_subfolder = ledger.state.meta.machine
-        self._has_held_lock = False
 
     def take_all(self, seen: Survey, now: float) -> None:
         streams = seen.by_machine()
@@ -111,18 +111,16 @@ class Intake:
 
     def _take_batch(self, batch: _Batch, peer: Peer) -> bool:
         notes, marks, versions, _ = batch.content
-        if notes:
+        # Each machine publishes what it took in, so most batches bring nothing and need no lock.
+        if not all(self._holds(note, batch.origins.get(note)) for note in notes):
             with self._step(len(notes)) as change:
                 self._adopt_notes(change, notes, batch.origins)
+        marks = [mark for mark in marks if not self._state.marks.knows(mark)]
         for at in range(0, len(marks), STEP):
             with self._step() as change:
                 self._adopt_marks(change, marks[at : at + STEP])
-        if versions:
-            with self._step(len(versions)) as change:
-                versions = self._adopt_first_versions(change, versions)
-        for at in range(0, len(versions), STEP):
-            with self._step() as change:
-                self._adopt_versions(change, versions[at : at + STEP])
+        if not all(map(self._state.versions.knows, versions)):
+            self._take_versions(versions)
         if self._state.meta.machine != self._own_subfolder:
             return False
         with self._state.transaction():
@@ -132,11 +130,25 @@ class Intake:
         self._advance(batch.items)
         return True
 
+    def _holds(self, note: tuple[bytes, int], origin: Origin | None) -> bool:
+        body, nth = note
+        note_id = self._state.keys.note_id(NoteKey(digest_of(body), nth))
+        if note_id is None:
+            return False
+        return not origin or self._memory.store.origins.of_notes(note_id, [body]) == [(0, origin)]
+
+    def _take_versions(self, versions: Sequence[Version]) -> None:
+        with self._step(len(versions)) as change:
+            versions = self._adopt_first_versions(change, versions)
+        for at in range(0, len(versions), STEP):
+            with self._step() as change:
+                self._adopt_versions(change, versions[at : at + STEP])
+
     @contextmanager
     def _step(self, items: int = STEP) -> Iterator[Change]:
-        if self._has_held_lock:
+        if self.has_held_lock:
             give_way()
-        self._has_held_lock = True
+        self.has_held_lock = True
         with self._capture.caught_up() as change, self._capture.at_work(items):
             yield change
 

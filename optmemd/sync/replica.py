@@ -94,13 +94,15 @@ class Replica:
         self._adapt_to_folder_and_release()
         if verify:
             self._capture.verify_next_time()
-        self._catch_up()
+        target = self._catch_up()
         seen = self._survey()
         intake = Intake(ledger, self._capture, folder, advance)
         try:
             intake.take_all(seen, now)
         finally:  # whatever keeps us from taking in, our own notes must get out
-            publisher = Publisher(ledger, folder, self._catch_up(), now, advance)
+            if intake.has_held_lock:
+                target = self._catch_up()
+            publisher = Publisher(ledger, folder, target, now, advance)
             seen = publisher.publish(seen)
         return {
             "notes_in": intake.notes,

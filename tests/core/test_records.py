@@ -8,6 +8,7 @@ from optmemd.core.records import (
     decode_summary,
     encode_note,
     encode_summary,
+    is_valid_summary,
 )
 from optmemd.core.text import checked_line, clipped, harmless
 from optmemd.importers.history import parse_history
@@ -45,3 +46,10 @@ def test_a_history_parses_or_is_refused(lines):
         assert "line " in str(error)
     else:
         assert len(history.entries) + len(history.skipped) == sum(map(bool, map(str.strip, lines)))
+
+
+@given(st.sampled_from([0, 284, 286]), st.text("aé \r\n\t\0", max_size=4), st.booleans())
+def test_a_summary_is_valid_if_its_record_gives_it_back(length, edge, is_at_start):
+    text = edge + "x" * length if is_at_start else "x" * length + edge
+    comes_back = len(text.encode()) < 288 and decode_summary(encode_summary(text)) == text
+    assert is_valid_summary(text) == comes_back

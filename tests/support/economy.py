@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from unittest import mock
 
 _IN_MEMORY = "/dev/shm"
@@ -30,8 +30,9 @@ def extent(usual, long):
 
 @contextmanager
 def never_giving_way():
-    """Where a single thread works, nobody waits for the lock, and the pause is idle time."""
+    """Where a single thread works, nobody waits for the lock: pauses and heartbeats are waste."""
     with ExitStack() as stack:
         for module in "sync.intake", "sync.capture", "memory.importing":
             stack.enter_context(mock.patch(f"optmemd.{module}.give_way", lambda: None))
+        stack.enter_context(mock.patch("optmemd.store.store.at_work", nullcontext))
         yield

@@ -4,6 +4,7 @@ python -m tests.sync.simulation FIRST_SEED SEEDS
 """
 
 import contextlib
+import gc
 import os
 import random
 import re
@@ -289,11 +290,14 @@ class World:
                 assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
 
 
+def scratch_folder():
+    return tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
+
+
 def simulate(seed, new_world=World):
     """Raises AssertionError if a property fails. Gives how often each action took effect."""
-    in_memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
     seeded_ids = mock.patch("os.urandom", random.Random(seed).randbytes)
-    with tempfile.TemporaryDirectory(dir=in_memory) as root, seeded_ids, never_giving_way():
+    with scratch_folder() as root, seeded_ids, never_giving_way():
         world = new_world(Path(root), seed)
         try:
             world.live()
@@ -308,13 +312,15 @@ def simulate(seed, new_world=World):
 def main(simulate):
     first, count = map(int, sys.argv[1:])
     total, failed = Counter(), 0
-    with tempfile.TemporaryDirectory() as os.environ["HOME"]:
-        for seed in range(first, first + count):
-            try:
+    gc.freeze()
+    gc.set_threshold(50_000)
+    for seed in range(first, first + count):
+        try:
+            with scratch_folder() as os.environ["HOME"]:  # each store leaves an index there
                 total += simulate(seed)
-            except AssertionError as failure:
-                print(f"seed {seed}: {failure}", flush=True)
-                failed += 1
+        except AssertionError as failure:
+            print(f"seed {seed}: {failure}", flush=True)
+            failed += 1
     print(f"{count} seeds, {failed} failed: {dict(total)}")
     sys.exit(failed > 0)
 

@@ -75,6 +75,30 @@ async def test_the_folder_is_rescanned_without_any_event(monkeypatch, autojump_c
     assert len(rounds) == 4
 
 
+async def test_a_lone_change_is_synced_at_once_and_a_burst_shares_rounds(
+    monkeypatch, autojump_clock, tmp_path
+):
+    rounds, changed = [], syncing.Hint()
+
+    async def inline(function, *arguments, **options):
+        return function(*arguments)
+
+    monkeypatch.setattr(trio.to_thread, "run_sync", inline)
+    monkeypatch.setattr(syncing, "Hint", lambda: changed)
+    monkeypatch.setattr(syncing, "_round", lambda *_: rounds.append(trio.current_time()) or True)
+    link = SyncLink(str(tmp_path / "b"), "m", False)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(syncing.keep_in_sync, str(tmp_path / "a"), link)
+        await trio.sleep(5)
+        for _ in range(100):
+            changed.set()
+            await trio.sleep(0.007)
+        await trio.sleep(20)
+        nursery.cancel_scope.cancel()
+    burst = [5 + syncing.REPLY_SECONDS + turn * syncing.GATHER_SECONDS for turn in range(5)]
+    assert rounds == pytest.approx([0, *burst])
+
+
 def test_idle_machines_write_nothing(pair, folder):
     pair[0]("note", "one")
     settle(*pair)
