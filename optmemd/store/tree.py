@@ -1,12 +1,12 @@
 """TREE/: one file of summaries per block size, each without gaps."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from optmemd.core.errors import Damaged
 from optmemd.core.records import PLACEHOLDER, SUMMARY_WIDTH, decode_summary, encode_summary
 from optmemd.machine.disk import Disk
-from optmemd.store.recordfile import RecordFile
+from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 
 _SIZE_OF_NAME = {str(1 << level): 1 << level for level in range(1, 48)}
 
@@ -48,8 +48,11 @@ class Tree:
         for slot, record in self._level(size).records(start, end):
             yield slot, decode_summary(record)
 
-    def append(self, size: int, texts: Iterable[str]) -> None:
-        self._writable(size).append([b"".join(map(encode_summary, texts))])
+    def append(self, size: int, texts: Sequence[str]) -> None:
+        self._writable(size).append(
+            b"".join(map(encode_summary, texts[at : at + RECORDS_PER_READ]))
+            for at in range(0, len(texts), RECORDS_PER_READ)
+        )
 
     def overwrite(self, size: int, texts: Iterable[tuple[int, str]]) -> None:
         self._writable(size).overwrite((slot, encode_summary(text)) for slot, text in texts)
