@@ -56,6 +56,7 @@ def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):
         "check": ["--repair"],
         "amend": [0, "x"],
         "resolve": ["0-1", "x"],
+        "rewrite": ["0-1", "x"],
         "review": ["fine", 0, 1],
         "projects rename": ["a", "b"],
         "projects merge": ["a", "b"],

@@ -34,13 +34,16 @@ def silent_hooks(run):
         row(f"`{hook}`", case, *ms.values(), ms["hook"] / ms["bare"])
 
     command, output = {"command": "make test"}, {"stdout": "1 passed\n" * 100, "stderr": ""}
-    file = {"file_path": f"{machine.home}/src/{VOCABULARY[50]}.py"}  # a word that many notes have
+    file = {"file_path": f"{machine.home}/src/throttles.py"}
+    # Over 200 notes have each of these two words, and none has the name.
+    common = {"file_path": f"{machine.home}/src/{VOCABULARY[50]}.{VOCABULARY[5]}"}
     header("Hook", "Event", "Hook ms", "Bare ms", "Hook / bare")
     compare("pre-tool-use", "The main agent's note", "Bash", {"command": "memo note x"})
     no_daemon = {"OPTMEM_DIRECT": "1"}
     compare("pre-tool-use", "A subagent, no daemon", "Bash", command, no_daemon, agent_id="a")
     compare("tool", "A command that succeeded", "Bash", command, tool_response=output)
     compare("tool", "A file that no note names", "Read", file)
+    compare("tool", "The same, named in common words", "Read", common)
     machine("settings", "hooks.files=false")
     compare("tool", "The setting is off", "Read", file)
     machine("daemon", "stop")
@@ -64,8 +67,9 @@ def direct_commands(run, size):
     sandboxed = machine.env | {"OPTMEM_DIRECT": "0", "OPTMEM_SOCKET": f"{machine.log}/socket"}
     compare("`wake`, socket refused", lambda: ["wake"], sandboxed)
     machine("pin", 0)
-    assert (machine.store / "STATE.db").exists()
     compare("`wake`, with `STATE.db`", lambda: ["wake"])
+    for name in ("STATE.db", "MARKS.txt"):  # after each of the original's notes, marks are checked
+        (machine.store / name).unlink()
     compare("`note`", lambda: ["note", fresh_note()])
 
 
