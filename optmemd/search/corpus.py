@@ -63,6 +63,11 @@ class Corpus:
             return None
         return note._replace(date="") if note.date > self._tomorrow else note
 
+    def may_say(self, key: int, text: bytes) -> bool:
+        """Unchecked, and much cheaper than the whole note."""
+        position, note_id = split_key(key)
+        return text in self.memories[position].log.file.read(note_id)
+
     def in_place_of(self, key: int) -> list[int]:
         """The note itself, or what has replaced it."""
         position, note_id = split_key(key)

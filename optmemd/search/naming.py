@@ -20,7 +20,9 @@ def notes_naming(corpus: Corpus, path: str) -> list[Choice]:
     if not words or not all(counts[word] for word in words):
         return []
     found: dict[int, tuple[int, str, int]] = {}
-    for key in corpus.holders(min(words, key=counts.__getitem__)):
+    holders = corpus.holders(min(words, key=counts.__getitem__))
+    encoded_name = name.encode(errors="replace")
+    for key in (key for key in holders if corpus.may_say(key, encoded_name)):
         if (note := corpus.note(key)) and (depth := _depth(note.text, path)):
             for standing in corpus.in_place_of(key):
                 if current := corpus.note(standing):
