@@ -11,7 +11,6 @@ from optmemd.core.structs import Struct
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
 from optmemd.machine.settings import is_eager
-from optmemd.memory import due
 from optmemd.memory.budgets import Budget, recent_budgets, remember_budget
 from optmemd.memory.fitting import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.memory import Memory
@@ -161,6 +160,8 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
     for section in reversed(sections):
         memory, stand_ins = section.memory, _stand_ins(section)
         if not stand_ins and any(budget.bytes for budget in recent_budgets(memory).values()):
+            from optmemd.memory import due
+
             stand_ins = due.needed_now(memory, due.wake_tiles(memory))  # a hook's
         if not stand_ins and not is_eager():
             continue

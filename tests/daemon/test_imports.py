@@ -45,19 +45,19 @@ def in_use(direct):
 
 def test_direct_commands_load_only_what_they_need(in_use):
     check_imports(in_use, ["zoom", "0-1"], FOR_READING, 58)
-    check_imports(in_use, ["wake"], FOR_READING, 70)
+    check_imports(in_use, ["wake"], FOR_READING, 69)
     check_imports(in_use, ["note", "We deploy on Mondays."], FOR_READING | FOR_SIMILAR_NOTES, 88)
 
 
 @linux_only
 def test_a_sandbox_adds_little(in_use):
     env = {"OPTMEM_DIRECT": "0"}
-    check_imports(in_use, ["wake"], FOR_READING, 70, env=env, preexec_fn=denying("connect"))
+    check_imports(in_use, ["wake"], FOR_READING, 69, env=env, preexec_fn=denying("connect"))
     in_use.socket.parent.mkdir()
     with socket.socket(socket.AF_UNIX) as leftover:  # it refuses, and no daemon can be started
         leftover.bind(str(in_use.socket))
     in_use.socket.parent.chmod(0o500)
-    check_imports(in_use, ["wake"], FOR_READING, 70, env=env, preexec_fn=obeying_file_modes)
+    check_imports(in_use, ["wake"], FOR_READING, 69, env=env, preexec_fn=obeying_file_modes)
     set_writable(in_use.socket.parent, True)
 
 

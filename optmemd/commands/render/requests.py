@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted
-from optmemd.memory import prompt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +11,8 @@ if TYPE_CHECKING:
 
 
 def compression(request: Compression, wording: Wording) -> str:
+    from optmemd.memory import prompt
+
     lines = [prompt.task(request)]
     if remaining := request["remaining"]:
         count = counted(remaining, "compression remains", "compressions remain")
