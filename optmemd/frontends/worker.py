@@ -7,21 +7,39 @@ from importlib import import_module
 from typing import Any
 
 from optmem_client import pack, unpack
-from optmemd.commands.context import Host
+from optmemd.commands.context import Context, Host
+from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.hinting import hints_for
+from optmemd.commands.render.wording import Reply
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
-from optmemd.frontends.direct import request_from, run_directly
+from optmemd.frontends.direct import request_from
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library, Project
+
+
+_libraries: dict[str, Library] = {}
+
+
+def _library(store: str) -> Library:
+    """The latest store stays open, so that its marks and dates are not read for each request."""
+    if store not in _libraries:
+        while _libraries:
+            _libraries.popitem()[1].close()
+        _libraries[store] = Library(store)
+    return _libraries[store]
 
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
     lagging: list[str] = []
     has_model = message["op"] == "remind"
     host = Host(keeps_model=True, has_model=has_model, request_indexing=lagging.append)
-    return {"reply": list(run_directly(request_from(message), host)), "lagging": lagging}
+    call = prepare(request := request_from(message))
+    if isinstance(call, Reply):
+        return {"reply": list(call), "lagging": []}
+    reply = execute(call, Context(request, _library(request.store), host))
+    return {"reply": list(reply), "lagging": lagging}
 
 
 def index(message: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from optmemd.core.records import Note
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 from optmemd.search import relevance
-from optmemd.search.memories import key_of, split_key
+from optmemd.search.memories import key_of, keys_of, split_key
 from optmemd.search.vocabulary import vocabulary_of
 
 _INDEXING_SECONDS = 0.4
@@ -35,7 +35,10 @@ class Corpus:
 
     def counts(self, words: Iterable[str]) -> Counter[str]:
         wanted = set(words)
-        return sum((each.counts(wanted) for each in self._vocabularies), Counter())
+        counts = Counter[str]()
+        for vocabulary in self._vocabularies if wanted else ():
+            counts.update(vocabulary.counts(wanted))
+        return counts
 
     def weigh(self, words: Iterable[str]) -> Counter[str]:
         """Adds them to `weights`. Gives the counts of those that were new there."""
@@ -45,11 +48,9 @@ class Corpus:
 
     def holders(self, word: str) -> list[int]:
         if word not in self._holders:
-            self._holders[word] = [
-                key_of(position, note_id)
-                for position, vocabulary in enumerate(self._vocabularies)
-                for note_id in vocabulary.holders(word)
-            ]
+            keys = self._holders[word] = []
+            for position, vocabulary in enumerate(self._vocabularies):
+                keys += keys_of(position, vocabulary.holders(word))
         return self._holders[word]
 
     def note(self, key: int) -> Note | None:

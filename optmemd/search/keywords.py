@@ -108,12 +108,12 @@ class KeywordIndex(LogIndex):
                     yield block, text
         for size in reversed(level_sizes(self.memory.log.count)):
             start = max(cursors[size] - _RECHECKED_SLOTS, 0)
+            indexed = self._checksums(size, start, cursors[size])
             for block, text in summaries.of_size(size, start):
-                is_new = block.slot >= cursors[size] or not self._has(block, text)
                 cursors[size] = max(cursors[size], block.slot + 1)
-                if is_new:
+                if (block.slot, crc32(text.encode())) not in indexed:
                     yield block, text
 
-    def _has(self, block: Block, text: str) -> bool:
-        query = "SELECT 1 FROM summary_rows WHERE size = ? AND slot = ? AND checksum = ?"
-        return bool(self.rows(query, block.size, block.slot, crc32(text.encode())))
+    def _checksums(self, size: int, start: int, end: int) -> list[tuple[int, int]]:
+        query = "SELECT slot, checksum FROM summary_rows WHERE size = ? AND slot >= ? AND slot < ?"
+        return self.rows(query, size, start, end)

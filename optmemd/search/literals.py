@@ -21,6 +21,15 @@ def trigram_query(regex: str) -> str | None:
         return _required(_parser.parse(regex, re.IGNORECASE))
 
 
+def plain_text(regex: str) -> str | None:
+    """In lower case, if the regex is nothing but ASCII text."""
+    with warnings.catch_warnings(action="ignore"):
+        sequence = _parser.parse(regex, re.IGNORECASE)
+    if all(op.name == "LITERAL" and value < 128 for op, value in sequence):
+        return "".join(chr(value) for _, value in sequence).lower()
+    return None
+
+
 def _required(sequence: Any) -> str | None:
     needs: list[str | None] = []
     literal = ""

@@ -8,7 +8,7 @@ import json
 import math
 import re
 import sqlite3
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import compress, count, islice
@@ -22,8 +22,9 @@ from optmemd.memory.memory import Memory
 from optmemd.search import expressions
 from optmemd.search.keywords import WORD_TABLES, KeywordIndex, add_notes, add_summaries
 from optmemd.search.languages import forms
-from optmemd.search.memories import key_of, split_key
+from optmemd.search.memories import keys_of, split_key
 from optmemd.search.scan import lines_of
+from optmemd.search.tally import add_to
 
 IN_MEMORY = 200  # items that are indexed in memory faster than on disk
 INLINE = 3000  # items that one search will index on its way
@@ -74,11 +75,10 @@ def matches(memory: Memory, terms: list[str], exhaustive: bool) -> Matches:
     """`exhaustive` follows even common words through the whole log, for a filter by date."""
     with KeywordIndex(memory) as index:
         try:
-            _catch_up(index)
-            return _matches(index, terms, exhaustive)
+            return _matches(index, _catch_up(index), terms, exhaustive)
         except sqlite3.Error:
             index.close()
-            return _matches(index, terms, exhaustive)._replace(index_lags=True)
+            return _matches(index, _pending(index), terms, exhaustive)._replace(index_lags=True)
 
 
 def scored(found: Sequence[Matches]) -> Scores:
@@ -95,13 +95,8 @@ def scored(found: Sequence[Matches]) -> Scores:
         kin = [each.guessed[term] if is_absent else each.kin[term] for each in found]
         kin_weight = KIN_SHARE * weight_of(min(frequency + sum(map(len, kin)), total), total)
         for position, each in enumerate(found):
-            first_key = key_of(position, 0)
-            for note_ids, gain in ((each.holders[term], weight), (kin[position], kin_weight)):
-                keys = map(first_key.__add__, note_ids) if position else note_ids
-                gains = dict.fromkeys(keys, gain)
-                for key in gains.keys() & notes.keys():
-                    gains[key] += notes[key]
-                notes |= gains
+            add_to(notes, keys_of(position, each.holders[term]), weight)
+            add_to(notes, keys_of(position, kin[position]), kin_weight)
     summaries = {
         (position, block): sum(round(weights[term] * 1000) for term in terms) / 1000
         for position, each in enumerate(found)
@@ -115,19 +110,28 @@ def weight_of(frequency: float, total: int) -> float:
     return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
 
 
-def _catch_up(index: KeywordIndex) -> None:
-    behind = index.memory.log.count - index.covered
-    if behind + len(list(islice(index.pending_summaries(), IN_MEMORY))) >= IN_MEMORY:
-        with suppress(OSError, Busy), index.writing(0):
-            index.extend_summaries(INLINE - index.extend(INLINE))
+def _catch_up(index: KeywordIndex) -> list[tuple[Block, str]]:
+    """Gives summaries that the index still lacks."""
+    pending = list(islice(index.pending_summaries(), IN_MEMORY))
+    if index.memory.log.count - index.covered + len(pending) < IN_MEMORY:
+        return pending
+    with suppress(OSError, Busy), index.writing(0):
+        index.extend_summaries(INLINE - index.extend(INLINE))
+    return _pending(index)
 
 
-def _matches(index: KeywordIndex, terms: list[str], exhaustive: bool) -> Matches:
+def _pending(index: KeywordIndex) -> list[tuple[Block, str]]:
+    return list(islice(index.pending_summaries(), INLINE))
+
+
+def _matches(
+    index: KeywordIndex, pending: list[tuple[Block, str]], terms: list[str], exhaustive: bool
+) -> Matches:
     memory, most = index.memory, -1 if exhaustive else COMMON
     with closing(sqlite3.connect(":memory:")) as recent:
         recent.executescript(WORD_TABLES)
         add_notes(recent, _unindexed_notes(memory, index.covered, terms))
-        add_summaries(recent, pending := list(islice(index.pending_summaries(), INLINE)))
+        add_summaries(recent, pending)
         notes, summaries = [_Table(recent, "notes")], [_Table(recent, "summaries")]
         if index.database:
             notes.append(_Table(index.database, "notes", index.covered))
@@ -183,16 +187,16 @@ def _current_summaries(
 ) -> dict[Block, list[str]]:
     """The best by this memory's own weights, with the terms that each holds."""
     rows = {term: dict.fromkeys(table.newest(asked[term], COMMON // 4)) for term in weights}
-    scores = Counter[int]()
+    scores: dict[int, float] = {}
     for term, weight in weights.items():
-        scores.update(dict.fromkeys(rows[term], round(weight * 1000)))
+        add_to(scores, rows[term], round(weight * 1000))
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_SUMMARIES_SCORED]
+    query = "SELECT * FROM summary_rows WHERE id IN (SELECT value FROM json_each(?))"
     found = {}
-    for row, _ in scores.most_common(_MOST_SUMMARIES_SCORED):
-        query = "SELECT size, slot, checksum FROM summary_rows WHERE id = ?"
-        for size, slot, checksum in table.database.execute(query, (row,)):
-            text = memory.summaries.get(block := Block.at(size, slot))
-            if text and crc32(text.encode()) == checksum:
-                found[block] = [term for term in weights if row in rows[term]]
+    for row, size, slot, checksum in table.database.execute(query, (json.dumps(best),)):
+        text = memory.summaries.get(block := Block.at(size, slot))
+        if text and crc32(text.encode()) == checksum:
+            found[block] = [term for term in weights if row in rows[term]]
     return found
 
 

@@ -128,7 +128,7 @@ def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
     """Embeds the newest notes that lack a vector. True if more are left."""
     embedder = require_model(memory, settings)
     with _saving_problem(memory, settings), _vectors(memory, settings, embedder) as vectors:
-        missing = vectors.missing()
+        missing = vectors.survey()
         for note_id in missing[:STEP].tolist():
             vectors.add(note_id)
             advance(1)

@@ -1,7 +1,7 @@
 """The memories that one call reads, with only a few of them open at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from optmemd.core.errors import MemoError, explained
@@ -16,6 +16,10 @@ _ID_BITS = 40
 def key_of(position: int, note_id: int) -> int:
     """One number for a note among several memories. Only a memory's own notes are neighbours."""
     return (position << _ID_BITS) + note_id
+
+
+def keys_of(position: int, note_ids: Iterable[int]) -> Iterable[int]:
+    return map(key_of(position, 0).__add__, note_ids) if position else note_ids
 
 
 def split_key(key: int) -> tuple[int, int]:

@@ -26,7 +26,7 @@ class Nearness:
         self._texts = np.stack([self._model.embed(text) for text in texts])
         found: list[tuple[float, int]] = []
         for position, vectors in enumerate(self._vectors):
-            products = vectors.products(self._texts.T).max(axis=1)
+            products = vectors.products(self._texts).max(axis=0)
             best = np.argpartition(-products, most)[:most] if len(products) > most else None
             ids = range(len(products)) if best is None else best.tolist()
             found += [(products[note_id], key_of(position, note_id)) for note_id in ids]

@@ -11,6 +11,7 @@ from optmemd.core.records import Note
 from optmemd.search.matching import Scores
 from optmemd.search.meaning import Similar
 from optmemd.search.query import Query
+from optmemd.search.tally import best_first
 from optmemd.search.updates import latest_word
 
 KEYWORD_SHARE = 0.3  # of a hybrid score; the rest is meaning
@@ -80,11 +81,11 @@ def newest(query: Query, keys: list[int], source: Source) -> Ranking:
 
 def _best(scores: Mapping[int, float], source: Source, most: int) -> dict[int, Note]:
     """`most` different texts. Reads each batch in the order of its ids, to open no memory twice."""
-    best_first = iter(sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True))
+    keys = iter(best_first(scores))
     notes: dict[int, Note] = {}
     texts = set[Hashable]()
     spare = 1  # grows while a filter turns most of them down
-    while batch := list(islice(best_first, (most - len(texts)) * spare)):
+    while batch := list(islice(keys, (most - len(texts)) * spare)):
         found = {key: source.read(key) for key in sorted(batch)}
         for note in filter(None, map(found.get, batch)):
             notes[note.id] = note

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from optmemd.search import relevance
@@ -13,6 +14,7 @@ from optmemd.search.likeness import total_weight, words_of
 from optmemd.search.memories import split_key
 from optmemd.search.passages import passages_of, respellings
 from optmemd.search.relevance import Candidate, Choice
+from optmemd.search.tally import add_to, best_first
 
 if TYPE_CHECKING:
     from optmemd.search.nearness import Nearness
@@ -133,21 +135,19 @@ def _sharing_most(
     for word in rarest_first[:_MOST_WORDS_FOLLOWED]:
         holders, weight = corpus.holders(word), corpus.weights[word]
         for words, sums in zip(asked, shared, strict=True):
-            for key in holders if word in words else ():
-                sums[key] = sums.get(key, 0) + weight
+            if word in words:
+                add_to(sums, holders, weight)
         if (followed := followed + len(holders)) >= _MOST_HOLDERS:
             break
-    ranked = sorted(
-        ((total, key, at) for at, sums in enumerate(shared) for key, total in sums.items()),
-        reverse=True,
-    )
+    leaders = [
+        (sums[key], key, at)
+        for at, sums in enumerate(shared)
+        for key in islice(filter(corpus.in_place_of, best_first(sums)), most)
+    ]
     best: dict[int, int] = {}
-    for _, key, at in ranked:
-        if corpus.in_place_of(key):
-            best.setdefault(key, at)
-        if len(best) == most:
-            break
-    return best
+    for _, key, at in sorted(leaders, reverse=True):
+        best.setdefault(key, at)
+    return dict(islice(best.items(), most))
 
 
 def _worth_embedding(passages: int, by_words: dict[int, int]) -> list[int]:

@@ -1,10 +1,17 @@
 """The index that narrows a regex down to the notes that hold its literals."""
 
 import sqlite3
+from collections.abc import Iterator
+from itertools import islice
 
 from optmemd.search.cache import LogIndex
 from optmemd.search.literals import case_folded
 from optmemd.search.scan import lines_of
+
+_COMMON_SHARE = 0.25  # of the notes. Beyond that, reading in order is faster
+_FEW = 2000  # candidates that are not worth taking samples
+_SAMPLES = 16
+_SAMPLE_NOTES = 128
 
 
 class TrigramIndex(LogIndex):
@@ -19,13 +26,24 @@ class TrigramIndex(LogIndex):
 
     def candidates(self, query: str) -> tuple[list[int], int]:
         """The notes that may match, and the id from which any may."""
-        most = self.covered // 4  # beyond that, reading in order is faster
+        most = int(self.covered * _COMMON_SHARE)
         try:
-            rows = self.rows(
-                "SELECT rowid FROM lines WHERE lines MATCH ? AND rowid < ? LIMIT ?",
-                *(query, self.covered, most),
-            )
+            found = self._matching(query, 0, self.covered)
+            ids = list(islice(found, min(most, _FEW)))
+            if len(ids) == _FEW and self._is_common(query):
+                return [], 0
+            ids += islice(found, most - len(ids))
         except sqlite3.Error:
             return [], 0
-        ids = [note_id for (note_id,) in rows]
         return (ids, self.covered) if len(ids) < most else (ids, ids[-1] + 1 if ids else 0)
+
+    def _is_common(self, query: str) -> bool:
+        """By samples from all over the log."""
+        starts = range(0, self.covered, self.covered // _SAMPLES)
+        found = [n for start in starts for n in self._matching(query, start, start + _SAMPLE_NOTES)]
+        return len(found) > _COMMON_SHARE * len(starts) * _SAMPLE_NOTES
+
+    def _matching(self, query: str, start: int, end: int) -> Iterator[int]:
+        select = "SELECT rowid FROM lines WHERE lines MATCH ? AND rowid >= ? AND rowid < ?"
+        rows = self.database.execute(select, (query, start, end)) if self.database else ()
+        return (note_id for (note_id,) in rows)

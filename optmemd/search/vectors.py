@@ -40,11 +40,16 @@ class Vectors:
         os.close(self._fd)
 
     def missing(self) -> NDArray[np.int64]:
-        """Newest first."""
-        present = np.zeros(self._memory.log.count, dtype=bool)
-        for first, rows in self._chunks():
-            present[first : first + len(rows)] = rows["checksum"] != 0
-        return np.flatnonzero(~present)[::-1]
+        """Newest first. It skips the rows that the last survey found complete."""
+        return self._missing_from(self._complete_rows())
+
+    def survey(self) -> NDArray[np.int64]:
+        """Like `missing`, but looks at every row, and leaves word of where the first gap is."""
+        epoch, missing = self._memory.store.epochs().log, self._missing_from(0)
+        complete = int(missing[-1]) if len(missing) else self._memory.log.count
+        if not 0 <= complete - self._complete_rows() < _ROWS_AT_ONCE:
+            self._memory.disk.publish(f"{self._path}.complete", [f"{epoch} {complete}".encode()])
+        return missing
 
     def drop_stale(self) -> None:
         """After another program has written the log, drops the vectors of notes that changed."""
@@ -77,9 +82,25 @@ class Vectors:
         return self._rows(max(count - share, 0), share)["vector"]
 
     def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
-        """A row for each note, and a column for each probe."""
-        products = [rows["vector"].astype(np.float32) @ probes for _, rows in self._chunks()]
-        return np.concatenate(products) if products else np.zeros((0, 2), np.float32)
+        """A row for each probe, and a column for each note."""
+        columns = np.ascontiguousarray(probes.T)
+        products = [rows["vector"].astype(np.float32) @ columns for _, rows in self._chunks()]
+        return np.concatenate([np.zeros((0, len(probes)), np.float32), *products]).T.copy()
+
+    def _missing_from(self, start: int) -> NDArray[np.int64]:
+        present = np.zeros(self._memory.log.count - start, dtype=bool)
+        for first, rows in self._chunks(start):
+            present[first - start :][: len(rows)] = rows["checksum"] != 0
+        return start + np.flatnonzero(~present)[::-1]
+
+    def _complete_rows(self) -> int:
+        """A note loses its vector only when its record changes, and that starts an epoch."""
+        with suppress(OSError, ValueError), open(f"{self._path}.complete") as file:
+            epoch, count = file.read().split()
+            most = min(os.fstat(self._fd).st_size // self._row.itemsize, self._memory.log.count)
+            if epoch == self._memory.store.epochs().log and 0 <= int(count) <= most:
+                return int(count)
+        return 0
 
     def _changed(self) -> Iterator[int]:
         for first, rows in self._chunks():
@@ -102,9 +123,9 @@ class Vectors:
             if self._memory.log.file.read(note_id) == record:  # not redacted meanwhile
                 os.pwrite(self._fd, row, note_id * len(row))
 
-    def _chunks(self) -> Iterator[tuple[int, NDArray[np.void]]]:
+    def _chunks(self, start: int = 0) -> Iterator[tuple[int, NDArray[np.void]]]:
         count = self._memory.log.count
-        for first in range(0, count, _ROWS_AT_ONCE):
+        for first in range(start, count, _ROWS_AT_ONCE):
             if len(rows := self._rows(first, min(_ROWS_AT_ONCE, count - first))):
                 yield first, rows
 
@@ -154,21 +175,21 @@ class Comparison:
     def __init__(self, asked: NDArray[np.float32], samples: Sequence[NDArray[np.int8]]) -> None:
         sample = np.concatenate(samples)
         self._asked = asked
-        self._mean = (sample.sum(0) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
+        self._mean = (sample.sum(0, np.int32) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
         self._products: list[NDArray[np.float32]] = []
 
     def add(self, vectors: Vectors) -> None:
         """Each memory's, in the order of their positions."""
-        probes = np.stack([self._asked, self._mean], axis=1) / np.float32(_SCALE)
+        probes = np.stack([self._asked, self._mean]) / np.float32(_SCALE)
         self._products.append(vectors.products(probes.astype(np.float32)))
 
     def best_cosine(self) -> float:
-        return max((float(each[:, 0].max()) for each in self._products if len(each)), default=0)
+        return max((float(each[0].max()) for each in self._products if each.size), default=0)
 
     def closest(self, most: int) -> dict[int, float]:
         """By key, scored from 0 to 1."""
         asked, mean = self._asked, self._mean
-        cosine, with_mean = np.concatenate(self._products).T
+        cosine, with_mean = np.concatenate(self._products, axis=1)
         if self.best_cosine() < MIN_SIMILARITY:
             return {}
         distance = np.sqrt(np.maximum(1 - 2 * with_mean + mean @ mean, 1e-3))
@@ -177,9 +198,8 @@ class Comparison:
         rows = np.flatnonzero(cosine >= _RUNNER_UP_SIMILARITY)
         if len(rows) > most:
             rows = rows[np.argpartition(-scores[rows], most)[:most]]
-        keys = np.concatenate(
-            [key_of(position, 0) + np.arange(len(p)) for position, p in enumerate(self._products)]
-        )
+        counts = [each.shape[1] for each in self._products]
+        keys = np.concatenate([key_of(at, 0) + np.arange(n) for at, n in enumerate(counts)])
         return dict(zip(keys[rows].tolist(), scores[rows].tolist(), strict=True))
 
 

@@ -24,7 +24,7 @@ def indexed(run, mode="daemon"):
     return machine
 
 
-def with_copied_vectors(machine):
+def with_copied_vectors(machine, notes=NOTES):
     """Embeds a small store, and gives the large one copies of its vectors."""
     machine.env |= model_hub_variables()
     (cache,) = machine.base.glob("cache/memory-*")
@@ -38,9 +38,10 @@ def with_copied_vectors(machine):
         path.read_bytes(),
     )
     with (cache / path.name).open("wb") as vectors:
-        for number in range(NOTES):
+        for number in range(notes):
             checksum = crc32(log[number * 320 : (number + 1) * 320]).to_bytes(4, "little")
             vectors.write(checksum + real[number % 100 * width :][4:width])
+    machine("index", timeout=None)
     assert machine.json("search", "loads the model")["semantic"]
     return machine
 
