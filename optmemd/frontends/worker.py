@@ -18,7 +18,6 @@ from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library, Project
 
-
 _libraries: dict[str, Library] = {}
 
 

@@ -129,10 +129,13 @@ def _matches(
 ) -> Matches:
     memory, most = index.memory, -1 if exhaustive else COMMON
     with closing(sqlite3.connect(":memory:")) as recent:
-        recent.executescript(WORD_TABLES)
-        add_notes(recent, _unindexed_notes(memory, index.covered, terms))
-        add_summaries(recent, pending)
-        notes, summaries = [_Table(recent, "notes")], [_Table(recent, "summaries")]
+        notes, summaries = list[_Table](), list[_Table]()
+        if pending or index.covered < memory.log.count:
+            recent.executescript(WORD_TABLES)
+            add_notes(recent, _unindexed_notes(memory, index.covered, terms))
+            add_summaries(recent, pending)
+            notes.append(_Table(recent, "notes"))
+            summaries.append(_Table(recent, "summaries"))
         if index.database:
             notes.append(_Table(index.database, "notes", index.covered))
             summaries.append(_Table(index.database, "summaries"))

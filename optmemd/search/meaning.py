@@ -86,6 +86,7 @@ class _Reader:
     def __init__(self, memories: Memories, settings: Settings, embedder: Embedder) -> None:
         self._memories, self._settings, self._embedder = memories, settings, embedder
         self._read_only: dict[int, ReadOnlyVectors] = {}
+        self._checked: set[int] = set()
 
     @contextmanager
     def vectors(self, position: int) -> Iterator[Vectors]:
@@ -98,6 +99,9 @@ class _Reader:
                 return
             try:
                 vectors = stack.enter_context(_vectors(memory, self._settings, self._embedder))
+                if position not in self._checked:
+                    vectors.drop_stale()
+                    self._checked.add(position)
             except OSError:  # as in a sandbox
                 folder, model = paths.store_cache(memory.path), self._settings.text("search.model")
                 self._read_only[position] = ReadOnlyVectors(memory, folder, model, self._embedder)
@@ -128,12 +132,10 @@ def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
     """Embeds the newest notes that lack a vector. True if more are left."""
     embedder = require_model(memory, settings)
     with _saving_problem(memory, settings), _vectors(memory, settings, embedder) as vectors:
-        missing = vectors.survey()
-        for note_id in missing[:STEP].tolist():
-            vectors.add(note_id)
-            advance(1)
-    _save(memory, settings, embedded=memory.log.count - len(missing[STEP:]))
-    return len(missing) > STEP
+        vectors.drop_stale()
+        left = vectors.add_newest(STEP, advance)
+    _save(memory, settings, embedded=memory.log.count - left)
+    return left > 0
 
 
 def state(memory: Memory, settings: Settings, has_daemon: bool) -> str:
@@ -193,7 +195,6 @@ def _vectors(memory: Memory, settings: Settings, embedder: Embedder) -> Iterator
 
     model = settings.text("search.model")
     with cache_folder(memory) as folder, Vectors(memory, folder, model, embedder) as opened:
-        opened.drop_stale()
         yield opened
 
 

@@ -73,6 +73,11 @@ def is_everyday(word: str) -> bool:
     return word in _everyday_stems()
 
 
+def could_pass(candidate: Candidate, rule: Rule) -> bool:
+    """Whether its fit would do for a note of full length."""
+    return candidate.fit + rule.length_bonus - _size_penalty(candidate, rule) > rule.gate
+
+
 def chosen(
     candidates: Sequence[Candidate],
     weights: Mapping[str, float],
@@ -133,10 +138,14 @@ def _scores(
         each.key: fit[each.key]
         + rule.length_bonus * min(max(len(each.text) / _FULL_CHARS, _covered(each, weights)), 1)
         + rule.name_bonus * each.is_named
-        - rule.growth * math.log(max(each.among / _USUAL_NOTES, 1))
+        - _size_penalty(each, rule)
         - rule.passage_penalty * math.log(passages)
         for each in candidates
     }
+
+
+def _size_penalty(candidate: Candidate, rule: Rule) -> float:
+    return rule.growth * math.log(max(candidate.among / _USUAL_NOTES, 1))
 
 
 def _covered(candidate: Candidate, weights: Mapping[str, float]) -> float:

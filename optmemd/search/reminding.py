@@ -62,7 +62,8 @@ def notes_for(corpus: Corpus, text: str, nearness: Nearness | None, is_error: bo
     add([*by_words, *near])
     if not nearness:  # meaning brings a note's successors by itself
         for leader in sorted(found.values(), key=lambda each: -each.fit)[:2]:
-            add(_sharing_most(corpus, [set(leader.words)], set(leader.words), 5))
+            if relevance.could_pass(leader, rule):  # or it has no fit worth inheriting
+                add(_sharing_most(corpus, [set(leader.words)], set(leader.words), 5))
     add([later for key in found for later in corpus.in_place_of(key)])
     rule = rule._replace(gate=rule.gate + ERROR_MARGIN) if is_error else rule
     cosine = nearness.between if nearness else None

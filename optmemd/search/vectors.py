@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 from zlib import crc32
@@ -9,6 +10,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from optmemd.core.progress import Advance
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.search.embedder import Embedder
@@ -18,6 +20,7 @@ MIN_SIMILARITY = 0.15  # below this, unrelated sentences
 _RUNNER_UP_SIMILARITY = 0.1  # enough, once some note is related
 _SCALE = 254  # no component of a unit vector this long comes near a half
 _ROWS_AT_ONCE = 1024  # stays in the processor's cache
+_ROWS_FOR_TWO_THREADS = 16_384
 _MEAN_SAMPLE = 2000
 _MEAN_PRIOR = 20  # the mean of a few notes would be most of each of them
 
@@ -40,16 +43,21 @@ class Vectors:
         os.close(self._fd)
 
     def missing(self) -> NDArray[np.int64]:
-        """Newest first. It skips the rows that the last survey found complete."""
-        return self._missing_from(self._complete_rows())
+        """Newest first. It skips the rows that `add_newest` left complete."""
+        rows = min(os.fstat(self._fd).st_size // self._row.itemsize, self._memory.log.count)
+        complete = self._complete_rows()
+        return self._missing_from(complete if 0 <= complete <= rows else 0)
 
-    def survey(self) -> NDArray[np.int64]:
-        """Like `missing`, but looks at every row, and leaves word of where the first gap is."""
+    def add_newest(self, most: int, advance: Advance) -> int:
+        """Looks at every row, and notes where the first gap is. Gives how many are left."""
         epoch, missing = self._memory.store.epochs().log, self._missing_from(0)
-        complete = int(missing[-1]) if len(missing) else self._memory.log.count
+        for note_id in missing[:most].tolist():
+            self.add(note_id)
+            advance(1)
+        complete = int(missing[-1]) if len(missing) > most else self._memory.log.count
         if not 0 <= complete - self._complete_rows() < _ROWS_AT_ONCE:
             self._memory.disk.publish(f"{self._path}.complete", [f"{epoch} {complete}".encode()])
-        return missing
+        return len(missing[most:])
 
     def drop_stale(self) -> None:
         """After another program has written the log, drops the vectors of notes that changed."""
@@ -84,12 +92,25 @@ class Vectors:
     def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
         """A row for each probe, and a column for each note."""
         columns = np.ascontiguousarray(probes.T)
-        products = [rows["vector"].astype(np.float32) @ columns for _, rows in self._chunks()]
-        return np.concatenate([np.zeros((0, len(probes)), np.float32), *products]).T.copy()
+        count = self._memory.log.count
+        products = np.zeros((len(probes), count), np.float32)
+
+        def fill(start: int, end: int) -> None:
+            for first, rows in self._chunks(start, end):
+                chunk = rows["vector"].astype(np.float32) @ columns
+                products[:, first : first + len(rows)] = chunk.T
+
+        if count < _ROWS_FOR_TWO_THREADS:
+            fill(0, count)
+        else:  # reading and numpy release the interpreter's lock
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(fill, (0, count // 2), (count // 2, count)))
+        return products
 
     def _missing_from(self, start: int) -> NDArray[np.int64]:
-        present = np.zeros(self._memory.log.count - start, dtype=bool)
-        for first, rows in self._chunks(start):
+        count = self._memory.log.count
+        present = np.zeros(count - start, dtype=bool)
+        for first, rows in self._chunks(start, count):
             present[first - start :][: len(rows)] = rows["checksum"] != 0
         return start + np.flatnonzero(~present)[::-1]
 
@@ -97,13 +118,12 @@ class Vectors:
         """A note loses its vector only when its record changes, and that starts an epoch."""
         with suppress(OSError, ValueError), open(f"{self._path}.complete") as file:
             epoch, count = file.read().split()
-            most = min(os.fstat(self._fd).st_size // self._row.itemsize, self._memory.log.count)
-            if epoch == self._memory.store.epochs().log and 0 <= int(count) <= most:
+            if epoch == self._memory.store.epochs().log:
                 return int(count)
         return 0
 
     def _changed(self) -> Iterator[int]:
-        for first, rows in self._chunks():
+        for first, rows in self._chunks(0, self._memory.log.count):
             records = self._memory.log.file.records(first, first + len(rows))
             for checksum, (note_id, record) in zip(
                 rows["checksum"].tolist(), records, strict=False
@@ -123,10 +143,9 @@ class Vectors:
             if self._memory.log.file.read(note_id) == record:  # not redacted meanwhile
                 os.pwrite(self._fd, row, note_id * len(row))
 
-    def _chunks(self, start: int = 0) -> Iterator[tuple[int, NDArray[np.void]]]:
-        count = self._memory.log.count
-        for first in range(start, count, _ROWS_AT_ONCE):
-            if len(rows := self._rows(first, min(_ROWS_AT_ONCE, count - first))):
+    def _chunks(self, start: int, end: int) -> Iterator[tuple[int, NDArray[np.void]]]:
+        for first in range(start, end, _ROWS_AT_ONCE):
+            if len(rows := self._rows(first, min(_ROWS_AT_ONCE, end - first))):
                 yield first, rows
 
     def _rows(self, first: int, count: int) -> NDArray[np.void]:
@@ -175,7 +194,9 @@ class Comparison:
     def __init__(self, asked: NDArray[np.float32], samples: Sequence[NDArray[np.int8]]) -> None:
         sample = np.concatenate(samples)
         self._asked = asked
-        self._mean = (sample.sum(0, np.int32) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(np.float32)
+        self._mean = (sample.sum(0, np.int32) / _SCALE / (len(sample) + _MEAN_PRIOR)).astype(
+            np.float32
+        )
         self._products: list[NDArray[np.float32]] = []
 
     def add(self, vectors: Vectors) -> None:

@@ -84,14 +84,19 @@ def beside_a_slow_search(machine, hook, turns):
 
 def recall_of_a_common_word(run, machine):
     word = VOCABULARY[0]
-    ours, theirs = machine.command("recall", word), [run.python, run.options.original, "recall", word]
+    ours, theirs = (
+        machine.command("recall", word),
+        [run.python, run.options.original, "recall", word],
+    )
     counts = {subprocess.check_output(c, env=machine.env).split(b"\n")[-2] for c in (ours, theirs)}
     assert len(counts) == 1, counts
     ms = medians(
         5,
         original=lambda: timed(theirs, machine.env),
         daemon=lambda: timed(ours, machine.env),
-        ripgrep=lambda: timed([shutil.which("rg"), "-i", "--count", word, machine.log], machine.env),
+        ripgrep=lambda: timed(
+            [shutil.which("rg"), "-i", "--count", word, machine.log], machine.env
+        ),
     )
     header(f"`recall {word}`, notes", "Original ms", "Daemon ms", "ripgrep ms", "Original / daemon")
     row(RECALLED_SIZE, *ms.values(), ms["original"] / ms["daemon"])
@@ -109,7 +114,9 @@ def main():
             on_each_turn(run, with_copied_vectors(machine, size), size, has_meaning=True)
             machine("daemon", "stop")
         machine = run.machine(RECALLED_SIZE)
-        subprocess.check_call([sys.executable, "-c", _TRIGRAMS_ONLY, machine.store], env=machine.env)
+        subprocess.check_call(
+            [sys.executable, "-c", _TRIGRAMS_ONLY, machine.store], env=machine.env
+        )
         recall_of_a_common_word(run, machine)
 
 

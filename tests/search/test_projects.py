@@ -174,6 +174,37 @@ def test_a_split_corpus_ranks_by_meaning_as_the_whole_does(store, whole, toy_mod
         assert json.loads(output)["semantic"] and hits(output) == hits(search(whole, question))
 
 
+def test_vectors_that_were_complete_are_looked_at_again_after_a_change(
+    store, toy_model, monkeypatch
+):
+    def best(query):
+        result = json.loads(ok(store, "search", query, "--json"))
+        assert result["semantic"]
+        return result["lines"][0]["text"]
+
+    monkeypatch.setattr("optmemd.search.vectors._ROWS_AT_ONCE", 4)
+    fill(store, CORPUS)
+    ok(store, "settings", "search.semantic=true")
+    ok(store, "index")
+    (complete,) = Path(paths.cache()).glob("*/vectors-*.complete")
+    assert complete.read_text().endswith(f" {len(CORPUS)}")
+    fill(store, ["2026-05-30 zebrafish"])
+    assert best("zebrule") == "zebrafish"
+    complete.with_suffix("").unlink()
+    assert best("zebrule") == "zebrafish" and best(CORPUS[1][11:]) == CORPUS[1][11:]
+    log, old = store / "LOG.txt", CORPUS[0][11:].encode()
+    log.write_bytes(log.read_bytes().replace(old, b"quokka".ljust(len(old))))
+    assert best("what was quokzy") == "quokka"
+
+
+def test_two_threads_compare_as_one_does(whole, toy_model, monkeypatch):
+    ok(whole, "settings", "search.semantic=true")
+    ok(whole, "index")
+    expected = [ok(whole, "search", question) for question in QUESTIONS[:5]]
+    monkeypatch.setattr("optmemd.search.vectors._ROWS_FOR_TWO_THREADS", 2)
+    assert [ok(whole, "search", question) for question in QUESTIONS[:5]] == expected
+
+
 @pytest.mark.parametrize("has_vectors", [True, False])
 def test_meaning_needs_no_daemon_and_no_writable_cache(store, toy_model, monkeypatch, has_vectors):
     def search(query):

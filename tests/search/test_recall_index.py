@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from optmemd.core.records import encode_note
-from optmemd.search.literals import case_folded, trigram_query
+from optmemd.search.literals import case_folded, plain_text, trigram_query
 from optmemd.search.scan import compiled, scan
 from optmemd.search.trigrams import TrigramIndex
 from tests.support.inprocess import ok, opened
@@ -81,6 +81,33 @@ def test_the_index_changes_no_result(indexed, regex):
 def test_the_index_does_narrow(indexed, regex):
     candidates, start = indexed[0].candidates(trigram_query(regex))
     assert 0 < len(candidates) <= 100 and start > 200
+
+
+@pytest.mark.parametrize("regex", ["kelvin", "STOP", "ISsiz", "stanbul", "l k", "abc ", r"a\.b"])
+def test_plain_text_matches_as_re_does(store, regex):
+    texts = [f"{one} {other}".encode() for one in WORDS for other in WORDS] * 2
+    texts += [b"\xff KELVIN \xe2", b"line\nSTOP", b"x" * 295 + b" STOP"]
+    records = [encode_note(n, b"2026-01-01 " + text) for n, text in enumerate(texts)]
+    (store / "LOG.txt").write_bytes(b"".join([*records, encode_note(len(texts), b"2026-01-01 x")]))
+    lines = [record.decode(errors="replace").rstrip() for record in records]
+    expected = [number for number, line in enumerate(lines) if re.search(regex, line, re.I)]
+    with opened(store) as memory:
+        assert plain_text(regex) and expected
+        assert scan(memory.log, compiled(regex), [], 0) == expected
+        assert scan(memory.log, compiled(regex), range(len(texts)), memory.log.count) == expected
+
+
+def test_only_a_word_that_is_common_all_over_goes_without_the_index(store):
+    early = range(2100)
+    records = (
+        encode_note(n, b"2026-01-01 usual%s" % (b" early" * (n in early))) for n in range(12_000)
+    )
+    (store / "LOG.txt").write_bytes(b"".join(records))
+    with opened(store) as memory, TrigramIndex(memory) as index:
+        with index.writing(0):
+            index.extend(12_000)
+        assert index.candidates(trigram_query("usual")) == ([], 0)
+        assert index.candidates(trigram_query("early")) == (list(early), 12_000)
 
 
 def test_characters_that_re_takes_as_equal_fold_alike():
