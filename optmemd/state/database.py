@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 REVISION = 2
 _PER_STATEMENT = 128  # rows or keys
-_PER_RUN = 16_384
-_BULK_CACHE_KIB = 6144
+_ROW_BYTES = 300  # of a typical version, the longest kind of row
+_ROWS_THAT_FIT_THE_CACHE = 2_048_000 // _ROW_BYTES  # at SQLite's default size
 _ERRNO_OF = {
     "SQLITE_FULL": errno.ENOSPC,
     "SQLITE_READONLY": errno.EROFS,
@@ -93,7 +93,7 @@ class Database:
         """`query` has `IN (?)`. In order, the keys take one pass over an index of any size."""
         ordered = sorted(keys)
         for at in range(0, len(ordered), _PER_STATEMENT):
-            some = ordered[at : at + _PER_STATEMENT]
+            some = list(map(bytearray, ordered[at : at + _PER_STATEMENT]))  # bytes bind slowly
             yield from self.rows(query.replace("?", ",".join("?" * len(some))), *some)
 
     def execute(self, statement: str, *parameters: object) -> None:
@@ -110,17 +110,16 @@ class Database:
     def insert(self, table: str, rows: Sequence[Sequence[object]], hash_column: int) -> None:
         """Into a table with an index on a hash. Sorted by that, rows visit each of its pages once.
 
-        The table's own pages for one run of rows must then fit the cache. Many rows to a statement
-        cost half as much, and OR FAIL spares it a journal of its own.
+        They then come to the table itself in no order, so the cache must hold them all. Many rows
+        to a statement cost half as much, and OR FAIL spares it a journal of its own.
         """
-        if len(rows) > _PER_STATEMENT:
-            self.rows(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
-        for start in range(0, len(rows), _PER_RUN):
-            run = sorted(rows[start : start + _PER_RUN], key=itemgetter(hash_column))
-            for at in range(0, len(run), _PER_STATEMENT):
-                some = run[at : at + _PER_STATEMENT]
-                slots = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-                self.execute(f"INSERT OR FAIL INTO {table} VALUES {slots}", *chain(*some))
+        if len(rows) > _ROWS_THAT_FIT_THE_CACHE:
+            self.rows(f"PRAGMA cache_size = -{len(rows) * _ROW_BYTES // 1024}")
+        ordered = sorted(rows, key=itemgetter(hash_column))
+        for at in range(0, len(ordered), _PER_STATEMENT):
+            some = ordered[at : at + _PER_STATEMENT]
+            slots = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            self.execute(f"INSERT OR FAIL INTO {table} VALUES {slots}", *chain(*some))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

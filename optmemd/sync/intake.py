@@ -202,7 +202,7 @@ class Intake:
             if text and block and not events.any_under(block):
                 firsts.append(version)
                 texts[block] = text
-            elif version not in known:
+            elif version not in known and (key in blocks or not text):
                 rest.append(version)
         if firsts:
             self._add_versions(firsts)
@@ -248,7 +248,7 @@ def _batch_size(note_count: int) -> int:
 
     A step rewrites most pages of the indexes, which are keyed by hash. So steps grow with them.
     """
-    return min(max(STEP, note_count // 8), LONGEST_STEP - MAX_ITEMS - STEP)
+    return min(max(STEP, note_count // 8), LONGEST_STEP - MAX_ITEMS)
 
 
 def _is_to_be_read(found: Found, is_in_order: bool, has_waited: bool) -> bool:

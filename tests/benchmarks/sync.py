@@ -116,7 +116,6 @@ def joiner(program, source, count):
     with machine_with(program) as machine:
         yield machine, shutil.copytree(source, machine.root / "folder", copy_function=os.link)
         assert machine.log.stat().st_size >= count * 320
-        assert (machine.store / "TREE/2").stat().st_size >= count // 2 * 288
 
 
 def join(programs, sizes):
@@ -126,7 +125,9 @@ def join(programs, sizes):
         with joiner(program, sources[count], count) as (machine, folder):
             before = cpu_of_children()
             megabytes, seconds = peak_mb_and_seconds(machine, "sync", "join", folder)
-            return seconds, cpu_of_children() - before, megabytes
+            cpu_seconds = cpu_of_children() - before
+            assert not machine.json("status")["pending"]
+            return seconds, cpu_seconds, megabytes
 
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         sources = {count: Path(scratch, str(count)) for count in sizes}
