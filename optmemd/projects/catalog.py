@@ -30,6 +30,7 @@ class Catalog:
         self.checkouts: dict[str, str] = {}  # the key of each repository seen, by its stamp
         self.folders: dict[str, str] = {}  # where each project was last seen
         self.published: list[str] = []  # the projects that the sync folder knows of
+        self.removed_while_private: list[str] = []  # the folder need not hear of these
 
     def projects(self) -> list[Project]:
         """Those that are neither removed nor merged into another, by name."""
@@ -181,6 +182,7 @@ def load_catalog(root: str) -> Catalog:
         catalog.names = dict(saved["names"])
         catalog.checkouts, catalog.folders = dict(saved["checkouts"]), dict(saved["folders"])
         catalog.published = list(saved["published"])
+        catalog.removed_while_private = list(saved.get("removed_while_private", []))
     except (FileNotFoundError, NotADirectoryError):
         pass
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -196,5 +198,6 @@ def _encoded(catalog: Catalog) -> bytes:
         "checkouts": catalog.checkouts,
         "folders": catalog.folders,
         "published": catalog.published,
+        "removed_while_private": catalog.removed_while_private,
     }
     return json.dumps(saved).encode() + b"\n"

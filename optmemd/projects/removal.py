@@ -15,11 +15,14 @@ from optmemd.projects.catalog import Catalog
 from optmemd.projects.digests import SHORT_BYTES, add_digests, digests_by_id, read_digests
 from optmemd.projects.library import Project
 from optmemd.projects.records import tombstone
+from optmemd.projects.stores import is_private
 
 
 def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
     """Also the projects that were merged into it. `tidy` then erases their stores."""
     ids = [each for each in catalog.records if catalog.survivor(each) == project.id]
+    if catalog.records[project.id].is_private or is_private(project.store):
+        catalog.removed_while_private += ids
     seen = set[bytes]()
     for project_id in ids:
         seen |= _digests_in(catalog.project(project_id).store, disk)

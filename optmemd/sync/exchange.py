@@ -22,7 +22,9 @@ def exchange_catalog(root: str, shelf: Shelf) -> list[str]:
         spread_removals(catalog, disk)
         mark_twins_merged(catalog)
         spread_privacy(catalog)
-        known = {each for each in catalog.records if shelf.knows(each) or is_shared(catalog, each)}
+        known = {
+            each for each in catalog.records if shelf.knows(each) or _is_to_be_listed(catalog, each)
+        }
         catalog.published += sorted(known - set(catalog.published))
     catalog = read_catalog(root)
     for project_id in catalog.published:
@@ -47,6 +49,13 @@ def is_private_here_alone(catalog: Catalog, project_id: str) -> bool:
     if not survivor or catalog.records[survivor].is_private:
         return False
     return is_private(catalog.project(survivor).store)
+
+
+def _is_to_be_listed(catalog: Catalog, project_id: str) -> bool:
+    """A removal is, or another machine would start a project under the id that it erases."""
+    if catalog.records[project_id].is_removed:
+        return project_id not in catalog.removed_while_private
+    return is_shared(catalog, project_id)
 
 
 def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:

@@ -157,6 +157,17 @@ def test_a_removal_says_when_the_folder_is_out_of_reach(shared, folder):
     assert holding(SECRET, folder) == []
 
 
+def test_a_removal_from_before_sync_spares_a_project_that_starts_later(direct, new_machine, folder):
+    other, remote = new_machine().init(), "https://example.com/team/api.git"
+    ours, theirs = (repository(each.root / "api", remote) for each in (direct, other))
+    direct("note", "--here", SECRET, cwd=ours)
+    assert "Sync is off" not in direct("projects", "remove", "api", "--yes")
+    direct("sync", "init", folder), other("sync", "join", folder)
+    other("note", "--here", "written afterwards", cwd=theirs), settle(other, direct)
+    assert texts(direct, "api") == texts(other, "api") == ["written afterwards"]
+    assert problems(other) == holding(SECRET, folder) == []
+
+
 def test_a_private_project_leaves_no_file_in_the_folder(pair, folder):
     (checkout := pair[0].root / "diary").mkdir()
     pair[0]("projects", "private", cwd=checkout), pair[0]("note", "--here", SECRET, cwd=checkout)
