@@ -59,6 +59,9 @@ def existing_folder(memory: Memory, path: str, key_file: str | None) -> Folder:
     memory_id, expected = markers[0]
     key = read_key(key_file) if key_file else None
     if expected and not key:
+        with suppress(OSError, MemoError):  # this machine may have joined before
+            key = read_key(paths.sync_key(memory_id))
+    if expected and not key:
         raise MemoError(f"{path} is encrypted. Add --key-file with the key from memo sync init.")
     if key_check(key) != expected:
         cause = "has a different key" if expected else "is not encrypted"
@@ -71,7 +74,7 @@ def remember(memory: Memory, folder: Folder, key_file: str | None) -> None:
     if key_file:
         memory.disk.make_folder(os.path.dirname(paths.sync_key(folder.memory)))
         _write_key(paths.sync_key(folder.memory), read_key(key_file), memory.disk)
-    change_link(memory.path, SyncLink(folder.path, folder.memory, bool(key_file)))
+    change_link(memory.path, SyncLink(folder.path, folder.memory, bool(folder.key)))
 
 
 def warnings_about(memory: Memory) -> list[str]:

@@ -172,6 +172,7 @@ def test_encryption(direct, new_machine, pair, folder, tmp_path):
     key.write_text("\ufeff" + key.read_text().replace("\n", " \r\n"))
     other("sync", "join", vault, "--key-file", key)
     key.unlink()
+    other("sync", "off"), other("sync", "join", vault), other("sync", "now")
     assert other.texts() == direct.texts()
 
     direct("note", "to be altered")
