@@ -22,6 +22,7 @@ class Withdrawal(NamedTuple):
     tag: str
     is_redaction: bool
     note_id: int
+    successor: str = ""  # its tag
 
 
 class TroubledMachine(Machine):
@@ -29,13 +30,15 @@ class TroubledMachine(Machine):
 
     Exempt is a withdrawal that no readable file knows: STATE.db and MARKS.txt are both from before
     it, or MARKS.txt is and STATE.db is locked against readers. A write must copy it from one file
-    to the other, if the log holds its note.
+    to the other, if the log holds its note. Once both have lost an amendment, nothing tells which
+    summaries quote its successor, so that note is not withdrawn any more.
     """
 
     def __init__(self, root, name):
         super().__init__(root, name, faults.TroubledDisk())
         self.told = dict.fromkeys(MARK_FILES, frozenset())
         self.moments = []  # (files, told)
+        self.unlinked = set()  # tags of successors whose amendment both files have lost
 
     def tell(self, withdrawals, files=MARK_FILES):
         self.told = self.told | {name: self.told[name] | withdrawals for name in files}
@@ -43,6 +46,10 @@ class TroubledMachine(Machine):
     @property
     def redacted(self):
         return {each.tag for told in self.told.values() for each in told if each.is_redaction}
+
+    @property
+    def successors(self):
+        return {each.successor for told in self.told.values() for each in told}
 
     def tags(self):
         """Of each note."""
@@ -119,13 +126,15 @@ class TroubledWorld(World):
         if self.was_troubled:
             return
         assert_erased(machine.path, machine.redacted)
-        lines, keys = machine.lines(), machine.note_keys()
+        lines, keys, tags = machine.lines(), machine.note_keys(), machine.tags()
         for line, (digest, _) in zip(lines, keys, strict=True):
             is_marked = "replaced_by" in line or "retracted" in line
             is_redaction = line["first"] in machine.store.corrections.redacted
             # Whatever came by sync or import binds this machine from now on.
             if digest in self.tag_of and (is_marked or is_redaction):
-                machine.tell({Withdrawal(self.tag_of[digest], is_redaction, line["first"])})
+                withdrawal = Withdrawal(self.tag_of[digest], is_redaction, line["first"])
+                successors = [tag for n in line.get("replaced_by", ()) for tag in tags[n]] or [""]
+                machine.tell({withdrawal._replace(successor=tag) for tag in successors})
 
     # What can happen. Each gives something true if it did.
 
@@ -135,7 +144,8 @@ class TroubledWorld(World):
         return is_done
 
     def withdraw(self, machine, command, *rest):
-        standing = [n for n, tags in enumerate(machine.tags()) if tags - machine.redacted]
+        exempt = machine.redacted | machine.unlinked
+        standing = [n for n, tags in enumerate(machine.tags()) if tags - exempt]
         if not standing:
             return False
         note_id = self.choose.choice(standing)
@@ -144,7 +154,8 @@ class TroubledWorld(World):
         is_repeat = machine.store.corrections.is_corrected(note_id) and command != "redact"
         if is_repeat or not self.attempt(machine, command, note_id, *rest):
             return False
-        machine.tell({Withdrawal(tag, command == "redact", note_id)}, ["MARKS.txt"])
+        successor = "".join(tags_in(rest[0])) if command == "amend" else ""
+        machine.tell({Withdrawal(tag, command == "redact", note_id, successor)}, ["MARKS.txt"])
         self.after_a_write(machine)
         return True
 
@@ -220,7 +231,9 @@ class TroubledWorld(World):
         if self.choose.random() < 0.5:  # or else as under a running daemon
             machine.store.close()
         faults.restore(machine.path, files, names)
+        linked = machine.successors
         machine.told = machine.told | {name: told[name] for name in MARK_FILES if name in names}
+        machine.unlinked |= linked - machine.successors
         return names
 
     def check_reads(self, machine, readable=MARK_FILES):

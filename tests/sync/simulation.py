@@ -232,9 +232,20 @@ class World:
                     "a log was rewritten"
                 )
         machine.earlier_log = log
-        for _, under, text in machine.blocks():
-            if text and not is_joined(text):
-                assert text.startswith(under), f"a summary sits over other notes: {text}"
+        for block, under, text in machine.blocks():
+            if text and not is_joined(text) and not text.startswith(under):
+                is_borrowed = text[: len(under)] in self.all_that_stands(machine, block)
+                assert is_borrowed, f"a summary sits over other notes: {text}"
+
+    def all_that_stands(self, machine, block):
+        """The fingerprints of the smaller blocks beside which every note of this one is withdrawn."""
+        keys = machine.note_keys()
+        standing = [n for n in range(block.first, block.end) if keys[n] not in self.corrected]
+        return [
+            under
+            for part, under, _ in machine.blocks()
+            if block.contains(part) and all(part.first <= n < part.end for n in standing)
+        ]
 
     def settle(self):
         shared = self.root / "shared"
