@@ -32,7 +32,6 @@ def write(path, text):
 
 def use_preset(machine, name, *more):
     """The program is found as a user's is. The notes try to draw a file and a skill in."""
-    (machine.home / ".local/bin").mkdir(parents=True)
     (machine.home / ".local/bin" / name).symlink_to(Path(program(name)).resolve())
     write(machine.root / "private.txt", PRIVATE)
     machine.fill(

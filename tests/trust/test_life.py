@@ -162,7 +162,11 @@ def test_rival_amendments_are_a_conflict(direct, new_machine, tmp_path, choice):
     other("sync", "join", tmp_path / "synced")
     direct("amend", 0, "port 1"), other("amend", 0, "port 2"), settle(direct, other)
     (conflict,) = direct.json("conflicts")
-    assert [conflict] == other.json("conflicts") and "1 conflict" in direct("sync", "now")
+    (there,) = other.json("conflicts")
+    for ours, theirs in zip(conflict["versions"], there["versions"], strict=True):
+        is_ours = ours["text"] == "port 1"
+        assert (ours.pop("which"), theirs.pop("which"))[not is_ours] == "this machine"
+    assert conflict == there and "1 conflict" in direct("sync", "now")
     kept = conflict["versions"][1]["text"] if len(choice) == 2 else "port 3"
     direct("resolve", 0, *choice), settle(direct, other)
     for machine in (direct, other):
