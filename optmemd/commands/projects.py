@@ -136,7 +136,7 @@ def _what_goes(context: Context, project: Project) -> str:
     notes = counted(count_notes(project.store), "note")
     of_folder = f" of {harmless(folder)}" if folder else ""
     where = f"here, in {link.folder} and on the other machines" if link else "from this machine"
-    return f"the project {project.name}{of_folder}, with {notes} and their summaries, {where}"
+    return f"the project {project.name}{of_folder}, with {notes} and all summaries, {where}"
 
 
 def _confirm(what: str, project: Project) -> None:

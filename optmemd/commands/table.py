@@ -29,7 +29,6 @@ class Command(Struct):
     starts_projects: bool = False  # --here may mean a project that has no memory yet
     is_hurried: bool = False  # does not wait for a lock on STATE.db
     streams: bool = False  # the function yields entries, and the renderer takes one
-    flags: tuple[tuple[str, str], ...] = ()  # each with its effect, for --help
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -292,11 +291,6 @@ COMMANDS = {
         "view:view",
         "harness:viewed",
         scope="many",
-        flags=(
-            ("--output", "a file, a folder, or - for stdout"),
-            ("--serve", "serve it live, to you alone, until Ctrl-C"),
-            ("--no-open", "print the address, and open no browser"),
-        ),
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
@@ -305,11 +299,6 @@ COMMANDS = {
         "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
-        flags=(
-            ("--dry-run", "list the changes, and make none"),
-            ("--remove", "take memo out of the harness again"),
-            ("--no-meaning", "search by words only, for good; otherwise a model is downloaded"),
-        ),
     ),
     "uninstall": Command(
         "[--dry-run]",
@@ -318,7 +307,6 @@ COMMANDS = {
         "harness:uninstalled",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
-        flags=(("--dry-run", "list the changes, and make none"),),
     ),
     "hook session-start": Command(
         "[--reply text|gemini|cursor]",

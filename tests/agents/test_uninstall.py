@@ -212,7 +212,7 @@ def test_init_goes_on_where_no_link_can_be_made(new_machine):
 
 
 def test_help_explains_the_flags_of_setup(direct):
-    assert "\n  --no-meaning  search by words only" in direct("setup", "--help")
+    assert "\n  --no-meaning   search by words only" in direct("setup", "--help")
 
 
 def test_doctor_and_why_name_a_hook_that_is_off(direct):

@@ -2,6 +2,7 @@
 
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
+from optmemd.commands.render.meanings import MEANINGS, SHARED_MEANINGS
 from optmemd.commands.table import COMMANDS
 
 _TASKS = {  # each word also stands for the commands that start with it
@@ -34,6 +35,7 @@ def _commands_for(topic: str) -> list[str]:
 
 
 def _help_for(name: str) -> str:
-    command = COMMANDS[name]
-    flags = [f"  {flag:<14}{effect}" for flag, effect in command.flags]
-    return "\n".join([f"usage: memo {usage(name)}", f"  {command.summary}", *flags])
+    words = [word.strip("[].") for word in usage(name).split()]
+    meanings = SHARED_MEANINGS | MEANINGS.get(name, {})
+    explained = [f"  {word:<14} {meanings[word]}" for word in words if word in meanings]
+    return "\n".join([f"usage: memo {usage(name)}", f"  {COMMANDS[name].summary}", *explained])

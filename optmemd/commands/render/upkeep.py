@@ -75,7 +75,7 @@ def checked(result: Checked, wording: Wording) -> Reply:
         held = counted(result["memories"], "memory", "memories")
         if projects:
             notes = sum(project["memories"] for project in projects.values())
-            held += f", nor in the {notes} of {counted(len(projects), 'project')}"
+            held += f", nor in {notes} more in {counted(len(projects), 'project')}"
         return Reply(0, "\n".join([*lines, f"No damage in {held}."]) + "\n")
     if len(damaged) == 1 and not result["damage"]:
         wording = wording._replace(project=damaged[0])
