@@ -238,7 +238,7 @@ class World:
                 assert is_borrowed, f"a summary sits over other notes: {text}"
 
     def all_that_stands(self, machine, block):
-        """The fingerprints of the smaller blocks beside which every note of this one is withdrawn."""
+        """The fingerprints of its parts beside which every note is withdrawn."""
         keys = machine.note_keys()
         standing = [n for n in range(block.first, block.end) if keys[n] not in self.corrected]
         return [
