@@ -1,7 +1,7 @@
 """What is kept of the notes of a project whose store is gone. Each set only grows, and syncs.
 
 seen      Whoever removed the project knew of these. Any others were not meant.
-carried   A merge took these to the survivor.
+carried   A merge added these to the survivor.
 left      These had been moved to another memory before a merge.
 """
 

@@ -112,6 +112,15 @@ def test_a_late_merge_brings_back_no_note_that_was_moved_away(shared, folder, mo
     assert holding(SECRET, folder, first.home, second.home) == []
 
 
+def test_a_note_survives_a_move_to_a_project_that_is_being_merged_back(shared):
+    first, second = shared
+    start(first, "web"), settle(*shared)
+    second("move", "api:0", "--project", "web")
+    first("projects", "merge", "web", "api"), settle(*shared), settle(*shared)
+    for machine in shared:
+        assert texts_of(machine, "--project", "api", "--current") == ["kept", SECRET]
+
+
 @pytest.mark.parametrize("command", [["redact", "api:0", "--yes"], ["move", "api:0", "--global"]])
 def test_an_erasure_reaches_the_folder_at_once(shared, folder, command):
     first, second = shared
