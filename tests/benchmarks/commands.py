@@ -71,6 +71,8 @@ def direct_commands(run, size):
     for name in ("STATE.db", "MARKS.txt"):  # after each of the original's notes, marks are checked
         (machine.store / name).unlink()
     compare("`note`", lambda: ["note", fresh_note()])
+    machine("settings", "naps=eager")  # which skips the search for similar notes
+    compare("`note`, no hints", lambda: ["note", fresh_note()])
 
 
 if __name__ == "__main__":
