@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 from zlib import crc32
@@ -19,8 +18,7 @@ from optmemd.search.memories import key_of
 MIN_SIMILARITY = 0.15  # below this, unrelated sentences
 _RUNNER_UP_SIMILARITY = 0.1  # enough, once some note is related
 _SCALE = 254  # no component of a unit vector this long comes near a half
-_ROWS_AT_ONCE = 1024  # stays in the processor's cache
-_ROWS_FOR_TWO_THREADS = 16_384
+_ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
 _MEAN_SAMPLE = 2000
 _MEAN_PRIOR = 20  # the mean of a few notes would be most of each of them
 
@@ -94,17 +92,9 @@ class Vectors:
         columns = np.ascontiguousarray(probes.T)
         count = self._memory.log.count
         products = np.zeros((len(probes), count), np.float32)
-
-        def fill(start: int, end: int) -> None:
-            for first, rows in self._chunks(start, end):
-                chunk = rows["vector"].astype(np.float32) @ columns
-                products[:, first : first + len(rows)] = chunk.T
-
-        if count < _ROWS_FOR_TWO_THREADS:
-            fill(0, count)
-        else:  # reading and numpy release the interpreter's lock
-            with ThreadPoolExecutor(2) as pool:
-                list(pool.map(fill, (0, count // 2), (count // 2, count)))
+        for first, rows in self._chunks(0, count):
+            chunk = rows["vector"].astype(np.float32) @ columns
+            products[:, first : first + len(rows)] = chunk.T
         return products
 
     def _missing_from(self, start: int) -> NDArray[np.int64]:

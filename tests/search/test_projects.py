@@ -197,11 +197,11 @@ def test_vectors_that_were_complete_are_looked_at_again_after_a_change(
     assert best("what was quokzy") == "quokka"
 
 
-def test_two_threads_compare_as_one_does(whole, toy_model, monkeypatch):
+def test_the_size_of_a_chunk_changes_no_result(whole, toy_model, monkeypatch):
     ok(whole, "settings", "search.semantic=true")
     ok(whole, "index")
     expected = [ok(whole, "search", question) for question in QUESTIONS[:5]]
-    monkeypatch.setattr("optmemd.search.vectors._ROWS_FOR_TWO_THREADS", 2)
+    monkeypatch.setattr("optmemd.search.vectors._ROWS_AT_ONCE", 2)
     assert [ok(whole, "search", question) for question in QUESTIONS[:5]] == expected
 
 
