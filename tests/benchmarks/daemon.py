@@ -7,7 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.benchmarks.commands import fresh_note
-from tests.benchmarks.harness import bench, header, medians, resident_mb, row, timed
+from tests.benchmarks.harness import (
+    bench,
+    build_one_index,
+    header,
+    medians,
+    resident_mb,
+    row,
+    timed,
+)
 from tests.support.wire import Wire
 
 SECONDS = 3
@@ -24,6 +32,7 @@ def latency(run, machine, size):
         ratios = ms["original"] / ms["daemon"], ms["daemon"] / ms["bare"]
         row(size, name, *ms.values(), *ratios)
 
+    build_one_index(machine, "stems", "StemIndex")  # or a note would set the indexer to work
     compare("wake", lambda: ["wake"])
     compare("zoom", lambda: ["zoom", "0-511"])
     compare("note", lambda: ["note", fresh_note()])

@@ -42,6 +42,18 @@ def write_store(folder, count):
     os.sync()
 
 
+def build_one_index(machine, module, name):
+    """Much quicker than `memo index`, which builds all of them."""
+    script = f"""
+from optmemd.memory.memory import Memory
+from optmemd.search.{module} import {name}
+with Memory({str(machine.store)!r}) as memory, {name}(memory) as index, index.writing(5):
+    while index.extend(100_000):
+        pass
+"""
+    subprocess.check_call([sys.executable, "-c", script], env=machine.env)
+
+
 def timed(command, env, stdin=None):
     """Milliseconds for one whole process."""
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]

@@ -5,24 +5,25 @@ import json
 import random
 import shutil
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.current import with_copied_vectors
-from tests.benchmarks.harness import VOCABULARY, bench, header, medians, row, sentence, timed
+from tests.benchmarks.harness import (
+    VOCABULARY,
+    bench,
+    build_one_index,
+    header,
+    medians,
+    row,
+    sentence,
+    timed,
+)
 from tests.benchmarks.search import QUESTIONS
 from tests.support.machine import wait_until
 
 RECALLED_SIZE = 1_000_000
 SLOW_SEARCH = ("search", *VOCABULARY[:8], "--since", "2026-01")  # a date makes it exhaustive
-_TRIGRAMS_ONLY = """
-import sys
-from optmemd.memory.memory import Memory
-from optmemd.search.trigrams import TrigramIndex
-with Memory(sys.argv[1]) as memory, TrigramIndex(memory) as index, index.writing(5):
-    index.extend(memory.log.count)
-"""
 
 
 def prompts(machine):
@@ -114,9 +115,7 @@ def main():
             on_each_turn(run, with_copied_vectors(machine, size), size, has_meaning=True)
             machine("daemon", "stop")
         machine = run.machine(RECALLED_SIZE)
-        subprocess.check_call(
-            [sys.executable, "-c", _TRIGRAMS_ONLY, machine.store], env=machine.env
-        )
+        build_one_index(machine, "trigrams", "TrigramIndex")
         recall_of_a_common_word(run, machine)
 
 
