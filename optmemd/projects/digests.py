@@ -2,7 +2,7 @@
 
 seen      Whoever removed the project knew of these. Any others were not meant.
 carried   A merge added these to the survivor.
-left      These had been moved to another memory before a merge.
+left      These had been moved to another memory before a merge or a removal.
 """
 
 from collections.abc import Set
@@ -38,6 +38,11 @@ def add_digests(
 def digests_by_id(memory: Memory) -> dict[int, bytes]:
     records = memory.log.file.records(0, memory.log.count)
     return {n: digest_of(body_of(record, n))[:SHORT_BYTES] for n, record in records}
+
+
+def moved_from(memory: Memory) -> set[bytes]:
+    corrections = memory.corrections
+    return {corrections.redacted[note_id].subject[:SHORT_BYTES] for note_id in corrections.moved}
 
 
 def joined(digests: Set[bytes]) -> bytes:

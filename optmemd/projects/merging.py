@@ -8,7 +8,12 @@ from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 from optmemd.memory.moving import copy_all
 from optmemd.projects.catalog import Catalog
-from optmemd.projects.digests import SHORT_BYTES, add_digests, digests_by_id, read_digests
+from optmemd.projects.digests import (
+    add_digests,
+    digests_by_id,
+    moved_from,
+    read_digests,
+)
 from optmemd.projects.stores import is_private
 
 
@@ -42,7 +47,7 @@ def carry_over(
     """Each machine does this with its own copy, which may hold notes that have moved on since."""
     root, disk, digests = catalog.root, source.disk, digests_by_id(source)
     target.refresh()
-    moved_on = _moved_from(target)
+    moved_on = moved_from(target)
     for other_id in catalog.records:
         if catalog.survivor(other_id) == target_id:
             moved_on |= read_digests(root, other_id, "left")
@@ -56,7 +61,7 @@ def carry_over(
     # A note that the target had already may be on its way out, to this very source.
     carried = {digests[n] for n, new_id in enumerate(ids) if new_id is not None and new_id >= held}
     add_digests(root, source_id, "carried", carried, disk)
-    add_digests(root, source_id, "left", _moved_from(source), disk)
+    add_digests(root, source_id, "left", moved_from(source), disk)
 
 
 def id_after_merges(catalog: Catalog, name: str, note_id: int) -> int:
@@ -73,11 +78,6 @@ def id_after_merges(catalog: Catalog, name: str, note_id: int) -> int:
             break
     survivor = catalog.named(name).name
     raise MemoError(f"{name} was merged into {survivor}, and had no such note.", "search WORDS")
-
-
-def _moved_from(memory: Memory) -> set[bytes]:
-    corrections = memory.corrections
-    return {corrections.redacted[note_id].subject[:SHORT_BYTES] for note_id in corrections.moved}
 
 
 def _twins(catalog: Catalog) -> tuple[str, str] | None:

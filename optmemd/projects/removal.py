@@ -12,7 +12,13 @@ from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog
-from optmemd.projects.digests import SHORT_BYTES, add_digests, digests_by_id, read_digests
+from optmemd.projects.digests import (
+    SHORT_BYTES,
+    add_digests,
+    digests_by_id,
+    moved_from,
+    read_digests,
+)
 from optmemd.projects.library import Project
 from optmemd.projects.records import tombstone
 from optmemd.projects.stores import is_private
@@ -23,12 +29,17 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
     ids = [each for each in catalog.records if catalog.survivor(each) == project.id]
     if catalog.records[project.id].is_private or is_private(project.store):
         catalog.removed_while_private += ids
-    seen = set[bytes]()
+    seen, left = set[bytes](), set[bytes]()
     for project_id in ids:
-        seen |= _digests_in(catalog.project(project_id).store, disk)
-        seen |= read_digests(catalog.root, project_id, "left")
+        left |= read_digests(catalog.root, project_id, "left")
+        if os.path.isdir(store := catalog.project(project_id).store):
+            with Memory(store, disk) as memory:
+                memory.refresh(despite_damage=True)
+                seen.update(digests_by_id(memory).values())
+                left |= moved_from(memory)
     for project_id in ids:
-        add_digests(catalog.root, project_id, "seen", seen, disk)
+        add_digests(catalog.root, project_id, "seen", seen | left, disk)
+        add_digests(catalog.root, project_id, "left", left, disk)
         catalog.put(tombstone(project_id))
 
 
@@ -42,9 +53,13 @@ def spread_removals(catalog: Catalog, disk: Disk) -> None:
 
 def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
     """Of itself, or of the removed project that it was merged into meanwhile."""
-    while not catalog.records[project_id].is_removed:
-        project_id = catalog.records[project_id].merged_into
-    return read_digests(catalog.root, project_id, "seen")
+    removed_id = project_id
+    while not catalog.records[removed_id].is_removed:
+        removed_id = catalog.records[removed_id].merged_into
+    seen = read_digests(catalog.root, removed_id, "seen")
+    if removed_id != project_id:  # a note that left the removed project may have come here
+        seen -= read_digests(catalog.root, removed_id, "left")
+    return seen
 
 
 def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes]) -> None:
@@ -84,14 +99,6 @@ def retire_store(store: str, disk: Disk) -> None:
 def erase_cache(store: str) -> None:
     remove_traces(store, [])
     shutil.rmtree(paths.store_cache(store), ignore_errors=True)
-
-
-def _digests_in(store: str, disk: Disk) -> set[bytes]:
-    if not os.path.isdir(store):
-        return set()
-    with Memory(store, disk) as memory:
-        memory.refresh(despite_damage=True)
-        return set(digests_by_id(memory).values())
 
 
 def _set_aside_folder(root: str) -> str:

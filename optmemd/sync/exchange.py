@@ -63,7 +63,7 @@ def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:
     record, survivor = catalog.records[project_id], catalog.survivor(project_id)
     kinds: list[DigestKind]
     if record.is_removed:
-        kinds = ["seen"]
+        kinds = ["seen", "left"]
     elif survivor and catalog.records[survivor].is_private:
         record, kinds = Record(project_id, privacy_clock=record.privacy_clock), []
     elif is_shared(catalog, project_id):

@@ -121,6 +121,15 @@ def test_a_note_survives_a_move_to_a_project_that_is_being_merged_back(shared):
         assert texts_of(machine, "--project", "api", "--current") == ["kept", SECRET]
 
 
+def test_a_note_that_left_a_removed_project_is_not_erased_with_it(shared):
+    first, second = shared
+    start(first, "web"), settle(*shared)
+    first("move", "api:1", "--project", "web"), first("projects", "remove", "api", "--yes")
+    second("projects", "merge", "web", "api"), settle(second, first), settle(*shared)
+    assert names(first) == names(second) == holding(SECRET, first.home, second.home) == []
+    assert {path.parent.name for path in holding("kept", first.store)} == {"set-aside"}
+
+
 @pytest.mark.parametrize("command", [["redact", "api:0", "--yes"], ["move", "api:0", "--global"]])
 def test_an_erasure_reaches_the_folder_at_once(shared, folder, command):
     first, second = shared
