@@ -14,6 +14,7 @@ from optmemd.memory.correcting import require_readable
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import editing, lock_path
+from optmemd.projects.digests import record_arrivals
 from optmemd.projects.stores import is_private
 from optmemd.search.scan import compiled, scan
 from optmemd.sync.upkeep import publish_now, publish_redaction
@@ -68,6 +69,8 @@ def move(
         root = context.library.root
         # One move at a time, or two in opposite directions would wait for each other.
         with editing(root, source.disk), at_work(lock_path(root)):
+            if context.project and target.project:
+                record_arrivals(root, target.project.id, source, lines)
             new_ids = moving.move(source, target.memory, chosen)
         publish_now(target.memory)  # first, so that the folder never lacks the notes
         warnings += filter(None, [publish_redaction(source)])

@@ -1,20 +1,22 @@
-"""What is kept of the notes of a project whose store is gone. Each set only grows, and syncs.
+"""What is kept of the notes of a project whose store is gone. Each set only grows.
 
 seen      Whoever removed the project knew of these. Any others were not meant.
-carried   A merge added these to the survivor.
+carried   A merge took these to the survivor.
 left      These had been moved to another memory before a merge or a removal.
+came      This machine moved these here from another project. It is the one set that does not sync.
 """
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import Literal
 
 from optmemd.core.keys import body_of, digest_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
+from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 
-DigestKind = Literal["seen", "carried", "left"]
-DIGEST_KINDS: tuple[DigestKind, ...] = ("seen", "carried", "left")
+DigestKind = Literal["seen", "carried", "left", "came"]
+SYNCED_KINDS: tuple[DigestKind, ...] = ("seen", "carried", "left")
 SHORT_BYTES = 8  # of each digest
 
 
@@ -33,6 +35,12 @@ def add_digests(
     known = read_digests(root, project_id, kind)
     if not digests <= known:
         disk.publish(_path(root, project_id, kind), [joined(known | digests)])
+
+
+def record_arrivals(root: str, project_id: str, source: Memory, note_ids: Iterable[int]) -> None:
+    """Under the catalog's lock, before they are moved."""
+    digests = {digest_of(body_at(source.log, note_id))[:SHORT_BYTES] for note_id in note_ids}
+    add_digests(root, project_id, "came", digests, source.disk)
 
 
 def digests_by_id(memory: Memory) -> dict[int, bytes]:

@@ -51,15 +51,16 @@ def carry_over(
     for other_id in catalog.records:
         if catalog.survivor(other_id) == target_id:
             moved_on |= read_digests(root, other_id, "left")
+    is_first_time = not os.path.exists(_path(root, source_id))
+    if is_first_time:  # it may be the target that these left, to come to the source
+        moved_on -= read_digests(root, source_id, "came")
     gone = read_digests(root, source_id, "left")
     gone |= read_digests(root, source_id, "carried") & moved_on
-    held = target.log.count
     ids = copy_all(source, target, {n for n, digest in digests.items() if digest in gone})
-    if not os.path.exists(_path(root, source_id)):  # a store made for late arrivals has other ids
+    if is_first_time:  # a store made for late arrivals has other ids
         saved = {"version": 1, "into": target_id, "ids": ids}
         disk.publish(_path(root, source_id), [json.dumps(saved).encode()])
-    # A note that the target had already may be on its way out, to this very source.
-    carried = {digests[n] for n, new_id in enumerate(ids) if new_id is not None and new_id >= held}
+    carried = {digest for note_id, digest in digests.items() if ids[note_id] is not None}
     add_digests(root, source_id, "carried", carried, disk)
     add_digests(root, source_id, "left", moved_from(source), disk)
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from optmemd.projects.digests import DIGEST_KINDS, DigestKind, joined, split
+from optmemd.projects.digests import SYNCED_KINDS, DigestKind, joined, split
 from optmemd.projects.records import Record, checked_record
 from optmemd.sync.folder import is_in_transit
 from optmemd.sync.segments import MAX_SEGMENT_BYTES, BadSegment
@@ -56,7 +56,7 @@ def _read(shelf: Shelf, file: File) -> Listing:
         if fields["version"] > FORMAT_VERSION:
             raise BadSegment("it has a newer format; upgrade optmemd on this machine")
         record = checked_record(fields["record"])
-        given = [kind for kind in DIGEST_KINDS if fields["digests"].get(kind)]
+        given = [kind for kind in SYNCED_KINDS if fields["digests"].get(kind)]
         digests = {kind: split(bytes.fromhex(fields["digests"][kind])) for kind in given}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise BadSegment(_MALFORMED) from None

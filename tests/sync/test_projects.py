@@ -112,13 +112,14 @@ def test_a_late_merge_brings_back_no_note_that_was_moved_away(shared, folder, mo
     assert holding(SECRET, folder, first.home, second.home) == []
 
 
-def test_a_note_survives_a_move_to_a_project_that_is_being_merged_back(shared):
+@pytest.mark.parametrize("moved", [0, 2], ids=["known to both", "new"])
+def test_a_note_survives_a_move_to_a_project_that_is_being_merged_back(shared, moved):
     first, second = shared
     start(first, "web"), settle(*shared)
-    second("move", "api:0", "--project", "web")
+    second("note", "--project", "api", "new"), second("move", f"api:{moved}", "--project", "web")
     first("projects", "merge", "web", "api"), settle(*shared), settle(*shared)
     for machine in shared:
-        assert texts_of(machine, "--project", "api", "--current") == ["kept", SECRET]
+        assert sorted(texts_of(machine, "--project", "api", "--current")) == ["kept", "new", SECRET]
 
 
 def test_a_note_that_left_a_removed_project_is_not_erased_with_it(shared):
