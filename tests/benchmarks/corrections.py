@@ -139,7 +139,7 @@ def contention(program, size):
             machine("import", history, timeout=None)
 
 
-def first_amendment(machine):
+def first_amendment(machine, after_a_wake):
     """Gives a timer that first puts back whatever its last amendment changed."""
     heads = {}
     for path in [machine.log, *machine.store.glob("TREE/*")]:
@@ -150,9 +150,11 @@ def first_amendment(machine):
         for path, (head, size) in heads.items():
             with path.open("r+b", buffering=0) as file:
                 file.write(head), file.truncate(size), os.fsync(file)
-        for name in ("STATE.db", "MARKS.txt"):
+        for name in ("STATE.db", "MARKS.txt", ".dates"):
             (machine.store / name).unlink(missing_ok=True)
         assert machine.json("status")["pending"] == 0
+        if after_a_wake:  # which saves the index of dates
+            machine("wake")
         return milliseconds(machine, "amend", 5, fresh_note())
 
     return amend
@@ -161,8 +163,13 @@ def first_amendment(machine):
 def early_corrections(program, size):
     with machine_with(program, 10_000) as small, machine_with(program, size) as large:
         header("Amendment", f"At {size:,}", "At 10,000", "Ratio")
-        ms = medians(21, large=first_amendment(large), small=first_amendment(small))
-        row("amend 5, ms", *ms.values(), ms["large"] / ms["small"])
+        for title, woken in (("amend 5, ms", True), ("With no `.dates` yet, ms", False)):
+            timers = {
+                "large": first_amendment(large, woken),
+                "small": first_amendment(small, woken),
+            }
+            ms = medians(21, **timers)
+            row(title, *ms.values(), ms["large"] / ms["small"])
         sizes = [(machine.store / "STATE.db").stat().st_size // 1024 for machine in (large, small)]
         row("STATE.db afterwards, KiB", *sizes, sizes[0] / sizes[1])
         header("Meanwhile", "Seconds", "Notes", "Failed", "Slowest note, s")
