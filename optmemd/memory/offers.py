@@ -138,6 +138,7 @@ class Offers:
         if join_any_of(memory, needed, BRIEF_WAIT_SECONDS):
             return self._batch_for_stand_ins(is_for_agents, None, max_bytes)
         soon = _with_those_sharing_sources(memory, due.needed_soon(memory, tiles))
+        soon = islice(soon, _LOOKAHEAD)  # along a chain of amendments, every block can be joined
         soon = (block for block in soon if can_offer(block) and not joined(memory, block))
         mending = [block for block in needed if outdated.kept(memory, block)]
         blocks = self._packed(chain(needed, soon), max_bytes, mending)
