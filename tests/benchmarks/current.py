@@ -24,6 +24,14 @@ def indexed(run, mode="daemon"):
     return machine
 
 
+def write_copies(path, rows, log, notes):
+    """A row counts only if it starts with the checksum of its note's record."""
+    with path.open("wb") as vectors, log.open("rb") as records:
+        for number in range(notes):
+            checksum = crc32(records.read(320)).to_bytes(4, "little")
+            vectors.write(checksum + rows[number % len(rows)][4:])
+
+
 def with_copied_vectors(machine, notes=NOTES):
     """Embeds a small store, and gives the large one copies of its vectors."""
     machine.env |= model_hub_variables()
@@ -32,15 +40,9 @@ def with_copied_vectors(machine, notes=NOTES):
     machine("settings", "search.semantic=true")
     machine("index", env={"MEMORY_DIR": str(machine.root / "small")}, timeout=None)
     (path,) = (each for each in machine.base.glob("cache/small-*/vectors-*") if not each.suffix)
-    width, log, real = (
-        int(path.name.rpartition("-")[2]),
-        machine.log.read_bytes(),
-        path.read_bytes(),
-    )
-    with (cache / path.name).open("wb") as vectors:
-        for number in range(notes):
-            checksum = crc32(log[number * 320 : (number + 1) * 320]).to_bytes(4, "little")
-            vectors.write(checksum + real[number % 100 * width :][4:width])
+    width, real = int(path.name.rpartition("-")[2]), path.read_bytes()
+    rows = [real[number * width :][:width] for number in range(100)]
+    write_copies(cache / path.name, rows, machine.log, notes)
     machine("index", timeout=None)
     assert machine.json("search", "loads the model")["semantic"]
     return machine

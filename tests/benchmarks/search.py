@@ -5,6 +5,7 @@ import statistics
 import time
 
 from tests.benchmarks.commands import fresh_note
+from tests.benchmarks.current import write_copies
 from tests.benchmarks.harness import VOCABULARY, bench, header, medians, resident_mb, row, timed
 from tests.support.machine import model_hub_variables, wait_until
 
@@ -89,7 +90,7 @@ def with_meaning(run, machine):
     rows = embedded()
     row("Notes embedded per second", (len(rows) - before) / (time.perf_counter() - started))
     machine("daemon", "stop")
-    path.write_bytes(b"".join(rows[n % len(rows)] for n in range(EMBEDDED_SIZE)))
+    write_copies(path, rows, machine.log, EMBEDDED_SIZE)
     machine("note", "makes the indexer load the model too")
     wait_until(
         lambda: (
