@@ -1,5 +1,6 @@
 """A simulated machine, which runs the real commands and sync code in this process."""
 
+import re
 from collections import Counter
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from optmemd.sync.replica import Replica
 from tests.support.leaks import tags_in
 
 MEMORY = "0" * 32
+HALF_ERASED = re.compile(rb"(\[redacted [0-9a-f]{32}\]) +[^ \n].*")  # a crash between two writes
 
 
 class Killed(BaseException):
@@ -83,6 +85,9 @@ class Machine:
         self.unsynced.clear()
         return result
 
+    def is_half_erased(self):
+        return bool(HALF_ERASED.search(self.store.log.file.read(0, self.count)))
+
     def offer(self, block):
         """Gives the tags that a summary of the block would leak from its sources."""
         sources = sources_of(self.store, block)
@@ -116,7 +121,8 @@ class Machine:
 
 @lru_cache(maxsize=16)
 def _bodies(log):
-    return tuple(body_of(log[at : at + 320], at // 320) for at in range(0, len(log), 320))
+    bodies = (body_of(log[at : at + 320], at // 320) for at in range(0, len(log), 320))
+    return tuple(HALF_ERASED.sub(rb"\1", body) for body in bodies)
 
 
 @lru_cache(maxsize=16)

@@ -33,6 +33,11 @@ def is_joined(text):
     return text.endswith((PADDING, WITHDRAWN))
 
 
+def own_summaries(machine):
+    """Not those that a block borrowed from the half in which all its standing notes are."""
+    return {b: text for b, under, text in machine.blocks() if text and text.startswith(under)}
+
+
 class World:
     def __init__(self, root, seed):
         self.root, self.choose = root, random.Random(seed)
@@ -78,7 +83,9 @@ class World:
         self.copied_unsynced |= machine.unsynced
 
     def sync(self, machine):
-        return machine.sync(self.now)
+        result = machine.sync(self.now)
+        assert not machine.is_half_erased(), "a round left an erasure unfinished"
+        return result
 
     # What can happen. Each gives something true if it did.
 
@@ -94,13 +101,15 @@ class World:
 
     def mark(self, machine, command, note_id, *rest):
         """Gives the note's key if the command was accepted."""
-        before = list(machine.blocks())
+        before = own_summaries(machine)
         if not machine.run(command, note_id, *rest, may_fail=True):
             return None
         if command not in ("pin", "unpin"):
-            over = (text for block, _, text in before if block.first <= note_id < block.end)
-            self.dropped |= set(filter(None, over))
+            self.drop_over(note_id, before)
         return machine.note_keys()[note_id]
+
+    def drop_over(self, note_id, summaries):
+        self.dropped |= {text for b, text in summaries.items() if b.first <= note_id < b.end}
 
     def any_note(self, machine):
         machine.store.refresh()
@@ -144,19 +153,21 @@ class World:
         return due
 
     def forget(self, machine):
-        if before := {block: text for block, _, text in machine.blocks() if text}:
-            block = self.choose.choice(list(before))
+        if blocks := [block for block, _, text in machine.blocks() if text]:
+            block, before = self.choose.choice(blocks), own_summaries(machine)
             self.resolutions -= {version.id for version in machine.store.state.versions.of(block)}
             machine.run("forget", block)
-            self.forgotten.add(before[block])
+            self.forgotten |= {before.get(block)} - {None}
             self.dropped |= {before.get(above) for above in block.ancestors(machine.count)} - {None}
-        return before
+        return blocks
 
     def resolve(self, machine):
         if conflicts := [
             line[1:] for line in machine.run("conflicts").split("\n") if line[0:1] == "#"
         ]:
             name = self.choose.choice(conflicts)
+            if name.isdigit():
+                return self.resolve_rivals(machine, int(name))
             block, under, _ = next(found for found in machine.blocks() if str(found[0]) == name)
             known = machine.store.state.versions.of(block)
             machine.run("resolve", name, *self.choose.choice([["--keep", 2], [self.fresh(under)]]))
@@ -166,6 +177,17 @@ class World:
             if kept.isdisjoint(split_keys(forgets)):
                 self.resolutions.add(resolution.id)
         return conflicts
+
+    def resolve_rivals(self, machine, note_id):
+        """Two machines amended the note differently. A new note replaces both successors."""
+        before, rivals = own_summaries(machine), machine.store.corrections.rivals[note_id]
+        machine.run("resolve", note_id, f"{self.fresh_note()} {PADDING}")
+        keys = machine.note_keys()
+        self.acknowledged.add(keys[-1])
+        for rival in rivals:
+            self.corrected.add(keys[rival])
+            self.drop_over(rival, before)
+        return True
 
     def round(self, machine):
         self.transport.deliver_some(machine.folder)
@@ -329,8 +351,8 @@ def main(simulate):
         try:
             with scratch_folder() as os.environ["HOME"]:  # each store leaves an index there
                 total += simulate(seed)
-        except AssertionError as failure:
-            print(f"seed {seed}: {failure}", flush=True)
+        except Exception as failure:  # a long run goes on, whatever one seed does
+            print(f"seed {seed}: {failure!r}", flush=True)
             failed += 1
     print(f"{count} seeds, {failed} failed: {dict(total)}")
     sys.exit(failed > 0)
