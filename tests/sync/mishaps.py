@@ -203,7 +203,7 @@ class TroubledWorld(World):
     def round(self, machine):
         def run():
             try:
-                return self.sync(machine)
+                return machine.sync(self.now)  # in trouble, it may leave an erasure unfinished
             except (MemoError, OSError):
                 assert machine.disk.fired, "a round failed without a fault"
 
