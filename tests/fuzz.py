@@ -75,7 +75,9 @@ def imported(data):
         ).entries:
             assert entry.text and keys.is_valid_body(f"{entry.date} {entry.text}".encode())
     with suppress(MemoError):
-        assert all(map(keys.is_valid_body, archive.parse_export(lines, text.refuse_secret).bodies))
+        export = archive.parse_export(lines, text.refuse_secret)
+        for each in [export.archive, *(its_archive for _, its_archive in export.projects)]:
+            assert all(map(keys.is_valid_body, each.bodies))
 
 
 def formats(data):
