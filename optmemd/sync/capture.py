@@ -1,6 +1,6 @@
 """Brings the ledger up to date with whatever any program wrote to the store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 
@@ -52,11 +52,17 @@ class Capture:
         """Around a step. However slow the machine, no other writer gives up on a long one."""
         return self._memory.store.at_work() if items > STEP else nullcontext()
 
-    def pass_over_summaries(self, change: Change) -> None:
-        """Commits a caught-up change whose summaries all have versions, and so need no review."""
+    def save_without_review(self, change: Change, texts: Mapping[Block, str]) -> None:
+        """In a caught-up change that has added the versions of these texts."""
+        # The versions go first, so that a forget knows what it replaces. If a crash keeps the
+        # texts from following, the cleared epoch has the next round review every block.
+        epoch, self._meta.tree_epoch = self._meta.tree_epoch, ""
+        change.commit()
+        change.summarise(texts)
         change.commit()
         change.remember_tree()
         self._state.summaries.set_all_reviewed()
+        self._meta.tree_epoch = epoch
 
     def verify_next_time(self) -> None:
         """Bits can flip without the file's ctime changing."""

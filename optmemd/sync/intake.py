@@ -185,8 +185,7 @@ class Intake:
     def _adopt_first_versions(self, change: Change, versions: Sequence[Version]) -> list[Version]:
         """Gives the rest. Most versions are their block's only one, with nothing before them.
 
-        Those are saved like a summary written here, mostly by a plain append to TREE/. If a crash
-        then loses the version, capturing its text makes the same one again.
+        Those are saved like a summary written here, mostly by a plain append to TREE/.
         """
         if self._memory.tree.out_of_step:
             return list(versions)
@@ -206,8 +205,7 @@ class Intake:
                 rest.append(version)
         if firsts:
             self._add_versions(firsts)
-            change.summarise(texts)
-            self._capture.pass_over_summaries(change)
+            self._capture.save_without_review(change, texts)
         return rest
 
     def _adopt_versions(self, change: Change, versions: Sequence[Version]) -> None:

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from optmemd.core.blocks import completed_between
+from optmemd.core.blocks import Block, completed_between
 from optmemd.memory.change import changing
 from optmemd.sync import capture
 from optmemd.sync.folder import Marker, write_marker
@@ -63,7 +63,7 @@ def test_keys_do_not_depend_on_the_size_of_a_step(new_machine, monkeypatch):
 
 def test_a_join_that_dies_at_any_write_ends_with_the_same_versions(new_machine):
     source = summarised(new_machine(), 12)
-    summaries_without_versions = 0
+    versions_without_summaries = 0
     for writes in count():
         joiner = new_machine(source)
         joiner.disk.steps_left = writes
@@ -74,10 +74,31 @@ def test_a_join_that_dies_at_any_write_ends_with_the_same_versions(new_machine):
             joiner.disk.steps_left = None
             joiner.store.close()
         is_shown = any(text for _, _, text in joiner.blocks())
-        summaries_without_versions += is_shown and not joiner.store.state.versions.last_seq()
+        has_versions = bool(joiner.store.state.versions.last_seq())
+        assert has_versions or not is_shown
+        versions_without_summaries += has_versions and not is_shown
         joiner.sync(0)
         assert everything(joiner) == everything(source)
-    assert summaries_without_versions
+    assert versions_without_summaries
+
+
+def test_a_summary_that_is_forgotten_after_a_join_died_stays_away(new_machine):
+    source, block, forgets = summarised(new_machine(), 12), Block(2, 0), 0
+    for writes in count():
+        joiner = new_machine(source)
+        joiner.disk.steps_left = writes
+        try:
+            joiner.sync(0)
+            break
+        except Killed:
+            joiner.disk.steps_left = None
+            joiner.store.close()
+        joiner.store.refresh()
+        if joiner.store.summaries.get(block):
+            forgets += bool(joiner.run("forget", block))
+            joiner.sync(0)
+            assert not joiner.store.summaries.get(block)
+    assert forgets
 
 
 def test_our_own_notes_coming_back_cost_no_further_hold_of_the_lock(new_machine, monkeypatch):
