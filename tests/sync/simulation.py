@@ -49,6 +49,7 @@ class World:
         self.forgotten = set()  # likewise, unless a resolution that no forget knew of keeps one
         self.resolutions = set()
         self.corrected, self.redacted = set(), set()
+        self.written_after_erasure = set()  # of a summary and a note's key
         self.copied_unsynced = set()  # a copy of the store may offer these as its own
         first = self.new_machine("m0")
         first.path.mkdir()
@@ -104,9 +105,12 @@ class World:
         before = own_summaries(machine)
         if not machine.run(command, note_id, *rest, may_fail=True):
             return None
+        key = machine.note_keys()[note_id]
+        if command == "redact":  # a summary can arrive ahead of the redaction that it followed
+            before = {b: t for b, t in before.items() if (t, key) not in self.written_after_erasure}
         if command not in ("pin", "unpin"):
             self.drop_over(note_id, before)
-        return machine.note_keys()[note_id]
+        return key
 
     def drop_over(self, note_id, summaries):
         self.dropped |= {text for b, text in summaries.items() if b.first <= note_id < b.end}
@@ -146,10 +150,13 @@ class World:
 
     def nap(self, machine):
         due = [(block, under) for block, under, text in machine.blocks() if not text]
+        notes = zip(machine.note_keys(), machine.log(), strict=True)
+        erased = [key for key, body in notes if b"[redacted " in body]
         for block, under in due[: self.choose.randint(1, 40)]:
             leaks = machine.offer(block)
             machine.run("nap", block, text := self.fresh(under) + leaks)
             machine.unsynced.add(text)
+            self.written_after_erasure |= {(text, key) for key in erased}
         return due
 
     def forget(self, machine):

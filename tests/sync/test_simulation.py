@@ -24,6 +24,11 @@ def test_they_hold_when_a_forget_crosses_a_resolution():
     assert happened["forget"] and happened["resolve"]
 
 
+def test_they_hold_when_two_machines_redact_one_note_around_a_summary():
+    happened = simulate(38531)
+    assert happened["redact"] == 2 and happened["nap"]
+
+
 BUGS = {
     "notes differ|machines disagree|a secret is left|corrections hit": [
         (
