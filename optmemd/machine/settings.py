@@ -73,7 +73,10 @@ class Settings(Struct):
     problem: MemoError | None = None  # what is wrong with the file; defaults fill in for it
 
     def link(self, store: str) -> SyncLink | None:
-        return self.links.get(os.path.realpath(store)) if self.links else None
+        if not self.links:
+            return None
+        spelt_otherwise = (link for path, link in self.links.items() if paths.is_same(path, store))
+        return self.links.get(os.path.realpath(store)) or next(spelt_otherwise, None)
 
     @property
     def summarizer_backend(self) -> str | None:
@@ -159,10 +162,12 @@ def _assign(changes: Mapping[str, Value | None], document: Any) -> None:
 def change_link(store: str, link: SyncLink | None) -> None:
     def edit(document: Any) -> None:
         links = document.setdefault("sync", {})
-        for name in [name for name in links if _real(name) == _real(store)]:
+        names = [name for name in links if paths.is_same(_real(name), _real(store))]
+        for name in names:
             del links[name]
         if link:
-            links[_portable(store)] = link._replace(folder=_portable(link.folder))._asdict()
+            name = _portable(names[0] if names else store)
+            links[name] = link._replace(folder=_portable(link.folder))._asdict()
 
     _rewrite(paths.settings(), edit)
 
