@@ -111,7 +111,7 @@ def folder(tmp_path):
 def pair(new_machine, folder):
     """Two machines without daemons, so that they sync only when told to."""
     first, second = new_machine().init(), new_machine().init()
-    first("sync", "init", folder)
+    first("sync", "init", folder, "--plain")
     second("sync", "join", folder)
     return first, second
 

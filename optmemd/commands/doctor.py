@@ -18,6 +18,8 @@ from optmemd.machine.settings import SETTINGS, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
+from optmemd.sync import keys
+from optmemd.sync.holders import others_by_key
 from optmemd.sync.status import sync_status
 
 Level = Literal["ok", "advice", "problem"]
@@ -231,3 +233,16 @@ def _sync(context: Context) -> Findings:
     if not result["problems"]:
         machines = counted(len(result["machines"]), "machine")
         yield "ok", f"{machines} through {result['folder']}" if result["enabled"] else "off", None
+    if not (link := load_settings().link(context.memory.path)):
+        return
+    if not result["encrypted"]:
+        if not result["problems"]:  # one may be that another machine has encrypted it
+            message = f"{link.folder} is not encrypted: whoever has it can read and add notes."
+            yield "advice", message, "memo sync encrypt"
+    elif not (others_by_key(context.memory)[0] or keys.files_with_key(link.memory)):
+        yield (
+            "advice",
+            "No second machine or key file is known to hold the sync key. If this machine is lost "
+            "and you have no copy of the key, nobody can read the folder.",
+            "memo sync key --key-file FILE, on another disk; or memo sync join on another machine",
+        )

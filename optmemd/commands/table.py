@@ -246,18 +246,32 @@ COMMANDS = {
         reads_first=False,
     ),
     "sync init": Command(
-        "FOLDER [--encrypt] [--key-file FILE]",
-        "start replicating this memory through a synced folder",
+        "FOLDER [--key-file FILE] [--plain] [--encrypt]",
+        "start replicating this memory through a synced folder, encrypted",
         "sync:init",
         "sync:started",
         writes=True,
     ),
     "sync join": Command(
-        "FOLDER [--key-file FILE] [--dry-run]",
+        "FOLDER [--key-file FILE] [--plain] [--dry-run]",
         "merge with the memory in a synced folder, or restore from it",
         "sync:join",
         "sync:started",
         writes=True,
+    ),
+    "sync encrypt": Command(
+        "[--key-file FILE]",
+        "encrypt a plain sync folder, and delete its plain files",
+        "sync:encrypt",
+        "sync:encrypted",
+        writes=True,
+    ),
+    "sync key": Command(
+        "[--key-file FILE]",
+        "show the sync folder's recovery key, or save it",
+        "sync:key",
+        "sync:key",
+        writes=True,  # so that no read-only session or subagent runs it
     ),
     "sync now": Command(
         "", "do one full round and wait for it", "sync:now", "sync:finished", writes=True

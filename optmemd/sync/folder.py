@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -53,18 +54,22 @@ def write_marker(path: str, marker: Marker, disk: Disk) -> None:
 
 def read_markers(path: str) -> list[Marker]:
     """The marker first, then any conflict copies of it."""
+    return list(_markers_by_name(path).values())
+
+
+def _markers_by_name(path: str) -> dict[str, Marker]:
     try:
         names = [name for name in os.listdir(path) if name.startswith(MARKER.split(".")[0])]
     except (FileNotFoundError, NotADirectoryError):
-        return []
-    markers = []
+        return {}
+    markers = {}
     for name in sorted(names, key=lambda name: (name != MARKER, name)):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             fields = json.loads(read_file(f"{path}/{name}", _MARKER_BYTES))
             if fields["format"] > FORMAT_VERSION:
                 raise Paused(f"{path} has a newer sync format. Upgrade optmemd on this machine.")
             if _MEMORY_ID.fullmatch(fields["memory"]):
-                markers.append(Marker(fields["memory"], fields["key_check"]))
+                markers[name] = Marker(fields["memory"], fields["key_check"])
     return markers
 
 
@@ -80,24 +85,54 @@ class Folder:
         self.disk = disk
 
     def require_mounted(self) -> None:
+        """Pauses unless the folder is this memory's, with our key or with none on either side."""
+        if not self._is_marked_as_encrypted() and self.key:
+            raise Paused(
+                f"Sync is paused: {self.path} is marked as plain, and this machine publishes only "
+                "encrypted files. Run memo sync encrypt to mark it as encrypted."
+            )
+
+    def mark_as_encrypted(self) -> None:
+        """Replaces each plain marker, since one would let an earlier release go on publishing."""
+        self._is_marked_as_encrypted()
+        markers = _markers_by_name(self.path)
+        plain = [name for name, marker in markers.items() if marker == (self.memory, None)]
+        if plain:
+            write_marker(self.path, self._marker, self.disk)
+        for name in set(plain) - {MARKER}:
+            self.remove(name)
+
+    def _is_marked_as_encrypted(self) -> bool:
+        """Pauses if the folder is missing, another memory's, or under a key that we lack."""
         markers = read_markers(self.path)
         if not markers:
             raise Paused(
                 f"Sync is paused: {self.path} has no readable {MARKER}, so it counts as unmounted. "
-                "Mount it; or, if it is gone for good, start again with memo sync init."
+                "Mount it; or, if it is gone for good, start again with memo sync off and then "
+                "memo sync init."
             )
-        if self._marker not in markers:
-            same_memory = any(marker.memory == self.memory for marker in markers)
-            cause = "has another encryption key" if same_memory else "holds another memory"
-            raise Paused(f"Sync is paused: {self.path} {cause}. Put the right folder back.")
+        if not (ours := [marker for marker in markers if marker.memory == self.memory]):
+            raise Paused(
+                f"Sync is paused: {self.path} holds another memory. Put the right folder back; or, "
+                "if you started it anew, run memo sync off and then memo sync join."
+            )
+        checks = [marker.key_check for marker in ours if marker.key_check]
+        if checks and self._marker.key_check not in checks:
+            cause = "has another encryption key" if self.key else "is encrypted now"
+            raise Paused(
+                f"Sync is paused: {self.path} {cause}. Nothing here is lost. To go on, run "
+                f"memo sync join {shlex.quote(self.path)} and give it the key, which memo sync key "
+                "shows on the machine that encrypted it."
+            )
+        return bool(checks)
 
     def files(self) -> dict[str, str]:
         """The path of each file in the machines' subfolders, and a signature of its state."""
-        found = {}
+        found, key = {}, self._marker.key_check or ""  # under another key, each is read anew
         for name, entry in self._entries():
             with suppress(FileNotFoundError):
                 if entry.is_file(follow_symlinks=False):
-                    found[name] = str(signature_of(entry.stat(follow_symlinks=False)))
+                    found[name] = f"{signature_of(entry.stat(follow_symlinks=False))}{key}"
             if len(found) > MAX_FILES:
                 raise Paused(f"Sync is paused: {self.path} has over {MAX_FILES} files. Clear it.")
         return found

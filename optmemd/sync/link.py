@@ -1,13 +1,14 @@
 """Connects a store to a folder: the checks, the key, and this machine's settings."""
 
 import os
-from contextlib import suppress
+from collections.abc import Callable
 
 from optmemd.core.errors import MemoError
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import SyncLink, change_link
 from optmemd.memory.memory import Memory
+from optmemd.sync import keys
 from optmemd.sync.folder import (
     MARKER,
     Folder,
@@ -18,62 +19,91 @@ from optmemd.sync.folder import (
     write_marker,
 )
 
-_KEY_PREFIX = "optmem-sync-key-1:"
-_KEY_BYTES = 32
 _SYNC_TOOL_FILES = (".stfolder", ".dropbox.cache", ".nextcloudsync.log", ".tmp.drivedownload")
 _SYNC_TOOL_FOLDERS = ("Dropbox", "OneDrive", "Google Drive", "Nextcloud", "Mobile Documents")
 
 
+def is_encrypted(link: SyncLink) -> bool:
+    """The key decides too, so that a daemon which has the link from before publishes no text."""
+    return link.encrypted or keys.is_encrypted(link.memory)
+
+
 def open_folder(link: SyncLink, disk: Disk) -> Folder:
-    try:
-        key = read_key(paths.sync_key(link.memory)) if link.encrypted else None
-    except (FileNotFoundError, MemoError):
-        raise Paused("Sync is paused: its key is missing. Join again with --key-file.") from None
+    if not (key := keys.own_key(link.memory)) and is_encrypted(link):
+        raise Paused("Sync is paused: its key is missing. Give it to memo sync join again.")
     return Folder(link.folder, link.memory, key, disk)
 
 
-def create_folder(memory: Memory, path: str, key_file: str | None) -> Folder:
-    _require_apart(memory, path, key_file)
+def require_room_for_folder(
+    memory: Memory, path: str, key: bytes | None, key_file: str | None
+) -> None:
+    require_apart(memory, path)
+    if key:
+        require_key_outside(path, key_file)
     if read_markers(path) or os.path.exists(f"{path}/{MARKER}"):
         raise MemoError(f"{path} already holds a memory. Use memo sync join to merge with it.")
     if not os.path.isdir(os.path.dirname(path)):
         raise MemoError(f"{os.path.dirname(path)} does not exist. Is it mounted?")
-    key = os.urandom(_KEY_BYTES) if key_file else None
-    if key and key_file:
-        if os.path.lexists(key_file):
-            raise MemoError(f"{key_file} exists, and may be the key to something. Name a new file.")
-        _write_key(key_file, key, memory.disk)
-    memory.disk.make_folder(path)
-    marker = Marker(os.urandom(16).hex(), key_check(key))
-    write_marker(path, marker, memory.disk)
-    return Folder(path, marker.memory, key, memory.disk)
+    if key_file:
+        keys.require_free(key_file)
 
 
-def existing_folder(memory: Memory, path: str, key_file: str | None) -> Folder:
-    _require_apart(memory, path, key_file)
+def create_folder(memory: Memory, path: str, key: bytes | None, key_file: str | None) -> Folder:
+    """The marker comes last, so that no encrypted folder exists before its key is on disk."""
+    require_room_for_folder(memory, path, key, key_file)
+    disk, marker = memory.disk, Marker(os.urandom(16).hex(), key_check(key))
+    disk.make_folder(path)
+    if key:
+        if key_file:
+            keys.save(marker.memory, key, key_file, disk)
+        keys.keep(marker.memory, key, disk)
+    write_marker(path, marker, disk)
+    return Folder(path, marker.memory, key, disk)
+
+
+def marker_to_join(path: str) -> Marker:
+    """The folder's marker. Beside an encrypted one, a plain one does not count."""
     if not (markers := read_markers(path)):
         raise MemoError(
             f"{path} has no readable {MARKER}. Wait for your sync tool to deliver it, or start a "
             "new folder with memo sync init."
         )
-    memory_id, expected = markers[0]
-    key = read_key(key_file) if key_file else None
-    if expected and not key:
-        with suppress(OSError, MemoError):  # this machine may have joined before
-            key = read_key(paths.sync_key(memory_id))
-    if expected and not key:
-        raise MemoError(f"{path} is encrypted. Add --key-file with the key from memo sync init.")
-    if key_check(key) != expected:
-        cause = "has a different key" if expected else "is not encrypted"
-        raise MemoError(f"{path} {cause}. Check the folder and the key file.")
-    return Folder(path, memory_id, key, memory.disk)
+    encrypted = (each for each in markers if each.memory == markers[0].memory and each.key_check)
+    return next(encrypted, markers[0])
 
 
-def remember(memory: Memory, folder: Folder, key_file: str | None) -> None:
-    """Keeps a copy of the key, so that the user's file can go back in its safe."""
-    if key_file:
-        memory.disk.make_folder(os.path.dirname(paths.sync_key(folder.memory)))
-        _write_key(paths.sync_key(folder.memory), read_key(key_file), memory.disk)
+def encrypted_folder(
+    memory: Memory, path: str, marker: Marker, key_file: str | None, ask: Callable[[], bytes]
+) -> Folder:
+    """Opens it with the key file; without one, with this machine's key or what `ask` gives."""
+    require_key_outside(path, key_file)
+    key = keys.read_key(key_file) if key_file else keys.own_key(marker.memory)
+    if not key_file and key_check(key) != marker.key_check:
+        key = ask()
+    if key_check(key) != marker.key_check:
+        raise MemoError(
+            f"{path} has a different key. The one given has a typo, or is another folder's. "
+            "memo sync key shows the right one on a machine that has it."
+        )
+    return Folder(path, marker.memory, key, memory.disk)
+
+
+def plain_folder(memory: Memory, path: str, marker: Marker, is_meant: bool) -> Folder:
+    """Whoever can write a folder can replace its marker, so that alone ends no encryption."""
+    if keys.is_encrypted(marker.memory):
+        raise MemoError(
+            f"{path} was encrypted, and is now marked as plain. Run memo sync encrypt on a machine "
+            "that syncs through it, or start a new folder with memo sync init."
+        )
+    if not is_meant and keys.is_encrypted(memory.state.meta.memory):
+        raise MemoError(
+            f"{path} is not encrypted, and this store's last folder was. If you made it so "
+            "yourself, add --plain to publish your notes there as plain text."
+        )
+    return Folder(path, marker.memory, None, memory.disk)
+
+
+def remember(memory: Memory, folder: Folder) -> None:
     change_link(memory.path, SyncLink(folder.path, folder.memory, bool(folder.key)))
 
 
@@ -97,29 +127,14 @@ def _synced_ancestor(memory: Memory) -> str | None:
     return None
 
 
-def read_key(path: str) -> bytes:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(1024).strip()
-    with suppress(ValueError):
-        if len(key := bytes.fromhex(text.removeprefix(_KEY_PREFIX))) == _KEY_BYTES:
-            return key
-    raise MemoError(f"{path} is not a sync key. Use the file that memo sync init wrote.")
-
-
-def _write_key(path: str, key: bytes, disk: Disk) -> None:
-    disk.publish(os.path.abspath(path), [f"{_KEY_PREFIX}{key.hex()}\n".encode()])
-
-
-def _require_apart(memory: Memory, folder: str, key_file: str | None) -> None:
-    if _is_inside(folder, memory.path) or _is_inside(memory.path, folder):
+def require_apart(memory: Memory, folder: str) -> None:
+    if paths.is_inside(folder, memory.path) or paths.is_inside(memory.path, folder):
         raise MemoError(
             f"The sync folder {folder} and the store {memory.path} must not lie inside each other. "
             "Choose a separate folder: the sync tool must never touch the store itself."
         )
-    if key_file and (_is_inside(key_file, folder) or _is_inside(paths.base(), folder)):
+
+
+def require_key_outside(folder: str, key_file: str | None) -> None:
+    if any(path and paths.is_inside(path, folder) for path in (key_file, paths.sync_keys())):
         raise MemoError("The key must not lie in the sync folder. Keep it somewhere else.")
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    path, folder = os.path.realpath(path), os.path.realpath(folder)
-    return os.path.commonpath([path, folder]) == folder

@@ -1,14 +1,18 @@
 """How sync is doing, on this machine and as far as it knows of the others."""
 
+import os
 import threading
 import time
 from typing import TypedDict
 
 from optmemd.core.errors import MemoError
+from optmemd.core.text import harmless
+from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.state.folder import Peer
-from optmemd.sync.link import open_folder, warnings_about
+from optmemd.sync.holders import others_by_key
+from optmemd.sync.link import is_encrypted, open_folder, warnings_about
 from optmemd.sync.overview import SyncedProject, overview
 from optmemd.sync.replica import machine_name
 from optmemd.sync.survey import yet_to_erase
@@ -54,7 +58,7 @@ def sync_status(memory: Memory) -> SyncStatus:
     return {
         "enabled": bool(link),
         "folder": link.folder if link else None,
-        "encrypted": bool(link and link.encrypted),
+        "encrypted": bool(link and is_encrypted(link)),
         "unpublished": memory.log.count - published if link else 0,
         "conflicts": memory.count_conflicts(),
         "machines": machines,
@@ -88,11 +92,12 @@ def _other(peer: Peer) -> Machine:
 def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     """On a thread, since a network folder can hang."""
     problems = [f"{link.folder} does not answer."]
+    without_key = others_by_key(memory)[1] if is_encrypted(link) else []
 
     def look() -> None:
         try:
             open_folder(link, memory.disk).require_mounted()
-            problems.clear()
+            problems[:] = _encryption_problems(link, without_key)
         except (MemoError, OSError) as error:
             problems[0] = str(error)
 
@@ -100,3 +105,14 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     looking.start()
     looking.join(_FOLDER_ANSWER_SECONDS)
     return list(problems)
+
+
+def _encryption_problems(link: SyncLink, without_key: list[Peer]) -> list[str]:
+    if is_encrypted(link) and os.path.exists(paths.unfinished_encryption(link.memory)):
+        return ["The move to encryption was interrupted. Run memo sync encrypt to finish it."]
+    return [
+        f"{harmless(peer.name)} ({peer.id}) has yet to follow to encryption. Run memo sync join "
+        f"there; or, if it is retired, delete {link.folder}/{peer.id}."
+        for peer in without_key
+        if os.path.isdir(f"{link.folder}/{peer.id}")
+    ]

@@ -18,7 +18,7 @@ def test_before_init_the_fix_is_init(new_machine):
 
 
 def test_each_finding_has_a_fix_that_works(direct, folder):
-    direct("setup", "claude"), direct("sync", "init", folder)
+    direct("setup", "claude"), direct("sync", "init", folder, "--plain")
     direct("settings", "summarizer.command=no-such-program")
     direct.fails("summarize", "--test")
     (direct.home / ".claude/settings.json").unlink()

@@ -95,7 +95,7 @@ def joining_segments(program, count):
 
     with machine_with(program) as source, machine_with(program) as machine:
         folder = source.root / "folder"
-        source("sync", "init", folder)
+        source("sync", "init", folder, "--plain")
         stranger = Stranger(folder)
         for _ in range(count):
             stranger.publish([fresh_note()])

@@ -151,7 +151,7 @@ def main():
         latency(run, machine, folders, "None")
         summarizer = f"summarizer.url={model.url}", "summarizer.model=mock"
         machine("settings", *summarizer, "summarizer.daily_calls=100000")
-        machine("sync", "init", machine.root / "folder", timeout=None)
+        machine("sync", "init", machine.root / "folder", "--plain", timeout=None)
         use_all(machine, folders)
         latency(run, machine, folders, "All")
         settle(machine)

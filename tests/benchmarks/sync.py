@@ -31,7 +31,8 @@ QUIET_SECONDS = 0.8  # until the rounds that a note sets off are over
 @contextmanager
 def two_daemons(program):
     with machine_with(program, 1000, "daemon") as one, machine_with(program, 0, "daemon") as other:
-        one("sync", "init", one.root / "folder")
+        plain = ["--plain"] * ("--plain" in one("sync", "init", "--help"))  # the release's default
+        one("sync", "init", one.root / "folder", *plain)
         other("sync", "join", one.root / "folder")
         yield one, other
 

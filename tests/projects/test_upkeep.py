@@ -109,7 +109,7 @@ def test_view_shows_the_project(direct, stores, shop):
 
 
 def test_a_projects_sync_problem_is_reported_and_a_lost_folder_only_once(direct, stores, folder):
-    direct("sync", "init", folder)
+    direct("sync", "init", folder, "--plain")
     reports(direct, 0)
     for segment in folder.glob("projects-1/*"):
         segment.write_bytes(segment.read_bytes()[:-9] + bytes(9))

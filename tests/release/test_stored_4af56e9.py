@@ -106,11 +106,21 @@ def test_a_new_machine_gets_everything_from_the_folder(direct, folder, name):
     assert words_in(PRIVATE.values(), direct.home, folder) == []
 
 
+def test_the_plain_folder_can_be_encrypted_without_the_other_machine(upgraded, direct):
+    folder, key = upgraded.home / "sync", upgraded.root / "key"
+    report = upgraded("sync", "encrypt", "--key-file", key)
+    assert "Its plain files are deleted." in report and "\ndesktop (" in report
+    assert words_in(["OPTMEMSG\x01P", "laptop", "ledger"], folder) == []
+    direct("sync", "join", folder, "--key-file", key)
+    assert_reads_as_released(direct, but=[*PRIVATE, "ledger-fork"])
+    assert_holds(direct, SHARED)
+
+
 def test_the_export_imports_with_every_note_and_mark(direct, folder):
     direct("import", FIXTURE / "export.jsonl")
     assert_reads_as_released(direct, but=["ledger-fork", "zoom"])  # an export has no old ids
     assert_holds(direct, [*SHARED, *PRIVATE], NOTES_AND_MARKS)
-    direct("sync", "init", folder)
+    direct("sync", "init", folder, "--plain")
     assert words_in([*PRIVATE.values(), "Bash 5"], folder) == ["Bash 5"]
 
 

@@ -73,7 +73,7 @@ def test_the_release_goes_on_with_a_store_that_today_has_corrected(new_machine, 
     old = sharing_the_home_of(today, new_machine(program=release))
     today.fill(diary(32))
     summarise_all(today, quoting)
-    today("sync", "init", folder), peer("sync", "join", folder)
+    today("sync", "init", folder, "--plain"), peer("sync", "join", folder)
     today("amend", 2, f"the port is 6543 {LONG}"), today("retract", 9), today("pin", 7)
     today("redact", 5, "--yes")
     assert PLACEHOLDER.encode() in today.files()["2"]
@@ -145,7 +145,7 @@ def test_a_segment_that_the_release_rejected_is_read_after_the_upgrade(
 def test_a_mark_of_an_unknown_kind_is_skipped_until_a_release_knows_it(store, folder, monkeypatch):
     monkeypatch.setenv("OPTMEM_DIRECT", "1")
     fill(store, ["ours"])
-    ok(store, "sync", "init", folder)
+    ok(store, "sync", "init", folder, "--plain")
     Stranger(folder).publish(["theirs"], [Mark("pin", key_of("theirs"), b"", 1)])
     with monkeypatch.context() as earlier:
         earlier.setattr(replica, "RELEASE", "one that has no pins")

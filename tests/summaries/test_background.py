@@ -130,7 +130,7 @@ def test_summarize_works_off_the_backlog_within_the_daily_cap(memo, model):
 
 def test_two_online_machines_neither_pay_twice_nor_conflict(new_machine, folder, model):
     first, second = machines = [new_machine("daemon").init() for _ in range(2)]
-    first("sync", "init", folder), second("sync", "join", folder)
+    first("sync", "init", folder, "--plain"), second("sync", "join", folder)
     wait_until(lambda: len(first.json("sync", "status")["machines"]) == 2)
     for name, machine in zip("ab", machines, strict=True):
         use(machine, model, f"summarizer.model={name}")

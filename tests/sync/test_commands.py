@@ -9,7 +9,7 @@ from tests.support.pairs import LONG, contents, segments_of, settle
 
 def test_joining_with_an_empty_store_is_a_restore(memo, new_machine, folder):
     memo.use_fixture_store()
-    assert "Published 300 notes" in memo("sync", "init", folder)
+    assert "Published 300 notes" in memo("sync", "init", folder, "--plain")
     restored = new_machine(memo.mode).init()
     assert "Took in 300 notes and 296 summaries" in restored("sync", "join", folder)
     assert restored.files() == memo.files()
@@ -22,7 +22,7 @@ def test_a_lived_in_copy_does_not_double_and_a_dry_run_writes_nothing(direct, ne
     for machine, own in ((direct, "ours"), (other, "theirs")):
         machine.fill(["shared", "twice", "twice"])
         machine("note", own)
-    direct("sync", "init", folder)
+    direct("sync", "init", folder, "--plain")
     before = contents(other.home), contents(folder)
     assert "take in 1 note and add 1 note" in other("sync", "join", folder, "--dry-run")
     assert (contents(other.home), contents(folder)) == before
@@ -133,11 +133,11 @@ def test_misplaced_folders_are_refused(pair, new_machine, folder, tmp_path):
     memo = new_machine().init()
     assert "inside each other" in memo.fails("sync", "init", memo.store / "sub")
     assert "inside each other" in memo.fails("sync", "init", memo.home)
-    assert "sync join" in memo.fails("sync", "init", folder)
+    assert "sync join" in memo.fails("sync", "init", folder, "--plain")
     assert "no readable optmem-sync.json" in memo.fails("sync", "join", tmp_path)
     assert "mounted" in memo.fails("sync", "init", tmp_path / "absent/memory")
     (memo.home / ".stfolder").mkdir()
-    assert "seems to lie in a synced folder" in memo("sync", "init", tmp_path / "second")
+    assert "seems to lie in a synced folder" in memo("sync", "init", tmp_path / "second", "--plain")
     assert "sync off" in memo.fails("sync", "join", folder)
 
 

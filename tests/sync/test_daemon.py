@@ -13,7 +13,7 @@ from tests.support.pairs import contents, settle
 @pytest.fixture
 def daemons(new_machine, folder):
     first, second = new_machine("daemon").init(), new_machine("daemon").init()
-    first("sync", "init", folder)
+    first("sync", "init", folder, "--plain")
     second("sync", "join", folder)
     return first, second
 
@@ -52,7 +52,7 @@ main()
 
 
 def test_a_hung_folder_delays_no_command_and_no_shutdown(direct, folder):
-    direct("sync", "init", folder)
+    direct("sync", "init", folder, "--plain")
     del direct.env["OPTMEM_DIRECT"]
     daemon = direct.spawn([sys.executable, "-c", HANGING_FOLDER])
     wait_until((direct.home / "hung").exists)

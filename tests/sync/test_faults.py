@@ -94,7 +94,7 @@ def test_a_lost_folder_pauses_and_nothing_is_deleted_or_mixed(pair, new_machine,
     elif mishap == "swapped":
         stranger = new_machine().init()
         stranger("note", "a stranger's")
-        stranger("sync", "init", folder)
+        stranger("sync", "init", folder, "--plain")
     first("note", "while paused")
     before = folder.exists(), contents(folder)
     assert "paused" in first("sync", "status") and "paused" in first.fails("sync", "now")

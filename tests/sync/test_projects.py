@@ -181,7 +181,7 @@ def test_a_removal_from_before_sync_spares_a_project_that_starts_later(direct, n
     ours, theirs = (repository(each.root / "api", remote) for each in (direct, other))
     direct("note", "--here", SECRET, cwd=ours)
     assert "Sync is off" not in direct("projects", "remove", "api", "--yes")
-    direct("sync", "init", folder), other("sync", "join", folder)
+    direct("sync", "init", folder, "--plain"), other("sync", "join", folder)
     other("note", "--here", "written afterwards", cwd=theirs), settle(other, direct)
     assert texts(direct, "api") == texts(other, "api") == ["written afterwards"]
     assert problems(other) == holding(SECRET, folder) == []
@@ -317,7 +317,7 @@ def test_the_release_goes_on_syncing_the_global_memory(shared, new_machine, rele
 
 def test_daemons_carry_projects_with_no_watch_for_each(new_machine, folder):
     first, second = new_machine("daemon").init(), new_machine("daemon").init()
-    first("sync", "init", folder), second("sync", "join", folder)
+    first("sync", "init", folder, "--plain"), second("sync", "join", folder)
     start(first, "p0", "a note")
     wait_until(lambda: [each["notes"] for each in second.json("projects")] == [1])
     before = watches_of(second.daemon_pid())

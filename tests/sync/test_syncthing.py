@@ -70,7 +70,7 @@ def test_offline_writes_and_a_conflict_through_syncthing(new_machine):
     ours, theirs = map(Syncthing, machines)
     ours.pair_with(theirs), theirs.pair_with(ours)
     first.fill(f"shared {number} {LONG}" for number in range(2))
-    first("sync", "init", ours.folder)
+    first("sync", "init", ours.folder, "--plain")
     ours.start(), theirs.start()
     wait_until((theirs.folder / "optmem-sync.json").exists, 90)
     second("sync", "join", theirs.folder)

@@ -62,7 +62,7 @@ def test_an_old_tree_brings_nothing_back(store, tmp_path, scratch_home, monkeypa
     monkeypatch.setenv("OPTMEM_DIRECT", "1")
     other, folder, copy = tmp_path / "other", tmp_path / "synced", tmp_path / "copy"
     other.mkdir()
-    ok(store, "sync", "init", folder), ok(other, "sync", "join", folder)
+    ok(store, "sync", "init", folder, "--plain"), ok(other, "sync", "join", folder)
     summarised_diary(store)
     if synced_before:
         ok(store, "sync", "now"), ok(other, "sync", "now")

@@ -58,7 +58,7 @@ def test_restoring_undoes_each_correction_any_number_of_times(memo):
 
 
 def test_a_summary_from_before_a_restore_goes_with_the_successors_text(direct, tmp_path):
-    direct("sync", "init", tmp_path / "synced")
+    direct("sync", "init", tmp_path / "synced", "--plain")
     direct.fill([f"port 5432 {LONG}", f"tabs {LONG}"])
     direct("amend", 0, "zebrafish"), direct("nap", "0-1", "zebrafish; tabs"), settle(direct)
     direct("restore", 0), direct("redact", 2, "--yes"), settle(direct)
@@ -143,7 +143,7 @@ def test_it_all_syncs_past_the_release_which_catches_up_when_upgraded(
     direct, new_machine, release, tmp_path
 ):
     other, old = new_machine().init(), new_machine(program=release).init()
-    lived(direct), direct("sync", "init", tmp_path / "synced")
+    lived(direct), direct("sync", "init", tmp_path / "synced", "--plain")
     old("sync", "join", tmp_path / "synced"), other("sync", "join", tmp_path / "synced")
     settle(direct, old, other)
     assert_has_lived(other)
@@ -158,7 +158,7 @@ def test_it_all_syncs_past_the_release_which_catches_up_when_upgraded(
 @pytest.mark.parametrize("choice", [("--keep", 2), ("port 3",)])
 def test_rival_amendments_are_a_conflict(direct, new_machine, tmp_path, choice):
     other = new_machine().init()
-    direct("note", "port 0"), direct("sync", "init", tmp_path / "synced")
+    direct("note", "port 0"), direct("sync", "init", tmp_path / "synced", "--plain")
     other("sync", "join", tmp_path / "synced")
     direct("amend", 0, "port 1"), other("amend", 0, "port 2"), settle(direct, other)
     (conflict,) = direct.json("conflicts")

@@ -6,7 +6,7 @@ import pytest
 
 from optmemd.machine.disk import Disk
 from optmemd.sync.folder import Folder, read_markers
-from optmemd.sync.link import read_key
+from optmemd.sync.keys import read_key
 from optmemd.sync.survey import survey
 from tests.support.agent import asked_blocks, summarise_all
 from tests.support.fakedisk import each_fault
@@ -168,7 +168,7 @@ def test_an_old_log_that_comes_back_is_erased_again(direct):
 
 def test_leftovers_and_a_lost_state_hide_nothing_and_the_users_files_stay(direct, folder):
     with_secret(direct)
-    direct("sync", "init", folder)
+    direct("sync", "init", folder, "--plain")
     (direct.store / "STATE.db").write_bytes(b"garbage" * 999)
     direct("check", "--repair")
     shutil.copy(direct.log, direct.store / ".LOG.txt.0123abcd.tmp")

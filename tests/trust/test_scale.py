@@ -90,7 +90,7 @@ def test_small_segments_are_taken_in_together(tmp_path, monkeypatch):
 
     def syncs(count):
         folder, store, disk = tmp_path / f"f{count}", new_store(tmp_path, count), CountingDisk()
-        ok(new_store(tmp_path, f"first{count}"), "sync", "init", folder)
+        ok(new_store(tmp_path, f"first{count}"), "sync", "init", folder, "--plain")
         stranger = Stranger(folder)
         for number in range(count):
             stranger.publish([f"fact {number}"])

@@ -54,10 +54,18 @@ MEANINGS = {
     "index": {"--rebuild": "start afresh"},
     "summarize": {"--test": "try the model on a sample"},
     "sync init": {
-        "--encrypt": "keep the folder unreadable without a key",
-        "--key-file": "a new file for that key, outside the folder",
+        "--key-file": "write the key to this new file, outside the folder, and do not show it",
+        "--plain": "no encryption: whoever has the folder can read and add notes",
+        "--encrypt": "the default",
     },
-    "sync join": {"--key-file": "the key from sync init, for an encrypted folder"},
+    "sync join": {
+        "--key-file": "read the key from this file, and do not ask for it",
+        "--plain": "accept a plain folder after an encrypted one",
+    },
+    "sync encrypt": {
+        "--key-file": "write the key to this new file, outside the folder, and do not show it"
+    },
+    "sync key": {"--key-file": "write it to this new file, or check one that has it"},
     "resolve": {
         "BLOCK": "a span or a note's number, as memo conflicts lists it",
         "--keep": "the number of the listed text that is right",

@@ -9,7 +9,7 @@ from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
     from optmemd.commands.conflicts import Resolved
-    from optmemd.commands.sync import Started
+    from optmemd.commands.sync import Encrypted, Key, Started
     from optmemd.sync.conflicts import Conflict
     from optmemd.sync.rounds import FullRound
     from optmemd.sync.status import SyncStatus
@@ -30,12 +30,36 @@ def started(result: Started, wording: Wording) -> str:
     if result["is_new"]:
         option = " --key-file FILE" if result["key_file"] else ""
         lines.append(f"On each other machine, run: memo sync join FOLDER{option}")
-        if result["key_file"]:
-            lines.append(
-                f"The key is in {result['key_file']}. Keep a copy, outside the synced folder: "
-                "without it nobody can read the folder."
-            )
+        lines += _where_the_key_is(result["key_file"])
+    elif not result["encrypted"]:
+        lines.append("The folder is not encrypted. memo sync encrypt changes that.")
     return "\n".join(lines)
+
+
+def encrypted(result: Encrypted, wording: Wording) -> str:
+    lines = [f"{result['folder']} is encrypted.", *_where_the_key_is(result["key_file"])]
+    if left := result["plain_files"]:
+        lines.append(
+            f"It still has {counted(left, 'plain file')} that this machine has not taken in. Each "
+            "goes when the machine that wrote it runs memo sync join."
+        )
+    else:
+        lines.append("Its plain files are deleted.")
+    lines.append("Out of reach: the copies in your sync tool's trash and version history.")
+    return "\n".join([*lines, *result["problems"]])
+
+
+def key(result: Key, wording: Wording) -> str:
+    return result["key"] or "\n".join(_where_the_key_is(result["key_file"]))
+
+
+def _where_the_key_is(key_file: str | None) -> list[str]:
+    if not key_file:
+        return []
+    return [
+        f"The key is in {key_file}. Keep a copy away from this machine, outside the synced folder: "
+        "without it nobody can read the folder."
+    ]
 
 
 def finished(result: FullRound, wording: Wording) -> str:

@@ -1,0 +1,126 @@
+"""Turns a plain folder into an encrypted one, in place.
+
+The memory and the machines keep their ids. Each machine publishes all that it holds again under the
+key, and deletes its own plain files. Another's go only if they were taken in before the switch:
+afterwards, anyone could have written them.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from optmemd.core.errors import Damaged
+from optmemd.core.progress import Advance
+from optmemd.machine import paths
+from optmemd.machine.disk import Disk
+from optmemd.machine.lock import locked
+from optmemd.memory.memory import Memory
+from optmemd.projects.catalog import read_catalog
+from optmemd.sync.exchange import is_shared
+from optmemd.sync.folder import Folder, is_in_transit, read_file
+from optmemd.sync.holders import own_subfolders
+from optmemd.sync.plain_files import PLAIN, is_of, plain_files
+from optmemd.sync.projects import ProjectsRound
+from optmemd.sync.replica import ROUND_LOCK_SECONDS, Replica
+from optmemd.sync.segments import BadSegment
+from optmemd.sync.shelf import NAME as SHELF
+from optmemd.sync.shelf import ProjectFolder, Shelf
+
+_ANY_SIZE = 1 << 30
+_JOURNAL = ".projects-synced"
+
+
+class _Sparing(Disk):
+    """Changes no file in one folder, so that a round there publishes no more plain text."""
+
+    def __init__(self, folder: str) -> None:
+        self._prefix = f"{folder}/"
+        self.needless: set[str] = set()  # what the round would have deleted
+
+    def publish(self, path: str, chunks: Iterable[bytes], mode: int = 0o600) -> None:
+        # The journal would say that the folder has what was not written.
+        if not path.startswith(self._prefix) and os.path.basename(path) != _JOURNAL:
+            super().publish(path, chunks, mode)
+
+    def remove(self, path: str) -> None:
+        if path.startswith(self._prefix):
+            self.needless.add(path.removeprefix(self._prefix))
+        else:
+            super().remove(path)
+
+
+def take_in_everything(memory: Memory, plain: Folder, advance: Advance) -> set[str]:
+    """Gives the files of which this store now lacks nothing."""
+    root, disk = memory.path, _Sparing(plain.path)
+    folder = Folder(plain.path, plain.memory, None, disk)
+    folder.require_mounted()
+    segments = {f"{SHELF}/{file.name}" for file in Shelf(folder).all_files("segment")}
+    beside_segments = set(plain_files(folder, root)) - segments - folder.files().keys()
+    taken = {name for name in beside_segments if _is_whole(folder, name)}
+    taken |= _take_in(memory, folder, advance)
+    _run_projects(memory, folder, advance)
+    shelf, catalog = Shelf(folder), read_catalog(root)
+    for project in catalog.projects():
+        if is_shared(catalog, project.id):
+            with Memory(project.store, memory.disk, root) as its_memory:
+                taken |= _take_in(its_memory, ProjectFolder(shelf, project.id), advance)
+    return taken | disk.needless
+
+
+def begin(memory_id: str, taken: Iterable[str], disk: Disk) -> None:
+    """Records that plain files are to be cleaned up, and which of other machines may go."""
+    disk.make_folder(paths.sync_keys())
+    names = sorted({*taken, *_taken(memory_id)})
+    disk.publish(paths.unfinished_encryption(memory_id), [json.dumps(names).encode()])
+
+
+def clean_up(memory: Memory, folder: Folder, advance: Advance) -> None:
+    """Publishes everything under the key, and only then deletes plain files."""
+    root, disk = memory.path, folder.disk
+    with locked(f"{root}/.sync-projects.lock", ROUND_LOCK_SECONDS):
+        disk.remove(f"{root}/{_JOURNAL}")  # it takes the plain listings for published
+    Replica(memory, folder).run(advance)
+    _run_projects(memory, folder, advance)
+    taken, own = _taken(folder.memory), own_subfolders(memory)
+    doomed = [name for name in plain_files(folder, root) if name in taken or is_of(own, name)]
+    for name in doomed:
+        folder.remove(name)
+    for place in {os.path.dirname(name) for name in doomed}:
+        disk.sync_folder(f"{folder.path}/{place}")
+    for former in own - {memory.state.meta.machine}:
+        with suppress(OSError):  # or other machines would wait for it to follow
+            os.rmdir(f"{folder.path}/{former}")
+    disk.remove(paths.unfinished_encryption(folder.memory))
+
+
+def _take_in(memory: Memory, folder: Folder, advance: Advance) -> set[str]:
+    replica = Replica(memory, folder)
+    replica.run(advance, verify=True)
+    if memory.state.meta.damaged:
+        raise Damaged(f"A note in {memory.path} is damaged, and the plain files can restore it.")
+    present = {name: folder.location(name) for name in folder.files() if not is_in_transit(name)}
+    unread = set(replica.take_in_all(advance))
+    return {location for name, location in present.items() if name not in unread}
+
+
+def _run_projects(memory: Memory, folder: Folder, advance: Advance) -> None:
+    projects = ProjectsRound(memory, folder, advance)
+    projects.run()
+    for failure in projects.failures.values():
+        raise failure
+
+
+def _is_whole(folder: Folder, name: str) -> bool:
+    with suppress(BadSegment, FileNotFoundError):
+        if (data := read_file(f"{folder.path}/{name}", _ANY_SIZE)).startswith(PLAIN):
+            folder.codec.unwrap(data, _ANY_SIZE)
+        return not is_in_transit(name)
+    return False
+
+
+def _taken(memory_id: str) -> set[str]:
+    path = paths.unfinished_encryption(memory_id)
+    with suppress(FileNotFoundError, ValueError, TypeError), open(path, "rb") as file:
+        return set(json.load(file))
+    return set()
