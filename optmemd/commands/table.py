@@ -27,6 +27,7 @@ class Command(Struct):
     free_text: bool = False  # an argument may start with a dash
     scope: Literal["", "one", "many", "ids"] = ""  # how many memories flags may choose
     starts_projects: bool = False  # --here may mean a project that has no memory yet
+    agents_mean_here: bool = False  # in an agent call, no flag means --here
     is_hurried: bool = False  # does not wait for a lock on STATE.db
     streams: bool = False  # the function yields entries, and the renderer takes one
 
@@ -58,6 +59,7 @@ COMMANDS = {
         "wake:wake",
         "memory:wake",
         scope="one",
+        agents_mean_here=True,
         starts_projects=True,
     ),
     "note": Command(
@@ -66,6 +68,7 @@ COMMANDS = {
         "note:note",
         "memory:saved",
         scope="one",
+        agents_mean_here=True,
         starts_projects=True,
         writes=True,
         reads_first=False,
@@ -104,6 +107,7 @@ COMMANDS = {
         "log:log",
         "memory:log",
         scope="one",
+        agents_mean_here=True,
         starts_projects=True,
     ),
     "zoom": Command(
@@ -166,6 +170,7 @@ COMMANDS = {
         "review:review",
         "current:review",
         scope="one",
+        agents_mean_here=True,
         writes=_given("verdicts"),
     ),
     "show": Command(
