@@ -36,6 +36,29 @@ SIZED_FORMS = {  # msgpack tag: type, and bytes of the number or length that fol
     0xD9: ("str", 1), 0xDA: ("str", 2), 0xDB: ("str", 4),
     0xDC: ("array", 2), 0xDD: ("array", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
 }
+HARNESS_SIGNS = (  # its name, a variable that it gives its commands, and that of its session's id
+    ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
+    ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
+    ("opencode", "OPENCODE", "OPENCODE_SESSION_ID"),
+    ("pi", "PI_SESSION_ID", "PI_SESSION_ID"),
+    ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
+    ("claude", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ID"),
+)
+HARNESS_FOLDERS = {  # the variable that moves it, what that stands for at home, and the rest
+    "claude": ("CLAUDE_CONFIG_DIR", "/.claude", ""),
+    "codex": ("CODEX_HOME", "/.codex", ""),
+    "gemini": ("GEMINI_CLI_HOME", "", "/.gemini"),
+    "opencode": ("XDG_CONFIG_HOME", "/.config", "/opencode"),
+    "pi": ("PI_CODING_AGENT_DIR", "/.pi/agent", ""),
+}
+SETUP_FILES = {  # one of these holds one of the signs, once any release has set the harness up
+    "claude": ("settings.json",),
+    "codex": ("hooks.json", "rules/optmem.rules"),
+    "gemini": ("settings.json", "policies/optmem.toml"),
+    "opencode": ("plugins/optmem.js",),
+    "pi": ("extensions/optmem.js",),
+}
+SETUP_SIGNS = (b"/memo hook ", b"Written by `memo setup`", b'/.optmem/memo", ["wake", "note", ')
 # fmt: on
 
 
@@ -173,17 +196,73 @@ def caller() -> str:
 
 def harness() -> str:
     """Its name and its id for the session, as far as the environment tells them."""
-    for name, sign, session in (
-        ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
-        ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
-        ("opencode", "OPENCODE", "OPENCODE_SESSION_ID"),
-        ("pi", "PI_SESSION_ID", "PI_SESSION_ID"),
-        ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-        ("claude", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ID"),
-    ):
+    for name, sign, session in HARNESS_SIGNS:
         if variable(sign):
             return f"{name} {variable(session)[:64]}"
     return ""
+
+
+def harnesses_around() -> "set[str]":
+    """All whose variables this process has, since one harness can start another."""
+    return {name for name, sign, _ in HARNESS_SIGNS if variable(sign)}
+
+
+def is_agent_call() -> bool:
+    """Whether this is a shell command of a harness that `setup` has set up."""
+    return any(not is_plugin_of(name) and is_set_up(name) for name in harnesses_around())
+
+
+def is_plugin_of(name: str) -> bool:
+    """These two harnesses give their hooks and plugins the variables of an agent's command."""
+    if name == "claude":
+        return bool(variable("CLAUDE_PROJECT_DIR")) and not variable("AI_AGENT").endswith("_agent")
+    return name == "opencode" and bool(variable("OPTMEM_OPENCODE_PLUGIN"))  # our plugin sets it
+
+
+def is_set_up(name: str) -> bool:
+    """Going by the harness's own files, which outlive an upgrade and change with `--remove`."""
+    if not posix.access(home() + "/.optmem/memo", posix.F_OK):  # a plugin's made-up home
+        return False
+    if has_setup(name, harness_folder(name)):
+        return True
+    # Codex keeps CODEX_HOME from its MCP servers, and can be told to keep it from commands.
+    is_withheld = name == "codex" and not variable("CODEX_HOME")
+    return is_withheld and any(has_setup(name, folder) for folder in folders_set_up(name))
+
+
+def harness_folder(name: str) -> str:
+    mover, usual, rest = HARNESS_FOLDERS[name]
+    return (variable(mover) or home() + usual) + rest
+
+
+def has_setup(name: str, folder: str) -> bool:
+    texts = (content(f"{folder}/{file}") for file in SETUP_FILES[name])
+    return any(sign in text for text in texts for sign in SETUP_SIGNS)
+
+
+def folders_set_up(name: str) -> "list[str]":
+    """From the record that `setup` keeps."""
+    record = content(home() + "/.optmem/setups-1.json")
+    if f'["{name}"'.encode() not in record:
+        return []
+    import json
+
+    try:
+        return [str(visit[1]) for visit in json.loads(record) if visit[0] == name]
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def content(path: str) -> bytes:
+    """Empty if it cannot be read. A pipe in a file's place must not hang us."""
+    try:
+        fd = posix.open(absolute(path), posix.O_RDONLY | posix.O_NONBLOCK)
+        try:
+            return posix.read(fd, posix.fstat(fd).st_size)
+        finally:
+            posix.close(fd)
+    except (OSError, ValueError):
+        return b""
 
 
 def is_one_command_shell(pid: str) -> bool:
@@ -312,6 +391,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # direct mode's imports leave no garbage worth looking for
     argv, fields = sys.argv[1:], dict[str, object]()
     try:
+        if argv[:1] != ["hook"] and is_agent_call():
+            fields["agent"] = True
         if sys.argv[0].endswith("memo"):
             fields["memo"] = absolute(sys.argv[0])
         if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve", "rewrite"):

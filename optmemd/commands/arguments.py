@@ -7,7 +7,8 @@ A usage string is the grammar. `NAME` is required, `[NAME]` optional and `[NAME.
 number if it is written `N`. Each becomes the keyword argument of the same name.
 
 `ID` and `BLOCK` may carry a project's name. That, and the flags which choose a memory, become the
-call's scope, and never reach the function.
+call's scope, and never reach the function. An agent that names no memory means `--here`, for the
+commands that are marked `agents_mean_here`.
 """
 
 from collections.abc import Iterator
@@ -35,11 +36,13 @@ class Call(Struct):
     arguments: Arguments
     as_json: bool
     scope: Scope
+    is_here_by_default: bool = False  # an agent has named no memory
 
     @property
     def may_mean_a_project(self) -> bool:
         """The blocks in a nap's answers can come on stdin, which is not parsed here."""
-        return self.scope != Scope() or bool(self.arguments.get("answers"))
+        names, here, is_all = self.scope.names, self.scope.here, self.scope.is_all
+        return here or is_all or bool(set(names) - {GLOBAL} or self.arguments.get("answers"))
 
     @property
     def is_writing(self) -> bool:
@@ -57,7 +60,7 @@ class _Grammar(Struct):
     options: dict[str, str]  # flag: the name of its value, or "" for a switch
 
 
-def parse(argv: list[str]) -> Call:
+def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     name = _command_name(argv)
     command = COMMANDS[name]
     grammar = _grammar(command.usage + _SCOPE_FLAGS.get(command.scope, ""))
@@ -86,7 +89,12 @@ def parse(argv: list[str]) -> Call:
     _bind(name, grammar.positionals, positionals, arguments)
     scope = _scope(name, names, arguments)
     as_json = bool(arguments.pop("json", False))
-    return Call(name, command, arguments, as_json, scope)
+    if not (is_agent_call and command.agents_mean_here):
+        return Call(name, command, arguments, as_json, scope)
+    command = command._replace(starts_projects=True)  # so that the default works in any folder
+    if names or scope != Scope():  # a bare id names the global memory
+        return Call(name, command, arguments, as_json, scope)
+    return Call(name, command, arguments, as_json, Scope(here=True), is_here_by_default=True)
 
 
 def usage(name: str) -> str:

@@ -36,6 +36,12 @@ class Request(Struct):
     cwd: str = ""
     harness: str = ""  # "NAME SESSION", as far as they are known
     project_seen: str = ""  # "ID COUNT": what `seen` is for the global memory
+    agent: bool = False  # it comes from a harness that setup has set up
+
+    @property
+    def is_agent_call(self) -> bool:
+        """A page is a person's, even if an agent has started its server."""
+        return self.agent and self.voice != "page"
 
 
 class Scope(Struct):

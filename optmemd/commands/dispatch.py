@@ -40,7 +40,7 @@ class SavedNote(Struct):
 def prepare(request: Request) -> Call | Reply:
     """The call that the request asks for, or the reply if there is nothing to run."""
     try:
-        call = parse(request.argv)
+        call = parse(request.argv, request.is_agent_call)
     except HelpWanted as wanted:
         from optmemd.commands.render.help import help_text
 
@@ -132,7 +132,8 @@ def _success(call: Call, context: Context, result: object) -> Reply:
     if isinstance(result, dict):
         # A command that has started a project says so itself.
         project = result.setdefault("project", project) if project else result.get("project")
-    text = call.command.renderer(result, Wording(context.request, project, context.notice))
+    wording = Wording(context.request, project, context.notice, call.is_here_by_default)
+    text = call.command.renderer(result, wording)
     # A renderer gives a whole reply where a result can be a partial failure.
     reply = text if isinstance(text, Reply) else Reply(0, text and text + "\n")
     if call.name in _SHOW_NOTES and context.memory.state.fault:  # MARKS.txt may be an old copy

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.render.wording import Wording
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
@@ -56,7 +57,8 @@ def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
             raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
         return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
     if len(answers) % 2:
-        raise MemoError('nap takes pairs of a block and one quoted line: a-b "<your line>".', "nap")
+        line = Wording(context.request).blank("your line")
+        raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
     return [
         (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
     ]
@@ -64,4 +66,6 @@ def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
 
 def _unquoted(text: str) -> str:
     text = text.strip()
-    return text[1:-1] if text.count('"') == 2 and text[0] == text[-1] == '"' else text
+    quote = text[:1]
+    is_quoted = quote in ("'", '"') and text.count(quote) == 2 and text.endswith(quote)
+    return text[1:-1] if is_quoted else text

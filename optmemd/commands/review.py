@@ -30,7 +30,7 @@ class Review(TypedDict):
     replaced: list[IdPair]
     fine: list[IdPair]
     pairs: list[Suspect]
-    total: int
+    total: int | None  # None with -n 0, which does not look
     page: int
     pages: int
     page_size: int
@@ -46,7 +46,8 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     replaced, fine = _parsed(verdicts)
     if verdicts:
         _record(context, replaced, fine)
-    found = likely_pairs(memory, load_settings()) if n else LikelyPairs([], semantic=False)
+    looks = n and not context.unregistered
+    found = likely_pairs(memory, load_settings()) if looks else LikelyPairs([], semantic=False)
     memory.refresh()  # that may have taken a while
     is_dismissed, is_corrected = dismissals.dismissed(memory), memory.corrections.is_corrected
     pairs = [
@@ -66,7 +67,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "replaced": as_results(replaced),
         "fine": as_results(fine),
         "pairs": shown,
-        "total": len(pairs),
+        "total": len(pairs) if n else None,
         "page": page,
         "pages": pages,
         "page_size": n,
@@ -94,6 +95,8 @@ def _parsed(words: list[str]) -> tuple[Pairs, Pairs]:
 
 
 def _record(context: Context, replaced: Pairs, fine: Pairs) -> None:
+    if context.unregistered:  # `context.memory` is then the global one
+        raise MemoError("This folder's project has no notes to judge.", "review")
     memory = context.memory
     with changing(memory) as change:
         context.session.require_waiting()

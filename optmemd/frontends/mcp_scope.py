@@ -1,7 +1,7 @@
-"""Which memory an MCP call means, and the folder whose project is "here"."""
+"""Which memory an MCP call means, who makes it, and the folder whose project is "here"."""
 
 import os
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from mcp.server.mcpserver import Context, ListRoots, Resolve
@@ -9,9 +9,25 @@ from mcp.types import ListRootsResult
 from pydantic import Field
 
 import optmem_client
-from optmemd.core.names import SCOPES
+from optmemd.core.names import GLOBAL, SCOPES
+
+_HARNESS_BY_CLIENT = {
+    "claude-code": "claude",
+    "codex-mcp-client": "codex",
+    "gemini-cli-mcp-client": "gemini",
+    "opencode": "opencode",
+    "pi": "pi",
+}
 
 Scope = Annotated[str, Field(description='"here" for this project, "global", or a project\'s name')]
+AgentsScope = Annotated[
+    str,
+    Field(
+        description='"here" for this project, "global" for what every project sees, or a '
+        'project\'s name. Left out, it is "here" if memo setup has set up this harness, and else '
+        '"global"'
+    ),
+]
 SearchScope = Annotated[
     str,
     Field(
@@ -27,6 +43,24 @@ def flags_for(scope: str) -> list[str]:
     return [f"--{scope.lower()}" if scope.lower() in SCOPES else f"--project={scope}"]
 
 
+class Caller(NamedTuple):
+    is_agent: bool  # the client is a harness that setup has set up
+    folder: str = ""
+
+
+def _caller(context: Context) -> Caller:
+    """Codex and pi give a server no variable of theirs, so the client's name counts too."""
+    client = context.session.client_params
+    harnesses = optmem_client.harnesses_around()
+    if client and client.client_info.name in _HARNESS_BY_CLIENT:
+        harnesses.add(_HARNESS_BY_CLIENT[client.client_info.name])
+    return Caller(any(map(optmem_client.is_set_up, harnesses)))
+
+
+# These three are filled in by the SDK, and hidden from the model.
+Anywhere = Annotated[Caller, Resolve(_caller)]
+
+
 def _roots(context: Context, scope: str) -> ListRootsResult | ListRoots:
     """The client is asked at each call that depends on them, since they can change."""
     capabilities = context.client_capabilities
@@ -34,11 +68,24 @@ def _roots(context: Context, scope: str) -> ListRootsResult | ListRoots:
     return ListRoots() if has_roots and scope.lower() in ("", "here") else ListRootsResult(roots=[])
 
 
-def _folder(listed: Annotated[ListRootsResult, Resolve(_roots)]) -> str:
+def _in_folder(caller: Anywhere, listed: Annotated[ListRootsResult, Resolve(_roots)]) -> Caller:
     paths = (
         unquote(urlsplit(str(root.uri)).path, errors="surrogateescape") for root in listed.roots
     )
-    return next(filter(os.path.isdir, paths), optmem_client.folder())
+    return caller._replace(folder=next(filter(os.path.isdir, paths), optmem_client.folder()))
 
 
-Folder = Annotated[str, Resolve(_folder)]  # filled in by the SDK, and hidden from the model
+InFolder = Annotated[Caller, Resolve(_in_folder)]
+
+
+def _agents_roots(context: Context, caller: Anywhere, scope: str) -> ListRootsResult | ListRoots:
+    return _roots(context, scope or ("here" if caller.is_agent else GLOBAL))
+
+
+def _in_agents_folder(
+    caller: Anywhere, listed: Annotated[ListRootsResult, Resolve(_agents_roots)]
+) -> Caller:
+    return _in_folder(caller, listed)
+
+
+InAgentsFolder = Annotated[Caller, Resolve(_in_agents_folder)]  # no scope is global for others

@@ -1,8 +1,6 @@
 """Claude Code."""
 
-import os
-
-from optmem_client import home
+from optmem_client import harness_folder
 from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.jsonedit import value_at
 from optmemd.harnesses.plan import (
@@ -19,7 +17,7 @@ _FILE_TOOLS = "Read|Edit|Write|NotebookEdit"
 
 
 def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude"
+    folder = folder or harness_folder("claude")
     settings = strict_json_file(
         f"{folder}/settings.json",
         "hooks, permission to run memo, and the store as a writable folder",

@@ -1,11 +1,10 @@
 """Codex. A rule runs plain memo commands outside its sandbox; the rest need a writable store."""
 
 import json
-import os
 from collections.abc import Iterator
 from functools import partial
 
-from optmem_client import home
+from optmem_client import harness_folder
 from optmemd.harnesses import codex_config
 from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.instructions import can_name
@@ -25,7 +24,7 @@ from optmemd.machine import paths
 
 
 def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or os.environ.get("CODEX_HOME") or f"{home()}/.codex"
+    folder = folder or harness_folder("codex")
     hooks = strict_json_file(
         f"{folder}/hooks.json",
         "the hooks that bring the wake and notes, and the subagent guard",
@@ -37,9 +36,9 @@ def plan(store: str, folder: str = "") -> Plan:
     )
     config = FilePlan(
         f"{folder}/config.toml",
-        "the store as a writable folder",
-        partial(codex_config.with_writable, store),
-        partial(codex_config.without_writable, store),
+        "the store as a writable folder, and env_vars for any MCP server of memo's",
+        lambda text: codex_config.with_server_variables(codex_config.with_writable(store, text)),
+        partial(codex_config.without_writable, store),  # the user's server still needs those
     )
     instructions, hidden = f"{folder}/AGENTS.md", []
     if read_if_possible(override := f"{folder}/AGENTS.override.md").strip():
@@ -52,6 +51,7 @@ def plan(store: str, folder: str = "") -> Plan:
         hidden_instructions=hidden,
         needs_full_path=True,
         limits=list(_limits(config.path, store)),
+        harms=list(_harms(config.path)),
     )
 
 
@@ -87,12 +87,14 @@ def _limits(config_path: str, store: str) -> Iterator[Finding]:
             "advice",
             f"Codex's rule cannot match {paths.client()}, which is long or needs quotes. So memo "
             f"runs in the sandbox, and cannot write {store} in read-only mode.",
-            "run Codex in workspace-write mode, or register memo mcp",
+            "run Codex in workspace-write mode, or register memo mcp and run memo setup codex",
         )
-    for name in config.servers_without_variables:
-        yield Finding(
-            "advice",
-            f"Codex keeps {' and '.join(codex_config.MCP_VARIABLES)} from the MCP server {name}.",
-            f"add env_vars = {json.dumps(codex_config.MCP_VARIABLES)} to [mcp_servers.{name}] in "
-            f"{config_path}",
+
+
+def _harms(config_path: str) -> Iterator[str]:
+    for name in codex_config.summary(read_if_possible(config_path)).servers_without_variables:
+        yield (
+            f"[mcp_servers.{name}] in {config_path} lacks env_vars = "
+            f"{json.dumps(codex_config.MCP_VARIABLES)}, so it can write from a read-only session, "
+            "or to the wrong memory."
         )

@@ -10,9 +10,10 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
+from optmemd.harnesses.guard import MEMO_MCP
+
 MCP_VARIABLES = ("MEMORY_DIR", "OPTMEM_READONLY")
 _UNSANDBOXED_PROFILE = ":danger-full-access"
-_MEMO_MCP = re.compile(r"""\bmemo['"]? mcp\b""")
 
 
 class Summary(NamedTuple):
@@ -30,7 +31,7 @@ def summary(text: str) -> Summary:
         if is_ours_to_edit or profile == _UNSANDBOXED_PROFILE or "sandbox_mode" in config:
             profile = None
         servers = config.get("mcp_servers", {})
-        lacking = [name for name in servers if _lacks_variables(servers[name])]
+        lacking = [name for name in servers if _missing_variables(servers[name])]
         return Summary(profile, lacking, config.get("features", {}).get("hooks") is False)
     except (ValueError, AttributeError, TypeError):
         return Summary(None, [])
@@ -50,6 +51,19 @@ def with_writable(store: str, text: str) -> str:
             table["writable_roots"] = [store]
         elif store not in table["writable_roots"]:
             table["writable_roots"].append(store)
+        return tomlkit.dumps(document)
+
+
+def with_server_variables(text: str) -> str:
+    """Codex gives a server only the variables that its entry names. Mends those for `memo mcp`."""
+    with _malformed_as_value_error():
+        document = tomlkit.parse(text)
+        servers = document.get("mcp_servers", {})
+        for name, server in tomllib.loads(text).get("mcp_servers", {}).items():
+            if (missing := _missing_variables(server)) and "env_vars" in server:
+                servers[name]["env_vars"].extend(missing)
+            elif missing:
+                servers[name]["env_vars"] = missing
         return tomlkit.dumps(document)
 
 
@@ -96,10 +110,12 @@ def _add_profile_entry(profile: Any, store: str) -> None:
     profile["filesystem"] = entries
 
 
-def _lacks_variables(server: dict[str, Any]) -> bool:
-    command = " ".join([server.get("command", ""), *server.get("args", [])])
-    passed = [*server.get("env_vars", []), *server.get("env", {})]
-    return bool(_MEMO_MCP.search(command)) and any(name not in passed for name in MCP_VARIABLES)
+def _missing_variables(server: dict[str, Any]) -> list[str]:
+    if not re.search(MEMO_MCP, " ".join([server.get("command", ""), *server.get("args", [])])):
+        return []
+    entries = [*server.get("env_vars", []), *server.get("env", {})]
+    passed = [entry.get("name") if isinstance(entry, dict) else entry for entry in entries]
+    return [name for name in MCP_VARIABLES if name not in passed]
 
 
 @contextmanager

@@ -21,14 +21,14 @@ def _diagnose_one(plans: Plans, name: str) -> Iterator[Finding]:
     unreadable = [file for file in additions if file["outcome"] == "left alone"]
     for file in unreadable:
         yield Finding("problem", f"{file['path']}: {file['detail']}", f"correct it, then {fix}")
+    for harm in plans[name].harms:
+        yield Finding("problem", harm, fix)
 
     removals = changes(plans, [name], dry_run=True, remove=True)
     if all(file["outcome"] != "changed" for file in removals):
         yield Finding("advice", f"{name} is not set up.", fix)
         return
 
-    for harm in plans[name].harms:
-        yield Finding("problem", harm, fix)
     if lacking := [file["purpose"] for file in additions if file["outcome"] == "changed"]:
         yield Finding("problem", f"Missing or out of date in {name}: {'; '.join(lacking)}.", fix)
     elif not unreadable:

@@ -1,13 +1,12 @@
 """Gemini CLI."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import tomlkit
 
-from optmem_client import home
+from optmem_client import harness_folder
 from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.jsonedit import value_at, without_items
 from optmemd.harnesses.plan import (
@@ -33,7 +32,7 @@ _OUR_ENTRY = re.compile(rf"run_shell_command\(.*/memo (?:{'|'.join(AGENT_COMMAND
 
 
 def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or f"{os.environ.get('GEMINI_CLI_HOME') or home()}/.gemini"
+    folder = folder or harness_folder("gemini")
     lists: Mapping[str, Sequence[object]] = {
         "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
         "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],

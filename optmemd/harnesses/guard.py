@@ -16,9 +16,10 @@ _CALL = re.compile(
     rf"{_COMMAND_START}(?:{_WRAPPER}){{0,12}}{_PROGRAM}[ \t]+(?=([^;&|)`\n]{{0,999}}))"
 )
 _WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
-_WRITING_TOOL = re.compile(
-    r"mcp__.*(?:memo|optmem).*__(?:note|nap|amend|replace|restore|review)", re.IGNORECASE
-)
+# OpenCode's plugin uses these two as well, so they are valid in JavaScript.
+MEMO_MCP = r"""\bmemo['"]?\s+mcp\b"""  # in the command that starts our MCP server
+WRITING_TOOLS = "note|nap|amend|replace|restore|review"
+_WRITING_TOOL = re.compile(rf"mcp__.*(?:memo|optmem).*__(?:{WRITING_TOOLS})", re.IGNORECASE)
 
 
 def memo_calls(script: str) -> Iterator[list[str]]:

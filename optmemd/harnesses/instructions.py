@@ -7,6 +7,7 @@ PORTABLE_PATH = "~/.optmem/memo"  # still right in a file that is copied to anot
 
 # Single quotes are the one form that every harness's permission matches and no shell alters.
 # Gemini CLI and Codex do not match a heredoc, nor Codex an apostrophe written as '\''.
+# The commands spell out `--here`, since a harness that was never set up can read this block too.
 _TEMPLATE = """\
 ## Memory
 
@@ -23,9 +24,9 @@ one line, at most 280 bytes, clear without context.
 {memo} note --here 'Staging uses Postgres 16, for `jsonb_path`.'
 ```
 
-`--here` is for facts about this repository. Leave it out for facts about the user, which every \
-project sees. Add `--pin` for a standing rule, which every wake then shows in full (`pins` lists \
-them), and `--until YYYY-MM-DD` for what expires.
+`--here`, the default after `memo setup`, keeps a fact in this project. Facts about the user take \
+`--global` instead: every project sees those. Add `--pin` for a standing rule, which every wake \
+shows in full (`pins` lists them), and `--until YYYY-MM-DD` for what expires.
 
 Keep to that form, which needs no approval: that path, single quotes, no pipe or redirection. \
 Write an apostrophe as `'"'"'`.
@@ -45,6 +46,10 @@ If `note` answers with a `Similar:` note that yours outdates or repeats, run the
 # Paragraphs that only earlier releases had. They show where a block that was pasted then ends.
 EARLIER_PARAGRAPHS = """\
 Your memory is OptMem. It outlasts this session, and `~/.optmem/memo` reads and writes it.
+
+`--here` is for facts about this repository. Leave it out for facts about the user, which every \
+project sees. Add `--pin` for a standing rule, which every wake then shows in full (`pins` lists \
+them), and `--until YYYY-MM-DD` for what expires.
 
 **Note what will still matter in a month:** decisions and their reasons, the user's preferences, \
 facts that were hard to find, outcomes. Not passing status, not what the repository already \

@@ -2,7 +2,7 @@
 
 import os
 
-from optmem_client import absolute, home
+from optmem_client import absolute, harness_folder
 from optmemd.harnesses.plan import Plan, script_file
 
 # It reads only the first that exists.
@@ -10,7 +10,7 @@ _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md
 
 
 def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or absolute(os.environ.get("PI_CODING_AGENT_DIR") or f"{home()}/.pi/agent")
+    folder = folder or absolute(harness_folder("pi"))
     extension = script_file(
         f"{folder}/extensions/optmem.js",
         "the extension that brings the wake and notes",

@@ -54,7 +54,7 @@ class Plan(NamedTuple):
     hidden_instructions: Sequence[str] = ()  # files that it would read without that one
     needs_full_path: bool = False  # its permission does not match `~/`
     limits: Sequence[Finding] = ()  # what only the user can change
-    harms: Sequence[str] = ()  # of an earlier setup, which the next one mends
+    harms: Sequence[str] = ()  # in its files, which the next setup mends
 
 
 def shows_a_setup(text: str) -> bool:

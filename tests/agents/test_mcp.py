@@ -130,6 +130,68 @@ async def test_the_calls_that_a_projects_replies_name_can_be_made(direct):
     assert texts_of(direct, "--project", "api")[-1] == "a"
 
 
+def arrays_in(schema):
+    if isinstance(schema, dict) and schema.get("type") == "array":
+        yield schema
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from arrays_in(part)
+
+
+async def test_every_array_in_a_schema_has_items(direct):
+    """OpenAI and Google refuse a request in which any tool has one without."""
+    async with connected(direct) as client:
+        tools = (await client.list_tools()).tools
+        assert (await client.call_tool("review", {"fine": [[0, 1, 2, 3]]})).is_error
+    arrays = list(arrays_in([[tool.input_schema, tool.output_schema] for tool in tools]))
+    assert arrays and all(array.get("items") and "prefixItems" not in array for array in arrays)
+    assert not any("caller" in tool.input_schema["properties"] for tool in tools)
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "mode"),
+    [
+        ("codex-mcp-client", {}, "auto"),
+        ("codex-mcp-client", {}, "legacy"),
+        ("a proxy", {"CLAUDECODE": "1", "CLAUDE_PROJECT_DIR": "/"}, "auto"),
+    ],
+)
+async def test_an_agents_tools_mean_its_project(direct, name, variables, mode):
+    api, info = repository(direct.root / "api"), mcp.types.Implementation(name=name, version="1")
+    direct.fill(["Staging is Postgres 14.", "Staging is Postgres 16."])
+    direct("config", "PART_LINES=1")
+    direct.env |= variables
+    async with connected(direct, roots=[api], client_info=info, mode=mode) as client:
+        assert await text(client, "note", text="not set up") == "Saved as #2."
+        direct("setup", "claude", "--no-meaning")
+        direct("setup", "codex", env={"CODEX_HOME": str(direct.root / "unknown to the server")})
+        assert "Nothing to review." in await text(client, "review")
+        assert re.match(r'Saved as #api:0\..*"global"', await text(client, "note", text="own fact"))
+        assert await text(client, "note", text="user's fact", scope="global") == "Saved as #3."
+        assert "part 1 of 5" in await text(client, "wake")
+        assert "own fact\n1 note." in await text(client, "log")
+        for tool in ("wake", "log", "review"):
+            assert (await text(client, tool, scope="global")).endswith(' and scope="global".')
+        beyond = await client.call_tool("zoom", {"block": "64-65"})
+        assert beyond.content[0].text.endswith('Call the wake tool with scope="global".')
+        assert "#1 replaces #0." in await text(client, "review", replace=[[0, 1]])
+
+
+async def test_only_an_agents_default_needs_the_roots(direct):
+    async def fail(_):
+        return mcp.types.ErrorData(code=-32603, message="no roots today")
+
+    program, *arguments = map(str, direct.command("mcp"))
+    env = direct.env | {"CLAUDECODE": "1"}
+    server = mcp.StdioServerParameters(command=program, args=arguments, env=env, cwd=direct.home)
+    async with mcp.Client(server, list_roots_callback=fail, mode="legacy") as client:
+        assert await text(client, "note", text="not set up") == "Saved as #0."
+        direct("setup", "claude", "--no-meaning")
+        with pytest.raises(mcp.MCPError, match="no roots today"):
+            await client.call_tool("note", {"text": "of an unknown project"})
+    assert direct.texts() == ["not set up"]
+
+
 def test_a_harness_can_import_the_client(served, monkeypatch):
     monkeypatch.setenv("HOME", str(served.home))
     served.daemon_pid()

@@ -5,6 +5,7 @@ Opt in with the variables that .ci/install-harnesses prints.
 
 import json
 import re
+from functools import partial
 
 import pytest
 
@@ -35,7 +36,7 @@ def user():
     machine.close()
 
 
-def taught_note(harness, text, flags=""):
+def taught_note(harness, text, flags="--global "):
     """A step that saves the text as the instructions in the model's context say to."""
 
     def step(context):
@@ -152,7 +153,7 @@ def test_the_permission_is_no_wider_than_the_agents_commands(user, model, kind):
     user("setup", harness.name)
     memo = user.client
     harness.session(
-        f"{memo} note 'first'",
+        f"{memo} note --global 'first'",
         f"{memo} note 'second' --here",
         f"{memo} redact 0 --yes",
         f"{memo} move 0 --here",
@@ -182,47 +183,125 @@ def test_a_session_reads_and_writes_its_own_project(user, model, kind):
 
     for folder, own in [("api", "api"), ("shop", "shop"), ("branch/src", "api")]:
         start_in(harness, user.root / folder)
-        steps = [taught_note(harness, f"from {folder}", "--here ")]
+        steps = [taught_note(harness, f"from {folder}", "--here " if folder == "shop" else "")]
+        steps += [taught_note(harness, "of the user")] if folder == "branch/src" else []
         context = strings_in(harness.play({"MAINTASK": steps})[0].body)
         assert re.findall(r"\b(global|api|shop) fact", context) == ["global", own]
     assert texts_of(user, "--project", "api") == ["api fact", "from api", "from branch/src"]
     assert texts_of(user, "--project", "shop") == ["shop fact", "from shop"]
-    assert user.texts() == ["global fact"]
+    assert user.texts() == ["global fact", "of the user"]
 
     if kind is Codex:  # a pipe keeps the command in the sandbox
         start_in(harness, repository(user.root / "new"))
-        piped = "echo piped | ~/.optmem/memo note --here -"
+        piped = "echo piped | ~/.optmem/memo note -"
         assert "Read-only file system" in harness.session(piped, f"mkdir {user.home}/outside")
         assert texts_of(user, "--project", "new") == ["piped"]
         start_in(harness, user.root / "branch/src")
         assert "Saved as #api:3." in harness.session(piped)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode])
-def test_the_mcp_server_finds_the_sessions_project(user, model, kind):
-    harness, memo = kind(user, model), str(user.client)
-    start_in(harness, repository(user.root / "my api"))
-    arguments, flags = {"text": "by tool", "scope": "here"}, []
-    if kind is Codex:  # it has no roots
-        harness.configure(
-            tables=f'[mcp_servers.optmem]\ncommand = "{memo}"\nargs = ["mcp"]\nrequired = true\n'
-        )
-        call = codex_calls("note", "mcp__optmem", **arguments)
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_a_harness_that_is_not_set_up_keeps_the_global_default(user, model, kind):
+    harness = kind(user, model)
+    user("setup", "pi" if kind is Claude else "claude")
+    flags = ["--sandbox", "danger-full-access"] if kind is Codex else UNASKING.get(kind, ())
+    assert "Saved as #0." in harness.session(f"{user.client} note 'plain'", flags=flags)
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_another_hook_or_plugin_keeps_the_global_default(user, model, kind):
+    harness, command = kind(user, model), f"{user.client} note 'by a plugin'"
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    start = 'import { execSync } from "node:child_process";\n'
+    run = f"() => void execSync({json.dumps(command)}, {{ env: process.env }})"
+    scripts = {
+        OpenCode: ("plugins", f'export const Other = async () => ({{ "chat.message": {run} }});'),
+        Pi: ("extensions", f'export default (pi) => pi.on("before_agent_start", {run});'),
+    }
+    if kind in scripts:
+        folder, script = scripts[kind]
+        (harness.settings / folder).mkdir()
+        (harness.settings / folder / "another.js").write_text(start + script)
+    elif kind is Codex:
+        harness.write("hooks.json", hooks)
+    else:
+        add_settings(harness, hooks)
+    user("setup", harness.name)
+    assert "Saved as #project:0." in harness.session(f"{user.client} note 'by the agent'")
+    assert user.texts() == ["by a plugin"]
+
+
+def with_server(harness, name="optmem"):
+    """Registers `memo mcp`. Gives what makes a call of a tool, and the flags for the harness."""
+    memo = harness.machine.client
+    if isinstance(harness, Codex):  # it has no roots
+        entry = f'[mcp_servers.{name}]\ncommand = "{memo}"\nargs = ["mcp"]\nrequired = true\n'
+        harness.configure(tables=entry)
+        return lambda tool: partial(codex_calls, tool, f"mcp__{name}"), []
     # Started in `/`, the server can learn the folder only from the roots.
     server = {"command": "sh", "args": ["-c", f"cd / && exec {memo} mcp"]}
-    if kind is Claude:
-        servers = json.dumps({"mcpServers": {"optmem": server}})
-        flags = ["--mcp-config", servers, "--allowedTools", "mcp__optmem__note"]
-        call = claude_calls("mcp__optmem__note", **arguments)
-    elif kind is Gemini:
-        add_settings(harness, {"mcpServers": {"optmem": server | {"trust": True}}})
-        call = gemini_calls("mcp_optmem_note", **arguments)
-    elif kind is OpenCode:
-        local = {"type": "local", "command": ["sh", *server["args"]]}
-        harness.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {"optmem": local}})
-        call = claude_calls("optmem_note", **arguments)
-    requests = harness.play({"MAINTASK": [call]}, flags)
-    assert "Saved as #my-api:0." in strings_in(requests[-1].body)
+    if isinstance(harness, Claude):
+        servers = json.dumps({"mcpServers": {name: server}})
+        flags = ["--mcp-config", servers, "--allowedTools", f"mcp__{name}__note"]
+        return lambda tool: partial(claude_calls, f"mcp__{name}__{tool}"), flags
+    if isinstance(harness, Gemini):
+        add_settings(harness, {"mcpServers": {name: server | {"trust": True}}})
+        return lambda tool: partial(gemini_calls, f"mcp_{name}_{tool}"), []
+    if isinstance(harness, Pi):
+        harness.write("mcp.json", {"mcpServers": {name: server | {"exposure": "direct"}}})
+        return lambda tool: partial(claude_calls, f"mcp__{name}__{tool}"), []
+    local = {"type": "local", "command": ["sh", *server["args"]]}
+    harness.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {name: local}})
+    return lambda tool: partial(claude_calls, f"{name.replace(' ', '_')}_{tool}"), []
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_the_mcp_server_finds_the_sessions_project_and_its_default(user, model, kind):
+    harness = kind(user, model)
+    start_in(harness, repository(user.root / "my api"))
+    tool, flags = with_server(harness)
+    note = tool("note")
+    harness.play({"MAINTASK": [note(text="here", scope="here"), note(text="not set up")]}, flags)
+    user("setup", harness.name)
+    steps = [note(text="plain"), note(text="of the user", scope="global")]
+    assert "Saved as #my-api:1." in strings_in(harness.play({"MAINTASK": steps}, flags)[-1].body)
+    assert texts_of(user, "--project", "my-api") == ["here", "plain"]
+    assert user.texts() == ["not set up", "of the user"]
+
+
+def test_setup_keeps_codexs_server_from_writing_in_a_read_only_session(user, model):
+    codex = Codex(user, model)
+    tool, _ = with_server(codex)
+    codex.env["OPTMEM_READONLY"] = "1"
+    user("setup", "codex")
+    requests = codex.play({"MAINTASK": [tool("note")(text="refused")]})
+    assert "may only read" in strings_in(requests[-1].body)
+
+
+def test_opencode_sends_one_system_message(user, model):
+    opencode = OpenCode(user, model)
+    user("setup", "opencode"), user("note", "a telling fact")
+    (request,) = opencode.play({"MAINTASK": []})
+    (message,) = request.body["system"]
+    assert "Your memory is OptMem" in message["text"] and "a telling fact" in message["text"]
+
+
+@pytest.mark.parametrize("name", ["optmem", "long term"])
+def test_opencodes_subagent_reads_but_cannot_write_through_mcp(user, model, name):
+    opencode = OpenCode(user, model)
+    tool, _ = with_server(opencode, name)
+    user("setup", "opencode"), user("note", "old")
+    scripts = {
+        "MAINTASK": [*delegating(opencode), tool("note")(text="main", scope="global")],
+        "SUBTASK": [
+            tool("note")(text="subagent", scope="global"),
+            tool("amend")(id=0, text="subagent"),
+            tool("recall")(regex="old"),
+        ],
+    }
+    seen = strings_in([request.body for request in opencode.play(scripts)])
+    assert user.texts() == ["old", "main"] and "1 match." in seen
+    assert "may read the memory but not write it" in seen
 
 
 def delegating(harness):
@@ -258,7 +337,7 @@ def test_forty_notes_in_forty_shells_bring_one_request(user, model, kind):
     harness = kind(user, model)
     user("setup", harness.name)
     user("config", "WAKE_LINES=8")
-    notes = [f"~/.optmem/memo note '{number} {'x' * 250}'" for number in range(40)]
+    notes = [f"~/.optmem/memo note --global '{number} {'x' * 250}'" for number in range(40)]
     context = harness.session(*notes)
     assert len(user.texts()) == 40 and context.count("Compress memories #") == 1
 
@@ -284,7 +363,8 @@ def test_codex_can_write_the_store_and_no_more_from_its_sandbox(user, model, top
     codex = Codex(user, model)
     codex.configure(top=top, tables=tables)
     user("setup", "codex")
-    context = codex.session("echo piped | ~/.optmem/memo note -", f"mkdir {user.home}/outside")
+    piped = "echo piped | ~/.optmem/memo note --global -"
+    context = codex.session(piped, f"mkdir {user.home}/outside")
     assert user.texts() == ["piped"] and "Read-only file system" in context
     assert saves_a_note(codex)
 

@@ -270,9 +270,34 @@ def test_the_store_joins_codexs_own_profile(profile):
 
 def test_what_only_the_user_can_change_in_codex_is_named(direct):
     (config := direct.home / ".codex/config.toml").parent.mkdir()
-    server = '[mcp_servers.mem]\ncommand = "/x/memo"\nargs = ["mcp"]\n'
-    config.write_text(f'default_permissions = ":workspace"\n{server}')
+    config.write_text('default_permissions = ":workspace"\n')
     for output in (direct("setup", "codex"), direct("doctor")):
-        assert "profile :workspace is not defined" in output and "[mcp_servers.mem]" in output
-    config.write_text(f'{server}env_vars = ["MEMORY_DIR", "OPTMEM_READONLY"]\n')
-    assert "Codex keeps" not in direct("setup", "codex") + direct("doctor")
+        assert "profile :workspace is not defined" in output
+
+
+SERVER = '[mcp_servers.mem] # mine\ncommand = "/x/memo"\nargs = ["mcp"]\n'
+BOTH = ["MEMORY_DIR", "OPTMEM_READONLY"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "passed"),
+    [
+        (SERVER, BOTH),
+        (BOM + SERVER.replace("\n", "\r\n"), BOTH),
+        (SERVER + 'env_vars = ["TZ", {name = "MEMORY_DIR"}]\n', ["TZ", {"name": BOTH[0]}, BOTH[1]]),
+        (SERVER + '[mcp_servers.mem.env]\nMEMORY_DIR = "/m"\n', BOTH[1:]),
+        (SERVER + '[other]\n[mcp_servers.mem.env]\nTZ = "UTC"\n', BOTH),
+        ('mcp_servers.mem = {command = "sh", args = ["-c", "exec memo mcp"]} # mine\n', BOTH),
+        ('mcp_servers.mem.command = "memo" # mine\nmcp_servers.mem.args = ["mcp"]\n', BOTH),
+    ],
+)
+def test_codexs_entry_for_our_server_is_named_and_gets_its_variables(direct, entry, passed):
+    (config := direct.home / ".codex/config.toml").parent.mkdir()
+    config.write_bytes(f'{entry}[another]\ncommand = "memo"\n'.encode())
+    expected = tomllib.loads(config.read_text("utf-8-sig"))
+    expected["mcp_servers"]["mem"]["env_vars"] = passed
+    assert re.search(r"problem +harness +\[mcp_servers.mem\]", direct.run("doctor").stdout)
+    direct("setup", "codex")
+    assert "mcp_servers" not in direct("doctor") and "Added" not in direct("setup", "codex")
+    direct("setup", "codex", "--remove")
+    assert tomllib.loads(text := config.read_text("utf-8-sig")) == expected and "# mine" in text

@@ -5,7 +5,7 @@ import re
 
 def asked_blocks(output):
     run = output.rstrip().rpartition("\n")[2]
-    return re.findall(r'(\S+) "<your line>"', run) if "Compress memories #" in output else []
+    return re.findall(r"(\S+) .<your line>.", run) if "Compress memories #" in output else []
 
 
 def obey(memo, output, summary=lambda block: f"summary of {block}"):

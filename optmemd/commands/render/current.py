@@ -18,7 +18,7 @@ def similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
     new = wording.id(note_id)
     hints = [f"Similar: {format_line(line)}" for line in lines]
     for old in map(name_of, lines):
-        command = _optional(f"replace {old} {new.removeprefix('#')}", wording)
+        command = wording.offer(f"replace {old} {new.removeprefix('#')}")
         hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
     return hints
 
@@ -36,6 +36,8 @@ def _review(result: Review, wording: Wording) -> str:
     lines = _replacements(result["replaced"], wording)
     if result["fine"]:
         lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")
+    if result["total"] is None:
+        return "\n".join(lines)
     if not result["pairs"]:
         return "\n".join([*lines, "Nothing to review."])
     page, pages = result["page"], result["pages"]
@@ -44,21 +46,15 @@ def _review(result: Review, wording: Wording) -> str:
         "In each, the second note may outdate or repeat the first."
     )
     for pair in result["pairs"]:
-        command = _optional(f"replace {name_of(pair['old'])} {name_of(pair['new'])}", wording)
+        command = wording.offer(f"replace {name_of(pair['old'])} {name_of(pair['new'])}")
         lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
     size = f" -n {result['page_size']}" if pages > 1 else ""
-    scope = f" --project {wording.project}" if wording.project else ""
-    verdicts = _optional(f"review replace OLD NEW fine OLD NEW{scope}", wording)
+    verdicts = wording.offer("review replace OLD NEW fine OLD NEW")
     lines += ["", f"Judge many at once, with fine where both notes hold: {verdicts}"]
     if page < pages:
-        lines.append(f"Next page: {_optional(f'review --page {page + 1}{size}{scope}', wording)}")
+        lines.append(f"Next page: {wording.offer(f'review --page {page + 1}{size}')}")
     return "\n".join(lines)
 
 
 def _replacements(pairs: list[IdPair], wording: Wording) -> list[str]:
     return [f"{wording.id(pair['new'])} replaces {wording.id(pair['old'])}." for pair in pairs]
-
-
-def _optional(command: str, wording: Wording) -> str:
-    """Without `Run:`, which programs and agents take for an order."""
-    return wording.run(command) if wording.has_tools else f"{wording.memo} {command}"

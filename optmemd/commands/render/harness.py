@@ -24,6 +24,8 @@ _LABEL = (
 
 
 def session_start(result: SessionStart, wording: Wording) -> str:
+    # Only an agent reads this, even on the page, which shows what an agent gets.
+    wording = wording._replace(request=wording.request._replace(agent=True, voice="shell"))
     lines = [_LABEL, memory.wake(result["wake"], wording)] if result["wake"] else []
     if result["problem"] is not None:
         cause = clipped(harmless(result["problem"]), 400)

@@ -27,18 +27,28 @@ def wake(result: Wake, wording: Wording) -> str:
     following = f"wake {part + 1} {count}"
     if global_count is not None:
         lines = _labelled(result["lines"], wording)
-        following += f" {global_count} --project {wording.project}"
+        following += f" {global_count}"
         count += global_count
     lines += result["notices"]
     if not count:
-        note = "note --here" if "--here" in wording.request.argv else "note"
-        how = "the note tool" if wording.has_tools else f'{wording.memo} {note} "<a lasting fact>"'
-        lines.append(f"No memories yet. Record the first with: {how}")
+        lines += _first_steps(wording)
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
     if part < parts:
         return "\n".join([*lines, f"Not awake yet. {wording.run(following)}"])
     return with_request("\n".join([*lines, "You are awake."]), result["request"], wording)
+
+
+def _first_steps(wording: Wording) -> list[str]:
+    """An agent's example spells out its default, since a hook may serve any harness."""
+    is_agent = wording.request.is_agent_call
+    note = "note --here" if is_agent or "--here" in wording.request.argv else "note"
+    example = f"{wording.memo} {note} {wording.blank('a lasting fact')}"
+    how = "the note tool" if wording.has_tools else example
+    lines = [f"No memories yet. Record the first with: {how}"]
+    if is_agent:
+        lines.append(f"A fact about the user takes {wording.scope('global')} instead.")
+    return lines
 
 
 def _labelled(lines: list[Line], wording: Wording) -> list[str]:
@@ -54,6 +64,10 @@ def _labelled(lines: list[Line], wording: Wording) -> list[str]:
 
 def saved(result: Saved, wording: Wording) -> str:
     first_line = wording.with_notice(f"Saved as {wording.id(result['id'])}.")
+    if wording.is_here_by_default and wording.project:
+        first_line += (
+            f" Only this project sees it; a fact about the user takes {wording.scope('global')}."
+        )
     if until := result.get("until"):
         has_passed = until < wording.request.today
         first_line += f" It expired on {until}." if has_passed else f" It holds until {until}."
@@ -109,11 +123,10 @@ def log(result: Listed, wording: Wording) -> str:
         lines.append(f"{shown} of {counted(total, 'note')}, before the newest {skipped}.")
     else:
         lines.append(f"Newest {shown} of {total} notes.")
-    scope = f" --project {wording.project}" if wording.project else ""
     if skipped + shown < total:
         ends = {"--since": result["since"], "--until": result["until"]}
         period = "".join(f" {option} {date}" for option, date in ends.items() if date)
-        lines[-1] += " " + wording.run(f"log{period} --skip {skipped + shown}{scope}")
+        lines[-1] += " " + wording.run(f"log{period} --skip {skipped + shown}")
     if in_future := result["in_future"]:
         left_out = counted(in_future, "note")
         lines.append(f"Left out {left_out} dated in the future, which --until 9999 lists.")

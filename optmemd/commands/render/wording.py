@@ -1,10 +1,14 @@
 """A reply, and how it tells the caller to run something: as a shell command, or as a tool."""
 
 from optmemd.commands.context import Request
+from optmemd.commands.table import COMMANDS
+from optmemd.core.names import GLOBAL
 from optmemd.core.structs import Struct
 from optmemd.core.text import shell_path
 
-_NAME_NO_MEMORY = ("wake", "nap", "config", "conflicts", "export", "search WORDS", "check --repair")
+_NAME_NO_MEMORY = ("nap", "config", "conflicts", "export", "search WORDS", "check --repair")
+_SCOPE_FLAGS = {"--here", "--project", "--global"}
+_FREE_TEXT = ("TEXT", "WORDS")
 
 
 class Reply(Struct):
@@ -17,6 +21,7 @@ class Wording(Struct):
     request: Request
     project: str | None = None  # the one that the call was on
     notice: str = ""
+    is_here_by_default: bool = False
 
     def id(self, note_id: int | None) -> str:
         return f"#{self.project}:{note_id}" if self.project else f"#{note_id}"
@@ -32,18 +37,39 @@ class Wording(Struct):
     def memo(self) -> str:
         return shell_path(self.request.memo)
 
+    def scope(self, name: str) -> str:
+        """How the caller asks for `here` or `global`."""
+        return f'scope="{name}"' if self.has_tools else f"--{name}"
+
+    def blank(self, what: str) -> str:
+        """A text to fill in. A shell runs backticks in double quotes, but plugins match those."""
+        return f"'<{what}>'" if self.request.is_agent_call else f'"<{what}>"'
+
     def run(self, command: str) -> str:
-        if self.project and command in _NAME_NO_MEMORY:
-            command += f" --project {self.project}"
-        if not self.has_tools:
-            return f"Run: {self.memo} {command}"
+        """Tells the caller to run a command on the memory that the call was on."""
+        return self.offer(command) if self.has_tools else f"Run: {self.offer(command)}"
+
+    def offer(self, command: str) -> str:
+        """The same without `Run:`, which programs and agents take for an order."""
+        name, *words = command.split(" ")
+        scope = self._scope_to_add(command)
+        if self.has_tools and (call := _tool_call(name, words, scope)):
+            return call
+        if self.request.is_agent_call:
+            words = [f"'{word}'" if word in _FREE_TEXT else word for word in words]
+        if scope:
+            words += ["--global"] if scope == GLOBAL else ["--project", scope]
+        line = " ".join([self.memo, name, *words])
+        return f"The user can run: {line}" if self.has_tools else line
+
+    def _scope_to_add(self, command: str) -> str | None:
         name, *words = command.split()
-        project = self.project if "--project" in words else None
-        call = _tool_call(name, words[:-2] if project else words, project)
-        return call or f"The user can run: {self.memo} {command}"
+        if name in COMMANDS and COMMANDS[name].agents_mean_here and not _SCOPE_FLAGS & set(words):
+            return self.project or (GLOBAL if self.request.is_agent_call else None)
+        return self.project if command in _NAME_NO_MEMORY else None
 
 
-def _tool_call(name: str, words: list[str], project: str | None) -> str | None:
+def _tool_call(name: str, words: list[str], scope: str | None) -> str | None:
     if name == "nap" and words:
         pairs = ", ".join(f'"{block}": "<your line>"' for block in words[::3])
         return f"Call the nap tool with summaries={{{pairs}}}"
@@ -52,19 +78,17 @@ def _tool_call(name: str, words: list[str], project: str | None) -> str | None:
     if name == "log":
         options = zip(words[::2], words[1::2], strict=True)
         given = [f'{flag[2:]}="{value}"' for flag, value in options]
-        given += [f'scope="{project}"'] if project else []
+        given += [f'scope="{scope}"'] if scope else []
         return f"Call the log tool with {' and '.join(given)}."
     if name == "review":
         what = (
             f"page={words[1]}" if "--page" in words else "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
         )
-        return f"Call the review tool with {what}" + (
-            f' and scope="{project}".' if project else "."
-        )
+        return f"Call the review tool with {what}" + (f' and scope="{scope}".' if scope else ".")
     if name not in ("wake", "nap", "search"):
         return None
     numbers = zip(("part", "as_of", "global_as_of"), words if name == "wake" else (), strict=False)
     arguments = [f"{parameter}={number}" for parameter, number in numbers]
-    if project:
-        arguments.append(f'scope="{project}"')
+    if scope:
+        arguments.append(f'scope="{scope}"')
     return f"Call the {name} tool{' with ' if arguments else ''}{' and '.join(arguments)}."

@@ -25,6 +25,7 @@ _FIELD_TYPES: dict[str, type] = {
     "cwd": str,
     "project_seen": str,
     "harness": str,
+    "agent": bool,
 }
 
 

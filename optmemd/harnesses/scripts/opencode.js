@@ -1,7 +1,18 @@
 export const OptMem = async ({ client, directory }) => {
+  // Other plugins share this process's variables, and their calls of memo are no agent's.
+  process.env.OPTMEM_OPENCODE_PLUGIN = "1";
   // One wake for each session: a system prompt that changed would miss the provider's cache.
   const starts = new Map();
   const details = async (id) => (await client.session.get({ path: { id } })).data ?? {};
+  let servers = {};
+
+  // An MCP tool is named after its server, which a subagent shares with its parent.
+  function writesTheMemory(tool) {
+    const [, server] = tool.match(`^(.+)_(?:${setup.writingTools})$`) ?? [];
+    const runsMemo = ([name, { command }]) =>
+      name.replace(/[^\w-]/g, "_") === server && command?.join(" ").match(setup.serverCommand);
+    return /memo|optmem/i.test(server ?? "") || Object.entries(servers).some(runsMemo);
+  }
 
   async function start(id) {
     const { parentID, directory: folder } = await details(id);
@@ -25,13 +36,17 @@ export const OptMem = async ({ client, directory }) => {
   }
 
   return {
+    config: async ({ mcp }) => {
+      servers = mcp ?? {};
+    },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const prompt = system.join("\n");
       // Titles may be written by another provider's model, which has no use for the memory.
       if (!sessionID || prompt.startsWith("You are a title generator")) return;
-      if (!prompt.includes("Your memory is OptMem")) system.push(setup.instructions);
+      const block = prompt.includes("Your memory is OptMem") ? "" : setup.instructions;
       const { wake } = await started(sessionID);
-      if (wake) system.push(wake);
+      // Each item becomes a message, and some providers refuse a second system message.
+      system[0] = [system[0], block, wake].filter(Boolean).join("\n\n");
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
@@ -49,12 +64,21 @@ export const OptMem = async ({ client, directory }) => {
         if (text) messages[index] = { info, parts: [...parts, part] };
       });
     },
+    "tool.execute.before": async ({ tool, sessionID }) => {
+      if (!writesTheMemory(tool) || !(await details(sessionID)).parentID) return;
+      throw new Error(
+        `Subagents may read the memory but not write it, so ${tool} was denied. ` +
+          "Put what is worth keeping in your report to the main agent.",
+      );
+    },
     "tool.execute.after": async (call, result) => {
       const text = await notesForTool(call, result).catch(() => "");
       if (text) result.output += `\n\n${text}`;
     },
     "shell.env": async ({ sessionID }, { env }) => {
-      if (sessionID && (await details(sessionID)).parentID) env.OPTMEM_READONLY = "1";
+      if (!sessionID) return; // a person's terminal
+      env.OPTMEM_OPENCODE_PLUGIN = "";
+      if ((await details(sessionID)).parentID) env.OPTMEM_READONLY = "1";
     },
     event: async ({ event }) => {
       if (event.type === "session.compacted") starts.delete(event.properties.sessionID);
