@@ -43,6 +43,10 @@ class Request(Struct):
         """A page is a person's, even if an agent has started its server."""
         return self.agent and self.voice != "page"
 
+    def blank(self, what: str) -> str:
+        """A text to fill in. A shell runs backticks in double quotes, but plugins match those."""
+        return f"'<{what}>'" if self.is_agent_call else f'"<{what}>"'
+
 
 class Scope(Struct):
     """Which memories a command line asks for."""

@@ -59,7 +59,8 @@ def _session_folder(context: Context) -> str:
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         event = json.loads(context.request.stdin)
         folder = event.get("cwd") or event["workspace_roots"][0]
-        if os.path.isabs(folder) and os.path.isdir(folder):
+        # Our plugins start the hook in `/` if the folder is gone, which the wake should then say.
+        if os.path.isabs(folder) and (os.path.isdir(folder) or context.request.cwd == "/"):
             return str(folder)
     return context.request.cwd
 

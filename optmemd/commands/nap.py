@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.render.wording import Wording
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line
@@ -57,7 +56,7 @@ def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
             raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
         return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
     if len(answers) % 2:
-        line = Wording(context.request).blank("your line")
+        line = context.request.blank("your line")
         raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
     return [
         (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)

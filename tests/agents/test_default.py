@@ -228,11 +228,12 @@ def test_every_text_that_an_agent_fills_in_has_single_quotes(agent):
 
 def test_the_hook_gives_the_global_wake_where_the_place_cannot_be_told(agent, monkeypatch):
     def refuse(context):
-        raise MemoError("This folder was deleted.")
+        raise MemoError(f"{context.request.cwd} was deleted.")
 
     agent("note", "own fact"), agent("note", "--global", "user's fact")
     monkeypatch.setattr(scope, "here", refuse)
     agent.machine.in_process = True
-    output = agent("hook", "session-start", stdin=json.dumps({"cwd": str(agent.folder)}))
+    gone = str(agent.folder / "gone")
+    output = agent("hook", "session-start", stdin=json.dumps({"cwd": gone}), cwd="/")
     assert "user's fact" in output and "own fact" not in output
-    assert output.count("This project's memory was not loaded. This folder was deleted.") == 1
+    assert output.count(f"This project's memory was not loaded. {gone} was deleted.") == 1

@@ -43,7 +43,7 @@ def _first_steps(wording: Wording) -> list[str]:
     """An agent's example spells out its default, since a hook may serve any harness."""
     is_agent = wording.request.is_agent_call
     note = "note --here" if is_agent or "--here" in wording.request.argv else "note"
-    example = f"{wording.memo} {note} {wording.blank('a lasting fact')}"
+    example = f"{wording.memo} {note} {wording.request.blank('a lasting fact')}"
     how = "the note tool" if wording.has_tools else example
     lines = [f"No memories yet. Record the first with: {how}"]
     if is_agent:

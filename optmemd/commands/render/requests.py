@@ -18,7 +18,7 @@ def compression(request: Compression, wording: Wording) -> str:
         count = counted(remaining, "compression remains", "compressions remain")
         only = " You will be asked only for what a wake needs." if request["rest_can_wait"] else ""
         lines.append(f"{count} after this.{only}")
-    blank = wording.blank("your line")
+    blank = wording.request.blank("your line")
     pairs = " ".join(f"{asked['block']} {blank}" for asked in request["blocks"])
     return "\n".join([*lines, wording.run(f"nap {pairs}")])
 

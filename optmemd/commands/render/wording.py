@@ -41,10 +41,6 @@ class Wording(Struct):
         """How the caller asks for `here` or `global`."""
         return f'scope="{name}"' if self.has_tools else f"--{name}"
 
-    def blank(self, what: str) -> str:
-        """A text to fill in. A shell runs backticks in double quotes, but plugins match those."""
-        return f"'<{what}>'" if self.request.is_agent_call else f'"<{what}>"'
-
     def run(self, command: str) -> str:
         """Tells the caller to run a command on the memory that the call was on."""
         return self.offer(command) if self.has_tools else f"Run: {self.offer(command)}"

@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 
 // What `memo hook ...` prints for an event, or `fallback`. A failure must not stop the session.
 function hook(words, event, timeout, fallback) {
   const env = { ...process.env, ...setup.env };
-  const options = { cwd: event.cwd, env, timeout, killSignal: "SIGKILL" };
+  const cwd = existsSync(event.cwd) ? event.cwd : "/"; // nothing can start in a deleted folder
+  const options = { cwd, env, timeout, killSignal: "SIGKILL" };
   return new Promise((resolve) => {
     const child = execFile(setup.memo, ["hook", ...words], options, (error, output) =>
       resolve(error ? fallback : output.trim()),

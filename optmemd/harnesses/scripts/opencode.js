@@ -1,6 +1,7 @@
+// Other plugins share this process's variables, and their calls of memo are no agent's.
+process.env.OPTMEM_OPENCODE_PLUGIN = "1";
+
 export const OptMem = async ({ client, directory }) => {
-  // Other plugins share this process's variables, and their calls of memo are no agent's.
-  process.env.OPTMEM_OPENCODE_PLUGIN = "1";
   // One wake for each session: a system prompt that changed would miss the provider's cache.
   const starts = new Map();
   const details = async (id) => (await client.session.get({ path: { id } })).data ?? {};
