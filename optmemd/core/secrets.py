@@ -1,16 +1,8 @@
-"""Recognises well-known shapes of credentials.
+"""Recognises credentials: by a well-known shape, or by where they stand.
 
 A pattern is compiled only once its literal was seen, so an ordinary note pays for none. The
 scanning libraries take longer to import than a whole call may.
 """
-
-_CREDENTIAL = (
-    r"(?:passw(?:or)?d|secret|token|secret_key_base"
-    r"|(?:api|access|secret|private|auth|encryption|signing|master)[ _-]?key)"
-)
-_MIXED_CASE_VALUE = r"(?=[\w+/=-]*[a-z])(?=[\w+/=-]*[A-Z])(?=[\w+/=-]*\d)[A-Za-z0-9][\w+/=-]{23}"
-# Hex and the like, perhaps after a vendor's prefix. Names, paths and UUIDs have shorter runs.
-_ONE_CASE_VALUE = r"(?:[A-Za-z]+[_-]){0,2}(?=(?:[A-Za-z]*\d){3})(?=\d*[A-Za-z])[A-Za-z0-9]{24}"
 
 _RULES = [  # kind, literals of which one must occur, pattern
     (
@@ -60,30 +52,57 @@ _RULES = [  # kind, literals of which one must occur, pattern
         # Not a variable, a template field or a word that stands for a password.
         r"://[^\s:/@]*:(?![$<{%*\[]|(?i:pass(?:word|wd)?|pwd?|secret|token|x+|\.+|…)@)[^\s/@]+@[\w\[]",
     ),
-    (
-        "a password or key",
-        ["=", ":", " is ", "earer ", "EARER "],
-        rf"(?i:{_CREDENTIAL}['\"`]?(?:[ \t]*(?:=>|:=|[=:])| is)|bearer )[ \t]*['\"`]?"
-        rf"(?:{_MIXED_CASE_VALUE}|{_ONE_CASE_VALUE})",
-    ),
-    (
-        "a password or key",
-        ["--", "_", "ization: "],
-        # After a mere space, only where the name is a flag, a variable or a header's scheme.
-        rf"(?:--[\w-]*|_|ization: )(?i:{_CREDENTIAL}) ['\"]?{_ONE_CASE_VALUE}",
-    ),
 ]
-_NAMES_A_CREDENTIAL = ("passw", "secret", "token", "key", "bearer")
 _CHECKS = [(literal, kind, pattern) for kind, literals, pattern in _RULES for literal in literals]
 _SHORTEST_TOKEN = 18  # Slack's. Only a PEM header and a password in a URL have no such word.
 _ALL_BUT_BLANKS_TO_X = b" " * 33 + b"x" * 223
+
+# Whatever `credentials.py` finds has one of these, in lower case.
+_NAMES = (
+    "pass",
+    "pw",
+    "secret",
+    "token",
+    "key",
+    "bearer",
+    "credential",
+    "auth",
+    "_pat",
+    "identified",
+)
+_FORMS = ("sqlplus ", ":oracle:", "@tcp(", ":5432:", "cookie: ")
+_FLAG = " -"
+_COMMANDS = (
+    *("mysql", "mariadb", "mongo", "sqlcmd", "cqlsh", "bcp ", "-cli ", "login ", "ldap", "sudo -s"),
+    *(
+        "curl ",
+        "http ",
+        "https ",
+        "xh ",
+        "smbclient",
+        "mosquitto_",
+        "ipmitool",
+        "zip ",
+        "7z",
+        "rar ",
+    ),
+    *("sshpass", "htpasswd", "lftp ", "-stdin"),
+)
+_WORDS_TO_A_VALUE = 6
+_PLAIN_WORD = 12  # letters at most
+_PUNCTUATION = ".,:;()`"
 
 
 def secret_in(text: str) -> str | None:
     """The kind of the first secret in `text`, in words."""
     for literal, kind, pattern in _CHECKS:
-        if literal in text and _is_worth_trying(kind, text) and _occurs(pattern, text):
+        if literal in text and _occurs(pattern, text):
             return kind
+    if _has_a_cue(text):
+        from optmemd.core.credentials import gives_a_credential
+
+        if gives_a_credential(text):
+            return "a password or key"
     return None
 
 
@@ -93,14 +112,39 @@ def _occurs(pattern: str, text: str) -> bool:
     return bool(re.search(pattern, text, re.ASCII))
 
 
-def _is_worth_trying(kind: str, text: str) -> bool:
-    return kind != "a password or key" or any(word in text.lower() for word in _NAMES_A_CREDENTIAL)
+def _has_a_cue(text: str) -> bool:
+    """A command that takes a password; or a credential's name, and then more than plain words."""
+    lowered = text.lower()
+    if _FLAG in text and any(command in lowered for command in _COMMANDS):
+        return True
+    if any(sign in lowered for sign in _FORMS):
+        return True
+    if not any(name in lowered for name in _NAMES):
+        return False
+    words = text.split()
+    return any(
+        any(map(_may_hold_a_value, words[at : at + _WORDS_TO_A_VALUE]))
+        for at, word in enumerate(lowered.split())
+        if any(name in word for name in _NAMES)
+    )
+
+
+def _may_hold_a_value(word: str) -> bool:
+    if "=" in word or word.startswith(("'", '"')):
+        return True
+    word = word.strip(_PUNCTUATION)
+    letters = word.replace("-", "").replace("_", "").replace(".", "").replace("/", "")
+    is_plain = letters.isalpha() and (
+        len(word) < _PLAIN_WORD or word[1:].islower() or word.isupper()
+    )
+    return len(word) >= 6 and not is_plain
 
 
 def suspect_records(records: bytes, width: int) -> list[int]:
     """Which of many records are worth `secret_in`, at a small part of its cost."""
-    word_shapes = records.translate(_ALL_BUT_BLANKS_TO_X)
-    signs = (word_shapes, b"x" * _SHORTEST_TOKEN), (records, b"://"), (records, b"PRIVATE KEY")
+    word_shapes, lowered = records.translate(_ALL_BUT_BLANKS_TO_X), records.lower()
+    signs = [(word_shapes, b"x" * _SHORTEST_TOKEN), (records, b"://")]
+    signs += [(lowered, cue.encode()) for cue in (*_NAMES, *_FORMS, _FLAG)]
     found = set()
     for data, sign in signs:
         at = data.find(sign)

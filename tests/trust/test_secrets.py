@@ -1,3 +1,10 @@
+import base64
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from optmemd.core.secrets import secret_in, suspect_records
@@ -64,6 +71,47 @@ def test_ordinary_developer_notes_pass():
     ]
     notes = (DATA / "coding/shop.memories.txt").read_text().splitlines()
     assert [text for text in lookalikes + notes if secret_in(text)] == []
+
+
+def examples(section):
+    text = Path(__file__).with_name("credentials.txt").read_text("utf-8")
+    text = text.replace("§", "Xk29fLq0zzA1").replace("¤", "3f2b8c1e-9a4d-4e7b-b6c2-1d5e8f0a7c39")
+    return text.split(f"[{section}]\n")[1].split("\n\n")[0].splitlines()
+
+
+def test_literal_credentials_are_refused_and_talk_of_them_is_not():
+    assert [text for text in examples("refused") if not secret_in(text)] == []
+    assert [text for text in examples("saved") if secret_in(text)] == []
+
+
+def test_generated_keys_are_refused():
+    choose = random.Random(0)
+    for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.b16encode):
+        for name in ("secret_key = ", "Bearer ", "DB_PASSWORD=", "mysql -p"):
+            texts = [name + encode(choose.randbytes(24)).decode() for _ in range(200)]
+            assert sum(not secret_in(text) for text in texts) <= 2
+
+
+def test_check_lists_exactly_what_note_refuses(direct):
+    refused, saved = examples("refused"), examples("saved")
+    lines = "".join(f"2026-01-01 {text}\n" for text in refused + saved)
+    direct("import", "-", "--allow-secret", stdin=lines)
+    listed = [each["id"] for each in direct.json("check")["secrets"] if "-" not in each["id"]]
+    assert listed == list(map(str, range(len(refused))))
+
+
+def test_no_working_note_is_refused():
+    notes = map(json.loads, (DATA / "workdays/notes.jsonl").read_text().splitlines())
+    assert [note["text"] for note in notes if secret_in(note["text"])] == []
+
+
+def test_an_ordinary_note_compiles_no_pattern():
+    script = (
+        "import sys; from optmemd.core.secrets import secret_in;"
+        "secret_in('The token is in the vault: ask Ines for the password, once the tests pass.');"
+        "print('optmemd.core.credentials' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"
 
 
 def test_every_way_in_refuses_a_secret_and_echoes_it_nowhere(memo):
