@@ -9,8 +9,10 @@ from optmemd.core.keys import digest_of, why_without_text
 from optmemd.machine.disk import signature
 from optmemd.store.store import Store
 
-_OUR_BACKUP = re.compile(r"\.?\d{8}-\d{6}-[0-9a-f]{4}-(LOG\.txt|TREE-|STATE\.db)")
-_TEMPORARY = re.compile(r"\..*\.tmp\Z")
+_BACKUP = r"\d{8}-\d{6}-[0-9a-f]{4}-(LOG\.txt|TREE-\d+|STATE\.db(-journal)?)"
+_UNFINISHED = r"\.({})\.[0-9a-f]{{8}}\.tmp"  # as `Disk.publish` names it
+_OUR_BACKUP = re.compile(f"{_BACKUP}|{_UNFINISHED.format(_BACKUP)}")
+_TEMPORARY = re.compile(_UNFINISHED.format(".+"))
 _WINDOW = 16  # bytes of a text that identify a damaged copy of it
 _ERASED = b"[redacted]"
 
@@ -56,7 +58,7 @@ def _paths(store: Store) -> list[str]:
         f"{folder}/{name}"
         for folder, pattern in places.items()
         if os.path.isdir(folder)
-        for name in sorted(filter(pattern.match, os.listdir(folder)))
+        for name in sorted(filter(pattern.fullmatch, os.listdir(folder)))
     ]
 
 

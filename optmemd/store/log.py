@@ -30,6 +30,11 @@ class Log:
             self.file.count += 1
         self.fault = None if self._lacks_last_newline or self._in_step(tail) else self._diagnose()
 
+    def starts_as_ours(self) -> bool:
+        """As of the last refresh. False of an empty log too, which could be anyone's file."""
+        start = self.file.read_bytes(0, 14)
+        return start[:3] == b"#0 " and start[7::3] == b"-- "
+
     def note(self, note_id: int) -> Note | None:
         """None if the record is damaged."""
         return decode_note(self.file.read(note_id).ljust(NOTE_WIDTH, b"\n"), note_id)

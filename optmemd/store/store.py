@@ -66,7 +66,7 @@ class Store:
     def refresh(self, despite_damage: bool = False) -> None:
         """Catches up with every other writer."""
         self.log.refresh()
-        if self.log.file.signature is None:
+        if not self.log.starts_as_ours():
             self.require_folder()
         if self.log.fault and not despite_damage:
             raise self.log.fault
@@ -77,6 +77,7 @@ class Store:
     def config(self) -> Config:
         path = f"{self.path}/config"
         if (found := signature(path)) != self._config[0]:
+            self.require_folder()
             self._config = found, read_config(path)
         return self._config[1]
 
@@ -147,5 +148,10 @@ class Store:
         return Epochs(f"{hash(self.log.file.signature or ()):x}", f"{hash(tuple(levels)):x}")
 
     def require_folder(self) -> None:
+        """Raises unless the folder is a store, or is empty. Call it before writing there."""
         if not os.path.isdir(self.path):
             raise MemoError(f"No memory at {self.path}. Check MEMORY_DIR, or create it.", "init")
+        if not self.log.starts_as_ours():
+            from optmemd.store.recognition import refuse_foreign_folder
+
+            refuse_foreign_folder(self.path)
