@@ -1,5 +1,6 @@
 """check: verify every part of every memory, and with --repair mend it."""
 
+import os
 from functools import partial
 from itertools import islice
 from typing import TypedDict
@@ -12,7 +13,7 @@ from optmemd.memory.memory import Memory
 from optmemd.repair.catalog import mend_catalog
 from optmemd.repair.inspection import Damage, Secret, find_damage, find_secrets
 from optmemd.repair.mending import mend
-from optmemd.search.indexing import drop_indexes, index_damage
+from optmemd.search.indexing import corrupt_indexes, drop_indexes
 from optmemd.sync import upkeep
 
 MAX_SECRETS_LISTED = 1000
@@ -34,6 +35,7 @@ class Checked(CheckedMemory):
 
 def check(context: Context, repair: bool = False) -> Checked:
     library, catalog_repairs = context.library, []
+    library.global_memory.store.require_folder()
     if repair and means_every_memory(context):  # first, so that adopted stores are checked too
         catalog_repairs = mend_catalog(library.root, library.disk)
     own = _check(context.memory, repair)
@@ -81,7 +83,10 @@ def _inspect(memory: Memory) -> list[Damage]:
     memory.refresh(despite_damage=True)
     with progress("Checking", memory.log.count, " notes") as advance:
         damage = find_damage(memory, advance)
-    damage += [Damage(part="cache", message=message) for message in index_damage(memory)]
+    damage += [
+        Damage(part="cache", message=f"The index {path} is corrupt, and is not used.")
+        for path in corrupt_indexes(memory)
+    ]
     damage += [Damage(part="sync", message=message) for message in upkeep.folder_damage(memory)]
     return damage
 
@@ -90,7 +95,7 @@ def _repair(memory: Memory, damage: list[Damage]) -> list[str]:
     parts = {found["part"] for found in damage}
     report = mend(memory, parts, rescue=partial(upkeep.published_bodies, memory))
     if "cache" in parts:
-        drop_indexes(memory, ("trigrams", "keywords"))
-        report.append("Dropped the indexes, which are built again when needed.")
+        drop_indexes(memory, tuple(map(os.path.basename, corrupt_indexes(memory))))
+        report.append("Dropped the corrupt indexes, which are built again when needed.")
     upkeep.refill_after_repair(memory)
     return report

@@ -9,7 +9,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # the package around it adds only date adapters, and is slow to import
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from zlib import crc32
 
 from optmemd.machine import paths
@@ -66,11 +66,15 @@ class LogIndex:
     def rows(self, query: str, *parameters: object) -> list[Any]:
         return self.database.execute(query, parameters).fetchall() if self.database else []
 
-    def is_sound(self) -> bool:
-        try:
-            return self.rows("PRAGMA quick_check(1)") == [("ok",)]
-        except sqlite3.Error:
+    def is_corrupt(self) -> bool:
+        """By SQLite's judgement of the file. One that is only stale or unreadable is not."""
+        if not os.path.isfile(self.path):
             return False
+        try:
+            with closing(sqlite3.connect(self.path, timeout=0.2)) as database:
+                return database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]
+        except sqlite3.Error as error:
+            return error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
     @contextmanager
     def writing(self, seconds: float) -> Iterator[None]:

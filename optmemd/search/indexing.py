@@ -46,10 +46,9 @@ def drop_indexes(memory: Memory, prefixes: tuple[str, ...]) -> None:
                 memory.disk.remove(f"{folder}/{name}")
 
 
-def index_damage(memory: Memory) -> Iterator[str]:
-    """One that lags is not damaged."""
+def corrupt_indexes(memory: Memory) -> list[str]:
+    """Their paths. One that lags, or that was copied or touched, is built again by itself."""
     with suppress(Busy, OSError), locked(f"{paths.store_cache(memory.path)}/lock", 5):
-        for kind in () if memory.log.fault else (TrigramIndex, StemIndex, KeywordIndex):
-            with kind(memory) as index:
-                if os.path.exists(index.path) and not index.is_sound():
-                    yield f"The index {index.path} is corrupt, and is not used."
+        indexes = (kind(memory) for kind in (TrigramIndex, StemIndex, KeywordIndex))
+        return [index.path for index in indexes if index.is_corrupt()]
+    return []
