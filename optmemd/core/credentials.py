@@ -13,13 +13,13 @@ _TOKEN = (
 _VARIANT = r"(?:[_-](?:prod|production|staging|dev|test|local|live|old|new|admin|value|\d))?"
 _SEPARATOR = (
     r"""\\?["'`]?\]?[ \t]*(?:=>|:=|\?=|==?|:)[ \t]*"""
-    r"|>(?=[^\s<]+</)"  # XML
+    r"|>(?=[^\s<]{1,200}</)"  # XML
     r"""|["'],? (?:value[=:] ?)?(?=["'])"""
     r"|(?:(?: for [\w.@-]+)? is(?: now)?:?)?[ \t]+"
 )
 _VALUE = (
     r"""(?:\\?(?P<quote>["'])(?P<quoted>[^"']{1,200}?)\\?(?P=quote)"""
-    r"""|["'`]?(?P<bare>[^\s"'`]+))"""
+    r"""|["'`]?(?P<bare>[^\s"'`]{1,200}))"""
 )
 # In a lookahead, since one name's value may be the next name: `token: Bearer VALUE`.
 _NAMED = re.compile(
@@ -30,7 +30,7 @@ _NAMED = re.compile(
 _WORDS_BETWEEN = r"(?: +[^\s|;&]+){0,12}? +"
 _USER = r"""["']?[\w.@\\/+${}-]*"""
 _PLACES = [  # a command, and what stands before the password in it
-    (r"mysql\w*|mariadb[\w-]*|7z[az]?|u?n?rar", "-p"),
+    (r"mysql\w*|mariadb(?:-\w+)?|7z[az]?|u?n?rar", "-p"),
     (r"sshpass|mongo\w*|login|cqlsh", "-p *"),
     (r"sqlcmd|bcp|mosquitto_\w+|ipmitool|zip|unzip", "-P *"),
     (r"(?:redis|valkey)-cli", "-a +"),
@@ -44,9 +44,9 @@ _PLACED = [
     re.compile(before + _VALUE, re.ASCII)
     for before in (
         *(rf"(?:(?<![\w/-])|(?<=bin/))(?:{name}){_WORDS_BETWEEN}{flag}" for name, flag in _PLACES),
-        r"\becho (?:-n )?(?=\S+ ?\|.{0,100}(?:--password-stdin|sudo -S))",
-        r"(?:sqlplus |jdbc:oracle:\w+:)\w+/(?=\S+@)",
-        r"\b\w+:(?=\S+@tcp\()",  # Go's MySQL driver
+        r"\becho (?:-n )?(?=\S{1,200} ?\|.{0,100}(?:--password-stdin|sudo -S))",
+        r"(?:sqlplus |jdbc:oracle:\w+:)\w+/(?=\S{1,200}@)",
+        r"\b\w+:(?=\S{1,200}@tcp\()",  # Go's MySQL driver
         r"(?i:identified(?: with \w+)? by) (?=['\"])",
         r"(?i:cookie: [^:]{0,100}?(?:session|sess_?id|sid)\w{0,3}=)(?=[\w%.-]{16})",
         r":5432:[\w*-]+:[\w*-]+:",  # .pgpass
@@ -71,7 +71,8 @@ _STANDS_FOR_A_VALUE = re.compile(
 # A generated password can take these forms by chance.
 _LOOKS_LIKE_CODE = re.compile(
     r"""
-      \A(?:[<{%\[(~\\*=/-]|\.\.?/) | \A[\w.:>-]*[A-Za-z_][(\[](?![!@\#%^?]) | \A\w+(?:::|->|=\w)
+      \A(?:[<{%\[(~\\*=/-]|\.\.?/) | \A[\w.:>-]*[A-Za-z_][(\[](?![!@\#%^?])
+    | \A\w+(?:::|->|=\w)
     | \A@?[\w.-]+(?:/[\w.-]+)+\Z | \A@?[\w-]+(?:\.[A-Za-z_]\w*)+\Z             # a path, a field
     | \A[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\Z                                          # a variable
     | \Av?\d+(?:[.:/+-]\d+)+\w{0,5}\Z | \A\#\d+\Z | \A\d{1,4}\+?[a-z-]+\Z      # a version, a size
@@ -101,8 +102,12 @@ _SHORTEST_TOKEN = 12
 _LONGEST_MEAN_PIECE = 2.7  # about 2 in a random text, and 4 in a name such as `getUser2`
 
 
-def gives_a_credential(text: str) -> bool:
-    return any(map(_is_named_literal, _NAMED.finditer(text))) or any(
+def has_named_credential(text: str) -> bool:
+    return any(map(_is_named_literal, _NAMED.finditer(text)))
+
+
+def has_placed_password(text: str) -> bool:
+    return any(
         _is_password(_value_of(match), is_assigned=_is_attached(match))
         for pattern in _PLACED
         for match in pattern.finditer(text)

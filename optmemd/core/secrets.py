@@ -57,37 +57,15 @@ _CHECKS = [(literal, kind, pattern) for kind, literals, pattern in _RULES for li
 _SHORTEST_TOKEN = 18  # Slack's. Only a PEM header and a password in a URL have no such word.
 _ALL_BUT_BLANKS_TO_X = b" " * 33 + b"x" * 223
 
-# Whatever `credentials.py` finds has one of these, in lower case.
-_NAMES = (
-    "pass",
-    "pw",
-    "secret",
-    "token",
-    "key",
-    "bearer",
-    "credential",
-    "auth",
-    "_pat",
-    "identified",
-)
-_FORMS = ("sqlplus ", ":oracle:", "@tcp(", ":5432:", "cookie: ")
+# Whatever `credentials.py` finds has a name, a form, or a command and a flag, in any letter case.
+_NAMES = ["pass", "pw", "secret", "token", "key", "bearer", "credential", "auth", "_pat"]
+_FORMS = ["sqlplus ", ":oracle:", "@tcp(", ":5432:", "cookie: ", "identified "]
+_COMMANDS = [
+    *("mysql", "mariadb", "mongo", "sqlcmd", "cqlsh", "bcp ", "-cli ", "ldap", "mosquitto_"),
+    *("curl ", "http ", "https ", "xh ", "lftp ", "smbclient", "ipmitool", "zip ", "7z", "rar "),
+    *("login ", "sshpass", "htpasswd", "sudo -s", "-stdin"),
+]
 _FLAG = " -"
-_COMMANDS = (
-    *("mysql", "mariadb", "mongo", "sqlcmd", "cqlsh", "bcp ", "-cli ", "login ", "ldap", "sudo -s"),
-    *(
-        "curl ",
-        "http ",
-        "https ",
-        "xh ",
-        "smbclient",
-        "mosquitto_",
-        "ipmitool",
-        "zip ",
-        "7z",
-        "rar ",
-    ),
-    *("sshpass", "htpasswd", "lftp ", "-stdin"),
-)
 _WORDS_TO_A_VALUE = 6
 _PLAIN_WORD = 12  # letters at most
 _PUNCTUATION = ".,:;()`"
@@ -98,10 +76,12 @@ def secret_in(text: str) -> str | None:
     for literal, kind, pattern in _CHECKS:
         if literal in text and _occurs(pattern, text):
             return kind
-    if _has_a_cue(text):
-        from optmemd.core.credentials import gives_a_credential
+    lowered = text.lower()
+    has_name, has_place = _has_a_name(text, lowered), _has_a_place(lowered)
+    if has_name or has_place:
+        from optmemd.core.credentials import has_named_credential, has_placed_password
 
-        if gives_a_credential(text):
+        if (has_name and has_named_credential(text)) or (has_place and has_placed_password(text)):
             return "a password or key"
     return None
 
@@ -112,21 +92,20 @@ def _occurs(pattern: str, text: str) -> bool:
     return bool(re.search(pattern, text, re.ASCII))
 
 
-def _has_a_cue(text: str) -> bool:
-    """A command that takes a password; or a credential's name, and then more than plain words."""
-    lowered = text.lower()
-    if _FLAG in text and any(command in lowered for command in _COMMANDS):
-        return True
-    if any(sign in lowered for sign in _FORMS):
-        return True
-    if not any(name in lowered for name in _NAMES):
-        return False
-    words = text.split()
-    return any(
-        any(map(_may_hold_a_value, words[at : at + _WORDS_TO_A_VALUE]))
-        for at, word in enumerate(lowered.split())
-        if any(name in word for name in _NAMES)
-    )
+def _has_a_place(lowered: str) -> bool:
+    holds = lowered.__contains__
+    return (holds(_FLAG) and any(map(holds, _COMMANDS))) or any(map(holds, _FORMS))
+
+
+def _has_a_name(text: str, lowered: str) -> bool:
+    """A credential's name, and then more than plain words."""
+    for name in _NAMES:
+        if name in lowered:
+            words = text.split()
+            for at, word in enumerate(lowered.split()):
+                if name in word and any(map(_may_hold_a_value, words[at : at + _WORDS_TO_A_VALUE])):
+                    return True
+    return False
 
 
 def _may_hold_a_value(word: str) -> bool:
@@ -142,13 +121,17 @@ def _may_hold_a_value(word: str) -> bool:
 
 def suspect_records(records: bytes, width: int) -> list[int]:
     """Which of many records are worth `secret_in`, at a small part of its cost."""
-    word_shapes, lowered = records.translate(_ALL_BUT_BLANKS_TO_X), records.lower()
-    signs = [(word_shapes, b"x" * _SHORTEST_TOKEN), (records, b"://")]
-    signs += [(lowered, cue.encode()) for cue in (*_NAMES, *_FORMS, _FLAG)]
+    from bisect import bisect
+    from itertools import accumulate
+
+    unpadded = [records[at : at + width].rstrip() + b"\n" for at in range(0, len(records), width)]
+    ends, lowered = list(accumulate(map(len, unpadded))), b"".join(unpadded).lower()
+    signs = [(lowered.translate(_ALL_BUT_BLANKS_TO_X), b"x" * _SHORTEST_TOKEN)]
+    signs += [(lowered, cue.encode()) for cue in ("://", _FLAG, *_NAMES, *_FORMS)]
     found = set()
     for data, sign in signs:
         at = data.find(sign)
         while at >= 0:
-            found.add(at // width)
-            at = data.find(sign, (at // width + 1) * width)
+            found.add(position := bisect(ends, at))
+            at = data.find(sign, ends[position])
     return sorted(found)
