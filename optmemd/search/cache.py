@@ -26,6 +26,7 @@ _CHUNK = 4096
 # The seal tells of an interrupted write. A journal file would only mislead whoever still reads an
 # index that a redaction has deleted, since SQLite finds it by name.
 _WRITING_PRAGMAS = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = MEMORY"
+_OUT_OF_REACH = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_READONLY")
 _PROGRESS_SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE chunks (first INTEGER PRIMARY KEY, records INTEGER, checksum INTEGER);
@@ -73,8 +74,8 @@ class LogIndex:
         try:
             with closing(sqlite3.connect(self.path, timeout=0.2)) as database:
                 return database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]
-        except sqlite3.Error as error:
-            return error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        except (sqlite3.Error, UnicodeError) as error:  # its message may quote damaged bytes
+            return not getattr(error, "sqlite_errorname", "").startswith(_OUT_OF_REACH)
 
     @contextmanager
     def writing(self, seconds: float) -> Iterator[None]:
