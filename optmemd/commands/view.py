@@ -36,10 +36,15 @@ def view(
     start = context if context.scope.names else here_if_any(context)
     first_memory = start.project.name if start.project else GLOBAL
     context.host.servers.serve_page(request._replace(cwd=""), first_memory, port, not no_open)
-    return {"path": None, "memories": context.memory.log.count}
+    return {"path": None, "memories": context.memory.log.count, "holds": []}
 
 
 def _save(context: Context, output: str) -> Viewed:
+    if context.scope.here and not context.project:
+        raise MemoError(
+            "This folder belongs to no project, so no page was saved. Name one with --project, or "
+            "save the global memory with --global."
+        )
     names = [context.project.name if context.project else GLOBAL]
     if context.scope.is_all:
         names += [project.name for project in all_projects(context)]
@@ -51,11 +56,11 @@ def _save(context: Context, output: str) -> Viewed:
         if context.wants_json:
             raise MemoError("The page and --json cannot both go to stdout. Name a file.")
         _write(context, names, total, _print, can_repeat=False)
-        return {"path": None, "memories": total}
+        return {"path": None, "memories": total, "holds": names}
     memory = context.memory
     path = chosen_path(memory, output) if output else default_path(memory, context.scope.is_all)
     _write(context, names, total, lambda page: memory.disk.publish(path, page), can_repeat=True)
-    return {"path": path, "memories": total}
+    return {"path": path, "memories": total, "holds": names}
 
 
 def _write(
@@ -66,19 +71,18 @@ def _write(
     can_repeat: bool,
 ) -> None:
     """If a note is redacted meanwhile, the page is made again without it."""
-    quoted = list(dict.fromkeys([GLOBAL, *names]))  # a project's wake has global notes
     while True:
-        before = erasures_in(context, quoted)
+        before = erasures_in(context, names)
         with progress("Reading", total, " notes") as advance:
             data = snapshot(context, names, advance)
-        if erasures_in(context, quoted) != before:
+        if erasures_in(context, names) != before:
             continue
         try:
             put(Document(is_live=False).chunks(data))
         except FileNotFoundError:  # a redaction deletes a page that is being written
-            if erasures_in(context, quoted) == before:
+            if erasures_in(context, names) == before:
                 raise
-        if not can_repeat or erasures_in(context, quoted) == before:
+        if not can_repeat or erasures_in(context, names) == before:
             return
 
 

@@ -12,6 +12,7 @@ from optmemd.view.page import is_a_saved_page
 class Viewed(TypedDict):
     path: str | None  # None if the page was served, or went to stdout
     memories: int
+    holds: list[str]  # the names of the memories in a saved page
 
 
 def default_path(memory: Memory, has_all: bool) -> str:

@@ -158,7 +158,7 @@ def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):
     direct("amend", "my-shop:0", "pears"), direct("note", "apples everywhere")
     open_saved(direct, "--project", "my-shop")
     assert page.title() == "Memory of my-shop" and "wombat" not in page.content()
-    expect(ids(page)).to_have_text(["#0", "#my-shop:0", "#my-shop:1"])
+    expect(ids(page)).to_have_text(["#my-shop:0", "#my-shop:1"])
     page.get_by_text("replaced by #my-shop:1").click()
     expect(page.locator("#panel h2")).to_have_text("Note #my-shop:1")
     assert page.locator("#panel button").count() == 0

@@ -53,3 +53,22 @@ def test_rewrite_replaces_a_summary_on_every_machine(pair):
         assert machine("zoom", "0-3") == "#0-1 mended\n#2-3 right\n"
         assert machine("zoom", "0-7") == "#0-3 not compressed yet\n"
         assert machine.json("conflicts") == []
+
+
+def test_a_projects_page_has_nothing_of_any_other_memory(direct):
+    for name in ("shop", "wombat"):
+        (direct.root / name).mkdir()
+        direct("note", "--here", f"apples of {name}", cwd=direct.root / name)
+    direct.fill([f"zanzibar {number} {LONG}" for number in range(200)])
+    direct.fill(["zanzibar, which arrived late"], "2020-01-01")
+    direct("nap", "0-1", "quokka"), direct("pin", 3), direct("amend", 4, "zanzibar again")
+    direct("note", "--project", "shop", "narwhal"), direct("move", "shop:1", "--project", "wombat")
+    for flags in (["--project", "shop"], ["--here"]):
+        page = direct("view", *flags, "--output", "-", cwd=direct.root / "shop")
+        assert "apples of shop" in page
+        for foreign in ("zanzibar", "quokka", "wombat", "narwhal", "arrived late"):
+            assert foreign not in page
+    page = direct("view", "--output", "-")
+    assert "zanzibar" in page and "wombat" not in page and "apples" not in page
+    assert direct.json("view", "--all")["holds"][0] == "global"
+    assert "no page was saved" in direct.fails("view", "--here", cwd=direct.home)

@@ -6,21 +6,20 @@ from typing import Any
 
 from optmemd.commands.context import Context
 from optmemd.commands.page import screens
+from optmemd.commands.page.wakes import wake_alone, wakes
+from optmemd.core.names import GLOBAL
 from optmemd.core.progress import Advance
 from optmemd.core.words import STOP_WORDS, UNSPACED
 from optmemd.search.portable import portable_index
 from optmemd.view.contents import contents_of
 from optmemd.view.surroundings import chains_of
 
-_READY_MADE = ("frame", "wake", "summaries", "pins", "conflicts")
+_READY_MADE = ("summaries", "pins", "conflicts")
 
 
 def snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
-    memories = {name: _of_one(screens.in_memory(context, name), advance) for name in names}
-    for each in memories.values():  # the page says nothing of other projects, not even a name
-        frame = each["screens"]["frame"]
-        frame["memories"] = [memory for memory in frame["memories"] if memory["name"] in names]
-        frame["readonly"] = True
+    """It says nothing of a memory that is not in `names`, not even its name."""
+    memories = {name: _of_one(screens.in_memory(context, name), names, advance) for name in names}
     return {
         "made": context.request.today,
         "memories": memories,
@@ -35,8 +34,18 @@ def erasures_in(context: Context, names: Sequence[str]) -> list[object]:
     return [(os.path.isdir(each.path), dict(each.corrections.redacted)) for each in memories]
 
 
-def _of_one(context: Context, advance: Advance) -> dict[str, Any]:
-    ready_made = {name: screens.SCREENS[name](context, {}) for name in _READY_MADE}
+def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
+    frame, fault = screens.frame(context, {}), context.memory.state_fault
+    ready_made = {
+        "frame": {
+            **frame,
+            "memories": [each for each in frame["memories"] if each["name"] in names],
+            "problems": [str(fault)] if fault else [],
+            "readonly": True,
+        },
+        "wake": {"wakes": wakes(context) if GLOBAL in names else [wake_alone(context)]},
+        **{name: screens.SCREENS[name](context, {}) for name in _READY_MADE},
+    }
     return {
         "screens": ready_made,
         "chains": chains_of(context.memory),

@@ -6,11 +6,13 @@ from optmemd.commands import hooks, wake
 from optmemd.commands.context import Context
 from optmemd.commands.render import harness, memory
 from optmemd.commands.render.wording import Wording
+from optmemd.core.lines import format_line
 from optmemd.core.results import Line
+from optmemd.memory import wake as waking
 
 
 class Given(TypedDict):
-    reader: str  # "wake", or the hook's --reply
+    reader: str  # "wake", "alone", or the hook's --reply
     lines: list[Line]
     notices: list[str]
     text: str
@@ -22,6 +24,23 @@ def wakes(context: Context) -> list[Given]:
     """The command first, since it may join blocks, as an agent's would."""
     by_command = _by_command(context)
     return [_by_hook(context, "text"), _by_hook(context, "gemini"), by_command]
+
+
+def wake_alone(context: Context) -> Given:
+    """Of this memory without the global one, which is never read."""
+    alone, session = [waking.AsOf(context.memory, context.memory.log.count)], context.session
+    parts = [first := waking.wake(alone, session)]
+    parts += [waking.wake(alone, session, part) for part in range(2, first["parts"] + 1)]
+    lines, notices = [line for part in parts for line in part["lines"]], parts[-1]["notices"]
+    text = "".join(f"{line}\n" for line in [*map(format_line, lines), *notices])
+    return {
+        "reader": "alone",
+        "lines": lines,
+        "notices": notices,
+        "text": text,
+        "bytes": len(text.encode(errors="replace")),
+        "parts": 1,
+    }
 
 
 def _by_command(context: Context) -> Given:

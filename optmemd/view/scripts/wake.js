@@ -4,7 +4,12 @@ import { GLOBAL, link } from "./place.js";
 import { rows, titledRows } from "./rows.js";
 
 /** @type {Record<string, string>} */
-const READERS = { text: "Session start", gemini: "Session start in Gemini CLI", wake: "memo wake" };
+const READERS = {
+  text: "Session start",
+  gemini: "Session start in Gemini CLI",
+  wake: "memo wake",
+  alone: "This project alone",
+};
 
 /** @param {Screens["wake"]} screen @param {Place} place @param {Frame} frame */
 export function drawWake({ wakes }, place, frame) {
@@ -28,8 +33,12 @@ export function drawWake({ wakes }, place, frame) {
     place.exact ? "Show as a list" : "Show the exact text",
   );
   const asks = chosen.reader === "wake" && chosen.lines.some((line) => line.kind === "stand-in");
+  const about =
+    chosen.reader === "alone"
+      ? "This project in brief. An agent's wake also has the global memory, which is not here. "
+      : "What an agent is given when a session starts. ";
   return [
-    heading("Wake", "What an agent is given when a session starts. ", toggle),
+    heading("Wake", about, toggle),
     drawChart(frame.chart, place),
     element("div", "choices", ...choices),
     ...(place.exact ? [element("pre", "", chosen.text)] : listed(chosen, frame)),
