@@ -96,3 +96,33 @@ def test_a_slip_of_the_hand_changes_nothing(direct, page, open_live):
     held[0].continue_()
     expect(page.locator("#panel h2")).to_have_text("Note #1")
     assert len(sent) == 1
+
+
+def test_a_draft_outlasts_its_note(direct, page, open_live):
+    direct.fill(["retracted", "moved", "The safe opens with zanzibar."])
+    project(direct, "shop", "of the shop")
+    server = open_live(direct)
+    dialog, field, press = page.locator("dialog"), page.locator("textarea"), page.keyboard.press
+
+    def draft(note_id, text):
+        page.goto(f"{server.base}#view=note&id={note_id}")
+        expect(page.locator("#panel h2")).to_have_text(f"Note #{note_id}")
+        press("e"), field.fill(text)
+
+    def save_as(note_id):
+        page.keyboard.down("Enter")
+        expect(dialog).to_contain_text("to the global memory as a new note")
+        expect(dialog.locator("form")).not_to_have_attribute("aria-busy", "true")
+        page.keyboard.down("Enter"), page.keyboard.up("Enter")  # it is still held
+        assert dialog.locator("form").get_attribute("aria-busy") is None
+        press("Enter")
+        expect(page.locator("#panel h2")).to_have_text(f"Note #{note_id}")
+
+    draft(0, "first draft"), direct("retract", 0), save_as(3)
+    draft(1, "second draft"), direct("move", 1, "--project", "shop"), save_as(4)
+    draft(2, "The safe opens with zanzibar2. Ask Ines first.")
+    direct("redact", 2, "--yes"), look_again(page)
+    expect(field).to_have_value("…. Ask Ines first.")
+    expect(page.locator("body")).not_to_contain_text("zanzibar")
+    save_as(5)
+    assert direct.texts()[3:] == ["first draft", "second draft", "…. Ask Ines first."]

@@ -20,7 +20,7 @@ from optmemd.sync.conflicts import conflicts
 from optmemd.view.surroundings import stamp_of, stamp_of_block, stamp_of_note
 
 _PLAIN = ("retract", "restore", "pin", "unpin", "replace", "forget")
-_TAKE_OTHER_LOCKS = ("move", "redact")  # so they cannot run inside the store's
+_TAKE_OTHER_LOCKS = ("move", "redact", "note")  # so they cannot run inside the store's
 
 
 class Action(NamedTuple):
@@ -69,7 +69,7 @@ def _command_line(context: Context, action: Action) -> list[str]:
         return [name, *scope, *ids]
     if name == "resolve" and action.choice:
         return [name, *scope, *ids, f"--keep={action.choice}"]
-    if name in ("amend", "rewrite", "resolve"):
+    if name in ("note", "amend", "rewrite", "resolve"):
         return [name, *scope, *ids, "-", *secret]
     if name == "fine":
         return ["review", *scope, name, *ids, "-n", "0"]

@@ -1,6 +1,6 @@
 import { drawBlock } from "./block.js";
 import { drawConflicts } from "./conflicts.js";
-import { closeDialog, closeDialogIfErased } from "./dialogs.js";
+import { clearDialogIfErased, closeDialog } from "./dialogs.js";
 import { byId, messageOf, nothing, notice, present } from "./dom.js";
 import { drawFrame, listenToFrame, showQuery, showTitle } from "./frame.js";
 import { listenForKeys, redraw, steps } from "./keys.js";
@@ -154,7 +154,7 @@ async function followChanges() {
 async function follow(pulse) {
   if (pulse === onScreen.pulse || onScreen.isArriving) return;
   onScreen.pulse = pulse;
-  await Promise.all([show(), closeDialogIfErased()]);
+  await Promise.all([show(), clearDialogIfErased()]);
 }
 
 /** For the way back. @param {Event} event */
@@ -166,6 +166,10 @@ function rememberPosition({ target }) {
   if (!onScreen.isArriving && JSON.stringify(state) !== JSON.stringify(history.state))
     history.replaceState(state, "");
 }
+
+// Chromium gives a page an empty localStorage, for good, if it asks before the browser's process
+// has heard of the new document. That loses the theme and the token. An answer shows that it has.
+await navigator.locks?.query().catch(() => {});
 
 history.scrollRestoration = "manual";
 addEventListener("click", rememberPosition, { capture: true });

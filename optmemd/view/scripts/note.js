@@ -62,23 +62,28 @@ function noteButtons(note, frame) {
 
 /** @param {Screens["note"]} note @param {Frame} frame */
 function amend(note, frame) {
-  let target = note;
+  let [target, isWithdrawn] = [note, false];
+  const here = frame.name === GLOBAL ? "the global memory" : frame.name;
   openEditor({
     title: `Amend ${nameOf(frame.name, note.line.first)}`,
     explanation: "This saves a new note in its place. The old one stays in the history.",
+    ifNothingStands: `Save again to add your text to ${here} as a new note.`,
     text: note.line.text,
     frame,
     quotes: (id) => id === note.line.first || id === target.line.first,
     save(text, allow_secret) {
       const memory = memoryOf(target.line);
-      const subject = { ids: [idOf(target.line)], stamps: [target.stamp] };
-      return act(memory, { name: "amend", ...subject, text, allow_secret }, (done) =>
+      const action = isWithdrawn
+        ? { name: "note", ids: [], stamps: [] }
+        : { name: "amend", ids: [idOf(target.line)], stamps: [target.stamp] };
+      return act(memory, { ...action, text, allow_secret }, (done) =>
         placeOf(memory, done.result.id ?? 0),
       );
     },
     async lookAgain() {
       const now = await read("note", placeOf(memoryOf(target.line), target.line.first));
       const latest = now.latest.at(-1);
+      isWithdrawn = latest === undefined;
       if (latest === undefined) return null;
       target = await read("note", placeOf(memoryOf(now.line), latest));
       return target.line.text;
