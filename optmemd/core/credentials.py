@@ -62,9 +62,10 @@ _HARMLESS_NAME = re.compile(
 _END_OF_VALUE = re.compile(r"[;&,]\s*\w[\w ]*=.*|</.*|@tcp\(.*|[.,;:)}\]]+\Z")
 _STANDS_FOR_A_VALUE = re.compile(
     r"""
-      \A\$[\w:]+(?:\Z|[/.$@\[-]) | \$(?:\{\w|\([a-z<]) | \{\{ | <\w.*> | \*\*\* | \.\.\. | … | \w\(\Z
+      \A\$[\w:]+(?:\Z|[/.$@\[-]) | \$(?:\{\w|\([a-z<]) | \{\{ | <\w.*> | \*\*\* | \.\.\. | …
     | \A(?:[.~]{0,2}/(?:[a-z.]{3,}|Users)/|[A-Za-z]:\\|\w+://|(?:env|file|fd|vault|ssm|arn|ref):)
-    | [xX]{4} | (?i:your|example|placeholder|redacted|dummy|change[_-]?(?:me|it)|\A(?:cve|rfc)-?\d)
+    | [xX]{4} | \w\(\Z
+    | (?i:your|example|placeholder|redacted|dummy|change[_-]?(?:me|it)|\A(?:cve|rfc)-?\d)
     """,
     re.ASCII | re.VERBOSE,
 )
