@@ -45,6 +45,12 @@ class Call(Struct):
         return here or is_all or bool(set(names) - {GLOBAL} or self.arguments.get("answers"))
 
     @property
+    def may_mean_here(self) -> bool:
+        """By a flag, or as the hooks and searches do without one."""
+        is_of_one_memory = self.command.scope == "one" and self.name != "pins"
+        return self.scope.here or not (is_of_one_memory or self.scope.names)
+
+    @property
     def is_writing(self) -> bool:
         writes = self.command.writes
         return writes(self.arguments) if callable(writes) else writes
@@ -89,12 +95,10 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     _bind(name, grammar.positionals, positionals, arguments)
     scope = _scope(name, names, arguments)
     as_json = bool(arguments.pop("json", False))
-    if not (is_agent_call and command.agents_mean_here):
-        return Call(name, command, arguments, as_json, scope)
-    command = command._replace(starts_projects=True)  # so that the default works in any folder
-    if names or scope != Scope():  # a bare id names the global memory
-        return Call(name, command, arguments, as_json, scope)
-    return Call(name, command, arguments, as_json, Scope(here=True), is_here_by_default=True)
+    names_no_memory = not names and scope == Scope()  # a bare id names the global one
+    if is_agent_call and command.agents_mean_here and names_no_memory:
+        return Call(name, command, arguments, as_json, Scope(here=True), is_here_by_default=True)
+    return Call(name, command, arguments, as_json, scope)
 
 
 def usage(name: str) -> str:

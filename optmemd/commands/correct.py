@@ -8,7 +8,7 @@ from optmemd.commands.scope import here_if_any
 from optmemd.core.results import Compression, Line
 from optmemd.memory import correcting
 from optmemd.memory.lines import marked_line
-from optmemd.memory.notes import drafted
+from optmemd.memory.notes import checked_day, drafted
 from optmemd.memory.offers import Offers
 
 
@@ -17,6 +17,9 @@ class Marked(TypedDict):
     id: int
     replaces: int | None
     was_replaced_by: NotRequired[list[int]]
+    until: NotRequired[str]
+    copies: NotRequired[list[int]]  # earlier notes with the same text, corrected with it
+    later_copies: NotRequired[list[int]]  # these still stand
     request: NotRequired[Compression | None]  # after a correction
 
 
@@ -30,16 +33,34 @@ class Pins(TypedDict):
     lines: list[Line]
 
 
-def amend(context: Context, id: int, text: str, allow_secret: bool = False) -> Marked:
-    draft = drafted(context.memory, context.session, context.text(text), allow_secret)
-    draft = draft._replace(origin=origin_of_call(context))
-    successor = correcting.amend(context.memory, id, draft)
-    return {"action": "amend", "id": successor, "replaces": id, "request": mending(context)}
+def amend(
+    context: Context, id: int, text: str, allow_secret: bool = False, until: str = ""
+) -> Marked:
+    memory, is_lasting = context.memory, until.lower() == "never"
+    draft = drafted(memory, context.session, context.text(text), allow_secret)
+    last_day = checked_day(until) if until and not is_lasting else ""
+    draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
+    done = correcting.amend(memory, id, draft, keeps_last_day=not is_lasting)
+    assert done.successor is not None
+    result = Marked(action="amend", id=done.successor, replaces=id, request=mending(context))
+    if last_day := marked_line(memory, done.successor).get("until", ""):
+        result["until"] = last_day
+    return _with_copies(result, done)
 
 
 def retract(context: Context, id: int) -> Marked:
-    correcting.retract(context.memory, context.session, id)
-    return {"action": "retract", "id": id, "replaces": None, "request": mending(context)}
+    done = correcting.retract(context.memory, context.session, id)
+    return _with_copies(
+        Marked(action="retract", id=id, replaces=None, request=mending(context)), done
+    )
+
+
+def _with_copies(result: Marked, done: correcting.Corrected) -> Marked:
+    if done.copies:
+        result["copies"] = done.copies
+    if done.later_copies:
+        result["later_copies"] = done.later_copies
+    return result
 
 
 def mending(context: Context) -> Compression | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Request
 from optmemd.commands.render.wording import Reply, Wording
-from optmemd.commands.scope import finish_reorganising, selected, with_current_ids
+from optmemd.commands.scope import finish_erasing, finish_reorganising, selected, with_current_ids
 from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.core.structs import Struct
 from optmemd.projects.library import Project
@@ -61,6 +61,7 @@ def execute(call: Call, context: Context) -> Reply:
     context.library.today = context.request.today
     context.library.is_hurried = call.command.is_hurried
     try:
+        finish_erasing(context, waits=call.is_writing)
         if call.is_writing:
             finish_reorganising(context)
         context = selected(call, context._replace(wants_json=call.as_json))
@@ -84,6 +85,7 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNot
     from optmemd.commands.note import NoteCall, note_together
 
     jobs[0][1].library.today = min(context.request.today for _, context in jobs)
+    finish_erasing(jobs[0][1], waits=True)
     finish_reorganising(jobs[0][1])
     try:
         calls = [

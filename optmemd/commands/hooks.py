@@ -9,7 +9,7 @@ from typing import TypedDict
 from optmem_client import MAX_GUARDED_BYTES
 from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
-from optmemd.commands.scope import follow_repository, here_if_any
+from optmemd.commands.scope import follow_repository, has_projects, here, notices_for_wake
 from optmemd.commands.table import COMMANDS
 from optmemd.commands.wake import memories_of
 from optmemd.core.errors import MemoError
@@ -38,13 +38,15 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
     problem = None
     try:
         try:
-            context = here_if_any(context)
+            context = here(context) if has_projects(context) else context
             context.memory.refresh()
         except (MemoError, OSError) as error:  # the global memory may still be fine
             context, problem = context._replace(project=None), str(error)
             context.memory.refresh()
-        room = WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem else 0)
+        notices = notices_for_wake(context)
+        room = WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem or notices else 0)
         result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
+        result["notices"] += notices
         if not context.request.readonly:
             _remember_session(context)
         _remember_given(context, result["lines"])

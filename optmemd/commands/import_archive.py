@@ -3,9 +3,10 @@
 import os
 
 from optmemd.commands.context import Context, Scope, progress
-from optmemd.commands.scope import registered
+from optmemd.commands.scope import means_a_private_memory, registered
 from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
+from optmemd.core.keys import SHORT_BYTES, digest_of
 from optmemd.core.results import Line
 from optmemd.core.text import harmless, quoted
 from optmemd.importers.archive import Export
@@ -20,9 +21,13 @@ from optmemd.memory.lines import marked_line
 from optmemd.memory.listing import dated_in_future
 from optmemd.memory.memory import Memory
 from optmemd.projects.backup import adopt_entries, foresee_entries
+from optmemd.projects.catalog import read_catalog
+from optmemd.projects.digests import read_digests
+from optmemd.projects.erasing import Redactions, finish_erasures
 from optmemd.projects.library import Project
-
-_Parts = list[tuple[ProjectEntry, Archive]]
+from optmemd.projects.privacy import is_private
+from optmemd.projects.records import checked_record
+from optmemd.store.erased import add_erased
 
 
 def import_history(context: Context, history: History, dry_run: bool) -> Imported:
@@ -47,7 +52,50 @@ def import_history(context: Context, history: History, dry_run: bool) -> Importe
 def import_export(context: Context, export: Export, dry_run: bool) -> Imported:
     if export.projects and (context.project or context.place):
         raise MemoError("This export names its own projects. Import it without a project's flag.")
+    if entry := export.of_project:
+        if context.scope == Scope():
+            export = Export(Archive([], [], {}, {}, {}), [(entry, export.archive)])
+        elif _is_private(context, entry) and not means_a_private_memory(context):
+            raise MemoError(
+                "Nothing was imported: this is the export of a private project, and the flag "
+                "names a memory that is not private. Leave out the flag."
+            )
     return _foresee(context, export) if dry_run else _save(context, export, joins=False)
+
+
+def _is_private(context: Context, entry: ProjectEntry) -> bool:
+    """Then, or here by now."""
+    try:
+        record = checked_record(entry["record"])
+    except ValueError as error:
+        raise MemoError(f"Nothing was imported: {error}. Export it again.") from None
+    catalog = read_catalog(context.library.root)
+    survivor = catalog.survivor(record.id)
+    return is_private(catalog, survivor) if survivor else record.is_private
+
+
+def _still_wanted(
+    context: Context, project: Project | None, archive: Archive, redactions: Redactions
+) -> Archive:
+    """Without what was erased since, or moved out of a project that is now part of this one.
+
+    What the memory itself has erased stays in, and arrives without its text.
+    """
+    root, own, left = context.library.root, frozenset[bytes](), set[bytes]()
+    if project:
+        for part in read_catalog(root).parts_of(project.id):
+            left |= read_digests(root, part.id, "left")
+    if not project or os.path.isdir(project.store):
+        (memory := context.library.open(project)).refresh()
+        own = memory.marks.known.erased_digests
+    if not left and not redactions:
+        return archive
+    gone = set()
+    for position, body in enumerate(archive.bodies):
+        digest = digest_of(body)
+        if digest not in own and (digest[:SHORT_BYTES] in left or redactions.hold(body)):
+            gone.add(position)
+    return archive.without(gone)
 
 
 def add(memory: Memory, archive: Archive, in_future: list[Line], joins: bool = False) -> Added:
@@ -70,10 +118,18 @@ def _save(context: Context, export: Export, joins: bool) -> Imported:
         context = registered(context)
     in_future: list[Line] = []
     projects: list[ImportedProject] = []
-    for name, project, archive in _projects(context, export.projects, dry_run=False):
-        count = add(context.library.open(project), archive, in_future).notes if project else None
+    root, disk = context.library.root, context.library.disk
+    parts, redactions = _projects(context, export, dry_run=False), Redactions(root, disk)
+    for name, project, archive in parts:
+        count = None
+        if project:
+            archive = _still_wanted(context, project, archive, redactions)
+            count = add(context.library.open(project), archive, in_future).notes
         projects.append({"name": name, "imported": count})
-    added = add(context.memory, export.archive, in_future, joins)
+    archive = _still_wanted(context, context.project, export.archive, redactions)
+    added = add(context.memory, archive, in_future, joins)
+    add_erased(root, export.erased, disk)
+    finish_erasures(root, disk)
     return {
         "project": context.memory.project,
         "imported": added.notes,
@@ -87,7 +143,8 @@ def _save(context: Context, export: Export, joins: bool) -> Imported:
 
 def _foresee(context: Context, export: Export) -> Imported:
     to = Placer(context.library).of_place(context.place) if context.place else context.project
-    notes = _missing(context, to, export.archive)
+    redactions = Redactions(context.library.root, context.library.disk)
+    notes = _missing(context, to, _still_wanted(context, to, export.archive, redactions))
     result: Imported = {
         "project": to.name if to else None,
         "imported": len(notes),
@@ -97,8 +154,10 @@ def _foresee(context: Context, export: Export) -> Imported:
         "projects": [],
         "in_future": [],
     }
-    for name, project, archive in _projects(context, export.projects, dry_run=True):
-        more = _missing(context, project, archive) if project else []
+    for name, project, archive in _projects(context, export, dry_run=True):
+        more = []
+        if project:
+            more = _missing(context, project, _still_wanted(context, project, archive, redactions))
         result["projects"].append({"name": name, "imported": len(more) if project else None})
         notes += more
     return {**result, "would_save": notes}
@@ -113,14 +172,18 @@ def _missing(context: Context, project: Project | None, archive: Archive) -> lis
 
 
 def _projects(
-    context: Context, parts: _Parts, dry_run: bool
+    context: Context, export: Export, dry_run: bool
 ) -> list[tuple[str, Project | None, Archive]]:
     """Each with its name. The project is None if it was removed here."""
-    if not parts:
+    parts, library = export.projects, context.library
+    if not parts and not export.place_clocks:
         return []
-    adopt = foresee_entries if dry_run else adopt_entries
+    entries = [entry for entry, _ in parts]
     try:
-        projects = adopt(context.library, [entry for entry, _ in parts])
+        if dry_run:
+            projects = foresee_entries(library, entries)
+        else:
+            projects = adopt_entries(library, entries, export.place_clocks)
     except ValueError as error:
         raise MemoError(f"Nothing was imported: {error}. Export it again.") from None
     return [

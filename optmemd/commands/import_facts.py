@@ -32,7 +32,10 @@ class Importer:
         return [planned(part.to, draft.body) for part in self._plan.parts for draft in part.new]
 
     def foreseen(self) -> Imported:
-        return self._report([self._outcome(part) for part in self._plan.parts], self._next_id(), [])
+        return self._report(self.outcomes(), self._next_id(), [])
+
+    def outcomes(self) -> list[PartImported]:
+        return [self._outcome(part) for part in self._plan.parts]
 
     def save(self) -> Imported:
         """Each memory takes its part at once. If one fails, importing again adds the rest."""
@@ -59,6 +62,7 @@ class Importer:
             "already_present": part.already_present,
             "is_new": bool(part.new) and self._placer.is_new(part.to),
             "needs_link": bool(part.new) and self._placer.has_no_folder(part.to),
+            "private": self._placer.is_private(part.to),
         }
         if outcome["is_new"] and (folder := self._placer.folder_of(part.to)):
             outcome["folder"] = shown_path(folder)

@@ -7,11 +7,12 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from optmemd.commands.context import Context, progress
+from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.import_archive import import_export, import_history
 from optmemd.commands.import_facts import Importer
 from optmemd.commands.render.importing import preview
 from optmemd.commands.render.wording import Wording
+from optmemd.commands.scope import has_projects
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, refuse_secret
 from optmemd.importers import sources
@@ -20,6 +21,10 @@ from optmemd.importers.drafting import Reader
 from optmemd.importers.files import MAX_LINE_CHARS, File, size_of
 from optmemd.importers.history import History
 from optmemd.importers.report import Imported
+from optmemd.projects import set_aside
+from optmemd.projects.catalog import read_catalog
+from optmemd.projects.places import place_of
+from optmemd.projects.privacy import private_folder_around
 
 _MOST_FILES_NAMED = 10
 
@@ -50,17 +55,37 @@ def import_notes(
             limit = context.memory.config.entry_chars
             check = partial(_checked, limit=limit, split=split, allow_secret=allow_secret)
             opened = _open(path, from_, check, allow_secret, cleanup)
+            is_for_global = isinstance(opened, History) or (
+                isinstance(opened, Export) and not opened.of_project and not opened.projects
+            )
+            if is_for_global:
+                _require_flag_if_private(context, path)
             if isinstance(opened, Export):
                 return import_export(context, opened, dry_run)
             if isinstance(opened, History):
                 return import_history(context, opened, dry_run)
             reader = _read(context, allow_secret, lambda reader: reader.read_one(opened))
     importer = Importer(context, reader, allow_secret, only_selects=find)
+    if path and any(part["imported"] and not part["private"] for part in importer.outcomes()):
+        _require_flag_if_private(context, path)
     if dry_run:
         return {**importer.foreseen(), "would_save": importer.notes()}
     if find and not yes and importer.has_new_notes and not _agrees(context, importer.foreseen()):
         return {**importer.foreseen(), "unconfirmed": True}
     return importer.save()
+
+
+def _require_flag_if_private(context: Context, path: str) -> None:
+    """Before notes go to a memory that is not private, and that the user has not named."""
+    if context.scope != Scope() or path == "-" or not has_projects(context):
+        return
+    root, path = context.library.root, os.path.realpath(path)
+    place = place_of(path if os.path.isdir(path) else os.path.dirname(path))
+    if set_aside.may_be_private(root, path) or private_folder_around(read_catalog(root), place):
+        raise MemoError(
+            "Nothing was imported: this comes from a private place, and would go to a memory "
+            "that is not private. Name one with --here, --project NAME or --global."
+        )
 
 
 def _open(

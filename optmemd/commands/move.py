@@ -3,19 +3,20 @@
 from typing import TypedDict
 
 from optmemd.commands import scope
+from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import format_line
 from optmemd.core.names import GLOBAL
 from optmemd.core.results import Line
 from optmemd.core.text import is_number, quoted
-from optmemd.machine.lock import at_work
+from optmemd.machine.settings import load_settings
 from optmemd.memory import moving
 from optmemd.memory.correcting import require_readable
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
-from optmemd.projects.catalog import editing, lock_path
-from optmemd.projects.digests import record_arrivals
-from optmemd.projects.stores import is_private
+from optmemd.projects.moves import move_notes
+from optmemd.projects.privacy import may_leave
 from optmemd.search.scan import compiled, scan
 from optmemd.sync.upkeep import publish_now, publish_redaction
 
@@ -41,6 +42,7 @@ def move(
     matching: str = "",
     from_: str = "",
     dry_run: bool = False,
+    yes: bool = False,
 ) -> Moved:
     if [here, bool(project), global_].count(True) != 1:
         raise MemoError("Say where to: --here, --project NAME or --global.", "move --help")
@@ -59,19 +61,19 @@ def move(
     warnings = []
     if (
         lines
-        and is_private(source.path)
-        and (target.unregistered or not is_private(target.memory.path))
+        and not may_leave(source.path, source.root)
+        and not scope.means_a_private_memory(target)
     ):
         warnings.append(f"{source.project} is private, and the notes' new memory is not.")
+        settings = load_settings()
+        would_leave = settings.link(context.library.root) or settings.summarizer_backend
+        if would_leave and not (yes or dry_run):
+            shown = [*map(format_line, lines.values()), *warnings]
+            confirm("move these notes to where they leave this machine", shown)
     new_ids: dict[int, int] = {}
     if lines and not dry_run:
         target = scope.registered(target)
-        root = context.library.root
-        # One move at a time, or two in opposite directions would wait for each other.
-        with editing(root, source.disk), at_work(lock_path(root)):
-            if context.project and target.project:
-                record_arrivals(root, target.project.id, source, lines)
-            new_ids = moving.move(source, target.memory, chosen)
+        new_ids = move_notes(source, target.memory, chosen)
         publish_now(target.memory)  # first, so that the folder never lacks the notes
         warnings += filter(None, [publish_redaction(source)])
     return {
@@ -88,7 +90,7 @@ def _in(context: Context, name: str) -> Context:
 
 def _here(context: Context) -> Context:
     found = scope.here(context)
-    if found.notice:
+    if not found.place:
         raise MemoError("This folder belongs to no project. Name one.", "projects")
     return found
 

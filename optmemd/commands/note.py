@@ -11,9 +11,9 @@ from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
 from optmemd.core.structs import Struct
-from optmemd.core.text import checked_line, quoted
+from optmemd.core.text import checked_line
 from optmemd.machine.settings import is_eager
-from optmemd.memory.notes import Draft, save
+from optmemd.memory.notes import Draft, checked_day, save
 from optmemd.memory.offers import Offers
 from optmemd.projects.library import Project
 
@@ -80,24 +80,10 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
     if context.project not in limits:
         limits[context.project] = context.memory.config.entry_chars
     text = checked_line(context.text(call.text), limits[context.project], "note", call.allow_secret)
-    last_day = _checked_day(call.until) if call.until else ""
+    last_day = checked_day(call.until) if call.until else ""
     context = registered(context)
     draft = Draft(context.session, text, origin_of_call(context), last_day)
     return _Ready(position, context, draft)
-
-
-def _checked_day(text: str) -> str:
-    from datetime import datetime
-
-    try:
-        day = datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
-    except ValueError:
-        day = None
-    if not day or day.year < 2000:
-        raise MemoError(
-            f"Nothing was saved. --until takes a day as YYYY-MM-DD, not {quoted(text)}."
-        )
-    return day.isoformat()
 
 
 def _pin(context: Context, saved: Saved) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from optmemd.commands.context import Context
-from optmemd.commands.scope import here_if_any
+from optmemd.commands.scope import has_projects, here, means_a_private_memory
 from optmemd.core.errors import MemoError
 from optmemd.core.origins import Origin, origin_from
 from optmemd.projects.repository import branch_at
@@ -22,15 +22,12 @@ def _origin(machine: str, harness_and_session: str, branch: str) -> Origin:
 
 
 def _branch(context: Context) -> str:
-    """That of a private project is not recorded in another memory, which may sync."""
-    branch = branch_at(context.request.cwd) if context.request.cwd else ""
-    if not branch or context.place:
-        return branch
+    """That of a private place is not recorded in another memory, which may sync."""
     with suppress(MemoError, OSError):
-        project = here_if_any(context._replace(project=None)).project
-        if project in (None, context.project):
+        branch = branch_at(context.request.cwd) if context.request.cwd else ""
+        if not branch or context.place or not has_projects(context):
             return branch
-        from optmemd.projects.stores import is_private
-
-        return "" if project and is_private(project.store) else branch
+        own = here(context._replace(project=None))
+        if (own.project and own.project == context.project) or not means_a_private_memory(own):
+            return branch
     return ""

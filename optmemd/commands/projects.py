@@ -1,20 +1,21 @@
 """projects: list them, and mend a wrong guess."""
 
 import os
-import sys
 import time
 from typing import TypedDict
 
+from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context
-from optmemd.commands.scope import here, named
+from optmemd.commands.scope import follow_repository, here, here_if_any, named
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, harmless, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.projects import managing, registering
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
-from optmemd.projects.places import place_of
-from optmemd.projects.stores import count_notes, is_private, last_use
+from optmemd.projects.places import is_home_or_top, place_of
+from optmemd.projects.privacy import is_private, private_folder_around
+from optmemd.projects.stores import count_notes, last_use
 
 
 class Listed(TypedDict):
@@ -29,7 +30,7 @@ class Listed(TypedDict):
 
 
 def list_projects(context: Context) -> list[Listed]:
-    catalog, current = read_catalog(context.library.root), here(context).project
+    catalog, current = read_catalog(context.library.root), here_if_any(context).project
     return [_listed(catalog, project, project == current) for project in catalog.projects()]
 
 
@@ -47,7 +48,7 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
     before = here(context._replace(request=context.request._replace(cwd=path))).project
     project, is_new = registering.link(library.root, name, place, library.disk, new)
     which = "the new project" if is_new else "the project"
-    if is_private(project.store):
+    if is_private(read_catalog(library.root), project.id):
         which = which.replace("project", "private project")
     report = [f"{harmless(place.folder)}, and all below it, now belongs to {which} {project.name}."]
     if before and before != project and count_notes(before.store):
@@ -68,11 +69,17 @@ def merge(context: Context, source: str, into: str) -> list[str]:
 
 
 def private(context: Context, name: str = "", off: bool = False) -> list[str]:
-    project = named(context, name) if name else _own_project(context, may_start=not off)
-    managing.set_private(context.library, project, not off)
+    project = named(context, name) if name else _own_project(context, off)
     if off:
+        managing.make_open(context.library, project)
         return [f"{project.name} is no longer private on this machine."]
+    others = managing.make_private(context.library, project)
     report = [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
+    if others:
+        report.append(
+            f"So are {', '.join(each.name for each in others)}, which lie in its folder or share "
+            f"its history. To open one: memo projects private {others[0].name} --off"
+        )
     return report + _withdraw_from_sync(context, project)
 
 
@@ -84,7 +91,7 @@ def remove(context: Context, name: str, yes: bool = False) -> list[str]:
         )
     what = _what_goes(context, project)
     if not yes:
-        _confirm(what, project)
+        confirm(f"erase {what}", [], f"projects remove {project.name} --yes")
     managing.remove(context.library, project)
     return [
         f"Erased {what}.",
@@ -95,13 +102,14 @@ def remove(context: Context, name: str, yes: bool = False) -> list[str]:
 
 
 def _withdraw_from_sync(context: Context, project: Project) -> list[str]:
+    from optmemd.sync.link import warnings_about
     from optmemd.sync.upkeep import publish_withdrawal
 
     unanswered, problem = publish_withdrawal(context.library.global_memory, project.id)
     report = [problem] if problem else []
     if unanswered:
         report.append(f"These machines keep it until they sync: {', '.join(unanswered)}.")
-    return report
+    return report + warnings_about(context.library.global_memory)
 
 
 def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:
@@ -112,39 +120,33 @@ def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:
         "folder": catalog.folders.get(project.id),
         "notes": count_notes(project.store),
         "last_used": time.strftime("%Y-%m-%d", time.localtime(used)) if used else None,
-        "private": is_private(project.store),
+        "private": is_private(catalog, project.id),
         "here": is_here,
         "former_names": sorted(set(names) - {project.name}),
         "store": project.store,
     }
 
 
-def _own_project(context: Context, may_start: bool) -> Project:
+def _own_project(context: Context, off: bool) -> Project:
     """It can be private before its first note, so that none is ever sent."""
-    context = here(context)
-    if context.project:
-        return context.project
-    if not (context.place and may_start):
+    library, found = context.library, here(context)
+    if found.project:
+        follow_repository(found)
+        return found.project
+    place = found.place or place_of(context.request.cwd)._replace(is_nowhere=False)
+    if is_home_or_top(place.folder) or (
+        off and not private_folder_around(read_catalog(library.root), place)
+    ):
         raise MemoError("This folder has no project. Name one.", "projects")
-    library = context.library
-    return registering.register(library.root, context.place, library.disk, is_private=True)
+    return registering.register(library.root, place, library.disk, is_private=True)
 
 
 def _what_goes(context: Context, project: Project) -> str:
-    folder = read_catalog(context.library.root).folders.get(project.id)
-    link = load_settings().link(context.library.root)
+    catalog = read_catalog(context.library.root)
+    folder, link = catalog.folders.get(project.id), load_settings().link(context.library.root)
+    if is_private(catalog, project.id) and project.id not in catalog.published:
+        link = None
     notes = counted(count_notes(project.store), "note")
     of_folder = f" of {harmless(folder)}" if folder else ""
     where = f"here, in {link.folder} and on the other machines" if link else "from this machine"
     return f"the project {project.name}{of_folder}, with {notes} and all summaries, {where}"
-
-
-def _confirm(what: str, project: Project) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise MemoError(
-            f"This would erase {what}. It cannot be undone. To confirm, add --yes.",
-            f"projects remove {project.name} --yes",
-        )
-    print(f"Erase {what}, for good? [y/N] ", end="", flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise MemoError("Nothing was erased.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import Arguments
-from optmemd.core.errors import MemoError
+from optmemd.core.errors import MemoError, UnknownPlace
 from optmemd.core.names import GLOBAL, split_id
 from optmemd.core.text import is_number
 from optmemd.machine import paths
@@ -16,7 +16,6 @@ from optmemd.machine import paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.projects.library import Project
-    from optmemd.projects.places import Place
 
 NO_PROJECT_HERE = "This folder belongs to no project, so the global memory was used."
 
@@ -70,6 +69,15 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
     return arguments
 
 
+def finish_erasing(context: Context, waits: bool) -> None:
+    """An erasure that was interrupted is finished before anything is read or written."""
+    if os.path.exists(paths.unswept_marker(context.library.root)):
+        from optmemd.projects.erasing import finish_erasures
+
+        with suppress(MemoError, OSError):  # status tells of it
+            finish_erasures(context.library.root, context.library.disk, waits=waits)
+
+
 def finish_reorganising(context: Context) -> None:
     """A removal or a merge that was interrupted is finished by the next write to any memory."""
     if os.path.exists(paths.untidy_marker(context.library.root)):
@@ -81,25 +89,53 @@ def finish_reorganising(context: Context) -> None:
 
 def here(context: Context) -> Context:
     """For the caller's folder: its project, or the place where a note would start one."""
-    place = place_of_caller(context)
-    if not place:
-        return context._replace(project=None, notice=NO_PROJECT_HERE)
     from optmemd.projects.catalog import read_catalog
-    from optmemd.projects.places import project_at
+    from optmemd.projects.places import place_of
+    from optmemd.projects.privacy import private_folder_around
+    from optmemd.projects.resolution import project_at
 
-    project = project_at(read_catalog(context.library.root), place)
-    if project:
-        return context._replace(project=project, place=place)
-    if place.is_nowhere:
+    context.library.global_memory.store.require_folder()
+    if not os.path.isdir(context.request.cwd):
+        raise UnknownPlace("The folder is gone, or cannot be reached. Change to another.")
+    catalog, place = read_catalog(context.library.root), place_of(context.request.cwd)
+    if place.is_nowhere and private_folder_around(catalog, place):
+        place = place._replace(is_nowhere=False)
+    project = project_at(catalog, place)
+    if place.is_nowhere and not project:
         return context._replace(project=None, notice=NO_PROJECT_HERE)
-    return context._replace(project=None, place=place)
+    return context._replace(project=project, place=place)
 
 
 def here_if_any(context: Context) -> Context:
-    """Like `here`, for a call that did not ask for it. Cheap in a store without projects."""
-    has_projects = os.path.exists(paths.catalog(context.library.root))
-    found = here(context) if has_projects else context
-    return found if found.project else context
+    """Like `here`, for a read that did not ask for it. Cheap in a store without projects."""
+    if has_projects(context):
+        with suppress(UnknownPlace):
+            if (found := here(context)).project:
+                return found
+    return context
+
+
+def has_projects(context: Context) -> bool:
+    return os.path.exists(paths.catalog(context.library.root))
+
+
+def can_tell_place(folder: str) -> bool:
+    """A daemon may be unable to read a folder that its caller can."""
+    from optmemd.projects.places import place_of
+
+    with suppress(UnknownPlace):
+        return os.path.isdir(folder) and bool(place_of(folder))
+    return False
+
+
+def means_a_private_memory(context: Context) -> bool:
+    """Whether the memory that the call means is private, or will be when it starts."""
+    from optmemd.projects.catalog import read_catalog
+    from optmemd.projects.privacy import may_leave, private_folder_around
+
+    if context.place and context.unregistered:
+        return bool(private_folder_around(read_catalog(context.library.root), context.place))
+    return not may_leave(context.memory.path, context.memory.root)
 
 
 def named(context: Context, name: str) -> Project:
@@ -110,7 +146,7 @@ def named(context: Context, name: str) -> Project:
 
 
 def all_projects(context: Context) -> list[Project]:
-    if not os.path.exists(paths.catalog(context.library.root)):
+    if not has_projects(context):
         return []
     from optmemd.projects.catalog import read_catalog
 
@@ -127,14 +163,6 @@ def other_projects(context: Context) -> list[Project]:
     return all_projects(context) if means_every_memory(context) else []
 
 
-def place_of_caller(context: Context) -> Place | None:
-    if not context.request.cwd:
-        return None
-    from optmemd.projects.places import place_of
-
-    return place_of(context.request.cwd)
-
-
 def registered(context: Context) -> Context:
     """Before a write that is known to be valid. Starts the folder's project, if it has none."""
     if not context.place:
@@ -143,15 +171,39 @@ def registered(context: Context) -> Context:
 
     library = context.library
     if not context.project or not os.path.isdir(context.project.store):
-        return context._replace(project=register(library.root, context.place, library.disk))
+        project = register(library.root, context.place, library.disk)
+        return context._replace(project=project, notice=notice_on_start(context, project))
     follow_repository(context)
     return context
+
+
+def notice_on_start(context: Context, project: Project | None = None) -> str:
+    """What the caller should know of a folder whose project is new, or yet to start."""
+    from optmemd.projects.catalog import read_catalog
+    from optmemd.projects.privacy import is_private
+    from optmemd.projects.resolution import relatives
+
+    catalog, notices = read_catalog(context.library.root), []
+    if project and is_private(catalog, project.id):
+        notices.append(f"This place is private, and so is its new project {project.name}.")
+    related = relatives(catalog, context.place) if context.place else []
+    if names := [each.name for each in related if each != project][:3]:
+        notices.append(
+            f"This repository began like {' and '.join(names)}, but has a memory of its own. If "
+            f"they are one project, the user can run: memo projects link {names[0]}"
+        )
+    return " ".join(notices)
+
+
+def notices_for_wake(context: Context) -> list[str]:
+    is_new_among_others = context.unregistered and has_projects(context)
+    return list(filter(None, [notice_on_start(context)])) if is_new_among_others else []
 
 
 def follow_repository(context: Context) -> None:
     """Tells the catalog of a new clone, place or remote. The next call may do so instead."""
     from optmemd.projects.catalog import read_catalog
-    from optmemd.projects.places import is_up_to_date
+    from optmemd.projects.resolution import is_up_to_date
 
     library, place, project = context.library, context.place, context.project
     if place and project and not is_up_to_date(read_catalog(library.root), place, project):

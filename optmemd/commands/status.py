@@ -12,7 +12,7 @@ from optmemd.machine.settings import Settings, load_settings
 from optmemd.machine.summarizer_health import Health, read_health
 from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
-from optmemd.projects.stores import is_private
+from optmemd.projects.privacy import may_leave
 from optmemd.search import meaning
 from optmemd.sync.journal import Journal
 
@@ -67,7 +67,7 @@ def status(context: Context) -> Status:
         "memories": memory.log.count,
         "pending": memory.summaries.count_missing(),
         "conflicts": memory.count_conflicts(),
-        "sync": link.folder if link and not is_private(memory.path) else None,
+        "sync": link.folder if link and may_leave(memory.path, memory.root) else None,
         "summarizer": summarizer,
         "meaning": meaning.state(memory, settings, host.keeps_model),
         "projects": projects,

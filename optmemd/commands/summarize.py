@@ -10,8 +10,9 @@ from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.machine import approved_key
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
+from optmemd.projects.privacy import may_leave
 from optmemd.summarizer.foreground import try_sample, work_off
-from optmemd.summarizer.privacy import is_withheld, require_sendable
+from optmemd.summarizer.privacy import require_sendable
 
 
 class Summarized(TypedDict):
@@ -59,7 +60,7 @@ def _backlogs(context: Context) -> tuple[dict[Memory, int], list[str], str | Non
     for project in projects:
         memory = context.library.open(project)
         try:
-            if is_withheld(memory.path, memory.root):
+            if not may_leave(memory.path, memory.root):
                 private.append(project.name)
             elif count := _pending(memory):
                 pending[memory] = count

@@ -21,10 +21,11 @@ def overview(context: Context) -> Overview:
     root = context.library.root
     if not (means_every_memory(context) and os.path.isdir(paths.projects(root))):
         return Overview([], [])
-    from optmemd.projects.removal import notices_of_set_aside
+    context.library.global_memory.store.require_folder()
+    from optmemd.projects import set_aside
     from optmemd.repair.catalog import catalog_damage
 
-    return Overview(catalog_damage(root), notices_of_set_aside(root))
+    return Overview(catalog_damage(root), set_aside.notices(root))
 
 
 def project_memories(context: Context) -> Iterator[Memory]:

@@ -131,7 +131,7 @@ COMMANDS = {
         free_text=True,
     ),
     "amend": Command(
-        "ID:N TEXT [--allow-secret]",
+        "ID:N TEXT [--until DATE] [--allow-secret]",
         "save a correction that replaces a note",
         "correct:amend",
         "upkeep:marked",
@@ -171,6 +171,7 @@ COMMANDS = {
         "current:review",
         scope="one",
         agents_mean_here=True,
+        starts_projects=True,
         writes=_given("verdicts"),
     ),
     "show": Command(
@@ -181,8 +182,8 @@ COMMANDS = {
         scope="one",
     ),
     "redact": Command(
-        "ID:N [--yes]",
-        "erase a note's text everywhere, for good",
+        "ID:N [--only] [--yes]",
+        "erase a note's text and its other versions everywhere, for good",
         "redact:redact",
         "upkeep:redacted",
         scope="one",
@@ -190,7 +191,7 @@ COMMANDS = {
     ),
     "move": Command(
         "[IDS...] [--here] [--project NAME] [--global] [--matching REGEX] [--from NAME] "
-        "[--dry-run]",
+        "[--dry-run] [--yes]",
         "take notes, with their corrections, to a project or to the global memory",
         "move:move",
         "projects:moved",

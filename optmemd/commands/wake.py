@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from optmemd.commands.context import Context
+from optmemd.commands.scope import notices_for_wake
 from optmemd.memory import wake as waking
 
 TYPE_CHECKING = False
@@ -18,7 +19,10 @@ def wake(
     bytes: int | None = None,
 ) -> Wake:
     memories = memories_of(context, as_of, global_as_of)
-    return waking.wake(memories, context.session, part, max_bytes=bytes)
+    result = waking.wake(memories, context.session, part, max_bytes=bytes)
+    if bytes is None and result["part"] == result["parts"]:
+        result["notices"] += notices_for_wake(context)
+    return result
 
 
 def memories_of(

@@ -1,6 +1,6 @@
 """Notes with their marks and summaries, outside any store."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
@@ -14,10 +14,11 @@ VERSION_WITH_PROJECTS = 2  # one export of version 1 for each memory, in a frame
 class ArchivedMark(NamedTuple):
     """Names notes by their position in the archive."""
 
-    kind: str  # that of a mark, or "moved"
+    kind: str  # that of a mark, "moved", or "expired", which only tells what its summaries knew
     subject: int
     successor: int | None = None
     last_day: str = ""  # of an expiry
+    clock: int = 0  # of a restore. The note's other corrections here came after it
 
 
 class Archive(NamedTuple):
@@ -28,11 +29,30 @@ class Archive(NamedTuple):
     origins: dict[int, Origin]  # by position
     outdated: Sequence["OutdatedEntry"] = ()
 
+    def without(self, positions: Set[int]) -> "Archive":
+        """A note whose successor goes stays withdrawn. No summary fits the rest."""
+        if not positions:
+            return self
+        kept = [at for at in range(len(self.bodies)) if at not in positions]
+        new = {at: position for position, at in enumerate(kept)}
+        marks = []
+        for mark in (each for each in self.marks if each.subject in new):
+            if mark.successor is None or mark.successor in new:
+                successor = None if mark.successor is None else new[mark.successor]
+                marks.append(mark._replace(subject=new[mark.subject], successor=successor))
+            elif mark.kind == "amend":
+                marks.append(ArchivedMark("retract", new[mark.subject]))
+        origins = {new[at]: origin for at, origin in self.origins.items() if at in new}
+        return Archive([self.bodies[at] for at in kept], marks, {}, self.config, origins)
+
 
 class Header(TypedDict):
     type: Literal["optmem-export"]
     version: int
     config: dict[str, int]
+    project: NotRequired["ProjectEntry"]  # in the export of one project
+    erased: NotRequired[list[str]]  # in that of a whole store
+    private_places: NotRequired[dict[str, int]]  # likewise
 
 
 class NoteEntry(TypedDict):

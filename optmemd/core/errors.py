@@ -22,6 +22,16 @@ class Busy(MemoError):
     """Another process held a lock for too long."""
 
 
+class UnknownPlace(MemoError):
+    """A folder's project cannot be told, so no wider memory may stand in for it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"This folder's project cannot be told. {cause} Or name a memory with --project NAME "
+            "or --global."
+        )
+
+
 class Unavailable(MemoError):
     """Says why there is no daemon to talk to."""
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from optmemd.core.records import NOTE_WIDTH, decode_body, starts_with_date
 
 KEY_BYTES = 16
+SHORT_BYTES = 8  # of a digest, where many are kept
+ANY_DATE = b"0000-00-00"
+_SHORTEST_FACT = 12  # bytes. Less says nothing without its subject
 MAX_BODY_BYTES = NOTE_WIDTH - len("#9999999999 \n")  # fits a record under any id
 
 _WITHOUT_TEXT = re.compile(rb".{10} \[(redacted|lost) ([0-9a-f]{32})\]")
@@ -46,6 +49,26 @@ def digest_of(body: bytes) -> bytes:
     if body.endswith(b"]") and (match := _WITHOUT_TEXT.fullmatch(body)):
         return bytes.fromhex(match[2].decode())
     return hashed(b"note", body)
+
+
+def short_digests(body: bytes) -> set[bytes]:
+    """Its own, and those that it had before it was moved back, and gained spaces in front."""
+    digests = {digest_of(body)[:SHORT_BYTES]}
+    while body[11:12] == b" ":
+        body = body[:11] + body[12:]
+        digests.add(digest_of(body)[:SHORT_BYTES])
+    return digests
+
+
+def text_digest(text: bytes) -> bytes:
+    """What a text is known by under any date."""
+    return hashed(b"note", b"%s %s" % (ANY_DATE, text.lstrip(b" ")))
+
+
+def fact_digest(text: bytes) -> bytes | None:
+    """What an imported note is known by under any subject."""
+    fact = text.partition(b": ")[2] or text
+    return hashed(b"fact", fact) if len(fact) >= _SHORTEST_FACT else None
 
 
 def block_key(older: bytes, newer: bytes) -> bytes:

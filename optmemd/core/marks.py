@@ -21,7 +21,8 @@ class Mark(Struct):
 
     Its clock orders pins and unpins, and tells a repeated redaction from the first. A restore
     undoes its note's amendments, retractions and expiry of a lower clock. An expiry's clock is the
-    note's last day, as YYYYMMDD; after that day, the note gets a retraction with the same clock.
+    note's last day, as YYYYMMDD. After that day the note counts as having a retraction with the
+    same clock, which is never stored.
     """
 
     kind: str
@@ -47,11 +48,18 @@ class Placed(Struct):
 
 
 class Corrections:
-    """What a set of marks says about each note."""
+    """What a set of marks says about each note on a day, given as YYYYMMDD."""
 
-    def __init__(self, placed: Iterable[Placed] = ()) -> None:
+    def __init__(self, placed: Iterable[Placed] = (), today: int = 0) -> None:
         # An order that is the same on every machine.
         self.placed = sorted(placed, key=lambda each: (each.mark.clock, each.mark.successor))
+        self.today = today
+        # Release 0.2.0 stored the retraction of an expiry, by whatever its clock said.
+        expiries = {(n, mark.clock) for mark, n, _ in self.placed if mark.kind == "expire"}
+        stored = [p for p in self.placed if expiries and _is_retraction_in(p, expiries)]
+        self.stored_as_expired = {each.subject for each in stored}
+        if stored:
+            self.placed = [each for each in self.placed if not _is_retraction_in(each, expiries)]
         self.restored = {n: mark.clock for mark, n, _ in self.placed if mark.kind == "restore"}
         self.redacted: dict[int, Mark] = {}
         self.retracted: set[int] = set()
@@ -81,9 +89,12 @@ class Corrections:
                 retractions.add((subject, mark.clock))
                 self.retracted.add(subject)
         self.moved = {n for n in self.redacted if (n, MOVED_CLOCK) in retractions}
-        self.expired = {n for n, day in self.last_days.items() if (n, day) in retractions}
         self.retracted |= self.moved
         self._break_loops()
+        self.expired = {
+            n for n, day in self.last_days.items() if day < today and not self.is_corrected(n)
+        }
+        self.retracted |= self.expired
         # Restored ones too, since only a summary that is vouched for counts over them.
         self.corrected = sorted({*self.successors, *self.retracted, *self.redacted, *self.restored})
 
@@ -148,22 +159,38 @@ class Corrections:
         return _reachable(note_ids, self._ever_before)
 
     def clock_to_restore(self, note_id: int) -> int:
+        """It also ends an expiry whose day has passed."""
         clocks = [
             mark.clock
             for mark, subject, _ in self.placed
             if subject == note_id and mark.kind in ("amend", "retract", "restore")
         ]
+        if (last_day := self.last_days.get(note_id, self.today)) < self.today:
+            clocks.append(last_day)
         return max([*clocks, MOVED_CLOCK]) + 1
 
-    def overdue(self, today: int) -> list[Placed]:
-        """The retractions that notes past their last day have yet to get."""
-        return [
-            Placed(mark._replace(kind="retract"), subject)
-            for mark, subject, _ in (self.placed if self.last_days else ())
-            if mark.kind == "expire"
-            and self.last_days.get(subject) == mark.clock < today
-            and not self.is_corrected(subject)
-        ]
+    def corrected_after_moving(self) -> set[int]:
+        """Moved notes that have a correction here, which may not have gone with them."""
+        marked = {n for mark, n, _ in self.placed if mark.kind in ("amend", "restore")}
+        return self.moved & (marked | self.retracted_by_hand)
+
+    @cached_property
+    def retracted_by_hand(self) -> set[int]:
+        """Not by a move or an expiry."""
+        return {
+            n
+            for mark, n, _ in self.placed
+            if mark.kind == "retract" and MOVED_CLOCK != mark.clock >= self.restored.get(n, 0)
+        }
+
+    @cached_property
+    def expiries_to_come(self) -> set[bytes]:
+        """The ids that their retractions will have. A clock that is ahead counts them already."""
+        return {
+            mark._replace(kind="retract").id
+            for mark, n, _ in self.placed
+            if mark.kind == "expire" and self.last_days.get(n, -1) >= self.today
+        }
 
     @cached_property
     def rivals(self) -> dict[int, list[int]]:
@@ -198,6 +225,8 @@ class Corrections:
         ids: dict[int, list[tuple[str, bytes]]] = {}
         for mark, subject, _ in self.placed:
             ids.setdefault(subject, []).append((mark.kind, mark.id))
+            if mark.kind == "expire" and subject in self.expired:
+                ids[subject].append(("retract", mark._replace(kind="retract").id))
             if mark.kind == "redact" and mark.clock:  # release 0.1.0 asks for the first one
                 ids[subject].append((mark.kind, mark._replace(clock=0).id))
         return ids
@@ -222,6 +251,10 @@ def day_of_clock(clock: int) -> str:
 def any_within(sorted_ids: Sequence[int], block: Block) -> bool:
     position = bisect_left(sorted_ids, block.first)
     return position < len(sorted_ids) and sorted_ids[position] < block.first + block.size
+
+
+def _is_retraction_in(placed: Placed, notes_and_clocks: set[tuple[int, int]]) -> bool:
+    return placed.mark.kind == "retract" and (placed.subject, placed.mark.clock) in notes_and_clocks
 
 
 def _reachable(starts: Iterable[int], links: Mapping[int, list[int]]) -> list[int]:

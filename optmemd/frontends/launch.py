@@ -9,6 +9,7 @@ from __future__ import annotations
 import _socket
 import fcntl
 import os
+import stat
 import time
 from contextlib import suppress
 
@@ -79,7 +80,7 @@ def bind() -> _socket.socket:
     listener = _socket.socket(_socket.AF_UNIX)
     path = socket_path()
     with suppress(FileNotFoundError):
-        if os.path.isfile(path):
+        if not stat.S_ISSOCK(os.lstat(path).st_mode):
             raise FileExistsError(f"{path} is a file, not a socket")
         os.unlink(path)
     at_socket(listener.bind)

@@ -166,9 +166,12 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
     @writing
-    async def amend(caller: Anywhere, id: Id, text: Text) -> str:
-        """Replace note #id, which is wrong or out of date, with what is true. Both are kept."""
-        return await memo(caller, "amend", "--", id, text)
+    async def amend(caller: Anywhere, id: Id, text: Text, until: str = "") -> str:
+        """Replace note #id, which is wrong or out of date, with what is true. Both are kept.
+
+        It keeps the note's last day, unless `until` is another (YYYY-MM-DD) or "never".
+        """
+        return await memo(caller, "amend", *[f"--until={until}"] * bool(until), "--", id, text)
 
     @writing
     async def replace(caller: Anywhere, old: Id, new: Id) -> str:

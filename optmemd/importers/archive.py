@@ -1,7 +1,7 @@
 """Reads the JSON Lines that `export --json` writes."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -18,11 +18,16 @@ from optmemd.core.errors import MemoError
 from optmemd.core.keys import is_valid_body, why_without_text
 from optmemd.core.origins import Origin, origin_from
 from optmemd.core.records import is_valid_summary
+from optmemd.projects.records import checked_clocks
+from optmemd.store.erased import Erased, erased_from
 
 
 class Export(NamedTuple):
     archive: Archive  # the global memory's, if there are projects
     projects: list[tuple[ProjectEntry, Archive]]
+    of_project: ProjectEntry | None = None  # whose `archive` is, in the export of one project
+    erased: Erased = Erased()
+    place_clocks: Mapping[str, int] = {}
 
 
 def parse_export(lines: Iterable[str], check_text: Callable[[str], object]) -> Export:
@@ -31,9 +36,12 @@ def parse_export(lines: Iterable[str], check_text: Callable[[str], object]) -> E
     try:
         first = reader.next_entry()
         if (first["type"], first["version"]) == (FORMAT, VERSION_WITH_PROJECTS):
-            export = _with_projects(reader, check_text)
+            erased = erased_from(first.get("erased", ()))
+            clocks = checked_clocks(first.get("private_places", {}))
+            export = _with_projects(reader, check_text)._replace(erased=erased, place_clocks=clocks)
         else:
-            export = Export(_archive(first, reader, check_text), [])
+            project = _project(first["project"]) if "project" in first else None
+            export = Export(_archive(first, reader, check_text), [], project)
         _require(reader.next_line() is None)
         return export
     except EOFError:
@@ -70,11 +78,14 @@ class _Reader:
 def _with_projects(reader: _Reader, check_text: Callable[[str], object]) -> Export:
     export = Export(_archive(reader.next_entry(), reader, check_text), [])
     while (entry := reader.next_entry())["type"] == "project":
-        record, merged = dict(entry["record"]), list(map(dict, entry["merged"]))
-        project = ProjectEntry(type="project", record=record, folder=entry["folder"], merged=merged)
-        export.projects.append((project, _archive(reader.next_entry(), reader, check_text)))
+        export.projects.append((_project(entry), _archive(reader.next_entry(), reader, check_text)))
     _require(entry["type"] == "end-of-projects" and entry["projects"] == len(export.projects))
     return export
+
+
+def _project(entry: Any) -> ProjectEntry:
+    record, merged = dict(entry["record"]), list(map(dict, entry["merged"]))
+    return ProjectEntry(type="project", record=record, folder=entry["folder"], merged=merged)
 
 
 def _archive(header: Any, reader: _Reader, check_text: Callable[[str], object]) -> Archive:
@@ -116,8 +127,8 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(kind != "redact" or why_without_text(archive.bodies[ids[0]]) == "redacted")
         is_moved = kind == "retract" and entry.get("moved") is True
         _require(not is_moved or why_without_text(archive.bodies[ids[0]]) == "redacted")
-        if entry.get("expired") is not True:  # its last day says so
-            archive.marks.append(ArchivedMark("moved" if is_moved else kind, *ids))
+        kind = "moved" if is_moved else "expired" if entry.get("expired") is True else kind
+        archive.marks.append(ArchivedMark(kind, *ids))
 
 
 def _with_outdated(archive: Archive, entries: Any, check_text: Callable[[str], object]) -> Archive:

@@ -1,23 +1,23 @@
 """Tells which notes an import has brought before, whatever has become of them since.
 
-Nothing is recorded for this. A corrected note still has its text. An erased one has its date and
-the digest of date and text, so a text is tried under the dates of the erased notes.
+Nothing is recorded for this. A corrected note still has its text. A moved one has its date and
+the digest of date and text, so a text is tried under the dates of those.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from optmemd.core.keys import body_of, digest_of, why_without_text
+from optmemd.core.keys import SHORT_BYTES, body_of, digest_of, why_without_text
 from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
 from optmemd.importers.files import STDIN
-from optmemd.importers.placing import Destination
+from optmemd.importers.placing import Destination, RemovedNotes
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
-from optmemd.projects.digests import SHORT_BYTES
+from optmemd.projects.erasing import Redactions
 from optmemd.projects.library import Library
 from optmemd.store.recordfile import RECORDS_PER_READ
 
@@ -55,11 +55,11 @@ class Earlier:
         self._texts = {to: {draft.text for draft in each} for to, each in drafts.items()}
         self._wanted = set[bytes]().union(*self._texts.values())
         self._copies: dict[bytes, list[_Copy]] = defaultdict(list)
-        self._redacted: dict[bytes, set[bytes]] = defaultdict(set)  # digests, by date
+        self._redactions = Redactions(library.root, library.disk)
         # By memory and digest, the dates of the notes that were moved away to who knows where.
         self._gone: dict[Destination, dict[bytes, bytes]] = {to: {} for to in memories}
         for project in memories:
-            self._find_erased(project, _refreshed(library, project))
+            self._find_moved(project, _refreshed(library, project))
         moved = defaultdict(list)
         for project, dates in self._gone.items():
             for digest in dates:
@@ -68,22 +68,23 @@ class Earlier:
             self._find_copies(project, _refreshed(library, project), moved, advance)
 
     def new(
-        self, to: Destination, drafts: Sequence[Draft], removed: Set[bytes], is_chosen: bool
+        self, to: Destination, drafts: Sequence[Draft], removed: RemovedNotes, is_chosen: bool
     ) -> list[Draft]:
         """`is_chosen` if the user named this memory, and so wants what stands in another too."""
-        erased = defaultdict(set, {date: set(each) for date, each in self._redacted.items()})
-        for digest, date in self._gone.get(to, {}).items():
-            erased[date].add(digest)
+        gone, dates = self._gone.get(to, {}), set(self._gone.get(to, {}).values())
+
+        def was_erased(draft: Draft) -> bool:
+            if self._redactions and self._redactions.hold_as_a_fact(draft.body):
+                return True
+            if any(digest_of(b"%s %s" % (date, draft.text)) in gone for date in dates):
+                return True
+            bodies = (b"%s %s" % (date, draft.text) for date in (draft.date, *removed.dates))
+            return bool(removed.digests) and any(
+                digest_of(body)[:SHORT_BYTES] in removed.digests for body in bodies
+            )
+
         known = self._known(to, drafts, is_chosen)
-        new = []
-        for draft in drafts:
-            if draft in known:
-                continue
-            if removed and digest_of(draft.body)[:SHORT_BYTES] in removed:
-                continue
-            if not any(digest_of(b"%s %s" % (d, draft.text)) in erased[d] for d in erased):
-                new.append(draft)
-        return new
+        return [draft for draft in drafts if draft not in known and not was_erased(draft)]
 
     def _known(self, to: Destination, drafts: Sequence[Draft], is_chosen: bool) -> set[Draft]:
         """Those of which a memory still has the text."""
@@ -102,14 +103,10 @@ class Earlier:
                 by_date[copy.date].append(copy)
         return by_date
 
-    def _find_erased(self, project: Destination, memory: Memory) -> None:
-        corrections = memory.corrections
-        for note_id in corrections.redacted:
+    def _find_moved(self, project: Destination, memory: Memory) -> None:
+        for note_id in memory.corrections.moved:
             body = body_at(memory.log, note_id)
-            if note_id in corrections.moved:
-                self._gone[project][digest_of(body)] = body[:10]
-            else:
-                self._redacted[body[:10]].add(digest_of(body))
+            self._gone[project][digest_of(body)] = body[:10]
 
     def _find_copies(
         self,

@@ -13,7 +13,7 @@ from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.importers.drafting import Fact, Skipped, reason_for_secret
 from optmemd.importers.novelty import Draft, Earlier
-from optmemd.importers.placing import Destination, Placer, Removed
+from optmemd.importers.placing import Destination, Placer, Removed, RemovedNotes
 from optmemd.importers.splitting import notes_from
 from optmemd.projects.library import Library
 from optmemd.store.config import Config
@@ -66,9 +66,9 @@ def plan(
         if not isinstance(to, Removed)
     }
     earlier = Earlier(library, [None, *placer.existing], drafts, advance)
-    removed = set() if choice else placer.digests_removed()
     parts = []
     for to, each in drafts.items():
+        removed = RemovedNotes() if choice else placer.removed_notes(to)
         new = earlier.new(to, each, removed, is_chosen=choice is not None)
         parts.append(Part(to, sorted(new, key=lambda draft: draft.date), len(each) - len(new)))
     return Plan(parts, [to.name for to in groups if isinstance(to, Removed)], not_chosen, skipped)

@@ -33,6 +33,7 @@ class PartImported(TypedDict):
     already_present: int
     is_new: bool
     needs_link: bool
+    private: bool
     folder: NotRequired[str]  # of a new project
 
 

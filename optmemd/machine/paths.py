@@ -132,6 +132,19 @@ def untidy_marker(store: str) -> str:
     return f"{projects(store)}/.untidy"
 
 
+def erased(store: str) -> str:
+    return f"{store}/ERASED.txt"
+
+
+def erased_lock(store: str) -> str:
+    return f"{store}/.erased.lock"
+
+
+def unswept_marker(store: str) -> str:
+    """Exists while some memory may still hold a text that the store has erased."""
+    return f"{store}/.unswept"
+
+
 def bell(store: str) -> str:
     """Written whenever a project changes, so that one watch serves any number of them."""
     return f"{store}/.projects-changed"

@@ -9,12 +9,13 @@ and marks, drops the summaries that they outdate, and erases what was redacted. 
 an exception, nothing that it asked for is done.
 """
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import MOVED_CLOCK, clock_of_day, dismissal_of
+from optmemd.core.marks import MOVED_CLOCK, clock_of_day
 from optmemd.core.origins import Origin
 from optmemd.machine import paths
 from optmemd.memory import staging
@@ -50,36 +51,33 @@ class Change:
     def take_in(self, bodies: Sequence[bytes]) -> None:
         """Appends notes from elsewhere. One that was withdrawn here arrives withdrawn."""
         from optmemd.memory.returning import as_they_were_left
+        from optmemd.store.erased import read_erased
 
         memory, first_id = self.memory, self.append([])
-        erased = memory.marks.known.erased_digests
-        clean, marks = as_they_were_left(memory.store, memory.state, erased, bodies, first_id)
+        erased = memory.marks.known.erased_digests, read_erased(memory.store_root)
+        clean, marks = as_they_were_left(memory.store, memory.state, *erased, bodies, first_id)
         self.append(clean)
         self._marks += marks
 
     def trace(self, note_id: int, origin: Origin) -> None:
         self._origins[note_id] = origin
 
-    def mark(self, kind: str, note_id: int, successor: int | None = None) -> None:
+    def mark(
+        self, kind: str, note_id: int, successor: int | None = None, clock: int | None = None
+    ) -> None:
         """Amends, retracts, restores, pins or unpins. The notes may be new in this change."""
         record = MarkRecord(kind, note_id, self._digest(note_id))
         if successor is not None:
             record = record._replace(successor=successor, successor_digest=self._digest(successor))
-        if kind in ("pin", "unpin"):
-            self._clock = (self._clock or self.memory.state.marks.latest_clock()) + 1
-            clock = self._clock
-        elif kind == "restore":
-            clock = self.memory.corrections.clock_to_restore(note_id)
-        else:
-            clock = self.memory.corrections.restored.get(note_id, 0)
-        self._marks.append(record._replace(clock=clock))
+        self._marks.append(record._replace(clock=clock or self._next_clock(kind, note_id)))
 
     def expire(self, note_id: int, last_day: str) -> None:
         clock = clock_of_day(last_day)
         self._marks.append(MarkRecord("expire", note_id, self._digest(note_id), clock=clock))
 
     def dismiss(self, one: int, other: int) -> None:
-        self.memory.state.marks.add([dismissal_of(self._digest(one), self._digest(other))])
+        first, second = sorted(map(self._digest, (one, other)))
+        self._marks.append(MarkRecord("dismiss", 0, first, None, second))
 
     def redact(self, note_id: int, digest: bytes, clock: int = 0) -> None:
         self._marks.append(MarkRecord("redact", note_id, digest, clock=clock))
@@ -190,10 +188,29 @@ class Change:
         try:
             if not memory.state.fault:
                 _bring_state_in_line(memory)
+                self._sweep()
         except (MemoError, OSError) as error:
             self._leave_state_to_next_writer(error)
         else:
             self._finish_erasure()
+
+    def _sweep(self) -> None:
+        """Redacts the notes whose text was erased in another memory, or came back by a restore."""
+        memory = self.memory
+        if not os.path.exists(paths.erased(memory.store_root)):
+            return
+        from optmemd.memory import sweep
+        from optmemd.memory.identity import published_digest
+
+        erasures = sweep.erasures_now(memory)
+        if sweep.is_swept(memory, sweep.basis_of_sweep(memory, erasures)):
+            return
+        with memory.store.at_work():
+            for note_id in sweep.notes_to_erase(memory):
+                self.redact(note_id, published_digest(memory.log, memory.state, note_id))
+            self.commit()
+        self._is_decided = False
+        sweep.set_swept(memory, sweep.basis_of_sweep(memory, erasures))
 
     def _leave_state_to_next_writer(self, error: MemoError | OSError) -> None:
         from optmemd.memory.erasure import known_to_be_clean
@@ -214,6 +231,14 @@ class Change:
         except (MemoError, OSError) as error:  # status tells of it, and the next writer tries again
             self.memory.state.roll_back()
             self.erasure_problem = error
+
+    def _next_clock(self, kind: str, note_id: int) -> int:
+        if kind in ("pin", "unpin"):
+            self._clock = (self._clock or self.memory.state.marks.latest_clock()) + 1
+            return self._clock
+        if kind == "restore":
+            return self.memory.corrections.clock_to_restore(note_id)
+        return self.memory.corrections.restored.get(note_id, 0)
 
     def _digest(self, note_id: int) -> bytes:
         from optmemd.core.keys import digest_of
@@ -296,10 +321,10 @@ def _bring_state_in_line(memory: Memory) -> None:
             check(memory)
             state.commit()
             staging.settle(memory)
-    if memory.marks.known.overdue and not state.fault:
-        from optmemd.memory.marking import retract_overdue
+    if memory.marks.known.turned and not state.fault:
+        from optmemd.memory.marking import follow_the_date
 
-        retract_overdue(memory)
+        follow_the_date(memory)
         state.commit()
         staging.settle(memory)
 

@@ -1,5 +1,7 @@
 """Amends, retracts, restores and pins notes. The log only grows."""
 
+from typing import NamedTuple
+
 from optmemd.core.errors import MemoError
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.origins import Origin
@@ -13,8 +15,13 @@ from optmemd.memory.notes import Draft, append_once, refusal_of
 from optmemd.memory.session import Session
 
 
-def amend(memory: Memory, note_id: int, draft: Draft) -> int:
-    """Gives the successor's id."""
+class Corrected(NamedTuple):
+    successor: int | None
+    copies: list[int]  # earlier notes with the same text, which went the same way
+    later_copies: list[int]  # those that stand, since they say it again
+
+
+def amend(memory: Memory, note_id: int, draft: Draft, keeps_last_day: bool = True) -> Corrected:
     with changing(memory) as change:
         if refusal := refusal_of(memory, draft):
             raise refusal
@@ -22,22 +29,41 @@ def amend(memory: Memory, note_id: int, draft: Draft) -> int:
         seen = memory.log.count if draft.session.seen is None else draft.session.seen
         for successor in memory.corrections.successors.get(note_id, ()):
             if successor >= seen and marked_line(memory, successor)["text"] == draft.text:
-                return successor  # this very request, sent again
+                return Corrected(successor, [], [])  # this very request, sent again
         _require_standing(memory, note_id)
+        earlier, later = standing_copies(memory, note_id)
         # A note cannot be the repeat of the one that it replaces.
-        session = draft.session._replace(seen=max(seen, note_id + 1))
+        session = draft.session._replace(seen=max(seen, note_id + 1, *(n + 1 for n in earlier)))
         (successor,) = append_once(change, [draft._replace(session=session)])
-        change.mark("amend", note_id, successor)
-    return successor
+        for each in (*earlier, note_id):
+            change.mark("amend", each, successor)
+        inherited = marked_line(memory, note_id).get("until", "") if keeps_last_day else ""
+        if last_day := draft.last_day or inherited:
+            change.expire(successor, last_day)
+    return Corrected(successor, earlier, [n for n in later if n != successor])
 
 
-def retract(memory: Memory, session: Session, note_id: int) -> None:
+def retract(memory: Memory, session: Session, note_id: int) -> Corrected:
     with changing(memory) as change:
         session.require_waiting()
         require_readable(memory, note_id)
-        if note_id not in memory.corrections.retracted:
+        if note_id in memory.corrections.retracted_by_hand - memory.corrections.moved:
+            return Corrected(None, [], [])
+        if note_id not in memory.corrections.expired:  # a clock can be wrong
             _require_standing(memory, note_id)
-            change.mark("retract", note_id)
+        earlier, later = standing_copies(memory, note_id)
+        for each in (*earlier, note_id):
+            change.mark("retract", each)
+    return Corrected(None, earlier, later)
+
+
+def standing_copies(memory: Memory, note_id: int) -> tuple[list[int], list[int]]:
+    """The other notes with its text that stand: the earlier ones by date and id, and the later."""
+    log, line = memory.log, marked_line(memory, note_id)
+    copies = [] if "redacted" in line else log.ids_with_text(line["text"], 0, log.count)
+    standing = [n for n in copies if n != note_id and not memory.corrections.is_corrected(n)]
+    earlier = [n for n in standing if (log.date(n), n) < (log.date(note_id), note_id)]
+    return earlier, [n for n in standing if n not in earlier]
 
 
 def restore(memory: Memory, session: Session, note_id: int) -> list[int]:
@@ -71,6 +97,9 @@ def settle_rivals(memory: Memory, note_id: int, choice: int | Draft) -> int:
             kept = rivals[choice - 1]
         else:
             raise MemoError(f"--keep must be from 1 to {len(rivals)}.", "conflicts")
+        last_days = [marked_line(memory, rival).get("until", "") for rival in rivals]
+        if kept not in rivals and all(last_days):
+            change.expire(kept, max(last_days))
         for rival in rivals:
             if rival != kept:
                 change.mark("amend", rival, kept)

@@ -4,24 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from optmemd.core.keys import KEY_BYTES
-from optmemd.core.marks import dismissal_of
-from optmemd.memory.change import changing
-from optmemd.memory.correcting import require_readable
+from optmemd.core.marks import Mark, dismissal_of
 from optmemd.memory.identity import digest_at
 from optmemd.memory.memory import Memory
 
 
-def dismiss(memory: Memory, pairs: Sequence[tuple[int, int]]) -> None:
-    with changing(memory) as change:
-        for pair in pairs:
-            for note_id in pair:
-                require_readable(memory, note_id)
-            change.dismiss(*pair)
-
-
 def dismissed(memory: Memory) -> Callable[[int, int], bool]:
     """Tells of two ids whether they were dismissed."""
-    marks = set(memory.state.marks.dismissals())
+    marks = _dismissals(memory)
 
     @cache
     def digest(note_id: int) -> bytes:
@@ -32,7 +22,7 @@ def dismissed(memory: Memory) -> Callable[[int, int], bool]:
 
 def dismissed_pairs(memory: Memory, note_ids: Sequence[int]) -> list[tuple[int, int]]:
     """Among these notes, the lower id first. It reads them all."""
-    marks = memory.state.marks.dismissals()
+    marks = _dismissals(memory)
     pairs = [(mark.subject[:KEY_BYTES], mark.successor[:KEY_BYTES]) for mark in marks]
     copies: dict[bytes, list[int]] = {digest: [] for pair in pairs for digest in pair}
     for note_id in note_ids if pairs else ():
@@ -45,3 +35,10 @@ def dismissed_pairs(memory: Memory, note_ids: Sequence[int]) -> list[tuple[int, 
         if one != other
     }
     return sorted(found)
+
+
+def _dismissals(memory: Memory) -> set[Mark]:
+    """With those that only MARKS.txt has."""
+    filed = (each for each in memory.marks.known.unrecorded if each.kind == "dismiss")
+    marks = (dismissal_of(each.subject_digest, each.successor_digest) for each in filed)
+    return {*memory.state.marks.dismissals(), *marks}

@@ -118,11 +118,15 @@ def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = F
     marks = [ArchivedMark("pin", position[n]) for n in corrections.pins if n in position]
     for note_id in filter(position.__contains__, corrections.corrected):
         at, successors = position[note_id], corrections.successors.get(note_id, [])
+        if note_id in corrections.restored:
+            marks.append(ArchivedMark("restore", at, clock=corrections.restored[note_id]))
         present = [position[successor] for successor in successors if successor in position]
         marks += [ArchivedMark("amend", at, successor) for successor in present]
         is_retracted = note_id in corrections.retracted and note_id not in corrections.expired
         if is_retracted or (successors and not present):
             marks.append(ArchivedMark("retract", at))
+        if note_id in corrections.expired:
+            marks.append(ArchivedMark("expired", at))
         if note_id in corrections.redacted:
             marks.append(ArchivedMark("redact", at))
     for note_id, day in corrections.last_days.items():

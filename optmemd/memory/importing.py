@@ -1,6 +1,6 @@
 """Adds an archive to a memory: its notes and marks all at once, then its summaries in steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple, TypeVar
@@ -10,6 +10,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import (
     KEY_BYTES,
+    SHORT_BYTES,
     body_of,
     digest_of,
     is_valid_body,
@@ -38,14 +39,16 @@ class Added(NamedTuple):
 
 
 def add_archive(
-    memory: Memory, archive: Archive, advance: Advance, revives_moved: bool = False
+    memory: Memory, archive: Archive, advance: Advance, carried: Set[bytes] | None = None
 ) -> Added:
     """Notes that are here already, redacted ones included, are not added again.
 
-    With `revives_moved`, one that was moved away from here comes back.
+    For a move or a merge, `carried` has the short digests of those that were brought here before.
+    Any other with the date and text of a note here is its twin: it stands if either does. And one
+    that was moved away from here comes back.
     """
     epoch = memory.refresh_between_writes().log
-    if revives_moved:
+    if carried is not None:
         memory.require_state()
         archive = archive._replace(bodies=_unlike_those_moved_away(memory, archive.bodies))
     sizes = dict(parse_assignment(f"{name}={value}") for name, value in archive.config.items())
@@ -56,7 +59,7 @@ def add_archive(
     copies: _Copies = {}
     compared = memory.log.count
     _find_copies(memory, wanted, 0, copies, advance)
-    needs_state = bool(archive.marks or archive.summaries)
+    needs_state = bool(archive.marks or archive.summaries or carried is not None)
     with changing(memory, needs_state=needs_state) as change, memory.store.at_work():
         if memory.store.epochs().log != epoch:
             compared, copies = 0, {}
@@ -65,7 +68,8 @@ def add_archive(
             memory.tree.require_in_step()
         first_id = memory.log.count
         ids = _append_missing(change, archive.bodies, digests, copies)
-        _add_marks(change, archive, ids, digests)
+        twins = set() if carried is None else _twins(memory, ids, digests, carried)
+        _add_marks(change, archive, ids, digests, twins)
         for position, origin in archive.origins.items():
             if ids[position] >= first_id:
                 change.trace(ids[position], origin)
@@ -125,12 +129,27 @@ def _append_missing(
     return ids
 
 
-def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
+def _twins(memory: Memory, ids: list[int], digests: list[bytes], carried: Set[bytes]) -> set[int]:
+    """The positions of those that were here already, and not from an earlier or a torn attempt."""
+    torn = {record.subject for record in memory.store.marks.read() if record.is_tentative}
+    here = (at for at, n in enumerate(ids) if n < memory.log.count and n not in torn)
+    return {position for position in here if digests[position][:SHORT_BYTES] not in carried}
+
+
+def _add_marks(
+    change: Change, archive: Archive, ids: list[int], digests: list[bytes], twins: Set[int]
+) -> None:
     corrections = change.memory.corrections
-    present = {"retract": corrections.retracted, "pin": corrections.pins}
+    retracted = corrections.retracted - corrections.expired
     moved = {mark.subject for mark in archive.marks if mark.kind == "moved"}
-    for kind, position, successor, last_day in dict.fromkeys(archive.marks):
-        note_id = ids[position]
+    clocks = {mark.subject: mark.clock for mark in archive.marks if mark.kind == "restore"}
+    withdrawn = {mark.subject for mark in archive.marks if mark.kind in ("amend", "retract")}
+    for position in twins - withdrawn:
+        if corrections.is_corrected(ids[position]) and ids[position] not in corrections.redacted:
+            change.mark("restore", ids[position])
+    for kind, position, successor, last_day, _ in dict.fromkeys(archive.marks):
+        note_id, clock = ids[position], clocks.get(position, 0)
+        restored = corrections.restored.get(note_id, 0)
         if position in moved and successor is None:
             # A copy that has its text may be the very note, at the place that it was moved to.
             if kind == "moved" and note_id >= change.memory.log.count:
@@ -140,16 +159,21 @@ def _add_marks(change: Change, archive: Archive, ids: list[int], digests: list[b
                 change.redact(note_id, digests[position])
         elif kind == "dismiss" and successor is not None:
             change.dismiss(note_id, ids[successor])
-        elif note_id in corrections.restored and kind != "pin":
-            continue  # an older export must not undo that
+        elif kind == "pin":
+            if note_id not in corrections.pins:
+                change.mark(kind, note_id)
+        elif (
+            kind == "expired" or position in twins or clock < restored
+        ):  # an older export must not undo a restore
+            continue
         elif kind == "expire":
             if note_id not in corrections.last_days:
                 change.expire(note_id, last_day)
         elif successor is not None:
-            if ids[successor] not in corrections.successors.get(note_id, ()):
-                change.mark("amend", note_id, ids[successor])
-        elif note_id not in present[kind]:
-            change.mark(kind, note_id)
+            if clock > restored or ids[successor] not in corrections.successors.get(note_id, ()):
+                change.mark("amend", note_id, ids[successor], clock)
+        elif clock > restored or (kind == "retract" and note_id not in retracted):
+            change.mark(kind, note_id, clock=clock)
 
 
 def _add_summaries(memory: Memory, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
@@ -190,7 +214,7 @@ def _add_outdated(memory: Memory, archive: Archive, ids: list[int], digests: lis
 
 def _their_marks(archive: Archive, ids: list[int]) -> set[tuple[str, int]]:
     return {
-        ("retract" if kind == "moved" else kind, ids[position])
+        ("retract" if kind in ("moved", "expired") else kind, ids[position])
         for kind, position, *_ in archive.marks
     }
 
@@ -215,5 +239,8 @@ def _corrected_only_here(memory: Memory, their_marks: set[tuple[str, int]]) -> l
         "redact": corrections.redacted,
         "restore": corrections.restored,
     }
-    unseen = [n for kind, marked in ours.items() for n in marked if (kind, n) not in their_marks]
+    early = [n for kind, n in their_marks if kind == "retract" and n not in corrections.retracted]
+    unseen = early + [
+        n for kind, marked in ours.items() for n in marked if (kind, n) not in their_marks
+    ]
     return sorted(corrections.with_predecessors(unseen))

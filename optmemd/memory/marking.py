@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 
 from optmemd.core.blocks import Block, blocks_over, level_sizes
 from optmemd.core.keys import NoteKey, unpacked_key
-from optmemd.core.marks import CORRECTIONS, Mark, Placed
+from optmemd.core.marks import CORRECTIONS, Mark, Placed, dismissal_of
 from optmemd.memory import erasure, outdated, staging
 from optmemd.memory.identity import digest_at, likely_key
 from optmemd.memory.memory import Memory
-from optmemd.memory.reconcile import every_record, reconciled, record_of
+from optmemd.memory.reconcile import every_record, reconciled, record_of, record_of_dismissal
 from optmemd.memory.summaries import checksum
 from optmemd.store.markfile import MarkRecord
 
@@ -18,7 +18,10 @@ def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> lis
     corrected = [each.subject for each in records if each.kind in CORRECTIONS]
     shown = outdated.before_correction(memory, _outdated_by(memory, corrected))
     for each in records:
-        memory.state.marks.place(Placed(_keyed(memory, each), each.subject, each.successor))
+        if each.kind == "dismiss":
+            memory.state.marks.add([dismissal_of(each.subject_digest, each.successor_digest)])
+        else:
+            memory.state.marks.place(Placed(_keyed(memory, each), each.subject, each.successor))
     memory.marks.set_checked(all_hold)
     dropped = _outdated_by(memory, corrected)
     _drop(memory, dropped)
@@ -30,13 +33,18 @@ def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> lis
     return dropped
 
 
-def retract_overdue(memory: Memory) -> None:
-    """An ordinary retraction, so that machines which know no expiry withdraw the note too."""
-    known = memory.marks.known
-    records = list(map(record_of, known.overdue))
-    memory.state.begin()
-    memory.store.marks.append_missing(records)
-    record(memory, records, known.all_hold)
+def follow_the_date(memory: Memory) -> None:
+    """Drops the summaries over notes that have expired, or stand again by a corrected clock."""
+    corrections, turned = memory.corrections, memory.marks.known.turned
+    blocks = _outdated_by(memory, turned)
+    shown = outdated.before_correction(memory, blocks)
+    memory.state.meta.expired = " ".join(map(str, sorted(corrections.expired)))
+    memory.state.meta.expiry_day = corrections.today
+    memory.marks.reload()
+    _drop(memory, blocks)
+    memory.state.outdated.discard(blocks)
+    if turned <= corrections.expired:
+        outdated.keep(memory, shown, turned)
 
 
 def check(memory: Memory) -> None:
@@ -47,7 +55,8 @@ def check(memory: Memory) -> None:
     records = every_record(store, state, in_state)
     found = reconciled(memory.log, state, in_state, records)
     # Also those whose notes the log lacks, since it may get them back.
-    store.marks.append_missing([*map(record_of, in_state), *records])
+    dismissals = map(record_of_dismissal, state.marks.dismissals())
+    store.marks.append_missing([*map(record_of, in_state), *dismissals, *records])
     redactions = [_keyed(memory, each) for each in records if each.kind == "redact"]
     if unknown := [mark for mark in redactions if not state.marks.knows(mark)]:
         state.marks.add(unknown)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import CORRECTIONS, Corrections, Placed, clock_of_day
+from optmemd.core.marks import CORRECTIONS, Corrections, clock_of_day
 from optmemd.core.structs import Struct
 from optmemd.state.state import State
 from optmemd.store.markfile import MarkRecord
@@ -22,7 +22,7 @@ class KnownMarks(Struct):
     unrecorded: Sequence[MarkRecord] = ()  # those that count, and that STATE.db lacks
     outdated: Sequence[int] = ()  # notes whose summaries do not know of an unrecorded correction
     erased_digests: frozenset[bytes] = frozenset()  # of all redacted notes, here or not
-    overdue: Sequence[Placed] = ()  # retractions that count since a day has passed, yet unwritten
+    turned: frozenset[int] = frozenset()  # have expired, or ceased to, since the last write
 
 
 class Marks:
@@ -59,25 +59,43 @@ class Marks:
         store, state = self._store, self._state
         if not store.marks.file.size and not state.marks.any():
             return KnownMarks(Corrections())
-        today = self.today or time.strftime("%Y-%m-%d")
+        today = clock_of_day(self.today) if self.today else self._today_without_a_caller()
         basis = state.generation(), store.epochs(), store.marks.file.signature, today
         if not self._kept or self._kept[0] != basis or not self._kept[1].all_hold:
-            self._kept = basis, _as_of(today, self._load())
+            self._kept = basis, self._with_turned(self._load(today))
         return self._kept[1]
 
-    def _load(self) -> KnownMarks:
+    def _today_without_a_caller(self) -> int:
+        """The daemon's jobs must not quarrel with callers in another time zone."""
+        days = (time.localtime(time.time() + days * 86_400) for days in (0, -1, 1))
+        today, *neighbours = (int(time.strftime("%Y%m%d", day)) for day in days)
+        last_used = self._state.meta.expiry_day
+        return last_used if last_used in neighbours else today
+
+    def _with_turned(self, known: KnownMarks) -> KnownMarks:
+        corrections = known.corrections
+        if not corrections.last_days:
+            return known
+        listed = self._state.meta.expired
+        before = corrections.stored_as_expired if listed is None else set(map(int, listed.split()))
+        standing = (n for n in before if not corrections.is_corrected(n))
+        turned = frozenset({*(corrections.expired - before), *standing}) & {*corrections.last_days}
+        outdated = sorted({*known.outdated, *corrections.with_predecessors(turned)})
+        return known._replace(turned=turned, outdated=outdated)
+
+    def _load(self, today: int) -> KnownMarks:
         state = self._state
         is_checked = state.meta.marks_checked == self._fingerprint()
         placed = state.marks.placed()
         erased = frozenset(mark.subject[:16] for mark in state.marks.redactions())
         if is_checked and state.meta.marks_all_hold:
-            return KnownMarks(Corrections(placed), erased_digests=erased)
+            return KnownMarks(Corrections(placed, today), erased_digests=erased)
 
         from optmemd.memory.reconcile import every_record, reconciled
 
         records = [] if is_checked else every_record(self._store, state, placed)
         found = reconciled(self._store.log, state, placed, records)
-        corrections = Corrections(found.placed)
+        corrections = Corrections(found.placed, today)
         corrected = [record.subject for record in found.unrecorded if record.kind in CORRECTIONS]
         return KnownMarks(
             corrections,
@@ -90,15 +108,6 @@ class Marks:
 
     def _fingerprint(self) -> str:
         log, tree = self._store.epochs()
-        return f"{log} {tree} {self._store.marks.file.signature} {self._state.marks.count_placed()}"
-
-
-def _as_of(today: str, known: KnownMarks) -> KnownMarks:
-    overdue = known.corrections.overdue(clock_of_day(today))
-    if not overdue:
-        return known
-    corrections = Corrections([*known.corrections.placed, *overdue])
-    outdated = corrections.with_predecessors(each.subject for each in overdue)
-    return known._replace(
-        corrections=corrections, outdated=sorted({*known.outdated, *outdated}), overdue=overdue
-    )
+        return (
+            f"2 {log} {tree} {self._store.marks.file.signature} {self._state.marks.count_placed()}"
+        )

@@ -54,6 +54,11 @@ class Memory:
         self.state.close()
 
     @property
+    def store_root(self) -> str:
+        """The folder of the global memory, which holds what counts for all."""
+        return self.root or self.path
+
+    @property
     def config(self) -> Config:
         return self.store.config
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from optmemd.core.errors import Expired, MemoError
 from optmemd.core.origins import Origin
 from optmemd.core.structs import Struct
-from optmemd.core.text import checked_line
+from optmemd.core.text import checked_line, quoted
+from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
 from optmemd.memory.change import Change, changing
 from optmemd.memory.joining import extend_tree_by_joining
@@ -36,6 +38,20 @@ def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> 
     return Draft(session, checked_line(text, memory.config.entry_chars, "note", allow_secret))
 
 
+def checked_day(text: str) -> str:
+    from datetime import datetime
+
+    try:
+        day = datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
+    except ValueError:
+        day = None
+    if not day or day.year < 2000:
+        raise MemoError(
+            f"Nothing was saved. --until takes a day as YYYY-MM-DD, not {quoted(text)}."
+        )
+    return day.isoformat()
+
+
 def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Expired]:
     """The notes of many sessions share one lock and one fsync. Each gets its own outcome."""
     with changing(memory, needs_state=any(draft.last_day for draft in drafts)) as change:
@@ -58,14 +74,18 @@ def refusal_of(memory: Memory, draft: Draft) -> MemoError | Expired | None:
     if draft.session.has_expired:
         return Expired()
     erased = memory.marks.known.erased_digests
-    if not erased and not draft.text.startswith(("[redacted ", "[lost ")):
+    has_erasures = erased or os.path.exists(paths.erased(memory.store_root))
+    if not has_erasures and not draft.text.startswith(("[redacted ", "[lost ")):
         return None
     from optmemd.core.keys import digest_of, why_without_text
+    from optmemd.store.erased import read_erased
 
     if why_without_text(draft.body):
         return MemoError("This is the form of an erased record. Reword it.")
+    if read_erased(memory.store_root).holds(draft.body):
+        return MemoError("This text was redacted, and stays out of every memory. Reword it.")
     if digest_of(draft.body) in erased:
-        return MemoError("This text was redacted today, so it would be erased again. Reword it.")
+        return MemoError("This text was moved away or redacted today. Reword it.")
     return None
 
 

@@ -65,8 +65,8 @@ def _may_be_kept(memory: Memory, block: Block) -> bool:
 
 def _just_expired(memory: Memory, block: Block) -> set[int]:
     """Their last day has passed, and no writer has come yet to drop the summaries over them."""
-    overdue = {each.subject for each in memory.marks.known.overdue}
-    return overdue.intersection(_bearing_on(memory, block)) if overdue else overdue
+    expired = memory.corrections.expired & memory.marks.known.turned
+    return expired.intersection(_bearing_on(memory, block)) if expired else expired
 
 
 def _counted_until(memory: Memory, block: Block, text: str, expired: set[int]) -> bool:

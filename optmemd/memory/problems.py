@@ -1,9 +1,11 @@
 """What is amiss with a memory's corrections, for status and check to report."""
 
+import os
 from contextlib import suppress
 
 from optmemd.core.errors import Busy
 from optmemd.core.text import counted
+from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 
 
@@ -27,11 +29,12 @@ def _marks_missing_from_state(memory: Memory) -> str | None:
 
 
 def _unfinished_erasure(memory: Memory) -> str | None:
-    if not memory.marks.known.erased_digests:
+    is_unswept = not memory.root and os.path.exists(paths.unswept_marker(memory.path))
+    if not memory.marks.known.erased_digests and not is_unswept:
         return None
     from optmemd.memory.erasure import is_unfinished
 
-    if not is_unfinished(memory):
+    if not is_unswept and not is_unfinished(memory):
         return None
     return (
         "An erasure is unfinished: a redacted text is hidden, but may still be on disk. Each write "

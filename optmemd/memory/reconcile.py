@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from optmemd.core.keys import KEY_BYTES, NoteKey
-from optmemd.core.marks import Mark, Placed
+from optmemd.core.marks import Mark, Placed, dismissal_of
 from optmemd.memory.identity import has_note, published_digest
 from optmemd.memory.returning import moved_marks
 from optmemd.state.state import State
@@ -25,6 +25,11 @@ def record_of(placed: Placed) -> MarkRecord:
     return MarkRecord(mark.kind, subject, digests[0], successor, digests[1], mark.clock)
 
 
+def record_of_dismissal(mark: Mark) -> MarkRecord:
+    """It names its notes by their digests alone."""
+    return MarkRecord("dismiss", 0, mark.subject[:KEY_BYTES], None, mark.successor[:KEY_BYTES])
+
+
 def every_record(store: Store, state: State, in_state: Sequence[Placed]) -> list[MarkRecord]:
     """Those in MARKS.txt, and new ones for notes that have moved."""
     in_file = store.marks.read()
@@ -35,6 +40,13 @@ def reconciled(
     log: Log, state: State, in_state: Sequence[Placed], in_file: Sequence[MarkRecord]
 ) -> Reconciled:
     """A mark counts only while the log has its note at that id."""
+    dismissals = [
+        record
+        for record in in_file
+        if record.kind == "dismiss"
+        and not state.marks.knows(dismissal_of(record.subject_digest, record.successor_digest))
+    ]
+    in_file = [record for record in in_file if record.kind != "dismiss"]
     being_erased = state.marks.unerased()
     recorded: dict[MarkRecord, Mark] = {}
     all_hold = True
@@ -55,7 +67,7 @@ def reconciled(
             for record in counting
         ],
         all_hold=all_hold,
-        unrecorded=[record for record in counting if record not in recorded],
+        unrecorded=[record for record in counting if record not in recorded] + dismissals,
     )
 
 

@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import blocks_over
 from optmemd.core.errors import MemoError, explained
+from optmemd.core.keys import fact_digest, text_digest, why_without_text
+from optmemd.core.origins import IMPORT
 from optmemd.memory.change import changing
-from optmemd.memory.correcting import require_readable
-from optmemd.memory.identity import digest_at, published_digest
+from optmemd.memory.correcting import origin_of, require_readable
+from optmemd.memory.identity import body_at, digest_at, published_digest
 from optmemd.memory.memory import Memory
+from optmemd.store.erased import Erased, add_erased
 
 
 class Plan(NamedTuple):
-    """Made without the lock, since it reads the whole log and the user may be asked."""
+    """Made without the lock, since the user may be asked."""
 
-    note_id: int
-    digest: bytes
-    text: str
-    copies: list[int]  # every note with this text, on any date
-    notes_searched: int
-    log_epoch: str
+    digests: dict[int, bytes]  # of the note and its other versions, by id
+    texts: set[str]
+    erased: Erased
 
 
 class Outcome(NamedTuple):
@@ -26,30 +26,38 @@ class Outcome(NamedTuple):
     unfinished: MemoError | None  # why the text is hidden, and not yet gone from every file
 
 
-def plan(memory: Memory, note_id: int) -> Plan:
-    log, epoch = memory.log, memory.refresh_between_writes().log
+def plan(memory: Memory, note_id: int, with_versions: bool) -> Plan:
     require_readable(memory, note_id)
-    note = log.note(note_id)
-    text = note.text if note else ""
-    copies = log.ids_with_text(text, 0, log.count)
-    return Plan(note_id, digest_at(log, note_id), text, copies, log.count, epoch)
+    corrections, ids = memory.corrections, {note_id}
+    if with_versions:
+        versions = corrections.with_predecessors(ids) + corrections.with_successors(ids)
+        ids.update(n for n in versions if n not in corrections.redacted)
+    texts, hashes = set(), set()
+    for each in ids:
+        if not why_without_text(body := body_at(memory.log, each)):
+            texts.add(body[11:].decode().lstrip(" "))
+            hashes.add(text_digest(body[11:]))
+            if (origin := origin_of(memory, each)) and origin.harness == IMPORT:
+                hashes.update(filter(None, [fact_digest(body[11:])]))
+    return Plan({n: digest_at(memory.log, n) for n in sorted(ids)}, texts, Erased(hashes))
 
 
 def redact(memory: Memory, plan: Plan) -> Outcome:
-    """A note that is redacted already is erased again."""
+    """With every copy in this memory. A note that is redacted already is erased again."""
     with changing(memory) as change, memory.store.at_work():
+        for note_id, digest in plan.digests.items():
+            if digest_at(memory.log, note_id) != digest:
+                raise MemoError(f"The log was replaced meanwhile, and #{note_id} is another note.")
+        memory.state.begin()  # if it is locked, we fail here with nothing erased
+        add_erased(memory.store_root, plan.erased, memory.disk)
         log = memory.log
-        if digest_at(log, plan.note_id) != plan.digest:
-            raise MemoError(f"The log was replaced meanwhile, and #{plan.note_id} is another note.")
-        if memory.store.epochs().log == plan.log_epoch:
-            copies = plan.copies + log.ids_with_text(plan.text, plan.notes_searched, log.count)
-        else:
-            copies = sorted({plan.note_id, *log.ids_with_text(plan.text, 0, log.count)})
-        for note_id in copies:
+        copies = (n for text in plan.texts for n in log.ids_with_text(text, 0, log.count))
+        ids = sorted({*plan.digests, *copies})
+        for note_id in ids:
             digest = published_digest(log, memory.state, note_id)
             change.redact(note_id, digest, _clock(memory, note_id))
     problem = change.erasure_problem
-    return Outcome(copies, explained(problem, memory.path) if problem else None)
+    return Outcome(ids, explained(problem, memory.path) if problem else None)
 
 
 def _clock(memory: Memory, note_id: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from optmemd.core.errors import MemoError
 from optmemd.memory.change import Change
-from optmemd.memory.correcting import require_readable
+from optmemd.memory.correcting import require_readable, standing_copies
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 
@@ -31,7 +31,9 @@ def replace(change: Change, pairs: Sequence[tuple[int, int]]) -> None:
                 f"show {memory.id_of(old)}",
             )
     for old, new in links.added.items():
-        change.mark("amend", old, new)
+        spared = links.onward_from(new) | links.added.keys() | set(links.added.values())
+        for each in (*(n for n in standing_copies(memory, old)[0] if n not in spared), old):
+            change.mark("amend", each, new)
 
 
 class _Links:

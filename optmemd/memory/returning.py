@@ -8,24 +8,30 @@ from optmemd.core.keys import body_of, body_without_text, digest_of, unpacked_ke
 from optmemd.core.marks import CORRECTIONS
 from optmemd.memory.identity import has_note
 from optmemd.state.state import State
+from optmemd.store.erased import Erased
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import Store
 
 
 def as_they_were_left(
-    store: Store, state: State, erased: Set[bytes], bodies: Sequence[bytes], first_id: int
+    store: Store,
+    state: State,
+    erased: Set[bytes],
+    erased_in_store: Erased,
+    bodies: Sequence[bytes],
+    first_id: int,
 ) -> tuple[list[bytes], list[MarkRecord]]:
     """The bodies without any redacted text, and the corrections that they need at their new ids."""
     lost = _corrections_of_lost_notes(store.log, state, store.marks.read())
-    if not erased and not lost:
+    if not erased and not lost and not any(erased_in_store):
         return list(bodies), []
     clean, marks = [], []
     ids: dict[bytes, int] = {}
     for note_id, body in enumerate(bodies, first_id):
         digest = digest_of(body)
         ids.setdefault(digest, note_id)
-        if digest in erased:
+        if digest in erased or erased_in_store.holds(body):
             body = body_without_text(body[:10], "redacted", digest)
             marks.append(MarkRecord("redact", note_id, digest))
         clean.append(body)

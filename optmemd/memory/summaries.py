@@ -63,12 +63,12 @@ class Summaries:
 
     def is_trusted(self, block: Block, text: str) -> bool:
         known = self._marks.known
+        if known.outdated and any_within(known.outdated, block) and not self.predate_vouching:
+            return False
         if not known.corrections.touch(block):
             return not self.is_due(block)
         if self.predate_vouching:
             return True
-        if any_within(known.outdated, block):
-            return False
         return self._state.summaries.vouched_checksum(block) == checksum(text)
 
     @property
@@ -93,7 +93,8 @@ class Summaries:
     def of_size(self, size: int, start: int = 0) -> Iterator[tuple[Block, str]]:
         """Every summary of one level from slot `start`, oldest first."""
         in_tree = self.in_tree(size)
-        special = {note_id // size for note_id in self._marks.known.corrections.corrected}
+        known = self._marks.known
+        special = {note_id // size for note_id in (*known.corrections.corrected, *known.outdated)}
         special.update(self._due(size, start), self.staged_slots(size, start))
         for slot, text in self._tree.texts(size, start, in_tree):
             block = Block.at(size, slot)

@@ -1,26 +1,29 @@
 """Projects as parts of an export."""
 
+from collections.abc import Mapping
+
 from optmemd.core.archive import ProjectEntry
 from optmemd.projects.catalog import Catalog, load_catalog
 from optmemd.projects.library import Library, Project
 from optmemd.projects.merging import mark_twins_merged
+from optmemd.projects.privacy import adopt_places, is_private
 from optmemd.projects.records import Record, checked_record
-from optmemd.projects.stores import is_private
 from optmemd.projects.tidying import reorganising
 
 
 def entry_for(catalog: Catalog, project: Project) -> ProjectEntry:
     """Under its name here, and with the keys of those that were merged into it."""
     record = catalog.records[project.id]
-    parts = [each for each in catalog.records.values() if catalog.survivor(each.id) == project.id]
+    parts = catalog.parts_of(project.id)
     claims = sorted((each.keys[key], key) for each in parts for key in each.keys_in_force)
     record = record._replace(
         name=project.name,
         former_names=tuple(catalog.names_of(project.id)[:-1]),
         keys={key: clock for clock, key in claims},
+        given_up={},
         merged_into="",
     )
-    if is_private(project.store) and not record.is_private:
+    if is_private(catalog, project.id) and not record.is_private:
         record = record._replace(privacy_clock=record.privacy_clock + 1)
     return {
         "type": "project",
@@ -34,10 +37,13 @@ def entry_for(catalog: Catalog, project: Project) -> ProjectEntry:
     }
 
 
-def adopt_entries(library: Library, entries: list[ProjectEntry]) -> list[Project | None]:
+def adopt_entries(
+    library: Library, entries: list[ProjectEntry], place_clocks: Mapping[str, int]
+) -> list[Project | None]:
     """Gives each one's project here, or None if it was removed. Raises ValueError."""
     records, merged = _checked(entries)
     with reorganising(library.root, library.disk) as catalog:
+        adopt_places(catalog, place_clocks)
         return _adopt(catalog, entries, records, merged)
 
 

@@ -1,9 +1,8 @@
 """The list of a store's projects, in `projects/catalog.json`. Each has a store beside that file."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 
 from optmemd.core.errors import Damaged, MemoError
@@ -13,19 +12,24 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import locked
 from optmemd.projects.library import Project
-from optmemd.projects.records import RECOVERED, Record, checked_record, merged
+from optmemd.projects.records import RECOVERED, Record, checked_record, merged, without_credentials
+from optmemd.store.store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK_SECONDS = 5
 _LOCK_SECONDS_WHILE_AT_WORK = 120
 
 
 class Catalog:
-    """`records` is what machines share. The other fields are this machine's own."""
+    """Machines share `records` and `place_clocks`. The other fields are this machine's own."""
 
     def __init__(self, root: str) -> None:
         self.root = root
         self.records: dict[str, Record] = {}
+        self.place_clocks: dict[str, int] = {}  # by a place's hash; odd while it is private
+        self.private_places: dict[str, bool] = {}  # by hash, the verdict on this machine
+        self.verdicts: dict[str, bool] | None = None  # what `privacy.py` derives from the records
+        self.adopted: list[str] = []  # the projects that another machine started
         self.names: dict[str, str] = {}  # every name that leads to a project; its latest is last
         self.checkouts: dict[str, str] = {}  # the key of each repository seen, by its stamp
         self.folders: dict[str, str] = {}  # where each project was last seen
@@ -54,6 +58,21 @@ class Catalog:
             project_id = record.merged_into
         return None
 
+    def parts_of(self, project_id: str) -> list[Record]:
+        """Its own record, and those of the projects that were merged into it."""
+        return self._parts.get(project_id, [])
+
+    def merge_file(self, project_id: str) -> str:
+        """Says where this machine took a merged project's notes."""
+        return f"{paths.projects(self.root)}/{project_id}.merged"
+
+    def merge_targets(self, project_id: str) -> set[str]:
+        """What it was merged into. Two machines can each have chosen another."""
+        targets = {self.records[project_id].merged_into}
+        with suppress(OSError, ValueError, LookupError), open(self.merge_file(project_id)) as file:
+            targets.add(json.load(file)["into"])
+        return targets - {""}
+
     def named(self, name: str) -> Project:
         """Also by a former name, or by that of a project merged into it."""
         if survivor := self.survivor(self.names.get(name.lower(), "")):
@@ -73,11 +92,20 @@ class Catalog:
 
     def owner(self, key: str) -> tuple[str, int] | None:
         """The project that the key leads to, and the clock of that claim."""
-        return self._owners.get(key)
+        record = self.claimant(key)
+        return (str(self.survivor(record.id)), record.keys[key]) if record else None
+
+    def claimant(self, key: str) -> Record | None:
+        """The record with the latest claim on the key. It may be that of a merged project."""
+        return self._claimants.get(key)
+
+    def former_claimant(self, key: str) -> Record | None:
+        records = (each for each in self.records.values() if key in each.given_up)
+        return next((each for each in records if self.survivor(each.id)), None)
 
     @property
     def claimed_keys(self) -> Iterator[str]:
-        return iter(self._owners)
+        return iter(self._claimants)
 
     # Within `editing`.
 
@@ -118,7 +146,8 @@ class Catalog:
         self.checkouts = {stamp: key for stamp, key in self.checkouts.items() if key in keys}
 
     def _forget_derived(self) -> None:
-        for name in ("_current_names", "_owners"):
+        self.verdicts = None
+        for name in ("_current_names", "_claimants", "_parts"):
             vars(self).pop(name, None)
 
     @cached_property
@@ -126,12 +155,22 @@ class Catalog:
         return {project_id: name for name, project_id in self.names.items()}
 
     @cached_property
-    def _owners(self) -> dict[str, tuple[str, int]]:
-        claims = []
+    def _parts(self) -> dict[str, list[Record]]:
+        parts: dict[str, list[Record]] = {}
         for record in self.records.values():
             if survivor := self.survivor(record.id):
-                claims += [(record.keys[key], survivor, key) for key in record.keys_in_force]
-        return {key: (survivor, clock) for clock, survivor, key in sorted(claims)}
+                parts.setdefault(survivor, []).append(record)
+        return parts
+
+    @cached_property
+    def _claimants(self) -> dict[str, Record]:
+        claims = [
+            (record.keys[key], survivor, record.id == survivor, record.id, key)
+            for survivor, records in self._parts.items()
+            for record in records
+            for key in record.keys_in_force
+        ]
+        return {key: self.records[record_id] for *_, record_id, key in sorted(claims)}
 
 
 def read_catalog(root: str) -> Catalog:
@@ -142,8 +181,7 @@ def read_catalog(root: str) -> Catalog:
 @contextmanager
 def editing(root: str, disk: Disk, waits: bool = True) -> Iterator[Catalog]:
     """Holds the catalog's lock, and saves it on exit. `save` does so sooner."""
-    if not os.path.isdir(root):
-        raise MemoError(f"No memory at {root}. Check MEMORY_DIR, or create it.", "init")
+    Store(root, disk).require_folder()
     disk.make_folder(paths.projects(root))
     seconds, longest = (_LOCK_SECONDS, _LOCK_SECONDS_WHILE_AT_WORK) if waits else (0, 0)
     with locked(lock_path(root), seconds, longest=longest):
@@ -157,7 +195,10 @@ def lock_path(root: str) -> str:
 
 
 def save(catalog: Catalog, disk: Disk) -> None:
-    if _encoded(catalog) != _encoded(load_catalog(catalog.root)):
+    saved = _encoded(Catalog(catalog.root))
+    with suppress(FileNotFoundError), open(paths.catalog(catalog.root), "rb") as file:
+        saved = file.read()
+    if _encoded(catalog) != saved:
         overwrite(catalog, disk)
 
 
@@ -180,9 +221,14 @@ def load_catalog(root: str) -> Catalog:
             raise MemoError(f"{path} is from a newer optmemd. Upgrade optmemd to use projects.")
         catalog.records = {record.id: record for record in map(checked_record, saved["records"])}
         catalog.names = dict(saved["names"])
-        catalog.checkouts, catalog.folders = dict(saved["checkouts"]), dict(saved["folders"])
+        checkouts = dict(saved["checkouts"]).items()
+        catalog.checkouts = {stamp: without_credentials(key) for stamp, key in checkouts}
+        catalog.folders = dict(saved["folders"])
         catalog.published = list(saved["published"])
         catalog.removed_while_private = list(saved.get("removed_while_private", []))
+        catalog.adopted = list(saved.get("adopted", []))
+        catalog.place_clocks = dict(saved.get("place_clocks", {}))
+        catalog.private_places = dict(saved.get("private_places", {}))
     except (FileNotFoundError, NotADirectoryError):
         pass
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -199,5 +245,8 @@ def _encoded(catalog: Catalog) -> bytes:
         "folders": catalog.folders,
         "published": catalog.published,
         "removed_while_private": catalog.removed_while_private,
+        "adopted": catalog.adopted,
+        "place_clocks": catalog.place_clocks,
+        "private_places": catalog.private_places,
     }
     return json.dumps(saved).encode() + b"\n"

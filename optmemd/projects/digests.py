@@ -1,23 +1,25 @@
 """What is kept of the notes of a project whose store is gone. Each set only grows.
 
-seen      Whoever removed the project knew of these. Any others were not meant.
+seen      Whoever removed the project knew of these, and of their texts. Any others were not meant.
+days      The dates of the redacted ones among those, as YYYYMMDD in place of a digest.
 carried   A merge took these to the survivor.
 left      These had been moved to another memory before a merge or a removal.
-came      This machine moved these here from another project. It is the one set that does not sync.
+withdrawn These had been moved on too, and were corrected here before a merge.
+came      This machine moved these here from another project.
+went      This machine moved these away. This set and the last do not sync.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from typing import Literal
 
-from optmemd.core.keys import body_of, digest_of
+from optmemd.core.keys import SHORT_BYTES, body_of, digest_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 
-DigestKind = Literal["seen", "carried", "left", "came"]
-SYNCED_KINDS: tuple[DigestKind, ...] = ("seen", "carried", "left")
-SHORT_BYTES = 8  # of each digest
+DigestKind = Literal["seen", "days", "carried", "left", "withdrawn", "came", "went"]
+SYNCED_KINDS: tuple[DigestKind, ...] = ("seen", "days", "carried", "left", "withdrawn")
 
 
 def read_digests(root: str, project_id: str, kind: DigestKind) -> set[bytes]:
@@ -37,10 +39,8 @@ def add_digests(
         disk.publish(_path(root, project_id, kind), [joined(known | digests)])
 
 
-def record_arrivals(root: str, project_id: str, source: Memory, note_ids: Iterable[int]) -> None:
-    """Under the catalog's lock, before they are moved."""
-    digests = {digest_of(body_at(source.log, note_id))[:SHORT_BYTES] for note_id in note_ids}
-    add_digests(root, project_id, "came", digests, source.disk)
+def short_digest_at(memory: Memory, note_id: int) -> bytes:
+    return digest_of(body_at(memory.log, note_id))[:SHORT_BYTES]
 
 
 def digests_by_id(memory: Memory) -> dict[int, bytes]:

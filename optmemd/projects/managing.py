@@ -1,11 +1,10 @@
 """What a user can do to a project as a whole."""
 
 from optmemd.core.errors import MemoError
-from optmemd.machine import paths
+from optmemd.projects import privacy
 from optmemd.projects.library import Library, Project
 from optmemd.projects.merging import mark_merged
 from optmemd.projects.removal import mark_removed
-from optmemd.projects.stores import is_private
 from optmemd.projects.tidying import reorganising
 
 
@@ -14,7 +13,7 @@ def merge(library: Library, source_name: str, target_name: str) -> tuple[Project
         source, target = catalog.named(source_name), catalog.named(target_name)
         if source == target:
             raise MemoError(f"{source.name} and {target_name} are one project already.", "projects")
-        if is_private(source.store) and not is_private(target.store):
+        if privacy.is_private(catalog, source.id) and not privacy.is_private(catalog, target.id):
             raise MemoError(
                 f"{source.name} is private and {target.name} is not. Make both the same first.",
                 f"projects private {target.name}",
@@ -26,15 +25,24 @@ def merge(library: Library, source_name: str, target_name: str) -> tuple[Project
     return source, target
 
 
-def set_private(library: Library, project: Project, is_wanted: bool) -> None:
-    """Other machines follow in making it private, and never in the opposite."""
+def make_private(library: Library, project: Project) -> list[Project]:
+    """Other machines follow. Gives the other projects that lie at its places, and follow too."""
     with reorganising(library.root, library.disk) as catalog:
-        record = catalog.records[project.id]
-        if record.is_private != is_wanted:
-            catalog.put(record._replace(privacy_clock=record.privacy_clock + 1))
-        if not is_wanted:
-            library.disk.remove(paths.privacy_marker(project.store))
-            paths.ring_bell(library.root)
+        others = [each for each in catalog.projects() if not privacy.is_private(catalog, each.id)]
+        privacy.make_private(catalog, project.id)
+    return [each for each in others if each != project and privacy.is_private(catalog, each.id)]
+
+
+def make_open(library: Library, project: Project) -> None:
+    """Other machines never follow."""
+    with reorganising(library.root, library.disk) as catalog:
+        privacy.make_open(catalog, project.id, library.disk)
+    if privacy.is_private(catalog, project.id):
+        raise MemoError(
+            f"{project.name} stays private, since another private project has its folder or its "
+            "remote. Open that one too.",
+            "projects",
+        )
 
 
 def remove(library: Library, project: Project) -> None:

@@ -21,6 +21,7 @@ class Record(Struct):
     name_clock: int = 0
     former_names: tuple[str, ...] = ()
     keys: Mapping[str, int] = {}  # what leads to it, each with a clock that is above 0 if linked
+    given_up: Mapping[str, int] = {}  # its remotes' keys, each with a clock that is odd if former
     first_commit: str = ""
     privacy_clock: int = 0  # odd while it is private
     merged_into: str = ""
@@ -37,13 +38,24 @@ class Record(Struct):
 
     @property
     def has_remote(self) -> bool:
-        return any(key.startswith("remote:") and "//" not in key for key in self.keys)
+        return any(map(is_remote, self.keys))
 
     @property
     def keys_in_force(self) -> list[str]:
-        """Once it is known as a repository, something else may come to its path."""
+        """Something else may come to a former remote, or to the path of what is a repository."""
         is_repository = self.first_commit or self.has_remote
-        return [key for key in self.keys if not (is_repository and key.startswith("path:"))]
+        return [
+            key
+            for key in self.keys
+            if not (is_repository and key.startswith("path:")) and not self.has_given_up(key)
+        ]
+
+    def has_given_up(self, key: str) -> bool:
+        return self.given_up.get(key, 0) % 2 == 1 and not self.keys[key]
+
+
+def is_remote(key: str) -> bool:
+    return key.startswith("remote:") and "//" not in key
 
 
 def tombstone(project_id: str) -> Record:
@@ -56,17 +68,21 @@ def merged(ours: Record, theirs: Record) -> Record:
         return tombstone(ours.id)
     _, name_clock, _, name = max(map(_rank_of_name, (ours, theirs)))
     names = {ours.name, theirs.name, *ours.former_names, *theirs.former_names}
-    keys = sorted({*ours.keys, *theirs.keys})
     return Record(
         ours.id,
         name,
         name_clock,
         former_names=tuple(sorted(names - {name, ""})),
-        keys={key: max(ours.keys.get(key, 0), theirs.keys.get(key, 0)) for key in keys},
+        keys=_latest(ours.keys, theirs.keys),
+        given_up=_latest(ours.given_up, theirs.given_up),
         first_commit=max(ours.first_commit, theirs.first_commit),
         privacy_clock=max(ours.privacy_clock, theirs.privacy_clock),
         merged_into=min(filter(None, (ours.merged_into, theirs.merged_into)), default=""),
     )
+
+
+def _latest(ours: Mapping[str, int], theirs: Mapping[str, int]) -> dict[str, int]:
+    return {key: max(ours.get(key, 0), theirs.get(key, 0)) for key in sorted({*ours, *theirs})}
 
 
 def _rank_of_name(record: Record) -> tuple[bool, int, bool, str]:
@@ -80,16 +96,43 @@ def id_for(key: str, generation: int) -> str:
     return blake2b(f"{generation} {key}".encode(), digest_size=ID_CHARS // 2).hexdigest()
 
 
+def hash_of_place(key: str) -> str:
+    from hashlib import blake2b
+
+    return blake2b(key.encode(errors="replace"), digest_size=16, person=b"place").hexdigest()
+
+
+def without_credentials(key: str) -> str:
+    """A released version took `helper::URL` for a host and a path, password and all."""
+    if "/:" not in key:
+        return key
+    import re
+
+    return re.sub(r"^remote:[^/]+/:(?:[\w+.-]+:)+/(?:[^/]*@)?([^/:]+)(?::\d*)?", r"remote:\1", key)
+
+
 def is_project_id(text: str) -> bool:
     return len(text) == ID_CHARS and not text.strip("0123456789abcdef")
+
+
+def checked_clocks(clocks: Any) -> dict[str, int]:
+    """Those of private places, from outside. Raises ValueError."""
+    if type(clocks) is not dict or not all(
+        len(bytes.fromhex(place)) == 16 and type(clock) is int and 0 < clock < 1 << 48
+        for place, clock in clocks.items()
+    ):
+        raise ValueError("the private places are malformed")
+    return clocks
 
 
 def checked_record(fields: dict[str, Any]) -> Record:
     """Raises ValueError. An id becomes a folder's name, and a name reaches shell commands."""
     try:
         record = Record(**{name: fields[name] for name in Record._fields if name in fields})
-        record = record._replace(former_names=tuple(record.former_names))
-        clocks = [record.name_clock, record.privacy_clock, *record.keys.values()]
+        keys = {without_credentials(key): clock for key, clock in record.keys.items()}
+        record = record._replace(former_names=tuple(record.former_names), keys=keys)
+        clocks = [record.name_clock, record.privacy_clock]
+        clocks += [*keys.values(), *record.given_up.values()]
         is_valid = (
             all(map(is_project_id, [record.id, record.merged_into or record.id]))
             and all(map(is_project_name, [record.name or "unnamed", *record.former_names]))

@@ -7,11 +7,11 @@ from optmemd.core.names import MAX_NAME_CHARS, SCOPES, is_project_name, name_fro
 from optmemd.core.text import quoted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
-from optmemd.projects import stores
+from optmemd.projects import privacy, resolution
 from optmemd.projects.catalog import Catalog, editing
 from optmemd.projects.library import Project
-from optmemd.projects.places import Place, inner_key, linked_id, own_key, path_key, project_at
-from optmemd.projects.records import Record, id_for
+from optmemd.projects.places import Place, inner_key, is_home_or_top, own_key, path_key
+from optmemd.projects.records import Record, id_for, is_remote
 from optmemd.projects.repository import first_commit
 from optmemd.store.store import Store
 
@@ -22,29 +22,44 @@ _TYPO_LIKENESS = 0.8
 def register(root: str, place: Place, disk: Disk, is_private: bool = False) -> Project:
     """The folder's project, made if need be, and with whatever is new about its repository."""
     with editing(root, disk) as catalog:
-        project = project_at(catalog, place)
-        if not project:
-            name = name_for(catalog, place)
-            project = add_project(catalog, own_key(place), name, disk, is_private)
-        create_store(project, disk)
+        privacy.keep_places(catalog)
+        project = resolution.project_at(catalog, place) or record_at(catalog, place, is_private)
+        make_store(catalog, project, disk)
         _learn(catalog, place, project)
+        privacy.keep_places(catalog)
     return project
 
 
 def follow(root: str, place: Place, disk: Disk) -> None:
     """Like `register`, but makes no project and waits for no lock."""
     with editing(root, disk, waits=False) as catalog:
-        if project := project_at(catalog, place):
+        if project := resolution.project_at(catalog, place):
             _learn(catalog, place, project)
+
+
+def record_at(catalog: Catalog, place: Place, is_private: bool = False) -> Project:
+    """Adds the record of a place that has no project."""
+    private_folder = privacy.private_folder_around(catalog, place)
+    repository, key = place.repository, own_key(place)
+    claimant = catalog.claimant(key)
+    if claimant and (home := resolution.has_moved_on(catalog, claimant)):
+        _learn(catalog, Place(home.checkout, home, False), catalog.project(claimant.id))
+    is_within = repository and (private_folder or "").startswith(f"{repository.checkout}/")
+    if private_folder and (is_within or resolution.unlinked_record(catalog, place)):
+        # The repository as such is open, so this project is bound to the folder alone.
+        folder = private_folder if is_within or not repository else repository.checkout
+        key, name = path_key(folder, "tree"), name_for(catalog, Place(folder, None, False))
+        project = add_record(catalog, key, name, is_private=True)
+        _bind(catalog, project, [key], folder)
+        return project
+    return add_record(catalog, key, name_for(catalog, place), is_private or bool(private_folder))
 
 
 def add_project(
     catalog: Catalog, key: str, name: str, disk: Disk, is_private: bool = False
 ) -> Project:
     project = add_record(catalog, key, name, is_private)
-    create_store(project, disk)
-    if catalog.records[project.id].is_private:
-        disk.publish(paths.privacy_marker(project.store), [])
+    make_store(catalog, project, disk)
     return project
 
 
@@ -55,8 +70,18 @@ def add_record(catalog: Catalog, key: str, name: str, is_private: bool = False) 
         if known.is_withheld:
             break
         generation += 1
-    catalog.adopt(Record(project_id, name, keys={key: 0}, privacy_clock=1 if is_private else 0))
+    catalog.adopt(Record(project_id, name, keys={key: 0}))
+    if is_private:
+        privacy.make_private(catalog, project_id)
     return catalog.project(project_id)
+
+
+def make_store(catalog: Catalog, project: Project, disk: Disk) -> None:
+    """Creates it if need be, and marks it if the project is private."""
+    create_store(project, disk)
+    marker = paths.privacy_marker(project.store)
+    if catalog.records[project.id].is_private and not os.path.lexists(marker):
+        disk.publish(marker, [])
 
 
 def create_store(project: Project, disk: Disk) -> None:
@@ -87,7 +112,7 @@ def rename(root: str, old: str, new: str, disk: Disk) -> Project:
 
 def link(root: str, name: str, place: Place, disk: Disk, is_new: bool) -> tuple[Project, bool]:
     """Binds a folder, and all below it, to a project. Gives that, and whether it was made."""
-    if place.folder in ("/", os.path.realpath(os.path.expanduser("~"))):
+    if is_home_or_top(place.folder):
         raise MemoError("The home folder and / belong to no project. Link a folder below them.")
     with editing(root, disk) as catalog:
         keys = _keys_to_link(catalog, place)
@@ -99,34 +124,28 @@ def link(root: str, name: str, place: Place, disk: Disk, is_new: bool) -> tuple[
                 f"There is no project {quoted(name)}. Did you mean {' or '.join(near)}? To start "
                 "one of that name, add --new."
             )
-        private = _private_project_within(catalog, place)
+        privacy.keep_places(catalog)
+        is_private = bool(privacy.private_folder_around(catalog, place))
         if is_known:
             project = catalog.named(name)
         else:
             key = f"name:{_checked_name(name)}"
-            project = add_project(catalog, key, name.lower(), disk, is_private=bool(private))
-        if private and not stores.is_private(project.store):
+            project = add_project(catalog, key, name.lower(), disk, is_private)
+        if is_private and not privacy.is_private(catalog, project.id):
             raise MemoError(
-                f"{private.name} is private, and its folder's notes would go to {project.name}, "
-                "which is not. Make both the same first.",
+                f"This folder is private, and its notes would go to {project.name}, which is not. "
+                "Make both the same first.",
                 f"projects private {project.name}",
             )
-        clock = 1 + max(at for each in catalog.records.values() for at in [0, *each.keys.values()])
-        record = catalog.records[project.id]
-        catalog.put(record._replace(keys={**record.keys, **dict.fromkeys(keys, clock)}))
-        catalog.folders.setdefault(project.id, place.folder)
+        _bind(catalog, project, keys, place.folder)
         return project, not is_known
 
 
-def _private_project_within(catalog: Catalog, place: Place) -> Project | None:
-    """One whose folder a link would take over."""
-    inside = [
-        project
-        for project in catalog.projects()
-        if f"{catalog.folders.get(project.id, '')}/".startswith(f"{place.folder}/")
-    ]
-    affected = filter(None, [project_at(catalog, place), *inside])
-    return next((project for project in affected if stores.is_private(project.store)), None)
+def _bind(catalog: Catalog, project: Project, keys: list[str], folder: str) -> None:
+    clock = 1 + max(at for each in catalog.records.values() for at in [0, *each.keys.values()])
+    record = catalog.records[project.id]
+    catalog.folders.setdefault(project.id, folder)
+    catalog.put(record._replace(keys={**record.keys, **dict.fromkeys(keys, clock)}))
 
 
 def _keys_to_link(catalog: Catalog, place: Place) -> list[str]:
@@ -137,28 +156,45 @@ def _keys_to_link(catalog: Catalog, place: Place) -> list[str]:
     if key.startswith("path:"):
         return [path_key(place.folder, "tree")]
     keys = list(dict.fromkeys([catalog.checkouts.setdefault(repository.stamp, key), key]))
-    return [inner_key(each, place.inner_path) for each in keys] if place.inner_path else keys
+    return [inner_key(each, place.inner_path) for each in keys]
 
 
 def _learn(catalog: Catalog, place: Place, project: Project) -> None:
-    repository = place.repository
-    if linked_id(catalog, place):
+    if resolution.is_linked(catalog, place, project):
         return
-    if not os.path.isdir(catalog.folders.get(project.id, "")):
-        catalog.folders[project.id] = place.root
+    repository = place.repository
+    record = resolution.unlinked_record(catalog, place) or catalog.records[project.id]
+    has_home = resolution.home_checkout(catalog, record) if repository else None
+    for project_id in (project.id, record.id):
+        if not os.path.isdir(catalog.folders.get(project_id, "")):
+            catalog.folders[project_id] = place.root
     if not repository:
         return
-    record, key = catalog.records[project.id], own_key(place)
-    owner = catalog.owner(key)
-    if owner and owner[0] != project.id and all(each.startswith("path:") for each in record.keys):
+    if not has_home and record.first_commit:
+        catalog.folders[record.id] = place.root
+    key = own_key(place)
+    claimant = catalog.claimant(key)
+    is_anothers = claimant and catalog.survivor(claimant.id) != catalog.survivor(record.id)
+    if is_anothers and all(each.startswith("path:") for each in record.keys):
         return  # its path is all that leads to it
-    keys = dict(record.keys) if owner else {**record.keys, key: 0}
-    commit = record.first_commit or first_commit(repository) or ""
-    catalog.put(record._replace(keys=keys, first_commit=commit))
-    owned = [each for each in (key, *keys) if (catalog.owner(each) or ("",))[0] == project.id]
-    if owned:
-        catalog.checkouts[repository.stamp] = owned[0]
+    has_changed = key != catalog.checkouts.get(repository.stamp)
+    if not claimant and has_changed:
+        record = _going_by(record, key, gives_up_others=record.id not in catalog.adopted)
+    catalog.put(record._replace(first_commit=record.first_commit or first_commit(repository) or ""))
+    if not is_anothers or repository.stamp not in catalog.checkouts:
+        catalog.checkouts[repository.stamp] = next(iter(record.keys)) if is_anothers else key
         catalog.checkouts = dict(list(catalog.checkouts.items())[-_MOST_CHECKOUTS:])
+
+
+def _going_by(record: Record, key: str, gives_up_others: bool) -> Record:
+    """With a new key. A new remote takes the place of the earlier ones."""
+    given_up = dict(record.given_up)
+    remotes = [each for each, clock in record.keys.items() if is_remote(each) and not clock]
+    for each in remotes if is_remote(key) else ():
+        is_former = each != key and (gives_up_others or record.has_given_up(each))
+        if record.has_given_up(each) != is_former:
+            given_up[each] = given_up.get(each, 0) + 1
+    return record._replace(keys={key: 0, **record.keys}, given_up=given_up)
 
 
 def name_for(catalog: Catalog, place: Place) -> str:

@@ -1,44 +1,44 @@
 """Erases a project. Its tombstone stays in the catalog, so that no old copy brings it back."""
 
 import os
+import re
 import shutil
-import time
-from collections.abc import Set
+from collections.abc import Mapping, Set
 
-from optmemd.core.keys import body_of, digest_of, why_without_text
-from optmemd.core.text import harmless
+from optmemd.core.keys import SHORT_BYTES, body_of, digest_of, text_digest, why_without_text
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
+from optmemd.projects import set_aside
 from optmemd.projects.catalog import Catalog
-from optmemd.projects.digests import (
-    SHORT_BYTES,
-    add_digests,
-    digests_by_id,
-    moved_from,
-    read_digests,
-)
+from optmemd.projects.digests import add_digests, moved_from, read_digests
+from optmemd.projects.erasing import redacted_bodies
 from optmemd.projects.library import Project
+from optmemd.projects.privacy import is_private
 from optmemd.projects.records import tombstone
-from optmemd.projects.stores import is_private
+from optmemd.store.erased import Erased, add_erased, read_erased
 
 
 def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
     """Also the projects that were merged into it. `tidy` then erases their stores."""
     ids = [each for each in catalog.records if catalog.survivor(each) == project.id]
-    if catalog.records[project.id].is_private or is_private(project.store):
+    if is_private(catalog, project.id):
         catalog.removed_while_private += ids
-    seen, left = set[bytes](), set[bytes]()
+    seen, days, left = set[bytes](), set[bytes](), set[bytes]()
     for project_id in ids:
         left |= read_digests(catalog.root, project_id, "left")
         if os.path.isdir(store := catalog.project(project_id).store):
             with Memory(store, disk) as memory:
                 memory.refresh(despite_damage=True)
-                seen.update(digests_by_id(memory).values())
+                for note_id, record in memory.log.file.records(0, memory.log.count):
+                    body = body_of(record, note_id)
+                    seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body[11:])[:SHORT_BYTES]}
+                days.update(body[:10].replace(b"-", b"") for body in redacted_bodies(memory))
                 left |= moved_from(memory)
     for project_id in ids:
         add_digests(catalog.root, project_id, "seen", seen | left, disk)
+        add_digests(catalog.root, project_id, "days", days, disk)
         add_digests(catalog.root, project_id, "left", left, disk)
         catalog.put(tombstone(project_id))
 
@@ -49,6 +49,22 @@ def spread_removals(catalog: Catalog, disk: Disk) -> None:
         if not record.is_removed and not catalog.survivor(record.id):
             add_digests(catalog.root, record.id, "seen", seen_by_remover(catalog, record.id), disk)
             catalog.put(tombstone(record.id))
+
+
+def remove_damaged_catalogs(root: str, disk: Disk) -> None:
+    """The copies that repairs have kept. They have a removed project's names and remotes."""
+    for name in os.listdir(folder := paths.projects(root)):
+        if re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{4}-catalog\.damaged", name):
+            disk.remove(f"{folder}/{name}")
+
+
+def erase_what_merges_took(catalog: Catalog, targets: Mapping[str, Set[str]], disk: Disk) -> None:
+    """Of projects that were merged into these while another machine removed them."""
+    root = catalog.root
+    for project_id, into in targets.items():
+        if not catalog.survivor(project_id) and any(map(catalog.survivor, into)):
+            meant = read_digests(root, project_id, "seen") - read_digests(root, project_id, "left")
+            add_erased(root, Erased(notes=meant & read_digests(root, project_id, "carried")), disk)
 
 
 def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
@@ -64,29 +80,14 @@ def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
 
 def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes]) -> None:
     """Under its lock, saves the notes that the remover knew nothing of, in a form for `import`."""
-    lines, corrections = [], memory.corrections
+    bodies, corrections, erased = [], memory.corrections, read_erased(root)
     for note_id, record in memory.log.file.records(0, memory.log.count):
         body = body_of(record, note_id)
         is_standing = not corrections.is_corrected(note_id) and not why_without_text(body)
-        if is_standing and digest_of(body)[:SHORT_BYTES] not in seen:
-            lines.append(f"{harmless(body.decode())}\n".encode())
-    if lines:
-        memory.disk.make_folder(_set_aside_folder(root))
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{project_id}.txt"
-        memory.disk.publish(f"{_set_aside_folder(root)}/{name}", lines)
-
-
-def notices_of_set_aside(root: str) -> list[str]:
-    """Until the user has dealt with each file."""
-    folder = _set_aside_folder(root)
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return [
-        "A project was removed on another machine, which had not seen some notes written here. "
-        f"They were set aside in {folder}/{name}. Delete that file, or import it. Its "
-        "notes then sync with the memory that takes them, unless that is a private project."
-        for name in names
-        if name.endswith(".txt")
-    ]
+        if is_standing and digest_of(body)[:SHORT_BYTES] not in seen and not erased.holds(body):
+            bodies.append(body)
+    was_private = os.path.lexists(paths.privacy_marker(memory.path))
+    set_aside.save(root, project_id, bodies, was_private, memory.disk)
 
 
 def retire_store(store: str, disk: Disk) -> None:
@@ -99,7 +100,3 @@ def retire_store(store: str, disk: Disk) -> None:
 def erase_cache(store: str) -> None:
     remove_traces(store, [])
     shutil.rmtree(paths.store_cache(store), ignore_errors=True)
-
-
-def _set_aside_folder(root: str) -> str:
-    return f"{root}/set-aside"

@@ -2,21 +2,26 @@
 
 import os
 import stat
+from contextlib import suppress
 from functools import lru_cache
 
+from optmemd.core.errors import UnknownPlace
 from optmemd.core.structs import Struct
+from optmemd.core.text import harmless, shell_path
 
 _MOST_BYTES = 1 << 18
 _WALK_SECONDS = 3
 _SECTION = r'\[\s*([\w.-]+)(?:\s+"([^"]*)")?\s*\]'
+_HELPER = r"(?:[a-zA-Z][\w+.-]*::)*"  # as in gcrypt::URL
 _URL = r"[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+|\[[^/\]]+\])(?::\d*)?(/[^?#]*)"
-_SCP_FORM = r"(?:[^/]*@)?([^/:]+):(?!//)(.+)"
+_SCP_FORM = r"(?:[^/\s]*@)?([^/:\s]+):(?!//)(.+)"
 
 
 class Repository(Struct):
     root: str  # of the main checkout
     checkout: str  # the one that the folder lies in: the root, or a linked worktree
     git_folder: str  # that checkout's own
+    common_folder: str  # the git folder that all its worktrees share
     remote: str | None  # host and path
     stamp: str  # stays when it moves or changes its remote, and differs for a clone or a copy
 
@@ -26,20 +31,32 @@ def repository_around(folder: str) -> Repository | None:
     checkout = _checkout_around(folder)
     if not checkout:
         return None
-    while checkout != "/" and (outer := _checkout_around(os.path.dirname(checkout))):
-        paths = _values(f"{outer}/.gitmodules", "submodule", "path").values()
-        if os.path.relpath(checkout, outer) not in paths:
-            break
-        checkout = outer
+    with suppress(UnknownPlace):  # what lies around it need not be readable
+        while checkout != "/" and (outer := _checkout_around(os.path.dirname(checkout))):
+            paths = _values(f"{outer}/.gitmodules", "submodule", "path").values()
+            if os.path.relpath(checkout, outer) not in paths:
+                break
+            checkout = outer
     git_folder = _git_folder(checkout)
     common = os.path.realpath(os.path.join(git_folder, _read(f"{git_folder}/commondir").strip()))
-    is_worktree = common != os.path.realpath(git_folder)
     root = checkout
-    if is_worktree:  # beside `.git` or `.bare`, or else of a bare repository
-        root = os.path.dirname(common) if os.path.basename(common)[0] == "." else common
+    if common != os.path.realpath(git_folder):  # a worktree
+        is_in_checkout = os.path.basename(common) in (".git", ".bare")
+        root = os.path.dirname(common) if is_in_checkout else common
     urls = _values(f"{common}/config", "remote", "url")
     url = urls.get("origin") or next(iter(urls.values()), "")
-    return Repository(root, checkout, git_folder, remote_of(url), _stamp(common))
+    return Repository(root, checkout, git_folder, common, remote_of(url), _stamp(common))
+
+
+def require_trusted(repository: Repository) -> None:
+    """Another user's repository must not choose the memory, unless git was told to trust it."""
+    checkout = repository.checkout
+    owners = {os.stat(path).st_uid for path in (checkout, repository.git_folder)}
+    if owners != {os.geteuid()} and not _git("-C", checkout, "rev-parse", "--git-dir"):
+        raise UnknownPlace(
+            f"The repository around it belongs to another user. If you trust it, run: git config "
+            f"--global --add safe.directory {shell_path(harmless(checkout))}\n"
+        )
 
 
 def branch_at(folder: str) -> str:
@@ -50,10 +67,17 @@ def branch_at(folder: str) -> str:
     return "" if branch == ".invalid" else branch  # the reftable format keeps it elsewhere
 
 
+def is_shallow(repository: Repository) -> bool:
+    return os.path.exists(f"{repository.common_folder}/shallow")
+
+
 def remote_of(url: str) -> str | None:
     """Without scheme, credentials, port, case or `.git`. None for a path on this machine."""
     import re
 
+    if url.startswith("ext::"):  # a command, which can hold anything
+        return None
+    url = re.sub(_HELPER, "", url, count=1)
     match = re.match(_URL, url) or re.fullmatch(_SCP_FORM, url)
     if not match or url.startswith("file:"):
         return None
@@ -70,6 +94,12 @@ def first_commit(repository: Repository) -> str | None:
 
 @lru_cache(maxsize=64)
 def _first_commit(git_folder: str, stamp: str) -> str:
+    walk = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]
+    return _git(f"--git-dir={git_folder}", *walk).split()[0]
+
+
+def _git(*arguments: str) -> str:
+    """What git prints. Empty if it fails."""
     import subprocess
 
     from optmemd.machine.environment import for_daemon
@@ -77,28 +107,32 @@ def _first_commit(git_folder: str, stamp: str) -> str:
 
     # A repository's config can name programs for fetching and for watching files. Neither is used.
     variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
-    git = ["git", f"--git-dir={git_folder}", "--no-pager", "--no-replace-objects"]
-    walk = ["-c", "core.fsmonitor=false", "rev-list", "--first-parent", "--max-parents=0", "HEAD"]
     try:
         done = subprocess.run(
-            [*git, *walk, "--"],
+            ["git", "--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=false", *arguments],
             cwd="/",
-            env={"PATH": for_daemon(Settings({}))["PATH"], **variables},
+            env=for_daemon(Settings({})) | variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_WALK_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired):
-        raise LookupError from None
-    return done.stdout.decode(errors="replace").split()[0]
+        return ""
+    return done.stdout.decode(errors="replace")
 
 
 def _checkout_around(folder: str) -> str | None:
-    while not os.path.isfile(f"{_git_folder(folder)}/HEAD"):
-        if folder == "/":
-            return None
+    while folder != "/":
+        git_folder = _git_folder(folder)
+        if _read(f"{git_folder}/HEAD"):
+            return folder
+        if git_folder != f"{folder}/.git":
+            raise UnknownPlace(
+                f"{harmless(folder)} is a worktree or submodule whose repository has moved or "
+                "gone. Run git worktree repair in that repository."
+            )
         folder = os.path.dirname(folder)
-    return folder
+    return "/" if os.path.isfile("/.git/HEAD") else None
 
 
 def _git_folder(checkout: str) -> str:
@@ -133,11 +167,13 @@ def _values(path: str, section: str, key: str) -> dict[str, str]:
 
 
 def _read(path: str) -> str:
-    """Empty for anything but a plain file: a pipe must not hang us."""
+    """Empty for anything but a plain file: a pipe must not hang us. A refusal is no absence."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return ""
         with open(path, "rb", buffering=0) as file:
             return os.fsdecode(file.read(_MOST_BYTES)).replace("\0", "")
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return ""
+    except OSError as error:
+        raise UnknownPlace(f"{harmless(path)}: {error.strerror}. Allow reading it.") from None

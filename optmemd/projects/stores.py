@@ -1,16 +1,31 @@
-"""What can be told of a project's store without opening it."""
+"""The stores of the projects, and what can be told of one without opening it."""
 
 import os
 from contextlib import suppress
 
 from optmemd.core.blocks import level_sizes
+from optmemd.core.errors import MemoError
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.machine import paths
-from optmemd.machine.disk import Signature, signature
+from optmemd.machine.disk import Disk, Signature, signature
+from optmemd.memory.memory import Memory
+from optmemd.projects.catalog import Catalog, read_catalog
+from optmemd.projects.library import Project
+from optmemd.projects.records import is_project_id
 
 
-def is_private(store: str) -> bool:
-    return os.path.lexists(paths.privacy_marker(store))
+def memories_in(root: str) -> dict[Project | None, str]:
+    """The folder of each memory, whatever ails the catalog. None is the global one."""
+    folder, catalog = paths.projects(root), Catalog(root)
+    with suppress(MemoError):
+        catalog = read_catalog(root)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    projects = map(catalog.project, filter(is_project_id, names))
+    return {None: root, **{project: project.store for project in projects}}
+
+
+def open_memory(root: str, project: Project | None, disk: Disk) -> Memory:
+    return Memory(project.store, disk, root) if project else Memory(root, disk)
 
 
 def count_notes(store: str) -> int:

@@ -13,8 +13,9 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked
 from optmemd.projects.catalog import Catalog, editing, lock_path, overwrite, read_catalog
+from optmemd.projects.privacy import is_private, make_private
 from optmemd.projects.records import RECOVERED, Record, checked_record, is_project_id, tombstone
-from optmemd.projects.stores import count_notes, is_private
+from optmemd.projects.stores import count_notes
 from optmemd.projects.tidying import is_tidy, tidy
 from optmemd.store.recordfile import backup_name
 
@@ -96,11 +97,11 @@ def _orphans(catalog: Catalog) -> list[str]:
 def _adopt(catalog: Catalog, project_id: str) -> str:
     record = catalog.records.get(project_id, Record(project_id))
     store = catalog.project(project_id).store
-    if is_private(store) and not record.is_private:
-        record = record._replace(privacy_clock=record.privacy_clock + 1)
     catalog.put(record._replace(name=record.name or f"{RECOVERED}{project_id[:6]}"))
+    if is_private(catalog, project_id):
+        make_private(catalog, project_id)
     name, notes = catalog.project(project_id).name, counted(count_notes(store), "note")
-    kind = "private project" if record.is_private else "project"
+    kind = "private project" if is_private(catalog, project_id) else "project"
     return f"Adopted {notes} as the {kind} {name}. To name it: memo projects rename {name} NEW"
 
 
@@ -137,6 +138,8 @@ def _salvaged(root: str, text: str) -> Catalog:
         if is_project_name(name) and (project_id in records or has_store):
             catalog.names[name] = project_id
             records.setdefault(project_id, Record(project_id, name))
+    for place, verdict in re.findall(r'"([0-9a-f]{32})":\s*(true|false)', text):
+        catalog.private_places[place] = verdict == "true"
     for record in records.values():
         catalog.put(record)
     return catalog
@@ -146,5 +149,5 @@ def _readable_records(text: str) -> Iterator[Record]:
     for start in re.finditer(r'\{\s*"id":', text):
         with suppress(ValueError, RecursionError):
             fields, _ = json.JSONDecoder().raw_decode(text, start.start())
-            if fields.keys() >= set(Record._fields):
+            if fields.keys() >= set(Record._fields) - {"given_up"}:
                 yield checked_record(fields)

@@ -38,6 +38,10 @@ class Meta:
     marks_checked = _value("")
     marks_all_hold = _value(False)
 
+    # The day by which the summaries were last kept in line, and the notes that had expired by it.
+    expiry_day = _value(0)
+    expired: str | None = _value(None)
+
     erasing: int | None = _value(None)  # the step that an unfinished erasure is at
     leftovers_scrubbed = _value("")  # what the backups were like when last known to be clean
     erasures = _value(0)

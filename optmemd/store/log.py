@@ -56,7 +56,7 @@ class Log:
 
     def ids_with_text(self, text: str, start: int, end: int) -> list[int]:
         candidates = self.ids_containing(f" {text}".encode(), start, end)
-        return [n for n in candidates if (note := self.note(n)) and note.text == text]
+        return [n for n in candidates if (note := self.note(n)) and note.text.lstrip(" ") == text]
 
     def append(self, bodies: Sequence[bytes]) -> int:
         """Durable on return. Gives the id of the first."""

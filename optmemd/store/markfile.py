@@ -14,6 +14,7 @@ from optmemd.store.recordfile import RecordFile
 
 _WIDTH = 128
 _VERSION = b"1"
+_OF_TWO_NOTES = ("amend", "dismiss")
 _ABSENT = "-"  # for the id of a successor that the log lacks
 
 
@@ -75,7 +76,7 @@ class MarkFile:
 
 def _encoded(record: MarkRecord) -> bytes:
     fields = [record.kind, str(record.clock), str(record.subject), record.subject_digest.hex()]
-    if record.kind == "amend":
+    if record.kind in _OF_TWO_NOTES:
         successor = _ABSENT if record.successor is None else str(record.successor)
         fields += [successor, record.successor_digest.hex()]
     line = _VERSION + (b" ? " if record.is_tentative else b" + ") + " ".join(fields).encode()
@@ -86,7 +87,7 @@ def _decoded(line: bytes) -> MarkRecord | None:
     try:
         version, status, kind, clock, subject, digest, *rest = line.decode().split()
         record = MarkRecord(kind, int(subject), bytes.fromhex(digest), clock=int(clock))
-        if kind == "amend":
+        if kind in _OF_TWO_NOTES:
             successor, successor_digest = rest
             record = record._replace(
                 successor=None if successor == _ABSENT else int(successor),
@@ -95,7 +96,7 @@ def _decoded(line: bytes) -> MarkRecord | None:
     except ValueError:
         return None
     digests = record.subject_digest + record.successor_digest
-    is_whole = len(digests) == (32 if kind == "amend" else 16)
+    is_whole = len(digests) == (32 if kind in _OF_TWO_NOTES else 16)
     if version.encode() != _VERSION or kind not in KINDS or not is_whole:
         return None
     return record._replace(is_tentative=status != "+")

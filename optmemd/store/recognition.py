@@ -20,9 +20,9 @@ _LITTER = re.compile(
     r"|lost\+found|Icon\r|Thumbs\.db|desktop\.ini"
 )
 _OUR_NAME = re.compile(
-    r"TREE|PRIVATE|MARKS\.txt|ORIGINS\.dat|STATE\.db(-journal)?|\..+\.[0-9a-f]{8}\.tmp"
+    r"TREE|PRIVATE|(MARKS|ERASED)\.txt|ORIGINS\.dat|STATE\.db(-journal)?|\..+\.[0-9a-f]{8}\.tmp"
     r"|\.(lock|epochs|dates|leases|budgets|hook-lines|subfolders|used|projects-(changed|synced))"
-    r"|\.(summarize|sync|sync-projects)\.lock"
+    r"|\.(swept|unswept|followed|(erased|summarize|sync|sync-projects)\.lock)"
 )
 _ANYONES_NAMES = {"LOG.txt", "config", "projects", "backups", "set-aside"}
 _MAIN_NAMES = {"LOG.txt", "TREE", ".lock", ".epochs", "STATE.db", "MARKS.txt", "ORIGINS.dat"}

@@ -12,11 +12,12 @@ from optmemd.core.errors import Busy, MemoError
 from optmemd.machine.lock import acquire
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
+from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import last_use, store_signature
 from optmemd.summarizer.backlog import Backlog, lock_path
 from optmemd.summarizer.calls import ModelCalls
 from optmemd.summarizer.engine import Engine
-from optmemd.summarizer.privacy import Withheld, is_withheld
+from optmemd.summarizer.privacy import Withheld
 
 BLOCKS_PER_VISIT = 32  # so that one long backlog holds up no other memory
 PUT_OFF_SECONDS = 2
@@ -89,10 +90,10 @@ class Rounds:
 
     def _sendable_stores(self) -> list[str]:
         root = self._root
-        stores = [] if is_withheld(root, None) else [root]
+        stores = [root] if may_leave(root, None) else []
         with suppress(MemoError, OSError):  # status tells of a damaged catalog
             projects = read_catalog(root).projects()
-            stores += [each.store for each in projects if not is_withheld(each.store, root)]
+            stores += [each.store for each in projects if may_leave(each.store, root)]
         return stores
 
     async def _visit(self, store: str, only_needed: bool) -> bool:

@@ -17,12 +17,14 @@ from optmemd.machine.disk import Disk
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
-from optmemd.sync.exchange import is_shared
+from optmemd.projects.privacy import is_shared
+from optmemd.sync.bulletins import take_in_bulletins
 from optmemd.sync.folder import Folder, is_in_transit, read_file
 from optmemd.sync.holders import own_subfolders
 from optmemd.sync.plain_files import PLAIN, is_of, plain_files
 from optmemd.sync.projects import ProjectsRound
 from optmemd.sync.replica import ROUND_LOCK_SECONDS, Replica
+from optmemd.sync.rounds import full_round
 from optmemd.sync.segments import BadSegment
 from optmemd.sync.shelf import NAME as SHELF
 from optmemd.sync.shelf import ProjectFolder, Shelf
@@ -58,6 +60,7 @@ def take_in_everything(memory: Memory, plain: Folder, advance: Advance) -> set[s
     segments = {f"{SHELF}/{file.name}" for file in Shelf(folder).all_files("segment")}
     beside_segments = set(plain_files(folder, root)) - segments - folder.files().keys()
     taken = {name for name in beside_segments if _is_whole(folder, name)}
+    take_in_bulletins(root, folder)
     taken |= _take_in(memory, folder, advance)
     _run_projects(memory, folder, advance)
     shelf, catalog = Shelf(folder), read_catalog(root)
@@ -80,8 +83,8 @@ def clean_up(memory: Memory, folder: Folder, advance: Advance) -> None:
     root, disk = memory.path, folder.disk
     with locked(f"{root}/.sync-projects.lock", ROUND_LOCK_SECONDS):
         disk.remove(f"{root}/{_JOURNAL}")  # it takes the plain listings for published
-    Replica(memory, folder).run(advance)
-    _run_projects(memory, folder, advance)
+    for failure in full_round(memory, folder, advance).failures.values():
+        raise failure
     taken, own = _taken(folder.memory), own_subfolders(memory)
     doomed = [name for name in plain_files(folder, root) if name in taken or is_of(own, name)]
     for name in doomed:

@@ -2,10 +2,10 @@
 
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.digests import DigestKind, add_digests, read_digests
-from optmemd.projects.merging import mark_twins_merged, spread_privacy
+from optmemd.projects.merging import mark_twins_merged
+from optmemd.projects.privacy import is_private, is_shared, spread_privacy
 from optmemd.projects.records import Record
-from optmemd.projects.removal import spread_removals
-from optmemd.projects.stores import is_private
+from optmemd.projects.removal import erase_what_merges_took, spread_removals
 from optmemd.projects.tidying import reorganising
 from optmemd.sync.listings import Listing, Listings, read_listings, write_listing
 from optmemd.sync.shelf import NAME, Shelf
@@ -15,11 +15,18 @@ def exchange_catalog(root: str, shelf: Shelf) -> list[str]:
     """Gives the problems. The folder may hang, so it is never touched under the catalog's lock."""
     found, disk = read_listings(shelf), shelf.folder.disk
     with reorganising(root, disk) as catalog:
-        for record, digests in found.readable.values():
+        merged = (each for each in catalog.records.values() if each.merged_into)
+        targets = {each.id: catalog.merge_targets(each.id) for each in merged}
+        for record in (each.record for each in found.readable.values() if each.record.merged_into):
+            targets.setdefault(record.id, set()).add(record.merged_into)
+        for record, digests, _ in found.readable.values():
             for kind in digests:
                 add_digests(root, record.id, kind, digests[kind], disk)
+            if record.id not in catalog.records:
+                catalog.adopted.append(record.id)
             catalog.adopt(record)
         spread_removals(catalog, disk)
+        erase_what_merges_took(catalog, targets, disk)
         mark_twins_merged(catalog)
         spread_privacy(catalog)
         known = {
@@ -35,20 +42,12 @@ def exchange_catalog(root: str, shelf: Shelf) -> list[str]:
     return [f"Rejected {NAME}/{file.name}: {why}." for file, why in rejected]
 
 
-def is_shared(catalog: Catalog, project_id: str) -> bool:
-    """Its notes, or those of the project that it was merged into, go to the folder."""
-    survivor = catalog.survivor(project_id)
-    if not survivor or not catalog.records[survivor].name:
-        return False
-    return not (catalog.records[survivor].is_private or is_private(catalog.project(survivor).store))
-
-
 def is_private_here_alone(catalog: Catalog, project_id: str) -> bool:
     """As after another machine has ended its privacy. The others go on syncing it."""
     survivor = catalog.survivor(project_id)
     if not survivor or catalog.records[survivor].is_private:
         return False
-    return is_private(catalog.project(survivor).store)
+    return is_private(catalog, survivor)
 
 
 def _is_to_be_listed(catalog: Catalog, project_id: str) -> bool:
@@ -63,11 +62,11 @@ def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:
     record, survivor = catalog.records[project_id], catalog.survivor(project_id)
     kinds: list[DigestKind]
     if record.is_removed:
-        kinds = ["seen", "left"]
+        kinds = ["seen", "days", "left"]
     elif survivor and catalog.records[survivor].is_private:
         record, kinds = Record(project_id, privacy_clock=record.privacy_clock), []
     elif is_shared(catalog, project_id):
-        kinds = ["carried", "left"] if record.merged_into else []
+        kinds = ["carried", "left", "withdrawn"] if record.merged_into else []
     else:
         return None
     digests = {kind: read_digests(catalog.root, project_id, kind) for kind in kinds}

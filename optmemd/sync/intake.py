@@ -5,13 +5,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
-from optmemd.core.keys import NoteKey, digest_of
-from optmemd.core.marks import KINDS, Mark
+from optmemd.core.keys import NoteKey, digest_of, unpacked_key
+from optmemd.core.marks import KINDS, MOVED_CLOCK, Mark
 from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
 from optmemd.core.versions import Version
 from optmemd.machine.lock import give_way
 from optmemd.memory.change import Change
+from optmemd.memory.identity import body_at
+from optmemd.memory.reconcile import record_of_dismissal
+from optmemd.projects import set_aside
 from optmemd.state.folder import READ_AHEAD, READ_IN_ORDER, READ_IN_PART, UNREAD, Peer
 from optmemd.sync.capture import LONGEST_STEP, STEP, Capture
 from optmemd.sync.folder import Folder
@@ -60,12 +63,28 @@ class Intake:
         self._own_subfolder = ledger.state.meta.machine
 
     def take_all(self, seen: Survey, now: float) -> None:
+        self._set_aside_what_we_moved(seen)
         streams = seen.by_machine()
         streams.pop(self._own_subfolder, None)
         # The most complete one first: an empty store then gets exactly that machine's ids.
         for machine in sorted(streams, key=lambda peer: (reach(streams[peer]), peer), reverse=True):
             if not self._take_stream(streams[machine], seen, now):
                 return
+
+    def _set_aside_what_we_moved(self, seen: Survey) -> None:
+        """A restored store hears of its own later moves, and may lack where they went."""
+        memory, former = self._memory, self._state.folder.former_subfolders()
+        unread = [
+            each for each in seen.segments if each.header.machine in former and not each.taken
+        ]
+        contents = filter(None, (self._content(found, seen) for found in unread))
+        marks = (mark for content in contents for mark in content.marks if mark.kind == "retract")
+        keys = {unpacked_key(mark.subject) for mark in marks if mark.clock == MOVED_CLOCK}
+        ids = sorted(n for key in keys if (n := self._state.keys.note_id(key)) is not None)
+        bodies = [body_at(memory.log, n) for n in ids if not memory.corrections.is_corrected(n)]
+        saved = set_aside.moved_bodies(memory.store_root) if bodies else []
+        new = [body for body in bodies if body not in saved]
+        set_aside.save(memory.store_root, set_aside.MOVED, new, True, memory.disk)
 
     def _take_stream(self, stream: list[Found], seen: Survey, now: float) -> bool:
         """False if the log was replaced meanwhile, so that the next round must start over."""
@@ -181,6 +200,7 @@ class Intake:
             self._state.marks.add(new)
             self._memory.marks.reload()
             self._ledger.place_marks(change)
+            change.adopt([record_of_dismissal(mark) for mark in new if mark.kind == "dismiss"])
 
     def _adopt_first_versions(self, change: Change, versions: Sequence[Version]) -> list[Version]:
         """Gives the rest. Most versions are their block's only one, with nothing before them.

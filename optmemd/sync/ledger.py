@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.keys import KEY_BYTES, block_key, body_of, digest_of, unpacked_key
+from optmemd.core.keys import KEY_BYTES, block_key, body_of, digest_of, split_keys, unpacked_key
 from optmemd.core.marks import Placed
 from optmemd.core.versions import Version, joined, standing, successor
 from optmemd.memory.change import Change
@@ -131,14 +131,19 @@ class Ledger:
     # Versions
 
     def standing(self, block: Block, events: Events) -> list[Version]:
-        versions = self.state.versions.of(block)
+        versions = self._versions(block)
         return standing(versions, events.under(block)) if versions else []
 
     def add_version(self, block: Block, text: str | None, events: Events) -> None:
         """Records a summary written here or, for None, a forget."""
         versions, saw = self.state.versions, events.under(block) if text else set()
-        versions.add([successor(self.key(block), text, versions.of(block), saw, self.author)])
+        versions.add([successor(self.key(block), text, self._versions(block), saw, self.author)])
         versions.set_conflicts({block: False})
+
+    def _versions(self, block: Block) -> list[Version]:
+        """Without those that leave out a note which has yet to expire by our date."""
+        versions, to_come = self.state.versions.of(block), self.memory.corrections.expiries_to_come
+        return [v for v in versions if not to_come or to_come.isdisjoint(split_keys(v.saw))]
 
     def show_winners(self, change: Change, blocks: Iterable[Block]) -> None:
         """Makes each block's summary its winner, or none."""

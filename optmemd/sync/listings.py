@@ -19,6 +19,7 @@ _MALFORMED = "it is malformed"
 class Listing(NamedTuple):
     record: Record
     digests: dict[DigestKind, set[bytes]]  # no set is empty
+    was_cleaned: bool = False  # its file has credentials in a key, so it must be replaced
 
 
 class Listings(NamedTuple):
@@ -62,4 +63,4 @@ def _read(shelf: Shelf, file: File) -> Listing:
         raise BadSegment(_MALFORMED) from None
     if shelf.tag(record.id) != file.tag:
         raise BadSegment("it belongs to another project or memory")
-    return Listing(record, digests)
+    return Listing(record, digests, record.keys != fields["record"].get("keys", {}))

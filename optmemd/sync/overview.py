@@ -4,8 +4,8 @@ from typing import NamedTuple, TypedDict
 
 from optmemd.core.errors import MemoError
 from optmemd.projects.catalog import read_catalog
+from optmemd.projects.privacy import is_shared
 from optmemd.projects.stores import count_notes
-from optmemd.sync.exchange import is_shared
 from optmemd.sync.journal import Journal, Outcome
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from optmemd.projects.catalog import read_catalog
+from optmemd.sync.bulletins import NAME as BULLETINS
 from optmemd.sync.folder import Folder, read_file
 from optmemd.sync.segments import FORMAT_VERSION
 from optmemd.sync.shelf import NAME as SHELF
@@ -21,12 +22,12 @@ def plain_files(folder: Folder, root: str) -> list[str]:
     found = []
     projects = read_catalog(root).records if folder.key else ()
     sealed_tags = set(map(folder.codec.disguised, projects))  # a `.held` file has no content
-    for name in [*folder.files(), *_on_shelf(folder)]:
+    for name in [*folder.files(), *_files_in(folder, SHELF), *_files_in(folder, BULLETINS)]:
         place, _, file = name.partition("/")
         if place == SHELF:
             has_our_name = bool((tag := _ON_SHELF.match(file)) and tag[1] not in sealed_tags)
         else:
-            has_our_name = bool(_SEGMENT.match(file))
+            has_our_name = bool((_ON_SHELF if place == BULLETINS else _SEGMENT).match(file))
         with suppress(FileNotFoundError, PermissionError):
             start = read_file(f"{folder.path}/{name}", len(PLAIN))
             if start == PLAIN or (has_our_name and start != _SEALED):
@@ -37,12 +38,13 @@ def plain_files(folder: Folder, root: str) -> list[str]:
 def is_of(subfolders: Collection[str], name: str) -> bool:
     """Whether that machine wrote the file. One that names no machine is every machine's."""
     place, _, file = name.partition("/")
-    owners = _SUBFOLDER.findall(file)[1:] if place == SHELF else [place[:16]]
+    named = _SUBFOLDER.findall(file)
+    owners = {SHELF: named[1:], BULLETINS: named}.get(place, [place[:16]])
     return not owners or any(owner in subfolders for owner in owners)
 
 
-def _on_shelf(folder: Folder) -> Iterator[str]:
-    if os.path.isdir(path := f"{folder.path}/{SHELF}") and not os.path.islink(path):
+def _files_in(folder: Folder, place: str) -> Iterator[str]:
+    if os.path.isdir(path := f"{folder.path}/{place}") and not os.path.islink(path):
         for entry in list(os.scandir(path)):
             if entry.is_file(follow_symlinks=False):
-                yield f"{SHELF}/{entry.name}"
+                yield f"{place}/{entry.name}"

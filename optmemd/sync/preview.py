@@ -8,7 +8,7 @@ from typing import NamedTuple
 from optmemd.core.keys import body_of, digest_of
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import load_catalog
-from optmemd.sync.exchange import is_shared
+from optmemd.projects.privacy import is_shared
 from optmemd.sync.folder import Folder
 from optmemd.sync.listings import read_listings
 from optmemd.sync.segments import BadSegment

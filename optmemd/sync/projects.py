@@ -14,11 +14,12 @@ from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
+from optmemd.projects.privacy import is_private, is_shared, may_leave
 from optmemd.projects.registering import create_store
-from optmemd.projects.stores import is_private, store_signature
+from optmemd.projects.stores import store_signature
 from optmemd.projects.tidying import tidy
 from optmemd.sync import withdrawal
-from optmemd.sync.exchange import exchange_catalog, is_private_here_alone, is_shared
+from optmemd.sync.exchange import exchange_catalog, is_private_here_alone
 from optmemd.sync.folder import Folder
 from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.ledger import subfolders_of
@@ -97,10 +98,10 @@ class ProjectsRound:
                     self._withdraw(project_id, files)
 
     def _exchange_catalog(self) -> None:
-        root = self._root
-        private = [each.id for each in read_catalog(root).projects() if is_private(each.store)]
+        root, catalog = self._root, read_catalog(self._root)
+        private = [each.id for each in catalog.projects() if is_private(catalog, each.id)]
         own_files = signature(paths.catalog(root)), signature(paths.projects(root))
-        unlisted = read_catalog(root).records.keys() - read_catalog(root).published
+        unlisted = catalog.records.keys() - catalog.published
         found = _fingerprint(
             own_files,
             private,
@@ -119,7 +120,7 @@ class ProjectsRound:
             retired = [each for each in owners if withdrawal.is_retired(self._shelf, each)]
             found = _fingerprint(store_signature(project.store), segments, retired)
             is_unchanged = found == outcomes.get(project.id, Outcome()).fingerprint
-            if (is_unchanged and not verify) or is_private(project.store):
+            if (is_unchanged and not verify) or not may_leave(project.store, self._root):
                 return
             with Memory(project.store, self._disk, self._root) as memory:
                 folder = ProjectFolder(self._shelf, project.id)

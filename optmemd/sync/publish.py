@@ -1,6 +1,7 @@
 """Keeps this machine's subfolder a complete copy of its log and summaries, in few files."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from optmemd.sync.segments import MAX_PUBLISHED, BadSegment, Content, Header, Po
 from optmemd.sync.survey import Found, Survey, reach, survey
 
 FAN_IN = 8
+_SEGMENT_NAME = re.compile(r"[0-9a-f]{32}.*\.seg")  # sync tools add to a name
 _VERSION_BYTES = 8 << 20  # with the notes, well under the limit on a segment
 
 
@@ -134,7 +136,7 @@ class Publisher:
         former = tuple(self._state.folder.former_subfolders())
         if not redactions or not former:
             return []
-        unreadable = [*seen.rejected, *seen.in_transit]
+        unreadable = filter(_SEGMENT_NAME.search, [*seen.rejected, *seen.in_transit])
         return [name for name in unreadable if name.startswith(former)] + [
             found.name
             for found in seen.segments

@@ -11,7 +11,9 @@ from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.state.folder import Peer
-from optmemd.sync.holders import others_by_key
+from optmemd.sync.bulletins import owners_behind
+from optmemd.sync.folder import Folder
+from optmemd.sync.holders import others_by_key, own_subfolders
 from optmemd.sync.link import is_encrypted, open_folder, warnings_about
 from optmemd.sync.overview import SyncedProject, overview
 from optmemd.sync.replica import machine_name
@@ -93,11 +95,14 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     """On a thread, since a network folder can hang."""
     problems = [f"{link.folder} does not answer."]
     without_key = others_by_key(memory)[1] if is_encrypted(link) else []
+    own, peers = own_subfolders(memory), memory.state.folder.peers().values()
+    others = [peer for peer in peers if peer.id not in own and peer not in without_key]
 
     def look() -> None:
         try:
-            open_folder(link, memory.disk).require_mounted()
-            problems[:] = _encryption_problems(link, without_key)
+            (folder := open_folder(link, memory.disk)).require_mounted()
+            behind = _machines_behind(memory.path, folder, others)
+            problems[:] = _encryption_problems(link, without_key) + behind
         except (MemoError, OSError) as error:
             problems[0] = str(error)
 
@@ -105,6 +110,18 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     looking.start()
     looking.join(_FOLDER_ANSWER_SECONDS)
     return list(problems)
+
+
+def _machines_behind(root: str, folder: Folder, peers: list[Peer]) -> list[str]:
+    names = {peer.id: peer.name for peer in peers if os.path.isdir(f"{folder.path}/{peer.id}")}
+    return [
+        f"{harmless(names[owner])} ({owner}) has yet to hear of an erasure or a private place."
+        if has_bulletin
+        else f"{harmless(names[owner])} ({owner}) seems to run an older optmemd, which does not "
+        "follow private places and erasures in full. Upgrade it; or, if it is retired, delete "
+        f"{folder.path}/{owner}."
+        for owner, has_bulletin in owners_behind(root, folder, list(names)).items()
+    ]
 
 
 def _encryption_problems(link: SyncLink, without_key: list[Peer]) -> list[str]:

@@ -13,15 +13,17 @@ from optmemd.projects.catalog import read_catalog
 from optmemd.sync.folder import Folder
 from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.link import open_folder
-from optmemd.sync.projects import ProjectsRound
 from optmemd.sync.publish import bodies_in
-from optmemd.sync.replica import Replica
+from optmemd.sync.rounds import full_round
 from optmemd.sync.segments import BadSegment
 from optmemd.sync.shelf import ProjectFolder, Shelf
 from optmemd.sync.survey import survey, yet_to_erase
 
 _MOST_NAMED = 20
-_SYNC_IS_OFF = "Sync is off, so the old sync folder keeps it."
+_SYNC_IS_OFF = (
+    "Sync is off, so the old sync folder keeps it. To take it out of that folder and the other "
+    "machines, run memo sync join with the folder; or delete the folder."
+)
 _KEPT_FOR_NOW = "The sync folder keeps it until the next round."
 
 
@@ -33,7 +35,7 @@ class Withdrawal(NamedTuple):
 def publish_redaction(memory: Memory) -> str | None:
     """Gives the reason if the folder keeps the text for now."""
     try:
-        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+        if folder := _linked_folder(memory.store_root, memory.disk):
             _run(memory, folder)
         elif memory.state.meta.memory:
             return _SYNC_IS_OFF
@@ -52,7 +54,7 @@ def machines_yet_to_erase(memory: Memory) -> list[str]:
 
 def publish_now(memory: Memory) -> None:
     with suppress(MemoError, OSError):  # the next round does it, or says why not
-        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+        if folder := _linked_folder(memory.store_root, memory.disk):
             _run(memory, folder)
 
 
@@ -63,7 +65,7 @@ def publish_withdrawal(global_memory: Memory, project_id: str) -> Withdrawal:
         if not (folder := _linked_folder(root, global_memory.disk)):
             was_published = project_id in read_catalog(root).published
             return Withdrawal([], _SYNC_IS_OFF if was_published else None)
-        _run_projects(global_memory, folder, project_id)
+        _run_for_project(global_memory, folder, project_id)
     except (MemoError, OSError) as error:
         return Withdrawal([], f"{_KEPT_FOR_NOW} {error}")
     outcome = Journal(root, folder.memory).projects.get(project_id, Outcome())
@@ -100,35 +102,34 @@ def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, bytes]:
 
 def refill_after_repair(memory: Memory) -> None:
     with suppress(MemoError, OSError):  # the check that follows names it
-        if folder := _linked_folder(memory.root or memory.path, memory.disk):
+        if folder := _linked_folder(memory.store_root, memory.disk):
             _run(memory, folder, verify=True)
 
 
 def _run(memory: Memory, folder: Folder, verify: bool = False) -> None:
+    """A full round. Raises what went wrong for this memory."""
     if not memory.root:
-        Replica(memory, folder).run(verify=verify)
+        full_round(memory, folder, verify=verify)
         return
     with Memory(memory.root, memory.disk) as global_memory:
-        global_memory.refresh(despite_damage=True)
-        _run_projects(global_memory, folder, os.path.basename(memory.path), verify)
+        _run_for_project(global_memory, folder, os.path.basename(memory.path), verify)
     memory.refresh()
 
 
-def _run_projects(
+def _run_for_project(
     global_memory: Memory, folder: Folder, project_id: str, verify: bool = False
 ) -> None:
     """Raises what went wrong for this project, or for one that was merged into it."""
-    projects = ProjectsRound(global_memory, folder)
-    projects.run([project_id] if verify else [])
+    failures = full_round(global_memory, folder, verify=verify).failures
     catalog = read_catalog(global_memory.path)
-    for failed_id, failure in projects.failures.items():
-        if catalog.survivor(failed_id) == catalog.survivor(project_id):
+    for failed_id, failure in failures.items():
+        if not failed_id or catalog.survivor(failed_id) == catalog.survivor(project_id):
             raise failure
 
 
 def _folder(memory: Memory) -> Folder | None:
     """The part of the folder that has this memory's segments."""
-    folder = _linked_folder(memory.root or memory.path, memory.disk)
+    folder = _linked_folder(memory.store_root, memory.disk)
     if folder and memory.root:
         return ProjectFolder(Shelf(folder), os.path.basename(memory.path))
     return folder

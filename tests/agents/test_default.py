@@ -7,8 +7,6 @@ import shlex
 import pytest
 
 import optmem_client
-from optmemd.commands import scope
-from optmemd.core.errors import MemoError
 from optmemd.harnesses.instructions import INSTRUCTIONS
 from tests.agents.test_mending import harness_problems, upgrade
 from tests.agents.test_setup import MINE, around
@@ -226,14 +224,9 @@ def test_every_text_that_an_agent_fills_in_has_single_quotes(agent):
     assert 'note "<a lasting fact>"\nYou are awake.' in agent.machine("wake")
 
 
-def test_the_hook_gives_the_global_wake_where_the_place_cannot_be_told(agent, monkeypatch):
-    def refuse(context):
-        raise MemoError(f"{context.request.cwd} was deleted.")
-
+def test_the_hook_gives_the_global_wake_where_the_place_cannot_be_told(agent):
     agent("note", "own fact"), agent("note", "--global", "user's fact")
-    monkeypatch.setattr(scope, "here", refuse)
-    agent.machine.in_process = True
     gone = str(agent.folder / "gone")
     output = agent("hook", "session-start", stdin=json.dumps({"cwd": gone}), cwd="/")
     assert "user's fact" in output and "own fact" not in output
-    assert output.count(f"This project's memory was not loaded. {gone} was deleted.") == 1
+    assert output.count("This project's memory was not loaded.") == 1 and "is gone" in output

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -203,7 +204,8 @@ def test_codex_reads_facts_and_the_profile(home, monkeypatch):
 def test_codex_always_names_a_project(home, cwd, ran_in, name):
     file = write(home / "copy.md", HANDBOOK.format(cwd=cwd, ran_in=ran_in))
     assert kind_of(file) == "codex"
-    assert projects(codex.read(file)) == {ProjectHint(name)}
+    (hint,) = projects(codex.read(file))
+    assert hint == ProjectHint(name, None if name == "shop" else Path("/gone", name))
 
 
 def test_a_cut_character_costs_a_tools_file_one_item(home):
@@ -239,7 +241,7 @@ def test_gemini_finds_each_projects_private_memory(home, monkeypatch):
     assert set(map(kind_of, places)) == {"gemini"}
     assert [(item.text, item.project) for place in places for item in gemini.read(place)] == [
         ("Uses pnpm", ProjectHint("shop", shop)),
-        ("Uses pnpm", ProjectHint("till")),
+        ("Uses pnpm", ProjectHint("till", Path("/gone/till"))),
         ("Uses pnpm", ProjectHint("c")),
     ]
 

@@ -105,7 +105,7 @@ def test_a_request_without_a_folder_sees_no_project(served, api):
     project_of(served, api)
     with Wire(served) as wire:
         assert "ledger-api" not in wire.ask("hook", "session-start")["out"]
-        assert wire.ask("note", "--here", "x")["out"].startswith("Saved as #0.")
+        assert "cannot be told" in wire.ask("note", "--here", "x")["err"]
         assert "ledger-api" in wire.ask("hook", "session-start", cwd=str(api))["out"]
 
 

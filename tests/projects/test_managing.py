@@ -194,7 +194,8 @@ def test_a_link_keeps_a_private_folder_private(direct, api, shop):
     direct("projects", "private", cwd=api), project_of(direct, shop)
     assert "is private" in direct.fails("projects", "link", "shop", api)
     assert "new private project" in direct("projects", "link", "billing", api / "part")
-    assert "new private project" in direct("projects", "link", "work", api.parent)
+    assert "the new project" in direct("projects", "link", "work", api.parent)
+    assert (project_of(direct, api), project_of(direct, shop)) == ("ledger-api", "work")
 
 
 def test_moved_notes_leave_their_lines_to_those_that_stay(direct, api):

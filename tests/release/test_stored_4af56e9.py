@@ -118,13 +118,12 @@ def test_the_plain_folder_can_be_encrypted_without_the_other_machine(upgraded, d
 
 def test_the_export_imports_with_every_note_and_mark(direct, folder):
     direct("import", FIXTURE / "export.jsonl")
-    assert_reads_as_released(direct, but=["ledger-fork", "zoom"])  # an export has no old ids
+    assert_reads_as_released(direct, but=["ledger-fork"])  # an export has no old ids
     assert_holds(direct, [*SHARED, *PRIVATE], NOTES_AND_MARKS)
     direct("sync", "init", folder, "--plain")
     assert words_in([*PRIVATE.values(), "Bash 5"], folder) == ["Bash 5"]
 
 
-@pytest.mark.xfail(strict=True, reason="import drops the summaries over an expired note")
 def test_the_export_imports_with_every_summary(direct):
     direct("import", FIXTURE / "export.jsonl")
     assert_holds(direct, [*SHARED, *PRIVATE])

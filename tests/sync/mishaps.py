@@ -166,7 +166,7 @@ class TroubledWorld(World):
         return self.withdraw(machine, "retract")
 
     def redact(self, machine):
-        return self.withdraw(machine, "redact", "--yes")
+        return self.withdraw(machine, "redact", "--yes", "--only")
 
     def pin(self, machine):
         return self.attempt(machine, "pin", self.any_note(machine))

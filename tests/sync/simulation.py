@@ -38,6 +38,15 @@ def own_summaries(machine):
     return {b: text for b, under, text in machine.blocks() if text and text.startswith(under)}
 
 
+def earlier_copies(machine, note_id):
+    """Those that stand, and so go with a correction of this note."""
+    bodies, is_corrected = machine.log(), machine.store.corrections.is_corrected
+    if note_id >= len(bodies) or is_corrected(note_id):
+        return []
+    same = [n for n, body in enumerate(bodies) if body[11:] == bodies[note_id][11:]]
+    return [n for n in same if (bodies[n], n) < (bodies[note_id], note_id) and not is_corrected(n)]
+
+
 class World:
     def __init__(self, root, seed):
         self.root, self.choose = root, random.Random(seed)
@@ -102,10 +111,13 @@ class World:
 
     def mark(self, machine, command, note_id, *rest):
         """Gives the note's key if the command was accepted."""
-        before = own_summaries(machine)
+        before, copies = own_summaries(machine), earlier_copies(machine, note_id)
         if not machine.run(command, note_id, *rest, may_fail=True):
             return None
         key = machine.note_keys()[note_id]
+        for copy in copies if command in ("amend", "retract") else ():
+            self.corrected.add(machine.note_keys()[copy])
+            self.drop_over(copy, before)
         if command == "redact":  # a summary can arrive ahead of the redaction that it followed
             before = {b: t for b, t in before.items() if (t, key) not in self.written_after_erasure}
         if command not in ("pin", "unpin"):
@@ -144,7 +156,7 @@ class World:
         found = [(n, re.search(rb"\[s\d+\]", body)) for n, body in enumerate(machine.log())]
         if secrets := [(note_id, match[0]) for note_id, match in found if match]:
             note_id, secret = self.choose.choice(secrets)
-            self.corrected.add(self.mark(machine, "redact", note_id, "--yes"))
+            self.corrected.add(self.mark(machine, "redact", note_id, "--yes", "--only"))
             self.redacted.add(secret)
         return secrets
 

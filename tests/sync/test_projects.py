@@ -81,6 +81,8 @@ def test_one_project_started_twice_offline_ends_as_one(pair, folder):
     git(theirs, "remote", "remove", "origin")
     first("note", "--here", "ours", cwd=ours), second("note", "--here", "theirs", cwd=theirs)
     assert first.json("projects")[0]["store"][-16:] != second.json("projects")[0]["store"][-16:]
+    git(theirs, "remote", "add", "origin", "git@example.com:acme/api")
+    second("hook", "session-start", cwd=theirs)
     settle(first, second)
     for machine, checkout in zip(pair, (ours, theirs), strict=True):
         assert len(names(machine)) == 1 and problems(machine) == []
@@ -212,7 +214,7 @@ def test_privacy_travels_and_its_end_does_not(shared, folder):
     assert texts(first, "api") == texts(second, "api") and len(texts(first, "api")) == 5
 
 
-def test_a_merge_that_crosses_privacy_leaves_the_others_syncing(shared, folder):
+def test_a_merge_that_crosses_privacy_makes_the_survivor_private_everywhere(shared, folder):
     first, second = shared
     start(first, "shop"), start(first, "blog", "of the blog")
     settle(*shared)
@@ -224,7 +226,9 @@ def test_a_merge_that_crosses_privacy_leaves_the_others_syncing(shared, folder):
     before = contents(folder)
     settle(*shared)
     assert contents(folder) == before and holding("never sent", folder) == []
-    assert holding("of the blog", folder) and "never sent" in texts(second, "shop")
+    assert holding("of the blog", folder) == [] and "never sent" in texts(second, "shop")
+    for machine in shared:
+        assert all(project["private"] for project in machine.json("projects"))
 
 
 def test_a_new_machine_starts_a_withdrawn_project_as_private(shared, new_machine, folder):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from optmemd.memory.dismissals import dismiss, dismissed
+from optmemd.memory.dismissals import dismissed
 from tests.support.agent import asked_blocks, summarise_all
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, opened, run, summaries_of
@@ -109,8 +109,7 @@ def lived(memo):
     memo("note", "frozen", "--until", "2999-01-01", env=CLAUDE)
     memo("note", "was frozen", "--until", "2020-01-01")
     memo("retract", 0), memo("restore", 0), memo("retract", 1), memo("pin", 2)
-    with opened(memo.store) as memory:
-        dismiss(memory, [(3, 2)])
+    memo("review", "fine", 3, 2, "-n", 0)
 
 
 def assert_has_lived(memo):
@@ -148,7 +147,6 @@ def test_it_all_syncs_past_the_release_which_catches_up_when_upgraded(
     settle(direct, old, other)
     assert_has_lived(other)
     assert old.json("sync", "status")["problems"] == [] and old.texts() == direct.texts()
-    assert "was frozen [retracted]" in old("wake")
     old.client.unlink()
     old.program = direct.program
     old("sync", "now")

@@ -73,7 +73,7 @@ def test_a_secret_in_an_amendment_goes_from_the_summaries_that_carry_it(direct):
     assert SECRET in summaries_of(direct.store)["0-1"]
     direct("redact", 2, "--yes")
     assert traces(direct.home) == []
-    assert "redacted today" in direct.fails("note", f"now {SECRET}")
+    assert "was redacted" in direct.fails("note", f"now {SECRET}")
 
 
 def test_an_open_request_is_refused_until_the_block_is_offered_afresh(memo):

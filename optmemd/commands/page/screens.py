@@ -9,6 +9,7 @@ import optmem_client
 from optmemd.commands import correct, projects, why
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.page.wakes import wakes
+from optmemd.commands.redact import copies_of
 from optmemd.commands.render.memory import search_remarks
 from optmemd.commands.render.wording import Wording
 from optmemd.core.blocks import Block
@@ -147,7 +148,8 @@ def recalled(context: Context, query: Query) -> Screen:
 
 
 def erasure(context: Context, query: Query) -> Screen:
-    return {"copies": redacting.plan(context.memory, _number(query, "id")).copies}
+    plan = redacting.plan(context.memory, _number(query, "id"), with_versions=True)
+    return {"versions": len(plan.digests) - 1, "copies": copies_of(context, plan)}
 
 
 def search(context: Context, query: Query) -> Screen:

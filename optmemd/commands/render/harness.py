@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from optmemd.commands.render import memory
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.markup import inert
+from optmemd.core.names import GLOBAL
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
@@ -104,5 +105,7 @@ def viewed(result: Viewed, wording: Wording) -> str:
     if not result["path"]:
         return ""
     notes = counted(result["memories"], "note")
-    also = " Its wake has lines of the global memory too." if wording.project else ""
+    also = ""
+    if result["holds"] == [GLOBAL]:
+        also = " It holds the global memory. For one project's page, add --here or --project."
     return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"

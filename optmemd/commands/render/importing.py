@@ -100,6 +100,11 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
             "No session wakes with a project that has no folder. To give it one: "
             f"{wording.memo} projects link NAME FOLDER"
         )
+    if any(part["needs_link"] and part["is_new"] and part["private"] for part in details["parts"]):
+        lines.append(
+            "Notes whose folder cannot be told may be from a private place, so their projects "
+            f"start private. To open one: {wording.memo} projects private NAME --off"
+        )
     return lines
 
 
@@ -118,7 +123,7 @@ def _skips(skipped: list[SkippedItem], most: int | None) -> list[str]:
 
 
 def _part(part: PartImported) -> str:
-    kind = "new project" if part["is_new"] else "project"
+    kind = "new " * part["is_new"] + "private " * part["private"] + "project"
     name = f"{kind} {part['project']}" if part["project"] else "the global memory"
     name += " (no folder)" if part["needs_link"] else ""
     present = f", {part['already_present']} known already" if part["already_present"] else ""

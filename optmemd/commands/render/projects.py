@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def listed(result: list[Listed], wording: Wording) -> str:
     if not result:
-        return f"No projects yet. In a repository, start one with: {wording.memo} note --here TEXT"
+        return (
+            f"No projects yet. In a repository, start one with: {wording.offer('note --here TEXT')}"
+        )
     rows = [("Project", "Notes", "Last used", "Folder")]
     for project in result:
         folder = harmless(project["folder"] or "not used on this machine")

@@ -107,7 +107,7 @@ def conflicts(result: list[Conflict], wording: Wording) -> str:
     block = result[0]["block"] if result else ""
     advice = (
         f"Settle one with: {wording.memo} resolve {block} --keep N, "
-        f'or resolve {block} "<your line>"'
+        f"or resolve {block} {wording.request.blank('your line')}"
     )
     return "\n".join([*lines, advice]) if lines else "No conflicts."
 

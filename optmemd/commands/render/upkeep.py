@@ -28,6 +28,12 @@ def marked(result: Marked, wording: Wording) -> str:
         "pin": f"Pinned {note}. Every wake shows it in full.",
         "unpin": f"Unpinned {note}.",
     }[result["action"]]
+    if "until" in result:
+        done += f" It holds until {result['until']}."
+    if copies := ", ".join(map(wording.id, result.get("copies", ()))):
+        done += f" The same text in {copies} went with it."
+    if copies := ", ".join(map(wording.id, result.get("later_copies", ()))):
+        done += f" The same text was saved again later, and still stands, as {copies}."
     return with_request(done, result.get("request"), wording)
 
 
@@ -43,12 +49,19 @@ def pins(result: Pins, wording: Wording) -> str:
 
 
 def redacted(result: Redacted, wording: Wording) -> Reply:
+    names = [*map(wording.id, result["ids"]), *(f"#{name}" for name in result["elsewhere"])]
     lines = [
-        f"Redacted {', '.join(map(wording.id, result['ids']))}, and the summaries over it.",
+        f"Redacted {', '.join(names)}, and the summaries over it.",
         "Rotate the secret: erasing does not undo exposure.",
-        "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
-        "version history, and other notes that quote it.",
+        "Out of reach: agents' transcripts, your own backups and exports, and a sync provider's "
+        "version history.",
     ]
+    if quoting := result["quoting"]:
+        named = ", ".join(f"#{name}" for name in quoting[:20]) + ", …" * (len(quoting) > 20)
+        lines.append(
+            f"Other notes hold the same words within a longer text, and stay: {named}. To erase "
+            f"one too: {wording.memo} redact {quoting[0]}"
+        )
     if result["unanswered"]:
         machines = harmless(", ".join(result["unanswered"]))
         lines.append(

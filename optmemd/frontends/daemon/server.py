@@ -16,6 +16,7 @@ from optmemd.commands.arguments import Call
 from optmemd.commands.context import Host, Request
 from optmemd.commands.dispatch import SavedNote, prepare
 from optmemd.commands.render.wording import Reply
+from optmemd.commands.scope import can_tell_place
 from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
@@ -117,6 +118,9 @@ class Daemon:
             return {"status": "done", **call._asdict()}
         if call.name not in SERVED:
             return {"status": "direct", "err": "this command runs in the caller's process"}
+        needs_place = request.cwd and call.may_mean_here
+        if needs_place and not await trio.to_thread.run_sync(can_tell_place, request.cwd):
+            return {"status": "direct", "err": "the daemon cannot read the caller's folder"}
         try:
             return {"status": "done", **(await self._run(call, request, send))._asdict()}
         except Expired:

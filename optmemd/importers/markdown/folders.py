@@ -55,7 +55,7 @@ def project_at(folder: Path) -> ProjectHint | None:
     """What is noted in the home folder is about the user."""
     if folder.is_absolute() and os.path.realpath(folder) == os.path.realpath(home()):
         return None
-    return ProjectHint(folder.name or "root", folder if os.path.isdir(folder) else None)
+    return ProjectHint(folder.name or "root", folder)
 
 
 def read_topic(

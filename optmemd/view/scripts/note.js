@@ -129,9 +129,10 @@ function move({ line, stamp }, frame) {
 
 /** @param {Screens["note"]} note @param {Frame} frame */
 async function redact({ line, stamp, history }, frame) {
-  const copies = (await read("erasure", placeOf(frame.name, line.first))).copies.length - 1;
-  const also =
-    copies > 0 ? ` So is that of ${counted(copies, "identical copy", "identical copies")}.` : "";
+  const { versions, copies } = await read("erasure", placeOf(frame.name, line.first));
+  const identical = counted(copies.length, "identical copy", "identical copies");
+  const also = copies.length ? ` So is that of ${identical}: #${copies.join(", #")}.` : "";
+  const others = history.filter((each) => each.first !== line.first && !each.redacted);
   const submit = () => act(frame.name, { name: "redact", ids: [idOf(line)], stamps: [stamp] });
   openDialog(
     {
@@ -140,11 +141,11 @@ async function redact({ line, stamp, history }, frame) {
       isDangerous: true,
       submit,
       frame,
-      quotes: (id) => id === line.first,
+      quotes: (id) => history.some((each) => each.first === id),
     },
     element("div", "side", prose(line.text)),
     quiet(`Its text is erased here and on every synced machine.${also} This cannot be undone.`),
-    history.length > 1 &&
-      quiet("Its earlier and later versions are other notes, and keep their text."),
+    versions > 0 && quiet("Its other versions are erased with it. memo redact --only keeps them."),
+    ...others.map((each) => element("div", "side", prose(each.text))),
   );
 }

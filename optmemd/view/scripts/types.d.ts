@@ -85,7 +85,7 @@ interface Screens {
   corrections: { total: number; chains: Line[][] };
   conflicts: { total: number; conflicts: Conflict[] };
   recalled: { occasions: Occasion[]; switched_off: string[] };
-  erasure: { copies: number[] };
+  erasure: { versions: number; copies: string[] };
   search: { lines: Line[]; summaries: Line[]; remarks: string[] };
   review: { total: number; ids: number[] }; // each earlier note, then its later one
   stamped: { notes: Stamped[] };

@@ -1,0 +1,121 @@
+"""Makes an erasure hold in every memory of a store."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from optmemd.core.errors import MemoError, explained
+from optmemd.core.keys import body_of, digest_of, fact_digest, text_digest, why_without_text
+from optmemd.machine import paths
+from optmemd.machine.disk import Disk, signature
+from optmemd.machine.lock import locked
+from optmemd.memory import sweep
+from optmemd.memory.change import changing
+from optmemd.memory.identity import body_at
+from optmemd.memory.memory import Memory
+from optmemd.projects import set_aside
+from optmemd.projects.library import Project
+from optmemd.projects.stores import memories_in, open_memory
+from optmemd.store.erased import read_erased
+from optmemd.store.log import Log
+from optmemd.store.store import LOCK_SECONDS
+
+
+class Mention(NamedTuple):
+    project: Project | None
+    note_id: int
+    is_copy: bool  # else the text is only a part of the note
+
+    @property
+    def name(self) -> str:
+        return f"{self.project.name}:{self.note_id}" if self.project else str(self.note_id)
+
+
+def mentions(root: str, texts: Collection[str], disk: Disk) -> list[Mention]:
+    """The notes, in any memory, that hold one of the texts. It opens nothing but the logs."""
+    found, hashes = [], {text_digest(text.encode()) for text in texts}
+    for project, store in memories_in(root).items():
+        log = Log(store, disk)
+        with suppress(OSError), closing(log.file):  # the sweep names one that cannot be read
+            log.refresh()
+            ids = {n for text in texts for n in log.ids_containing(text.encode(), 0, log.count)}
+            for note_id in sorted(ids):
+                body = body_at(log, note_id)
+                if any(text.encode() in body[11:] for text in texts) and not why_without_text(body):
+                    found.append(Mention(project, note_id, text_digest(body[11:]) in hashes))
+    return found
+
+
+def finish_erasures(
+    root: str, disk: Disk, only: Collection[Project | None] | None = None, waits: bool = True
+) -> None:
+    """Erases whatever ERASED.txt names. Each step can be repeated, so any writer can finish.
+
+    `only` are the memories that can hold any of it, if the caller knows. One that fails stops no
+    other, and its error is raised at the end.
+    """
+    if not os.path.exists(paths.unswept_marker(root)) and not only:
+        return
+    before, problem = signature(paths.erased(root)), None
+    seconds = LOCK_SECONDS if waits else 0
+    set_aside.drop_lines(root, read_erased(root).holds, disk)
+    for project, store in memories_in(root).items():
+        if only is None or project in only:
+            try:
+                _sweep(open_memory(root, project, disk), seconds)
+            except (MemoError, OSError) as error:
+                problem = explained(error, store)
+    if problem:
+        raise problem
+    with locked(paths.erased_lock(root), seconds):
+        if signature(paths.erased(root)) == before:
+            disk.remove(paths.unswept_marker(root))
+
+
+class Redactions:
+    """What the memories' own marks say was redacted. They name a text with its date.
+
+    ERASED.txt lacks those that came from an export, or were made before the store had that file.
+    """
+
+    def __init__(self, root: str, disk: Disk) -> None:
+        self._erased = read_erased(root)
+        self._by_date: dict[bytes, set[bytes]] = {}
+        for project in memories_in(root):
+            with suppress(MemoError, OSError), open_memory(root, project, disk) as memory:
+                memory.refresh()
+                for body in redacted_bodies(memory):
+                    self._by_date.setdefault(body[:10], set()).add(digest_of(body))
+
+    def __bool__(self) -> bool:
+        return any(self._erased) or bool(self._by_date)
+
+    def hold_as_a_fact(self, body: bytes) -> bool:
+        """Like `hold`, for an item that a source may now give another subject."""
+        return self.hold(body) or fact_digest(body[11:]) in self._erased.texts
+
+    def hold(self, body: bytes) -> bool:
+        """Whether the note's text was redacted, in any memory and under any date."""
+        if why_without_text(body):
+            return False
+        text = body[11:].lstrip(b" ")
+        return self._erased.holds(body) or any(
+            digest_of(b"%s %s" % (date, text)) in each for date, each in self._by_date.items()
+        )
+
+
+def redacted_bodies(memory: Memory) -> Iterator[bytes]:
+    for note_id in memory.corrections.redacted.keys() - memory.corrections.moved:
+        yield body_of(memory.log.file.read(note_id), note_id)
+
+
+def _sweep(memory: Memory, seconds: float) -> None:
+    with memory:
+        memory.refresh()
+        if sweep.is_swept(memory, sweep.basis_of_sweep(memory, sweep.erasures_now(memory))):
+            return
+        with changing(memory, seconds) as change:  # entering it does the work
+            pass
+        if change.erasure_problem:
+            raise change.erasure_problem

@@ -1,0 +1,75 @@
+"""ERASED.txt: the hashes of what was erased, kept once for all of a store's memories.
+
+A text is erased under every date. A note is erased under its own date alone.
+"""
+
+from collections.abc import Iterable, Set
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from optmemd.core.keys import KEY_BYTES, SHORT_BYTES, short_digests, text_digest, why_without_text
+from optmemd.machine import paths
+from optmemd.machine.disk import Disk, Signature, signature
+from optmemd.machine.lock import locked
+
+_VERSION = b"1"
+_LOCK_SECONDS = 5
+
+
+class Erased(NamedTuple):
+    texts: Set[bytes] = frozenset()  # from `text_digest`
+    notes: Set[bytes] = frozenset()  # short digests
+
+    def holds(self, body: bytes) -> bool:
+        """Whether this record still has a text that it must not have."""
+        is_named = text_digest(body[11:]) in self.texts
+        if self.notes and not is_named:
+            is_named = not self.notes.isdisjoint(short_digests(body))
+        return is_named and not why_without_text(body)
+
+    def covers(self, other: "Erased") -> bool:
+        return other.texts <= self.texts and other.notes <= self.notes
+
+    def lines(self) -> list[str]:
+        texts = (f"text {digest.hex()}" for digest in sorted(self.texts))
+        return [*texts, *(f"note {digest.hex()}" for digest in sorted(self.notes))]
+
+
+def erased_from(lines: Iterable[str]) -> Erased:
+    """The reverse of `Erased.lines`. Skips what is damaged, or what a later release wrote."""
+    found: dict[tuple[str, int], set[bytes]] = {}
+    for line in lines:
+        with suppress(ValueError):
+            kind, digest = line.split()
+            found.setdefault((kind, len(digest) // 2), set()).add(bytes.fromhex(digest))
+    return Erased(found.get(("text", KEY_BYTES), set()), found.get(("note", SHORT_BYTES), set()))
+
+
+def read_erased(root: str) -> Erased:
+    return _cached(root, signature(paths.erased(root)))
+
+
+def add_erased(root: str, more: Erased, disk: Disk) -> None:
+    """Durable on return. The store counts as unswept until every memory has been looked at."""
+    if read_erased(root).covers(more):
+        return
+    with locked(paths.erased_lock(root), _LOCK_SECONDS):
+        added = b"".join(b"%s %s\n" % (_VERSION, line.encode()) for line in more.lines())
+        lines = dict.fromkeys([*_lines(root), *added.splitlines()])
+        disk.publish(paths.unswept_marker(root), [])
+        disk.publish(paths.erased(root), [b"".join(line + b"\n" for line in lines)])
+
+
+@lru_cache(maxsize=4)
+def _cached(root: str, found: Signature | None) -> Erased:
+    known = (line for line in _lines(root) if line.startswith(_VERSION + b" "))
+    return erased_from(line[2:].decode(errors="replace") for line in known)
+
+
+def _lines(root: str) -> list[bytes]:
+    try:
+        with open(paths.erased(root), "rb") as file:
+            return list(filter(None, file.read().removeprefix(b"\xef\xbb\xbf").splitlines()))
+    except FileNotFoundError:
+        return []
