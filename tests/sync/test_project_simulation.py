@@ -8,12 +8,14 @@ from tests.support.economy import extent
 from tests.sync.project_simulation import World, simulate
 
 SEEDS = range(6)  # enough to catch every planted bug
+CHECKS = [f"{kind} checked" for kind in ("redaction", "removal", "seclusion", "correction")]
+CHECKS += ["noted at a private place"]
 
 
 @pytest.mark.long
 def test_the_properties_hold():
     happened = sum(map(simulate, extent(SEEDS, long=range(10))), Counter())
-    assert happened.keys() == {*World.ACTIONS, "redaction checked", "removal checked"}
+    assert happened.keys() == {*World.ACTIONS, *CHECKS}
 
 
 BUGS = {

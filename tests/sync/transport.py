@@ -56,6 +56,13 @@ class Transport:
             pending.append((hidden, (folder / hidden).read_bytes()))
             self._put(folder, hidden, None)
 
+    def deliver_all(self, folder):
+        """Without faults. Deletions go last, since earlier deliveries have shuffled the rest."""
+        pending = self._pending[folder]
+        for name, content in sorted(pending, key=lambda change: change[1] is None):
+            self._put(folder, name, content)
+        pending.clear()
+
     def unite(self, shared):
         """Ends the faults. Every file that any copy has, or is yet to get, is in `shared`."""
         for folder, pending in self._pending.items():
