@@ -1,5 +1,6 @@
 """amend, retract, restore, show, pin, unpin and pins: marks on notes."""
 
+from functools import partial
 from typing import Literal, NotRequired, TypedDict
 
 from optmemd.commands.context import Context, Scope
@@ -40,7 +41,7 @@ def amend(
     draft = drafted(memory, context.session, context.text(text), allow_secret)
     last_day = checked_day(until) if until and not is_lasting else ""
     draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
-    done = correcting.amend(memory, id, draft, keeps_last_day=not is_lasting)
+    done = correcting.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
     assert done.successor is not None
     result = Marked(action="amend", id=done.successor, replaces=id, request=mending(context))
     if last_day := marked_line(memory, done.successor).get("until", ""):
@@ -49,10 +50,17 @@ def amend(
 
 
 def retract(context: Context, id: int) -> Marked:
-    done = correcting.retract(context.memory, context.session, id)
+    done = correcting.retract(context.memory, context.session, id, finder(context))
     return _with_copies(
         Marked(action="retract", id=id, replaces=None, request=mending(context)), done
     )
+
+
+def finder(context: Context) -> correcting.Finder:
+    """Finds a note's copies, by the index if there is one."""
+    from optmemd.search.recalling import ids_with_text
+
+    return partial(ids_with_text, context.memory, context.host.request_indexing)
 
 
 def _with_copies(result: Marked, done: correcting.Corrected) -> Marked:

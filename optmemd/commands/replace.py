@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.correct import mending
+from optmemd.commands.correct import finder, mending
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression
 from optmemd.core.text import is_number, quoted
@@ -26,7 +26,7 @@ def replace(context: Context, ids: list[str]) -> Replaced:
     pairs = pairs_of("replace", ids)
     with changing(context.memory) as change:
         context.session.require_waiting()
-        replacing.replace(change, pairs)
+        replacing.replace(change, pairs, finder(context))
     return {"replaced": as_results(pairs), "request": mending(context)}
 
 

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.correct import mending
+from optmemd.commands.correct import finder, mending
 from optmemd.commands.replace import IdPair, as_results, pairs_of
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression, Line
@@ -109,4 +109,4 @@ def _record(context: Context, replaced: Pairs, fine: Pairs) -> None:
             if (old, new) in replaced or (new, old) in replaced:
                 raise MemoError(f"{names} have two verdicts. Give one. Nothing was changed.")
             change.dismiss(old, new)
-        replacing.replace(change, replaced)
+        replacing.replace(change, replaced, finder(context))

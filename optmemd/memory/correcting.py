@@ -1,5 +1,6 @@
 """Amends, retracts, restores and pins notes. The log only grows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -14,6 +15,8 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.notes import Draft, append_once, refusal_of
 from optmemd.memory.session import Session
 
+Finder = Callable[[str], list[int]]  # gives the notes that have a text
+
 
 class Corrected(NamedTuple):
     successor: int | None
@@ -21,7 +24,9 @@ class Corrected(NamedTuple):
     later_copies: list[int]  # those that stand, since they say it again
 
 
-def amend(memory: Memory, note_id: int, draft: Draft, keeps_last_day: bool = True) -> Corrected:
+def amend(
+    memory: Memory, note_id: int, draft: Draft, find: Finder, keeps_last_day: bool = True
+) -> Corrected:
     with changing(memory) as change:
         if refusal := refusal_of(memory, draft):
             raise refusal
@@ -31,7 +36,7 @@ def amend(memory: Memory, note_id: int, draft: Draft, keeps_last_day: bool = Tru
             if successor >= seen and marked_line(memory, successor)["text"] == draft.text:
                 return Corrected(successor, [], [])  # this very request, sent again
         _require_standing(memory, note_id)
-        earlier, later = standing_copies(memory, note_id)
+        earlier, later = standing_copies(memory, note_id, find)
         # A note cannot be the repeat of the one that it replaces.
         session = draft.session._replace(seen=max(seen, note_id + 1, *(n + 1 for n in earlier)))
         (successor,) = append_once(change, [draft._replace(session=session)])
@@ -43,7 +48,7 @@ def amend(memory: Memory, note_id: int, draft: Draft, keeps_last_day: bool = Tru
     return Corrected(successor, earlier, [n for n in later if n != successor])
 
 
-def retract(memory: Memory, session: Session, note_id: int) -> Corrected:
+def retract(memory: Memory, session: Session, note_id: int, find: Finder) -> Corrected:
     with changing(memory) as change:
         session.require_waiting()
         require_readable(memory, note_id)
@@ -51,16 +56,16 @@ def retract(memory: Memory, session: Session, note_id: int) -> Corrected:
             return Corrected(None, [], [])
         if note_id not in memory.corrections.expired:  # a clock can be wrong
             _require_standing(memory, note_id)
-        earlier, later = standing_copies(memory, note_id)
+        earlier, later = standing_copies(memory, note_id, find)
         for each in (*earlier, note_id):
             change.mark("retract", each)
     return Corrected(None, earlier, later)
 
 
-def standing_copies(memory: Memory, note_id: int) -> tuple[list[int], list[int]]:
+def standing_copies(memory: Memory, note_id: int, find: Finder) -> tuple[list[int], list[int]]:
     """The other notes with its text that stand: the earlier ones by date and id, and the later."""
     log, line = memory.log, marked_line(memory, note_id)
-    copies = [] if "redacted" in line else log.ids_with_text(line["text"], 0, log.count)
+    copies = [] if "redacted" in line else find(line["text"])
     standing = [n for n in copies if n != note_id and not memory.corrections.is_corrected(n)]
     earlier = [n for n in standing if (log.date(n), n) < (log.date(note_id), note_id)]
     return earlier, [n for n in standing if n not in earlier]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from optmemd.core.errors import MemoError
 from optmemd.memory.change import Change
-from optmemd.memory.correcting import require_readable, standing_copies
+from optmemd.memory.correcting import Finder, require_readable, standing_copies
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 
 
-def replace(change: Change, pairs: Sequence[tuple[int, int]]) -> None:
+def replace(change: Change, pairs: Sequence[tuple[int, int]], find: Finder) -> None:
     """Each pair is (old, new). One that holds already is skipped, so a call can be repeated."""
     memory, links = change.memory, _Links(change.memory)
     for old, new in pairs:
@@ -32,7 +32,7 @@ def replace(change: Change, pairs: Sequence[tuple[int, int]]) -> None:
             )
     for old, new in links.added.items():
         spared = links.onward_from(new) | links.added.keys() | set(links.added.values())
-        for each in (*(n for n in standing_copies(memory, old)[0] if n not in spared), old):
+        for each in (*(n for n in standing_copies(memory, old, find)[0] if n not in spared), old):
             change.mark("amend", each, new)
 
 

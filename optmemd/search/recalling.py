@@ -1,5 +1,6 @@
 """Finds the newest notes that match a regular expression."""
 
+import re
 from collections.abc import Callable
 from heapq import nlargest
 from itertools import chain
@@ -47,6 +48,15 @@ def recall(memories: Memories, regex: str, request_indexing: Callable[[str], obj
             break
         lines.append(line)
     return {"matches": matches, "lines": lines[::-1]}
+
+
+def ids_with_text(
+    memory: Memory, request_indexing: Callable[[str], object], text: str
+) -> list[int]:
+    """The notes whose whole text this is."""
+    log, (candidates, rest) = memory.log, _narrowed(memory, re.escape(text), request_indexing)
+    indexed = [found for n in candidates for found in log.ids_with_text(text, n, n + 1)]
+    return indexed + log.ids_with_text(text, rest, log.count)
 
 
 def _narrowed(
