@@ -2,33 +2,41 @@ from collections import Counter
 
 import pytest
 
-from optmemd.projects import removal
-from optmemd.sync import exchange, projects, shelf
+from optmemd.memory import sweep
+from optmemd.projects import removal, resolution
+from optmemd.sync import exchange, projects, rounds, shelf
 from tests.support.economy import extent
 from tests.sync.project_simulation import World, simulate
 
-SEEDS = range(6)  # enough to catch every planted bug
 CHECKS = [f"{kind} checked" for kind in ("redaction", "removal", "seclusion", "correction")]
 CHECKS += ["noted at a private place"]
 
 
 @pytest.mark.long
 def test_the_properties_hold():
-    happened = sum(map(simulate, extent(SEEDS, long=range(10))), Counter())
+    happened = +sum(map(simulate, extent(range(8), long=range(30))), Counter())
     assert happened.keys() == {*World.ACTIONS, *CHECKS}
 
 
-BUGS = {
-    "twins are left": (exchange, "mark_twins_merged", lambda catalog: None),
-    "machines disagree": (projects.ProjectsRound, "_replicate", lambda *arguments: None),
-    "notes are lost": (removal, "set_aside_unseen", lambda *arguments: None),
-    "text is left": (shelf.Shelf, "remove", lambda self, file: None),
-}
+def nothing(*arguments):
+    return []
 
 
-@pytest.mark.parametrize("symptom", BUGS)
-def test_a_planted_bug_is_caught(monkeypatch, symptom):
-    monkeypatch.setattr(*BUGS[symptom])
+BUGS = [  # the symptom, the bug, and seeds that meet it
+    ("twins are left", (exchange, "mark_twins_merged", nothing), [0]),
+    ("machines disagree", (projects.ProjectsRound, "_replicate", nothing), [0]),
+    ("notes are lost", (removal, "set_aside_unseen", nothing), [0]),
+    ("text is left", (shelf.Shelf, "remove", nothing), [0]),
+    ("private note was published", (rounds, "take_in_bulletins", nothing), [0]),
+    ("private note was published", (resolution, "private_folder_around", nothing), [0]),
+    ("redacted text is left", (sweep, "notes_to_erase", nothing), [0]),
+    ("it still stands", (rounds, "follow_moves", nothing), [0]),
+]
+
+
+@pytest.mark.parametrize(("symptom", "bug", "seeds"), BUGS, ids=[bug[1] for _, bug, _ in BUGS])
+def test_a_planted_bug_is_caught(monkeypatch, symptom, bug, seeds):
+    monkeypatch.setattr(*bug)
     with pytest.raises(AssertionError, match=symptom):
-        for seed in SEEDS:
+        for seed in seeds:
             simulate(seed)
