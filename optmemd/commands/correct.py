@@ -6,6 +6,7 @@ from typing import Literal, NotRequired, TypedDict
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import here_if_any
+from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression, Line
 from optmemd.memory import correcting
 from optmemd.memory.lines import marked_line
@@ -37,6 +38,7 @@ class Pins(TypedDict):
 def amend(
     context: Context, id: int, text: str, allow_secret: bool = False, until: str = ""
 ) -> Marked:
+    _require_not_moved(context, id)
     memory, is_lasting = context.memory, until.lower() == "never"
     draft = drafted(memory, context.session, context.text(text), allow_secret)
     last_day = checked_day(until) if until and not is_lasting else ""
@@ -50,10 +52,22 @@ def amend(
 
 
 def retract(context: Context, id: int) -> Marked:
+    _require_not_moved(context, id)
     done = correcting.retract(context.memory, context.session, id, finder(context))
     return _with_copies(
         Marked(action="retract", id=id, replaces=None, request=mending(context)), done
     )
+
+
+def _require_not_moved(context: Context, note_id: int) -> None:
+    if note_id in context.memory.corrections.moved:
+        from optmemd.projects.moves import places_now
+
+        if found := places_now(context.memory, note_id):
+            old, new = context.memory.id_of(note_id), found[0].name
+            raise MemoError(
+                f"#{old} was moved, and is now #{new}. Correct it there.", f"show {new}"
+            )
 
 
 def finder(context: Context) -> correcting.Finder:

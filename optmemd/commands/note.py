@@ -67,6 +67,8 @@ def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
     for group in groups.values():
         for ready, outcome in zip(group, _saved(group), strict=True):
             outcomes[ready.position] = outcome
+            if isinstance(outcome, dict) and ready.context.project and ready.context.notice:
+                outcome["notice"] = ready.context.notice
             if isinstance(outcome, dict) and ready.draft.last_day:
                 outcome["until"] = ready.draft.last_day
             if isinstance(outcome, dict) and calls[ready.position].pin:

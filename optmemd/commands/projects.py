@@ -77,8 +77,9 @@ def private(context: Context, name: str = "", off: bool = False) -> list[str]:
     report = [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
     if others:
         report.append(
-            f"So are {', '.join(each.name for each in others)}, which lie in its folder or share "
-            f"its history. To open one: memo projects private {others[0].name} --off"
+            "Private too, for lying in its folder or sharing its history: "
+            f"{', '.join(each.name for each in others)}. To open one: memo projects private "
+            f"{others[0].name} --off"
         )
     return report + _withdraw_from_sync(context, project)
 

@@ -11,9 +11,11 @@ from optmemd.core.secrets import secret_in
 from optmemd.core.text import counted
 from optmemd.machine import paths
 from optmemd.memory import redacting
+from optmemd.memory.identity import body_at
 from optmemd.memory.lines import marked_line
-from optmemd.projects.erasing import Mention, finish_erasures, mentions
+from optmemd.projects.erasing import finish_erasures, mentions, text_of_redacted
 from optmemd.projects.moves import places_now
+from optmemd.projects.stores import Located
 from optmemd.store.erased import Erased, read_erased
 from optmemd.sync.upkeep import machines_yet_to_erase, publish_redaction
 
@@ -32,12 +34,15 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
     context, id = _where_it_lies(context, id)
     memory, root = context.memory, context.library.root
     plan = redacting.plan(memory, id, with_versions=not only)
+    if id in memory.corrections.redacted:  # its mark may have come without ERASED.txt's line
+        text = text_of_redacted(root, body_at(memory.log, id), memory.disk)
+        plan = plan.with_text(text) if text else plan
     if not yes:
         _confirm(context, id, plan, only)
     was_swept, before = not os.path.exists(paths.unswept_marker(root)), read_erased(root)
     outcome = redacting.redact(memory, plan)
     found, problem = mentions(root, plan.texts, memory.disk), outcome.unfinished
-    copies = [each for each in found if each.is_copy and each.project != context.project]
+    copies = [each for each in found.copies if each.project != context.project]
     try:
         ours = Erased(before.texts | plan.erased.texts, before.notes)
         is_all_ours = was_swept and ours.covers(read_erased(root))
@@ -50,7 +55,7 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
         "project": memory.project,
         "ids": outcome.ids,
         "elsewhere": [each.name for each in copies],
-        "quoting": [each.name for each in found if not each.is_copy],
+        "quoting": [each.name for each in found.quotes],
         "unanswered": machines_yet_to_erase(memory),
         "sync_problem": sync_problem,
         "unfinished": str(problem) if problem else None,
@@ -59,9 +64,9 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
 
 def copies_of(context: Context, plan: redacting.Plan) -> list[str]:
     """The ids of the other notes, in any memory, that would be erased for having such a text."""
-    named = {Mention(context.project, note_id, True) for note_id in plan.digests}
+    named = {Located(context.project, note_id) for note_id in plan.digests}
     found = mentions(context.library.root, plan.texts, context.library.disk)
-    return [each.name for each in found if each.is_copy and each not in named]
+    return [each.name for each in found.copies if each not in named]
 
 
 def _where_it_lies(context: Context, note_id: int) -> tuple[Context, int]:

@@ -190,7 +190,7 @@ def notice_on_start(context: Context, project: Project | None = None) -> str:
     if names := [each.name for each in related if each != project][:3]:
         notices.append(
             f"This repository began like {' and '.join(names)}, but has a memory of its own. If "
-            f"they are one project, the user can run: memo projects link {names[0]}"
+            f"they are one project, the user can run `memo projects link {names[0]}` here."
         )
     return " ".join(notices)
 

@@ -54,6 +54,7 @@ class Saved(TypedDict):
     request: Compression | None
     project: NotRequired[str]
     until: NotRequired[str]
+    notice: NotRequired[str]  # about the project that it started
     pinned: NotRequired[bool]
     pin_problem: NotRequired[str]
     similar: NotRequired[list[Line]]

@@ -1,5 +1,6 @@
 """Erases a note's text for good: the one exception to append-only."""
 
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from optmemd.core.blocks import blocks_over
@@ -10,7 +11,7 @@ from optmemd.memory.change import changing
 from optmemd.memory.correcting import origin_of, require_readable
 from optmemd.memory.identity import body_at, digest_at, published_digest
 from optmemd.memory.memory import Memory
-from optmemd.store.erased import Erased, add_erased
+from optmemd.store.erased import Erased, adding_erased
 
 
 class Plan(NamedTuple):
@@ -19,6 +20,10 @@ class Plan(NamedTuple):
     digests: dict[int, bytes]  # of the note and its other versions, by id
     texts: set[str]
     erased: Erased
+
+    def with_text(self, text: str) -> "Plan":
+        hashes = {*self.erased.texts, text_digest(text.encode())}
+        return Plan(self.digests, {*self.texts, text}, Erased(hashes))
 
 
 class Outcome(NamedTuple):
@@ -44,12 +49,12 @@ def plan(memory: Memory, note_id: int, with_versions: bool) -> Plan:
 
 def redact(memory: Memory, plan: Plan) -> Outcome:
     """With every copy in this memory. A note that is redacted already is erased again."""
-    with changing(memory) as change, memory.store.at_work():
+    with ExitStack() as until_marked, changing(memory) as change, memory.store.at_work():
         for note_id, digest in plan.digests.items():
             if digest_at(memory.log, note_id) != digest:
                 raise MemoError(f"The log was replaced meanwhile, and #{note_id} is another note.")
         memory.state.begin()  # if it is locked, we fail here with nothing erased
-        add_erased(memory.store_root, plan.erased, memory.disk)
+        until_marked.enter_context(adding_erased(memory.store_root, plan.erased, memory.disk))
         log = memory.log
         copies = (n for text in plan.texts for n in log.ids_with_text(text, 0, log.count))
         ids = sorted({*plan.digests, *copies})

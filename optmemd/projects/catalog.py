@@ -29,6 +29,7 @@ class Catalog:
         self.place_clocks: dict[str, int] = {}  # by a place's hash; odd while it is private
         self.private_places: dict[str, bool] = {}  # by hash, the verdict on this machine
         self.verdicts: dict[str, bool] | None = None  # what `privacy.py` derives from the records
+        self.is_spread = True  # privacy, to the projects at private places. Not in version 1
         self.adopted: list[str] = []  # the projects that another machine started
         self.names: dict[str, str] = {}  # every name that leads to a project; its latest is last
         self.checkouts: dict[str, str] = {}  # the key of each repository seen, by its stamp
@@ -226,6 +227,7 @@ def load_catalog(root: str) -> Catalog:
         catalog.folders = dict(saved["folders"])
         catalog.published = list(saved["published"])
         catalog.removed_while_private = list(saved.get("removed_while_private", []))
+        catalog.is_spread = bool(saved.get("is_spread"))
         catalog.adopted = list(saved.get("adopted", []))
         catalog.place_clocks = dict(saved.get("place_clocks", {}))
         catalog.private_places = dict(saved.get("private_places", {}))
@@ -245,6 +247,7 @@ def _encoded(catalog: Catalog) -> bytes:
         "folders": catalog.folders,
         "published": catalog.published,
         "removed_while_private": catalog.removed_while_private,
+        "is_spread": catalog.is_spread,
         "adopted": catalog.adopted,
         "place_clocks": catalog.place_clocks,
         "private_places": catalog.private_places,

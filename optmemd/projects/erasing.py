@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError, explained
-from optmemd.core.keys import body_of, digest_of, fact_digest, text_digest, why_without_text
+from optmemd.core.keys import body_of, digest_of, fact_digest, why_without_text
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked
@@ -16,35 +16,38 @@ from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.library import Project
-from optmemd.projects.stores import memories_in, open_memory
+from optmemd.projects.stores import Located, logs_in, memories_in, open_memory
 from optmemd.store.erased import read_erased
-from optmemd.store.log import Log
 from optmemd.store.store import LOCK_SECONDS
 
 
-class Mention(NamedTuple):
-    project: Project | None
-    note_id: int
-    is_copy: bool  # else the text is only a part of the note
-
-    @property
-    def name(self) -> str:
-        return f"{self.project.name}:{self.note_id}" if self.project else str(self.note_id)
+class Mentions(NamedTuple):
+    copies: list[Located]
+    quotes: list[Located]  # these have the text within a longer one
 
 
-def mentions(root: str, texts: Collection[str], disk: Disk) -> list[Mention]:
-    """The notes, in any memory, that hold one of the texts. It opens nothing but the logs."""
-    found, hashes = [], {text_digest(text.encode()) for text in texts}
-    for project, store in memories_in(root).items():
-        log = Log(store, disk)
-        with suppress(OSError), closing(log.file):  # the sweep names one that cannot be read
-            log.refresh()
-            ids = {n for text in texts for n in log.ids_containing(text.encode(), 0, log.count)}
-            for note_id in sorted(ids):
-                body = body_at(log, note_id)
-                if any(text.encode() in body[11:] for text in texts) and not why_without_text(body):
-                    found.append(Mention(project, note_id, text_digest(body[11:]) in hashes))
+def mentions(root: str, texts: Collection[str], disk: Disk) -> Mentions:
+    """The notes, in any memory, that hold one of the texts."""
+    found, encoded = Mentions([], []), {text.encode() for text in texts}
+    for project, log in logs_in(root, disk):
+        ids = {n for text in encoded for n in log.ids_containing(text, 0, log.count)}
+        for note_id, body in ((n, body_at(log, n)) for n in sorted(ids)):
+            if body[11:].lstrip(b" ") in encoded:
+                found.copies.append(Located(project, note_id))
+            elif any(text in body[11:] for text in encoded) and not why_without_text(body):
+                found.quotes.append(Located(project, note_id))
     return found
+
+
+def text_of_redacted(root: str, body: bytes, disk: Disk) -> str | None:
+    """The text that a redacted record had, if any memory still has a note with it."""
+    date, digest = body[:11], digest_of(body)
+    for _, log in logs_in(root, disk):
+        for note_id, record in log.file.records(0, log.count):
+            other = date + body_of(record, note_id)[11:].lstrip(b" ")
+            if digest_of(other) == digest and not why_without_text(other):
+                return other[11:].decode()
+    return None
 
 
 def finish_erasures(

@@ -1,7 +1,10 @@
 """What a user can do to a project as a whole."""
 
+from contextlib import suppress
+
 from optmemd.core.errors import MemoError
 from optmemd.projects import privacy
+from optmemd.projects.erasing import finish_erasures
 from optmemd.projects.library import Library, Project
 from optmemd.projects.merging import mark_merged
 from optmemd.projects.removal import mark_removed
@@ -50,3 +53,5 @@ def remove(library: Library, project: Project) -> None:
         if catalog.survivor(project.id) != project.id:
             raise MemoError(f"{project.name} was merged or removed meanwhile.", "projects")
         mark_removed(catalog, project, library.disk)
+    with suppress(MemoError, OSError):  # the next call tries again
+        finish_erasures(library.root, library.disk)

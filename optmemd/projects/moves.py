@@ -6,7 +6,7 @@ A moved note leaves only its digest behind. So its new place is found by looking
 import json
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Set
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -23,15 +23,9 @@ from optmemd.projects.catalog import editing, lock_path, read_catalog
 from optmemd.projects.digests import add_digests, read_digests, short_digest_at
 from optmemd.projects.library import Project
 from optmemd.projects.privacy import may_leave
-from optmemd.projects.stores import count_notes, memories_in, open_memory
-from optmemd.store.log import Log
+from optmemd.projects.stores import Located, count_notes, logs_in, memories_in, open_memory
 
 _WITHDRAWN = moving.Late(restored=0, is_withdrawn=True, successors=[])
-
-
-class Copy(NamedTuple):
-    project: Project | None
-    note_id: int
 
 
 class _Errand(NamedTuple):
@@ -39,7 +33,7 @@ class _Errand(NamedTuple):
 
     name: str
     digest: bytes  # a short one
-    run: Callable[[list[Copy]], bool]  # False if the right copy is yet to come
+    run: Callable[[list[Located]], bool]  # False if the right copy is yet to come
 
 
 def move_notes(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int, int]:
@@ -55,11 +49,11 @@ def move_notes(source: Memory, target: Memory, note_ids: Collection[int]) -> dic
         return moving.move(source, target, note_ids)
 
 
-def places_now(memory: Memory, note_id: int) -> list[Copy]:
+def places_now(memory: Memory, note_id: int) -> list[Located]:
     """Where a note that was moved away lies on this machine, with its text or redacted."""
     root, digest = memory.store_root, short_digest_at(memory, note_id)
     found = []
-    for copy in _copies(root, {digest}, {}, memory.disk, with_text=False).get(digest, ()):
+    for copy in find_notes(root, {digest}, {}, memory.disk, with_text=False).get(digest, ()):
         with open_memory(root, copy.project, memory.disk) as there:
             there.refresh()
             if copy.note_id not in there.corrections.moved:
@@ -80,7 +74,7 @@ def follow_moves(root: str, disk: Disk) -> bool:
     errands = [each for each in every if each.name not in progress.done] + _arrivals(root, disk)
     starts = progress.starts_for(errands)
     ends = {_name(project): count_notes(store) for project, store in memories_in(root).items()}
-    found = _copies(root, {each.digest for each in errands}, starts, disk)
+    found = find_notes(root, {each.digest for each in errands}, starts, disk)
     done = {each.name for each in errands if each.digest in found and each.run(found[each.digest])}
     progress.save(done, [each.name for each in errands], ends, disk)
     return bool(done)
@@ -122,7 +116,7 @@ def _arrivals(root: str, disk: Disk) -> list[_Errand]:
 
 
 def _correct_copies(
-    root: str, disk: Disk, project: Project | None, digest: bytes, copies: list[Copy]
+    root: str, disk: Disk, project: Project | None, digest: bytes, copies: list[Located]
 ) -> bool:
     with editing(root, disk), at_work(lock_path(root)), open_memory(root, project, disk) as source:
         source.refresh()
@@ -138,14 +132,14 @@ def _correct_copies(
     return True
 
 
-def _retract(root: str, disk: Disk, copies: list[Copy]) -> bool:
+def _retract(root: str, disk: Disk, copies: list[Located]) -> bool:
     for copy in _lacking(root, disk, copies, _WITHDRAWN):
         with open_memory(root, copy.project, disk) as memory, changing(memory) as change:
             change.mark("retract", copy.note_id)
     return True
 
 
-def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Copy]) -> bool:
+def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Located]) -> bool:
     """A merge took the note along to this project, while it was being moved elsewhere."""
     strays = [each for each in copies if each.project == project]
     for copy in strays:
@@ -154,7 +148,7 @@ def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Copy]) ->
     return bool(strays)
 
 
-def _lacking(root: str, disk: Disk, copies: list[Copy], late: moving.Late) -> list[Copy]:
+def _lacking(root: str, disk: Disk, copies: list[Located], late: moving.Late) -> list[Located]:
     """None if any copy has the correction: the others then only share its date and text."""
     for copy in copies:
         with open_memory(root, copy.project, disk) as memory:
@@ -164,20 +158,17 @@ def _lacking(root: str, disk: Disk, copies: list[Copy], late: moving.Late) -> li
     return copies
 
 
-def _copies(
+def find_notes(
     root: str, digests: Set[bytes], starts: Mapping[str, int], disk: Disk, with_text: bool = True
-) -> dict[bytes, list[Copy]]:
+) -> dict[bytes, list[Located]]:
     """The notes with these short digests, in each memory from the id in `starts`."""
-    found: dict[bytes, list[Copy]] = {}
-    for project, store in memories_in(root).items() if digests else ():
-        log = Log(store, disk)
-        with closing(log.file):
-            log.refresh()
-            for note_id, record in log.file.records(starts.get(_name(project), 0), log.count):
-                body = body_of(record, note_id)
-                for digest in short_digests(body):
-                    if digest in digests and not (with_text and why_without_text(body)):
-                        found.setdefault(digest, []).append(Copy(project, note_id))
+    found: dict[bytes, list[Located]] = {}
+    for project, log in logs_in(root, disk) if digests else ():
+        for note_id, record in log.file.records(starts.get(_name(project), 0), log.count):
+            body = body_of(record, note_id)
+            for digest in short_digests(body):
+                if digest in digests and not (with_text and why_without_text(body)):
+                    found.setdefault(digest, []).append(Located(project, note_id))
     return found
 
 

@@ -33,8 +33,8 @@ def is_shared(catalog: Catalog, project_id: str) -> bool:
 
 
 def is_private(catalog: Catalog, project_id: str) -> bool:
-    """By its record, which other machines share, or on this machine alone."""
-    return catalog.records[project_id].is_private or _is_marked(catalog, project_id)
+    is_yet_to_be_flagged = not catalog.is_spread and _is_caught(catalog, project_id)
+    return is_yet_to_be_flagged or _is_flagged(catalog, project_id)
 
 
 def private_folder_around(catalog: Catalog, place: Place) -> str | None:
@@ -92,7 +92,7 @@ def make_open(catalog: Catalog, project_id: str, disk: Disk) -> None:
 def keep_places(catalog: Catalog) -> None:
     """Records the places of the private projects, so that they outlast those."""
     for record in catalog.records.values():
-        if is_private(catalog, record.id):
+        if _is_flagged(catalog, record.id):
             for place in map(hash_of_place, _keys_of(catalog, record)):
                 _set_verdict(catalog, place, True, is_news=record.is_private)
 
@@ -108,6 +108,7 @@ def adopt_places(catalog: Catalog, clocks: Mapping[str, int]) -> None:
 
 def spread_privacy(catalog: Catalog) -> None:
     """Makes private whatever lies at a private place, or is one project with something private."""
+    catalog.is_spread = True
     while True:
         keep_places(catalog)
         caught = [each.id for each in catalog.projects() if _is_caught(catalog, each.id)]
@@ -123,9 +124,9 @@ def spread_privacy(catalog: Catalog) -> None:
 
 def _is_caught(catalog: Catalog, project_id: str) -> bool:
     verdicts, parts = _verdicts(catalog), catalog.parts_of(project_id)
-    if is_private(catalog, project_id):
+    if _is_flagged(catalog, project_id):
         return False
-    if any(is_private(catalog, part.id) for part in parts):
+    if any(_is_flagged(catalog, part.id) for part in parts):
         return True
     for record in (
         each for each in catalog.records.values() if each.merged_into and each.is_private
@@ -223,5 +224,7 @@ def _set_verdict(catalog: Catalog, place: str, is_closed: bool, is_news: bool = 
             catalog.place_clocks[place] = catalog.place_clocks.get(place, 0) + 1
 
 
-def _is_marked(catalog: Catalog, project_id: str) -> bool:
-    return os.path.lexists(paths.privacy_marker(catalog.project(project_id).store))
+def _is_flagged(catalog: Catalog, project_id: str) -> bool:
+    """By its record, which other machines share, or by its marker on this machine alone."""
+    marker = paths.privacy_marker(catalog.project(project_id).store)
+    return catalog.records[project_id].is_private or os.path.lexists(marker)

@@ -15,6 +15,7 @@ from optmemd.projects.catalog import Catalog
 from optmemd.projects.digests import add_digests, moved_from, read_digests
 from optmemd.projects.erasing import redacted_bodies
 from optmemd.projects.library import Project
+from optmemd.projects.moves import find_notes
 from optmemd.projects.privacy import is_private
 from optmemd.projects.records import tombstone
 from optmemd.store.erased import Erased, add_erased, read_erased
@@ -36,11 +37,22 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
                     seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body[11:])[:SHORT_BYTES]}
                 days.update(body[:10].replace(b"-", b"") for body in redacted_bodies(memory))
                 left |= moved_from(memory)
+    _erase_earlier_copies(catalog, ids, seen - left, disk)
     for project_id in ids:
         add_digests(catalog.root, project_id, "seen", seen | left, disk)
         add_digests(catalog.root, project_id, "days", days, disk)
         add_digests(catalog.root, project_id, "left", left, disk)
         catalog.put(tombstone(project_id))
+
+
+def _erase_earlier_copies(catalog: Catalog, ids: list[str], meant: Set[bytes], disk: Disk) -> None:
+    """Of notes that were moved here. Another machine's private copy of their source keeps them."""
+    root = catalog.root
+    came = meant & set[bytes]().union(*(read_digests(root, each, "came") for each in ids))
+    for digest, copies in find_notes(root, came, {}, disk).items():
+        if any(not copy.project or copy.project.id not in ids for copy in copies):
+            came -= {digest}  # a twin, which nobody has removed
+    add_erased(root, Erased(notes=came), disk)
 
 
 def spread_removals(catalog: Catalog, disk: Disk) -> None:

@@ -1,17 +1,31 @@
 """The stores of the projects, and what can be told of one without opening it."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 
 from optmemd.core.blocks import level_sizes
 from optmemd.core.errors import MemoError
 from optmemd.core.records import NOTE_WIDTH
+from optmemd.core.structs import Struct
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.records import is_project_id
+from optmemd.store.log import Log
+
+
+class Located(Struct):
+    """A note in any of a store's memories."""
+
+    project: Project | None
+    note_id: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.project.name}:{self.note_id}" if self.project else str(self.note_id)
 
 
 def memories_in(root: str) -> dict[Project | None, str]:
@@ -22,6 +36,16 @@ def memories_in(root: str) -> dict[Project | None, str]:
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     projects = map(catalog.project, filter(is_project_id, names))
     return {None: root, **{project: project.store for project in projects}}
+
+
+def logs_in(root: str, disk: Disk) -> Iterator[tuple[Project | None, Log]]:
+    """One open at a time. That is much cheaper than opening the memories."""
+    for project, store in memories_in(root).items():
+        log = Log(store, disk)
+        with closing(log.file):
+            with suppress(OSError):  # it then reads as empty, and `check` names it
+                log.refresh()
+            yield project, log
 
 
 def open_memory(root: str, project: Project | None, disk: Disk) -> Memory:

@@ -138,6 +138,7 @@ def _salvaged(root: str, text: str) -> Catalog:
         if is_project_name(name) and (project_id in records or has_store):
             catalog.names[name] = project_id
             records.setdefault(project_id, Record(project_id, name))
+    catalog.is_spread = False
     for place, verdict in re.findall(r'"([0-9a-f]{32})":\s*(true|false)', text):
         catalog.private_places[place] = verdict == "true"
     for record in records.values():

@@ -3,11 +3,12 @@
 A text is erased under every date. A note is erased under its own date alone.
 """
 
-from collections.abc import Iterable, Set
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from optmemd.core.errors import MemoError
 from optmemd.core.keys import KEY_BYTES, SHORT_BYTES, short_digests, text_digest, why_without_text
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
@@ -51,14 +52,35 @@ def read_erased(root: str) -> Erased:
 
 
 def add_erased(root: str, more: Erased, disk: Disk) -> None:
-    """Durable on return. The store counts as unswept until every memory has been looked at."""
-    if read_erased(root).covers(more):
+    with adding_erased(root, more, disk):
+        pass
+
+
+@contextmanager
+def adding_erased(root: str, more: Erased, disk: Disk) -> Iterator[None]:
+    """Durable on entry, and taken back if the block fails.
+
+    The store counts as unswept until every memory has been looked at.
+    """
+    if (known := read_erased(root)).covers(more):
+        yield
         return
+    new = Erased(more.texts - known.texts, more.notes - known.notes)
+    lines = b"".join(b"%s %s\n" % (_VERSION, line.encode()) for line in new.lines())
     with locked(paths.erased_lock(root), _LOCK_SECONDS):
-        added = b"".join(b"%s %s\n" % (_VERSION, line.encode()) for line in more.lines())
-        lines = dict.fromkeys([*_lines(root), *added.splitlines()])
         disk.publish(paths.unswept_marker(root), [])
-        disk.publish(paths.erased(root), [b"".join(line + b"\n" for line in lines)])
+        with open(disk.open_for_writing(paths.erased(root)), "rb", buffering=0) as file:
+            fd, before = file.fileno(), file.read()
+            try:
+                is_torn = before[-1:] not in (b"", b"\n")
+                disk.write(fd, b"\n" * is_torn + lines, len(before))
+                disk.sync(fd)
+                disk.sync_folder(root)
+                yield
+            except (MemoError, OSError):
+                with suppress(OSError):
+                    disk.truncate(fd, len(before))
+                raise
 
 
 @lru_cache(maxsize=4)

@@ -171,10 +171,13 @@ class ProjectsRound:
         self._journal.projects[project_id] = Outcome(found, tuple(problems))
 
     def _stay_out(self, project: Project) -> None:
-        """Withdraws only once, since a clone of this store may go on publishing."""
-        if self._journal.projects.get(project.id) != _WITHDRAWN:
-            withdrawal.withdraw_own(self._shelf, project.id, self._root)
-            self._journal.projects[project.id] = _WITHDRAWN
+        """Under a former name only once, since a clone of this store may go on publishing."""
+        is_first_time = self._journal.projects.get(project.id) != _WITHDRAWN
+        owners = {self._shelf.owner, *(subfolders_of(self._root) if is_first_time else ())}
+        for file in self._segments(project.id):
+            if file.owner in owners:
+                self._shelf.remove(file)
+        self._journal.projects[project.id] = _WITHDRAWN
 
     def _segments(self, project_id: str) -> list[File]:
         return self._shelf.files_of(project_id, "segment")

@@ -10,7 +10,9 @@ from optmemd.machine.disk import Disk
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
+from optmemd.projects.privacy import may_leave
 from optmemd.sync.folder import Folder
+from optmemd.sync.holders import own_subfolders
 from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.link import open_folder
 from optmemd.sync.publish import bodies_in
@@ -48,8 +50,17 @@ def machines_yet_to_erase(memory: Memory) -> list[str]:
     """Those whose part of the folder may still hold a redacted text, as last seen."""
     if not memory.root or not (link := load_settings().link(memory.root)):
         return memory.even_without_state(lambda: yet_to_erase(memory.state))
+    project_id = os.path.basename(memory.path)
+    if (
+        not may_leave(memory.path, memory.root)
+        and project_id in read_catalog(memory.root).published
+    ):
+        with Memory(memory.root, memory.disk) as global_memory:  # they keep copies of their own
+            global_memory.refresh(despite_damage=True)
+            own, peers = own_subfolders(global_memory), global_memory.state.folder.peers().values()
+            return [f"{peer.name} ({peer.id})" for peer in peers if peer.id not in own]
     outcomes = Journal(memory.root, link.memory).projects
-    return list(outcomes.get(os.path.basename(memory.path), Outcome()).unerased)
+    return list(outcomes.get(project_id, Outcome()).unerased)
 
 
 def publish_now(memory: Memory) -> None:

@@ -71,13 +71,6 @@ def withdraw(shelf: Shelf, project_id: str, root: str, taken_in: list[File]) -> 
     return problems
 
 
-def withdraw_own(shelf: Shelf, project_id: str, root: str) -> None:
-    ours = {shelf.owner, *subfolders_of(root)}
-    for file in shelf.files_of(project_id, "segment"):
-        if file.owner in ours:
-            shelf.remove(file)
-
-
 def _named(owners: set[str], global_memory: Memory) -> list[str]:
     peers = global_memory.state.folder.peers() if owners else {}
     names = {peer.id: harmless(peer.name) for peer in peers.values()}

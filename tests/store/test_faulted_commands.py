@@ -100,6 +100,7 @@ def last(ids):
 
 
 def check_withdrawals(store, syncs):
+    ok(store, "pins")  # any call finishes an erasure that ERASED.txt has recorded
     lines = lines_of(store)[:8]
     redacted = {f"[s{line['first']}]" for line in lines if "redacted" in line}
     marked = [line["text"] for line in lines if "retracted" in line or "replaced_by" in line]

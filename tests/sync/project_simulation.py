@@ -20,8 +20,10 @@ from optmemd.machine.settings import SyncLink, change_link
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import editing, read_catalog
 from optmemd.projects.library import Library
+from optmemd.projects.places import place_of
 from optmemd.projects.privacy import is_private
 from optmemd.projects.registering import add_project
+from optmemd.projects.resolution import is_linked, project_at
 from optmemd.sync.folder import Marker, write_marker
 from tests.support.economy import never_giving_way
 from tests.support.inprocess import run
@@ -172,7 +174,8 @@ class World:
         return self.arrived(machine, {tag})
 
     def note_here(self, machine):
-        tag, folder = self.new_tag(), self.choose.choice(sorted(PLACES))
+        private = [each for each in PLACES if machine.private_places & set(PLACES[each])]
+        tag, folder = self.new_tag(), self.choose.choice([*PLACES, *private * 3])
         machine.run("note", "--here", tag, at=folder, may_fail=folder == "api-fix")
         return self.arrived(machine, {tag}, folder)
 
@@ -287,9 +290,11 @@ class World:
 
     def private_here(self, machine):
         folder = self.choose.choice(["work/api", "oss/lib", "client"])
-        records = machine.catalog.records.values()
-        if any(clock for record in records for clock in record.keys.values()):
-            return False  # with a link, the folder may mean any project
+        os.environ["HOME"] = str(machine.home)
+        place = place_of(str(machine.home / folder))
+        project = project_at(machine.catalog, place)
+        if project and is_linked(machine.catalog, place, project):
+            return False  # the command would mean the link's folder, and not the repository
         machine.run("projects", "private", at=folder)
         machine.private_places.add(PLACES[folder][0])
         self.announced.setdefault(machine, set()).add(PLACES[folder][0])
@@ -315,7 +320,7 @@ class World:
 
     def hear(self, machine):
         """A round with all that another machine has to say."""
-        other = self.choose.choice(self.machines)
+        other = self.choose.choice([each for each in self.machines if each is not machine])
         other.run("sync", "now")
         self.transport.collect(other.folder)
         self.transport.deliver_all(machine.folder)
@@ -350,14 +355,17 @@ class World:
         "private_here": 3,
         "reopen": 2,
         "wrong_clock": 3,
-        "round": 18,
-        "hear": 5,
+        "round": 15,
+        "hear": 8,
         "crash": 4,
     }
 
     def live(self):
         self.create(self.machines[0])
-        for action in self.choose.choices(list(self.ACTIONS), self.ACTIONS.values(), k=36):
+        actions = self.choose.choices(list(self.ACTIONS), self.ACTIONS.values(), k=36)
+        if self.choose.random() < 0.4:  # early, so that much happens at a private place
+            actions.insert(self.choose.randrange(10), "private_here")
+        for action in actions:
             machine = self.choose.choice(self.machines)
             machine.run("retract", 10**6, may_fail=True)  # any write finishes what a crash left
             self.happened[action] += bool(getattr(self, action)(machine))

@@ -68,6 +68,8 @@ def saved(result: Saved, wording: Wording) -> str:
         first_line += (
             f" Only this project sees it; a fact about the user takes {wording.scope('global')}."
         )
+    if notice := result.get("notice"):
+        first_line += f" {notice}"
     if until := result.get("until"):
         has_passed = until < wording.request.today
         first_line += f" It expired on {until}." if has_passed else f" It holds until {until}."
