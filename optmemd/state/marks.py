@@ -53,7 +53,8 @@ class MarkTables:
             "SELECT subject, clock, note_keys.id FROM marks CROSS JOIN note_keys "
             "ON digest = substr(subject, 1, 16) WHERE subject_id IS NULL AND kind = 'redact' "
             "AND NOT EXISTS (SELECT 1 FROM redacted JOIN marks AS applied ON applied.id = mark "
-            "WHERE redacted.id = note_keys.id AND applied.clock >= marks.clock) ORDER BY clock"
+            "WHERE redacted.id = note_keys.id AND applied.subject = marks.subject "
+            "AND applied.clock >= marks.clock) ORDER BY clock"
         )
         return [Placed(Mark("redact", key, b"", clock), note_id) for key, clock, note_id in rows]
 

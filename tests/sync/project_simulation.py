@@ -442,6 +442,7 @@ def simulate(seed):
     with (
         tempfile.TemporaryDirectory(dir=in_memory) as root,
         mock.patch("os.urandom", random.Random(seed).randbytes),
+        mock.patch("optmemd.machine.paths._first_spelling", str),  # as in `simulation.py`
         never_giving_way(),
         mock.patch.dict(os.environ, HOME=root),
     ):

@@ -349,7 +349,9 @@ def scratch_folder():
 def simulate(seed, new_world=World):
     """Raises AssertionError if a property fails. Gives how often each action took effect."""
     seeded_ids = mock.patch("os.urandom", random.Random(seed).randbytes)
-    with scratch_folder() as root, seeded_ids, never_giving_way():
+    # Its record depends on the scratch folders' inodes, and would use up some of those ids.
+    one_spelling = mock.patch("optmemd.machine.paths._first_spelling", str)
+    with scratch_folder() as root, seeded_ids, one_spelling, never_giving_way():
         world = new_world(Path(root), seed)
         try:
             world.live()

@@ -1,5 +1,7 @@
 """What was withdrawn stays so, when an older log gets its notes back at other ids."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.faults import restore, snapshot
@@ -30,3 +32,18 @@ def test_an_import_does_not_revive_a_note(store, tmp_path, files, argv):
         assert memory.log.count == 4
         assert_never_unmarked(lambda *read: ok(store, *read), memory, {"[s1]"}, redacted)
     assert_erased(store, redacted)
+
+
+def test_a_redaction_reaches_a_note_that_took_the_place_of_a_redacted_one(pair):
+    first, second = pair
+    empty = (first.store / "LOG.txt").read_bytes()
+    first("sync", "off"), first("note", "an early secret"), first("redact", 0, "--yes")
+    (first.store / "LOG.txt").write_bytes(empty)
+    second("note", "a later secret"), second("sync", "now")
+    folder = second.json("sync", "status")["folder"]
+    first("sync", "join", folder)
+    second("redact", 0, "--yes")
+    for bulletin in Path(folder, "bulletins-1").iterdir():  # so that only the mark tells of it
+        bulletin.unlink()
+    first("sync", "now")
+    assert b"secret" not in (first.store / "LOG.txt").read_bytes()
