@@ -85,8 +85,8 @@ def adding_erased(root: str, more: Erased, disk: Disk) -> Iterator[None]:
 
 @lru_cache(maxsize=4)
 def _cached(root: str, found: Signature | None) -> Erased:
-    known = (line for line in _lines(root) if line.startswith(_VERSION + b" "))
-    return erased_from(line[2:].decode(errors="replace") for line in known)
+    known = (words[1:] for words in map(bytes.split, _lines(root)) if words[:1] == [_VERSION])
+    return erased_from(b" ".join(words).decode(errors="replace") for words in known)
 
 
 def _lines(root: str) -> list[bytes]:
