@@ -110,7 +110,8 @@ def _write(folder: Folder, owner: str, bulletin: Bulletin) -> None:
 
 
 def _read(folder: Folder, path: str) -> Bulletin | None:
-    with suppress(BadSegment, OSError, ValueError, LookupError, TypeError, AttributeError):
+    malformed = ValueError, LookupError, TypeError, AttributeError, RecursionError
+    with suppress(BadSegment, OSError, *malformed):
         fields = json.loads(folder.codec.unwrap(read_file(path, MAX_SEGMENT_BYTES + 1)))
         if (fields["version"], fields["memory"]) == (FORMAT_VERSION, folder.memory):
             return Bulletin(erased_from(fields["erased"]), checked_clocks(fields["private_places"]))
