@@ -8,7 +8,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression
 from optmemd.core.text import checked_line, quoted
 from optmemd.machine.settings import is_eager
-from optmemd.memory.change import changing
+from optmemd.memory.change import catch_up_with_the_date, changing
 from optmemd.memory.due import can_build
 from optmemd.memory.joining import joined
 from optmemd.memory.leases import Leases, holder_of, is_unnamed, open_leases
@@ -33,6 +33,7 @@ class Nap(TypedDict):
 
 
 def ask(memory: Memory, session: Session, batch: bool) -> Nap:
+    catch_up_with_the_date(memory)
     offers = Offers(memory, session)
     return {"answers": [], "request": offers.batch() if batch else offers.single(), "can_wait": 0}
 

@@ -269,6 +269,13 @@ def changing(
             yield change
 
 
+def catch_up_with_the_date(memory: Memory) -> None:
+    """Makes the summaries due that are over a note which has expired, or has come back."""
+    if memory.marks.known.turned:
+        with suppress(MemoError, OSError), changing(memory):  # entering it does the work
+            pass
+
+
 @contextmanager
 def repairing(memory: Memory, replace_files: Callable[[], None]) -> Iterator[Change]:
     """A change of a memory whose files cannot be read until `replace_files` has run."""

@@ -9,7 +9,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.results import Compression
 from optmemd.machine.settings import is_eager
 from optmemd.memory import due
-from optmemd.memory.change import changing
+from optmemd.memory.change import catch_up_with_the_date, changing
 from optmemd.memory.joining import join_any_of
 from optmemd.memory.leases import holder_of, open_leases
 from optmemd.memory.memory import Memory
@@ -46,6 +46,7 @@ class Backlog:
         memory, self.any_put_off = self.memory, False
         while True:
             memory.refresh()
+            catch_up_with_the_date(memory)
             memory.require_state()
             self.is_empty = not memory.summaries.count_missing()
             if self.is_empty:
