@@ -41,6 +41,9 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
     with changing(source) as change, source.store.at_work():
         moving = notes_to_move(source, note_ids)
         added = add_archive(target, archive_of(source, moving), unwatched, carried=set())
+        for note_id, new_id in zip(moving, added.ids, strict=True):
+            if new_id < added.first_id:
+                _keep_twin_standing(target, new_id, late_corrections(source, note_id))
         # Those that were asked for go last, so that asking again finishes a write that was torn.
         for note_id in sorted(moving, key=set(note_ids).__contains__):
             if note_id not in source.corrections.redacted:
@@ -51,6 +54,14 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
     if not is_eager():
         join_what_fits(target)
     return dict(zip(moving, added.ids, strict=True))
+
+
+def _keep_twin_standing(target: Memory, twin: int, withdrawal: "Late") -> None:
+    """Outdoes what withdrew the moved note, or that would follow it as a late correction."""
+    if withdrawal.is_withdrawn and not target.corrections.is_corrected(twin):
+        with changing(target) as change:
+            clock = max(target.corrections.clock_to_restore(twin), withdrawal.restored + 1)
+            change.mark("restore", twin, clock=clock)
 
 
 def copy_all(
