@@ -52,6 +52,10 @@ def record_at(catalog: Catalog, place: Place, is_private: bool = False) -> Proje
         project = add_record(catalog, key, name, is_private=True)
         _bind(catalog, project, [key], folder)
         return project
+    if claimant and key.startswith("commit:"):  # it has a remote by now; else the two would merge
+        claimant = catalog.records[claimant.id]
+        given_up = {**claimant.given_up, key: claimant.given_up.get(key, 0) | 1}
+        catalog.put(claimant._replace(given_up=given_up))
     return add_record(catalog, key, name_for(catalog, place), is_private or bool(private_folder))
 
 

@@ -24,6 +24,7 @@ class Repository(Struct):
     common_folder: str  # the git folder that all its worktrees share
     remote: str | None  # host and path
     stamp: str  # stays when it moves or changes its remote, and differs for a clone or a copy
+    has_origin: bool  # be it only a path on this machine
 
 
 def repository_around(folder: str) -> Repository | None:
@@ -45,7 +46,7 @@ def repository_around(folder: str) -> Repository | None:
         root = os.path.dirname(common) if is_in_checkout else common
     urls = _values(f"{common}/config", "remote", "url")
     url = urls.get("origin") or next(iter(urls.values()), "")
-    return Repository(root, checkout, git_folder, common, remote_of(url), _stamp(common))
+    return Repository(root, checkout, git_folder, common, remote_of(url), _stamp(common), bool(url))
 
 
 def require_trusted(repository: Repository) -> None:

@@ -113,7 +113,12 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
     known_by = catalog.checkouts.get(repository.stamp, "")
     known = catalog.claimant(known_by) or catalog.former_claimant(known_by)
     if not repository.remote:
-        return known or _by_history_alone(catalog, repository)
+        record = known or _by_history_alone(catalog, repository)
+        if record and not repository.has_origin:  # it may be the template of one with a remote
+            home = home_checkout(catalog, record)
+            if (home and home.remote) or (not known and record.has_remote):
+                return None
+        return record
     key = f"remote:{repository.remote}"
     if known and (key in known.keys or known.id not in catalog.adopted):
         home = home_checkout(catalog, known)
@@ -122,10 +127,10 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
     if (claimant := catalog.claimant(key)) and not has_moved_on(catalog, claimant):
         return claimant
     for record in _sharing_history(catalog, repository):
-        home = home_checkout(catalog, record)
-        began_here = record.id in catalog.folders and record.id not in catalog.adopted
-        if home.remote == repository.remote if home else began_here and not record.has_remote:
-            return record
+        if record.id in catalog.folders and record.id not in catalog.adopted:
+            home = home_checkout(catalog, record)
+            if home.remote == repository.remote if home else not record.has_remote:
+                return record
     return None
 
 
