@@ -33,6 +33,9 @@ def make_private(library: Library, project: Project) -> list[Project]:
     with reorganising(library.root, library.disk) as catalog:
         others = [each for each in catalog.projects() if not privacy.is_private(catalog, each.id)]
         privacy.make_private(catalog, project.id)
+        for each in others:
+            if privacy.is_private(catalog, each.id):  # so far, on this machine alone
+                privacy.make_private(catalog, each.id)
     return [each for each in others if each != project and privacy.is_private(catalog, each.id)]
 
 

@@ -33,8 +33,9 @@ def is_shared(catalog: Catalog, project_id: str) -> bool:
 
 
 def is_private(catalog: Catalog, project_id: str) -> bool:
-    is_yet_to_be_flagged = not catalog.is_spread and _is_caught(catalog, project_id)
-    return is_yet_to_be_flagged or _is_flagged(catalog, project_id)
+    if _is_flagged(catalog, project_id) or _was_opened_elsewhere(catalog, project_id):
+        return True
+    return not catalog.is_spread and _is_caught(catalog, project_id)
 
 
 def private_folder_around(catalog: Catalog, place: Place) -> str | None:
@@ -122,18 +123,29 @@ def spread_privacy(catalog: Catalog) -> None:
             make_private(catalog, record.id)
 
 
+def _was_opened_elsewhere(catalog: Catalog, project_id: str) -> bool:
+    """That neither holds here, where its place is private, nor is undone from here."""
+    was_private = catalog.records[project_id].privacy_clock > 0
+    return was_private and _lies_at_a_private_place(catalog, project_id)
+
+
 def _is_caught(catalog: Catalog, project_id: str) -> bool:
-    verdicts, parts = _verdicts(catalog), catalog.parts_of(project_id)
-    if _is_flagged(catalog, project_id):
+    """Whether an open project must become private."""
+    if _is_flagged(catalog, project_id) or _was_opened_elsewhere(catalog, project_id):
         return False
-    if any(_is_flagged(catalog, part.id) for part in parts):
+    if any(_is_flagged(catalog, part.id) for part in catalog.parts_of(project_id)):
         return True
-    for record in (
-        each for each in catalog.records.values() if each.merged_into and each.is_private
-    ):
-        if project_id in map(catalog.survivor, catalog.merge_targets(record.id)):
-            return True
-    for part in parts if verdicts else ():
+    for record in catalog.records.values():
+        if record.merged_into and record.is_private:
+            targets = catalog.merge_targets(record.id)
+            if project_id in map(catalog.survivor, targets):
+                return True
+    return _lies_at_a_private_place(catalog, project_id)
+
+
+def _lies_at_a_private_place(catalog: Catalog, project_id: str) -> bool:
+    verdicts = _verdicts(catalog)
+    for part in catalog.parts_of(project_id) if verdicts else ():
         folder = catalog.folders.get(part.id, "")
         is_here = os.path.isdir(folder)
         if any(_first_verdict(verdicts, keys) for keys in _chains(part, with_history=not is_here)):

@@ -84,7 +84,7 @@ def make_store(catalog: Catalog, project: Project, disk: Disk) -> None:
     """Creates it if need be, and marks it if the project is private."""
     create_store(project, disk)
     marker = paths.privacy_marker(project.store)
-    if catalog.records[project.id].is_private and not os.path.lexists(marker):
+    if not os.path.lexists(marker) and privacy.is_private(catalog, project.id):
         disk.publish(marker, [])
 
 

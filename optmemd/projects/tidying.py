@@ -13,7 +13,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects import removal
 from optmemd.projects.catalog import Catalog, editing, lock_path, save
 from optmemd.projects.merging import carry_over
-from optmemd.projects.privacy import keep_places, spread_privacy
+from optmemd.projects.privacy import is_private, keep_places, spread_privacy
 from optmemd.projects.registering import create_store, make_store
 
 # A retired store, or what `Disk.publish` leaves of one of our files.
@@ -49,7 +49,8 @@ def is_tidy(catalog: Catalog) -> bool:
             if record.id in names or os.path.exists(paths.store_cache(store)):
                 return False
         elif record.name:
-            lacks_marker = record.is_private and not os.path.lexists(paths.privacy_marker(store))
+            needs_marker = record.privacy_clock and is_private(catalog, record.id)
+            lacks_marker = needs_marker and not os.path.lexists(paths.privacy_marker(store))
             if record.id not in names or lacks_marker:
                 return False
     return True
