@@ -1,4 +1,4 @@
-"""Many projects: latency, what an idle daemon holds, and what a sync round opens. Linux only."""
+"""Many projects: redact, latency, what an idle daemon holds and a sync round opens. Linux only."""
 
 import argparse
 import contextlib
@@ -9,6 +9,7 @@ import shutil
 import statistics
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 from watchdog.events import FileOpenedEvent, FileSystemEventHandler
@@ -19,7 +20,7 @@ from optmemd.machine.disk import Disk
 from optmemd.projects.places import place_of
 from optmemd.projects.registering import register
 from tests.benchmarks.commands import fresh_note
-from tests.benchmarks.harness import Bench, header, resident_mb, row, timed, write_store
+from tests.benchmarks.harness import Bench, header, medians, resident_mb, row, timed, write_store
 from tests.support.machine import wait_until
 from tests.support.model import ModelServer
 from tests.support.repositories import repository
@@ -27,11 +28,11 @@ from tests.support.repositories import repository
 NOTES = 1000
 
 
-def with_projects(run):
+def with_projects(run, count):
     """A machine, and the repository of each of its projects."""
     machine, folders = run.machine(NOTES), []
     write_store(template := machine.root / "template", NOTES)
-    for number in range(run.options.projects):
+    for number in range(count):
         remote = f"git@example.com:acme/repo-{number}.git"
         folders.append(repository(machine.root / f"repo-{number}", remote))
         project = register(str(machine.store), place_of(str(folders[-1])), Disk())
@@ -134,15 +135,46 @@ def sync_rounds(machine, folders):
     return {name: stores_opened(machine, action) for name, action in actions.items()}
 
 
+def redaction(machine, folder):
+    """Of a fresh secret in one project."""
+    saved = machine.json("note", "--here", f"The code is {os.urandom(6).hex()}.", cwd=folder)
+    return timed(machine.command("redact", f"{folder.name}:{saved['id']}", "--yes"), machine.env)
+
+
+def redactions(run):
+    """Side by side in a store of one project and in one of many."""
+    stores = {"one": with_projects(run, 1), "many": with_projects(run, run.options.projects)}
+    for machine, folders in stores.values():
+        for folder in folders:
+            note(machine, folder)
+    contenders = {
+        name: partial(redaction, machine, folders[0]) for name, (machine, folders) in stores.items()
+    }
+    header("`redact`", "1 project, ms", f"{run.options.projects} projects, ms", "Ratio", "Target")
+    for sync in ("off", "on"):
+        for machine, _ in stores.values() if sync == "on" else ():
+            machine("sync", "init", machine.root / "folder", "--plain", timeout=None)
+            machine("sync", "now", timeout=None)
+        found = medians(run.options.redactions, **contenders)
+        row(f"Sync {sync}", found["one"], found["many"], found["many"] / found["one"], "≤ 3")
+    for machine, _ in stores.values():
+        machine("daemon", "stop")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--projects", type=int, default=200)
     parser.add_argument("--runs", type=int, default=101)
     parser.add_argument("--idle-seconds", type=int, default=40)
+    parser.add_argument("--redactions", type=int, default=21)
+    parser.add_argument("--only-redact", action="store_true")
     with contextlib.ExitStack() as stack:
         run, model = Bench(stack, parser.parse_args(), ""), ModelServer()
         stack.callback(model.close)
-        machine, folders = with_projects(run)
+        redactions(run)
+        if run.options.only_redact:
+            return
+        machine, folders = with_projects(run, run.options.projects)
         for folder in folders:  # a store's first write also makes its STATE.db
             hook(machine, folder), note(machine, folder)
         for folder in folders[::2]:  # so that every other note completes a block, as in one store
