@@ -9,7 +9,7 @@ from tests.release.record_4af56e9 import PRIVATE, make_folders
 from tests.release.test_stored_4af56e9 import as_released
 from tests.support.pairs import LONG, settle
 from tests.support.repositories import clone, commit, git, project_of, repository
-from tests.support.sandbox import _CAPBSET_DROP, _prctl, linux_only, obeying_file_modes
+from tests.support.sandbox import linux_only, reading_by_file_modes
 from tests.support.whereabouts import (
     SECRET,
     checkout,
@@ -23,7 +23,6 @@ from tests.support.whereabouts import (
 
 pytestmark = pytest.mark.usefixtures("alone")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to tell two users apart")
-_DAC_READ_SEARCH = 2
 REMOTE = "git@example.invalid:corp/acme.git"
 
 
@@ -31,13 +30,6 @@ REMOTE = "git@example.invalid:corp/acme.git"
 def synced(direct, folder):
     direct("sync", "init", folder, "--plain")
     return direct
-
-
-def reading_by_file_modes():
-    """A preexec_fn under which even root cannot read a file whose mode forbids it."""
-    obeying_file_modes()
-    if os.getuid() == 0:
-        _prctl(_CAPBSET_DROP, _DAC_READ_SEARCH)
 
 
 def private(machine, place):

@@ -11,6 +11,7 @@ import pytest
 
 _SYSCALLS = {"x86_64": {"socket": 41, "connect": 42}, "aarch64": {"socket": 198, "connect": 203}}
 _SET_NO_NEW_PRIVS, _SET_SECCOMP, _CAPBSET_DROP = 38, 22, 24
+_DAC_READ_SEARCH = 2
 _DAC_OVERRIDE = 1
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -48,3 +49,10 @@ def set_writable(folder, writable):
     for path in [folder, *folder.rglob("*")]:
         mode = path.stat().st_mode
         path.chmod(mode | 0o200 if writable else mode & ~0o222)
+
+
+def reading_by_file_modes():
+    """A preexec_fn under which even root cannot read a file whose mode forbids it."""
+    obeying_file_modes()
+    if os.getuid() == 0:
+        _prctl(_CAPBSET_DROP, _DAC_READ_SEARCH)

@@ -9,7 +9,7 @@ from optmemd.store.markfile import MarkFile
 from tests.support.economy import extent
 from tests.sync.mishaps import TroubledWorld, simulate
 
-SEEDS = [11, 1, 5, 3, 7, 42, 223]  # enough to catch every planted bug
+SEEDS = [11, 1, 5, 3, 7, 42, 223, 27]  # enough to catch every planted bug
 
 
 @pytest.mark.long

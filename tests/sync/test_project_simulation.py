@@ -23,14 +23,14 @@ def nothing(*arguments):
 
 
 BUGS = [  # the symptom, the bug, and seeds that meet it
-    ("twins are left", (exchange, "mark_twins_merged", nothing), [0]),
-    ("machines disagree", (projects.ProjectsRound, "_replicate", nothing), [0]),
-    ("notes are lost", (removal, "set_aside_unseen", nothing), [0]),
-    ("text is left", (shelf.Shelf, "remove", nothing), [0]),
-    ("private note was published", (rounds, "take_in_bulletins", nothing), [0]),
-    ("private note was published", (resolution, "private_folder_around", nothing), [0]),
-    ("redacted text is left", (sweep, "notes_to_erase", nothing), [0]),
-    ("it still stands", (rounds, "follow_moves", nothing), [0]),
+    ("twins are left", (exchange, "mark_twins_merged", nothing), [2, 7]),
+    ("machines disagree", (projects.ProjectsRound, "_replicate", nothing), [0, 1]),
+    ("notes are lost", (removal, "set_aside_unseen", nothing), [5, 9]),
+    ("text is left", (shelf.Shelf, "remove", nothing), [0, 1]),
+    ("private note was published", (rounds, "take_in_bulletins", nothing), [1, 21]),
+    ("private note was published", (resolution, "private_folder_around", nothing), [28, 42]),
+    ("redacted text is left", (sweep, "notes_to_erase", nothing), [18, 21]),
+    ("it still stands", (rounds, "follow_moves", nothing), [13]),
 ]
 
 

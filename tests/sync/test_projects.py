@@ -316,7 +316,9 @@ def test_the_release_goes_on_syncing_the_global_memory(shared, new_machine, rele
     shared[0]("projects", "remove", "api", "--yes"), start(shared[0], "shop", "of the shop")
     settle(old, *shared)
     assert sorted(old.texts()) == sorted(shared[1].texts()) == ["from the release", "kept"]
-    assert problems(old) == problems(shared[0]) == [] and old.run("check").returncode == 0
+    assert problems(old) == [] and old.run("check").returncode == 0
+    (problem,) = problems(shared[0])
+    assert "older optmemd" in problem
 
 
 def test_daemons_carry_projects_with_no_watch_for_each(new_machine, folder):
