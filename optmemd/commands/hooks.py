@@ -38,7 +38,8 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
     problem = None
     try:
         try:
-            context = here(context) if has_projects(context) else context
+            if context.request.cwd and has_projects(context):
+                context = here(context)
             context.memory.refresh()
         except (MemoError, OSError) as error:  # the global memory may still be fine
             context, problem = context._replace(project=None), str(error)

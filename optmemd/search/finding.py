@@ -111,7 +111,7 @@ def _found(memories: Memories, ranking: Ranking, state: str) -> Found:
 
 def _source(memories: Memories, query: Query) -> Source:
     first, last = query.first_day.encode(), query.last_day.encode()
-    corrected = set[int]()
+    successors: dict[int, tuple[int, ...]] = {}  # of the corrected notes that were read
 
     @cache
     def read(key: int) -> Note | None:
@@ -120,13 +120,13 @@ def _source(memories: Memories, query: Query) -> Source:
         if query.has_dates and not first <= memory.log.date(note_id) <= last:
             return None
         if memory.corrections.is_corrected(note_id):
-            corrected.add(key)
+            successors[key] = tuple(memory.corrections.latest(note_id))
         note = None if note_id in memory.corrections.redacted else memory.log.note(note_id)
         return note._replace(id=key) if note and position else note
 
     def identity(note: Note) -> Hashable:
         """A corrected note is no copy of one that stands, nor is another memory's."""
-        return note.id if note.id in corrected else (split_key(note.id)[0], note.text.lstrip())
+        return split_key(note.id)[0], note.text.lstrip(), successors.get(note.id)
 
     return Source(read, identity)
 

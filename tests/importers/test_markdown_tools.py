@@ -205,7 +205,7 @@ def test_codex_always_names_a_project(home, cwd, ran_in, name):
     file = write(home / "copy.md", HANDBOOK.format(cwd=cwd, ran_in=ran_in))
     assert kind_of(file) == "codex"
     (hint,) = projects(codex.read(file))
-    assert hint == ProjectHint(name, None if name == "shop" else Path("/gone", name))
+    assert hint == ProjectHint(name, Path("/gone", name) if "/gone" in cwd + ran_in else None)
 
 
 def test_a_cut_character_costs_a_tools_file_one_item(home):

@@ -33,6 +33,8 @@ def test_the_release_and_today_sync_every_kind_of_change(new_machine, release, f
     assert_keeps(everything(new), everything(old))
     kinds = {entry["type"] for entry in everything(new)}
     assert kinds >= {"note", "amend", "retract", "redact", "pin", "summary"}
+    assert old.json("sync", "status")["problems"] == []
+    (problem,) = new.json("sync", "status")["problems"]
+    assert "older optmemd" in problem
     for machine in (old, new):
-        assert machine.json("sync", "status")["problems"] == []
         assert SECRET.encode() not in b"".join(contents(machine.home).values())

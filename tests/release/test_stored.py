@@ -70,7 +70,8 @@ def test_the_settings_still_apply(upgraded):
     assert (values["daemon.idle_seconds"], values["summarizer.daily_calls"]) == (900, 77)
     status = upgraded.json("sync", "status")
     assert status["folder"] == str(upgraded.home / "sync") and status["encrypted"]
-    assert status["problems"] == []
+    (problem,) = status["problems"]
+    assert problem.startswith("laptop") and "older optmemd" in problem
 
 
 def test_a_new_machine_restores_everything_from_the_encrypted_folder(upgraded, direct):

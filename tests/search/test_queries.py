@@ -125,7 +125,7 @@ def test_copies_take_one_line(store, copies):
     output = search(store, "API port")
     assert ids(output) == [f"#{copies}", "#0"] and f"Copies of #{copies} are left" in output
     ok(store, "retract", copies)
-    assert ids(search(store, "API port")) == [f"#{copies - 1}", "#0", f"#{copies}"]
+    assert ids(search(store, "API port")) == ["#0", f"#{copies}"]
 
 
 def test_one_stray_word_is_a_weak_match(store):

@@ -115,6 +115,7 @@ class World:
         self.movers = {}  # each tag that was moved: the machine that did it
         self.redacted, self.removed, self.withdrawn = set(), set(), set()
         self.kept_on_purpose = set()  # taken elsewhere by a user who may not know of a removal
+        self.copied = set()  # saved again as another note, which only a redaction reaches too
         self.confidential = set()  # written where their machine knew it to be private
         self.secluded = set()  # published once, and in a private project since
         self.hidden, self.erased = set(), set()  # projects that were ever private, or removed
@@ -181,15 +182,17 @@ class World:
 
     def note_again(self, machine):
         """A copy in any memory and under another date, which an erasure must reach too."""
-        if not (found := self.any_note(machine, but=self.homes.keys() - self.redacted)):
+        if not (found := self.any_note(machine)):
             return False
         project = self.choose.choice(machine.memories)
         flags = ["--project", project.name] if project else []
         lines = json.loads(machine.run("show", found[2], "--json"))["lines"]
         (text,) = {line["text"] for line in lines if found[1] in line["text"]}
+        self.copied.add(found[1])
         self.confidential.discard(found[1])
         with mock.patch.object(machine, "today", "2026-02-02"):
-            return machine.run("note", *flags, text, may_fail=True)
+            machine.run("note", *flags, text, may_fail=True)
+        return True
 
     def import_file(self, machine):
         """A tool's file that grows, and so has a new date each time."""
@@ -431,7 +434,7 @@ class World:
             ("seclusion", set() if self.has_reopened else self.secluded, published, "it is public"),
             ("correction", withdrawn - self.redacted, standing_in_the_open, "it still stands"),
         ]:
-            tags = tags if kind == "redaction" else tags - self.redacted
+            tags = tags if kind == "redaction" else tags - self.redacted - self.copied
             self.happened[f"{kind} checked"] += len(tags)
             assert not tags & where, f"after a {kind}, {symptom}: {tags & where}"
 
