@@ -134,7 +134,8 @@ def _save(context: Context, export: Export, joins: bool) -> Imported:
         "project": context.memory.project,
         "imported": added.notes,
         "first_id": added.first_id,
-        "already_present": len(export.archive.bodies) - added.notes,
+        "already_present": len(archive.bodies) - added.notes,
+        "erased": len(export.archive.bodies) - len(archive.bodies),
         "skipped": [],
         "projects": projects,
         "in_future": in_future,
@@ -144,12 +145,14 @@ def _save(context: Context, export: Export, joins: bool) -> Imported:
 def _foresee(context: Context, export: Export) -> Imported:
     to = Placer(context.library).of_place(context.place) if context.place else context.project
     redactions = Redactions(context.library.root, context.library.disk)
-    notes = _missing(context, to, _still_wanted(context, to, export.archive, redactions))
+    wanted = _still_wanted(context, to, export.archive, redactions)
+    notes = _missing(context, to, wanted)
     result: Imported = {
         "project": to.name if to else None,
         "imported": len(notes),
         "first_id": 0 if context.unregistered else context.memory.log.count,
-        "already_present": len(export.archive.bodies) - len(notes),
+        "already_present": len(wanted.bodies) - len(notes),
+        "erased": len(export.archive.bodies) - len(wanted.bodies),
         "skipped": [],
         "projects": [],
         "in_future": [],

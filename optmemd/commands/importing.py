@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from optmemd.commands.render.importing import preview
 from optmemd.commands.render.wording import Wording
 from optmemd.commands.scope import has_projects
 from optmemd.core.errors import MemoError
+from optmemd.core.keys import SHORT_BYTES, digest_of
 from optmemd.core.text import checked_line, refuse_secret
 from optmemd.importers import sources
 from optmemd.importers.archive import Export, parse_export
@@ -23,8 +24,9 @@ from optmemd.importers.history import History
 from optmemd.importers.report import Imported
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import read_catalog
+from optmemd.projects.moves import find_notes
 from optmemd.projects.places import place_of
-from optmemd.projects.privacy import private_folder_around
+from optmemd.projects.privacy import has_private_places, may_leave, private_folder_around
 
 _MOST_FILES_NAMED = 10
 
@@ -55,11 +57,11 @@ def import_notes(
             limit = context.memory.config.entry_chars
             check = partial(_checked, limit=limit, split=split, allow_secret=allow_secret)
             opened = _open(path, from_, check, allow_secret, cleanup)
-            is_for_global = isinstance(opened, History) or (
-                isinstance(opened, Export) and not opened.of_project and not opened.projects
-            )
-            if is_for_global:
-                _require_flag_if_private(context, path)
+            if isinstance(opened, History):
+                bodies = (f"{entry.date} {entry.text}".encode() for entry in opened.entries)
+                _require_flag_if_private(context, path, bodies)
+            elif isinstance(opened, Export) and not opened.of_project and not opened.projects:
+                _require_flag_if_private(context, path, opened.archive.bodies)
             if isinstance(opened, Export):
                 return import_export(context, opened, dry_run)
             if isinstance(opened, History):
@@ -75,16 +77,26 @@ def import_notes(
     return importer.save()
 
 
-def _require_flag_if_private(context: Context, path: str) -> None:
+def _require_flag_if_private(context: Context, path: str, bodies: Iterable[bytes] = ()) -> None:
     """Before notes go to a memory that is not private, and that the user has not named."""
-    if context.scope != Scope() or path == "-" or not has_projects(context):
+    if context.scope != Scope() or not has_projects(context):
         return
-    root, path = context.library.root, os.path.realpath(path)
-    place = place_of(path if os.path.isdir(path) else os.path.dirname(path))
-    if set_aside.may_be_private(root, path) or private_folder_around(read_catalog(root), place):
+    root, catalog = context.library.root, read_catalog(context.library.root)
+    is_private = False
+    if has_private_places(catalog):
+        if path != "-":
+            real = os.path.realpath(path)
+            place = place_of(real if os.path.isdir(real) else os.path.dirname(real))
+            is_private = bool(private_folder_around(catalog, place))
+        digests = {digest_of(body)[:SHORT_BYTES] for body in bodies}
+        for copies in find_notes(root, digests, {}, context.library.disk).values():
+            is_private |= all(
+                each.project and not may_leave(each.project.store, root) for each in copies
+            )
+    if is_private or set_aside.may_be_private(root, path):
         raise MemoError(
-            "Nothing was imported: this comes from a private place, and would go to a memory "
-            "that is not private. Name one with --here, --project NAME or --global."
+            "Nothing was imported: this comes from a private place or project, and would go to a "
+            "memory that is not private. Name one with --here, --project NAME or --global."
         )
 
 

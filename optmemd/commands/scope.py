@@ -180,13 +180,15 @@ def registered(context: Context) -> Context:
 def notice_on_start(context: Context, project: Project | None = None) -> str:
     """What the caller should know of a folder whose project is new, or yet to start."""
     from optmemd.projects.catalog import read_catalog
-    from optmemd.projects.privacy import is_private
+    from optmemd.projects.privacy import is_private, private_folder_around
     from optmemd.projects.resolution import relatives
 
     catalog, notices = read_catalog(context.library.root), []
     if project and is_private(catalog, project.id):
         notices.append(f"This place is private, and so is its new project {project.name}.")
     related = relatives(catalog, context.place) if context.place else []
+    if related and context.place and private_folder_around(catalog, context.place):
+        related = [each for each in related if is_private(catalog, each.id)]
     if names := [each.name for each in related if each != project][:3]:
         notices.append(
             f"This repository began like {' and '.join(names)}, but has a memory of its own. If "

@@ -58,6 +58,7 @@ class Imported(TypedDict):
     imported: int  # into that memory
     first_id: int
     already_present: int
+    erased: NotRequired[int]  # lines that stay out, since the store has erased or moved them
     skipped: list[SkippedTitle]
     projects: list[ImportedProject]  # the other memories
     in_future: list[Line]  # new notes whose dates cannot be true

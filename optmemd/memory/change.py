@@ -158,6 +158,8 @@ class Change:
                 memory.log.append(bodies)
         self._is_decided = True
         _end_leases(memory, marking.record(memory, marks, all_hold))
+        if memory.marks.known.turned:  # a last day that has passed already
+            marking.follow_the_date(memory)
 
     def _write_origins(self, first_new: int, new_bodies: Sequence[bytes]) -> None:
         origins, self._origins = self._origins, {}

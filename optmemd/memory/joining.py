@@ -31,7 +31,7 @@ def join_any_of(memory: Memory, blocks: Iterable[Block], seconds: float) -> bool
     with changing(memory, seconds) as change:
         due = [b for b in joinable if b.end <= memory.log.count and not memory.summaries.get(b)]
         change.summarise({block: text for block in due if (text := joined(memory, block))})
-    return True
+    return any(map(memory.summaries.get, joinable))
 
 
 def extend_tree_by_joining(memory: Memory) -> bool:

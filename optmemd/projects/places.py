@@ -1,11 +1,19 @@
 """Where a folder is, and the keys that it goes by. `resolution.py` leads on to its project."""
 
+import fcntl
 import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 from optmem_client import home
+from optmemd.core.errors import UnknownPlace
 from optmemd.core.structs import Struct
 from optmemd.projects.repository import Repository, first_commit, repository_around, require_trusted
+
+_FS_IOC_GETVERSION = 0x80087601
+_DEEPEST, _MOST_FOLDERS = 4, 20_000  # of a search for repositories
 
 
 class Place(Struct):
@@ -58,6 +66,34 @@ def portable(folder: str) -> str:
     if folder.startswith(f"{own_home}/"):
         folder = "~" + folder.removeprefix(own_home)
     return os.fsencode(folder).decode(errors="backslashreplace")
+
+
+def inode_key(folder: str) -> str | None:
+    """What a folder on this machine keeps when it is renamed. An inode's number alone is reused."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    birth: object = getattr(status, "st_birthtime", status.st_dev)
+    if sys.platform == "linux":
+        with suppress(OSError):  # some file systems keep no generation
+            fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                birth = fcntl.ioctl(fd, _FS_IOC_GETVERSION, bytes(8))
+            finally:
+                os.close(fd)
+    return f"inode:{status.st_ino} {birth}"
+
+
+def repositories_in(folder: str) -> Iterator[Place]:
+    """Those a few levels below a folder that is in none itself."""
+    for top, names, _ in islice(os.walk(folder), _MOST_FOLDERS):
+        is_repository = os.path.lexists(f"{top}/.git")
+        if is_repository or top.removeprefix(folder).count("/") == _DEEPEST:
+            names.clear()
+        if is_repository and top != folder:
+            with suppress(UnknownPlace):
+                yield place_of(top)
 
 
 def inner_key(repository_key: str, inner_path: str) -> str:

@@ -14,7 +14,16 @@ from optmemd.core.names import name_from
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import Catalog, read_catalog
-from optmemd.projects.places import Place, inner_key, is_home_or_top, portable, with_parents
+from optmemd.projects.places import (
+    Place,
+    inner_key,
+    inode_key,
+    is_home_or_top,
+    own_key,
+    portable,
+    repositories_in,
+    with_parents,
+)
 from optmemd.projects.records import Record, hash_of_place
 from optmemd.projects.repository import Repository, first_commit, is_shallow, repository_around
 
@@ -84,18 +93,30 @@ def make_open(catalog: Catalog, project_id: str, disk: Disk) -> None:
     for record in catalog.parts_of(project_id):
         if record.is_private:
             catalog.put(record._replace(privacy_clock=record.privacy_clock + 1))
-        for place in map(hash_of_place, _keys_of(catalog, record)):
-            _set_verdict(catalog, place, False)
+        for key in _keys_of(catalog, record):
+            _set_verdict(catalog, key, False)
+    judge_repositories_within(catalog, project_id, is_closed=False)
     disk.remove(paths.privacy_marker(catalog.project(project_id).store))
     keep_places(catalog)
+
+
+def judge_repositories_within(catalog: Catalog, project_id: str, is_closed: bool) -> None:
+    """Those in a project's plain folder go with it, even before they have projects of their own."""
+    folder = catalog.folders.get(project_id, "")
+    if os.path.isdir(folder) and not _repository_at(folder):
+        for place in repositories_in(folder):
+            if place.repository and not catalog.claimant(key := own_key(place)):
+                _set_verdict(catalog, key, is_closed)
+                if commit := first_commit(place.repository):
+                    _set_verdict(catalog, f"commit:{commit}", is_closed)
 
 
 def keep_places(catalog: Catalog) -> None:
     """Records the places of the private projects, so that they outlast those."""
     for record in catalog.records.values():
         if _is_flagged(catalog, record.id):
-            for place in map(hash_of_place, _keys_of(catalog, record)):
-                _set_verdict(catalog, place, True, is_news=record.is_private)
+            for key in _keys_of(catalog, record):
+                _set_verdict(catalog, key, True, is_news=record.is_private)
 
 
 def adopt_places(catalog: Catalog, clocks: Mapping[str, int]) -> None:
@@ -183,15 +204,20 @@ def _keys_of(catalog: Catalog, record: Record) -> Iterator[str]:
         yield f"commit:{record.first_commit}"
     if folder := catalog.folders.get(record.id):
         names.append(os.path.basename(folder))
-        yield f"tree:{portable(folder)}"
+        yield from _keys_of_folder(folder)
     yield from (f"called:{name_from(name)}" for name in names if name)
+
+
+def _keys_of_folder(folder: str) -> list[str]:
+    return list(filter(None, [f"tree:{portable(folder)}", inode_key(folder)]))
 
 
 def _verdict_on(
     catalog: Catalog, verdicts: Mapping[str, bool], folder: str, repository: Repository | None
 ) -> bool | None:
     """On this very folder. False only if it was opened, which overrules the places around it."""
-    by_path = verdicts.get(hash_of_place(f"tree:{portable(folder)}"))
+    of_folder = [verdicts.get(hash_of_place(key)) for key in _keys_of_folder(folder)]
+    by_path = max((each for each in of_folder if each is not None), default=None)
     if by_path or not repository:
         return by_path
     known = catalog.claimant(catalog.checkouts.get(repository.stamp, ""))
@@ -229,7 +255,8 @@ def _verdicts(catalog: Catalog) -> Mapping[str, bool]:
     return {**catalog.private_places, **catalog.verdicts}
 
 
-def _set_verdict(catalog: Catalog, place: str, is_closed: bool, is_news: bool = True) -> None:
+def _set_verdict(catalog: Catalog, key: str, is_closed: bool, is_news: bool = True) -> None:
+    place, is_news = hash_of_place(key), is_news and not key.startswith("inode:")
     if catalog.private_places.get(place) != is_closed:
         catalog.private_places[place] = is_closed
         if is_news and catalog.place_clocks.get(place, 0) % 2 != is_closed:

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -378,3 +380,43 @@ def test_what_4af56e9_made_private_is_a_private_place(new_machine, direct, is_re
     direct("sync", "join", folder)
     confide(direct, clone(clinic, direct.home / "c", "c:linic"), plain(direct, "diary/2025"))
     assert_stays(direct, folder)
+
+
+@pytest.mark.parametrize("parent", ["home", "disk"])
+def test_a_private_folder_stays_private_under_a_new_name(synced, folder, parent):
+    with tempfile.TemporaryDirectory(dir=synced.home if parent == "home" else "/var/tmp") as top:
+        (bank := Path(top, "bank")).mkdir()
+        inner = repository(private(synced, bank) / "later")
+        renamed = bank.rename(Path(top, "bank-2"))
+        confide(synced, renamed, renamed / inner.name)
+        assert_stays(synced, folder)
+
+
+def test_a_new_folder_is_not_private_for_having_a_deleted_ones_inode(direct):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as top:
+        (bank := Path(top, "bank")).mkdir()
+        private(direct, bank).rmdir()
+        (blog := Path(top, "blog")).mkdir()
+        assert project_of(direct, blog) == "blog" and not privacy(direct)["blog"]
+
+
+def test_a_repository_in_a_private_folder_is_private_in_its_other_clones(synced, folder):
+    source = checkout(synced, "client/team/api", "corp/api")
+    private(synced, synced.home / "client")
+    confide(synced, clone(source, synced.home / "hotfix", "work-host:corp/api"))
+    assert_stays(synced, folder)
+
+
+def test_opening_a_folder_opens_the_repositories_in_it(direct):
+    source = checkout(direct, "client/api", "corp/api")
+    private(direct, direct.home / "client")
+    direct("projects", "private", "client", "--off")
+    name = project_of(direct, source)
+    assert not privacy(direct)[name]
+
+
+def test_a_private_projects_lines_need_a_flag_to_be_imported(synced, folder):
+    confide(synced, private(synced, plain(synced, "bank")))
+    (lines := synced.home / "lines.txt").write_text(synced("export", "--project", "bank"))
+    assert "private" in synced.fails("import", lines)
+    assert_stays(synced, folder)

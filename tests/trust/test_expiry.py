@@ -147,3 +147,12 @@ def test_what_4af56e9_expired_is_back_on_an_earlier_day(new_machine):
         assert stands_on("2025-01-31", machine, word) and not stands_on(TODAY, machine, word)
     assert stands_on(TODAY, machine, "spare laptop")  # it was restored
     assert not stands_on("2025-01-31", machine, "printer")  # it was retracted
+
+
+def test_notes_whose_day_has_passed_are_saved_and_joined(direct):
+    direct("config", "WAKE_LINES=2")
+    for n in range(8):
+        assert "It expired on 2020-01-01." in direct("note", "--until", "2020-01-01", f"x{n}")
+    assert "not compressed yet" not in direct("wake")
+    direct("note", "a fact")
+    assert "It expired on 2020-01-01." in direct("amend", 8, "--until", "2020-01-01", "an old one")

@@ -43,6 +43,8 @@ def _remarks(result: Imported, wording: Wording, is_done: bool) -> list[str]:
         lines += _details(details, wording, most)
     elif present := result["already_present"]:
         lines.append(f"{counted(present, 'line was', 'lines were')} in the memory already.")
+    if erased := result.get("erased"):
+        lines.append(f"Left out {counted(erased, 'line')} that this store has erased or moved.")
     for project in result["projects"]:
         if project["imported"] is None:
             lines.append(f"Left out {project['name']}, which was removed from this memory.")

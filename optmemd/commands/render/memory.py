@@ -71,8 +71,7 @@ def saved(result: Saved, wording: Wording) -> str:
     if notice := result.get("notice"):
         first_line += f" {notice}"
     if until := result.get("until"):
-        has_passed = until < wording.request.today
-        first_line += f" It expired on {until}." if has_passed else f" It holds until {until}."
+        first_line += f" {wording.last_day(until)}"
     if "pinned" in result:
         problem = result.get("pin_problem")
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."

@@ -28,8 +28,8 @@ def marked(result: Marked, wording: Wording) -> str:
         "pin": f"Pinned {note}. Every wake shows it in full.",
         "unpin": f"Unpinned {note}.",
     }[result["action"]]
-    if "until" in result:
-        done += f" It holds until {result['until']}."
+    if until := result.get("until"):
+        done += f" {wording.last_day(until)}"
     if copies := ", ".join(map(wording.id, result.get("copies", ()))):
         done += f" The same text in {copies} went with it."
     if copies := ", ".join(map(wording.id, result.get("later_copies", ()))):

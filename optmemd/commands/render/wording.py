@@ -37,6 +37,9 @@ class Wording(Struct):
     def memo(self) -> str:
         return shell_path(self.request.memo)
 
+    def last_day(self, day: str) -> str:
+        return f"It expired on {day}." if day < self.request.today else f"It holds until {day}."
+
     def scope(self, name: str) -> str:
         """How the caller asks for `here` or `global`."""
         return f'scope="{name}"' if self.has_tools else f"--{name}"
