@@ -62,7 +62,7 @@ def short_digests(body: bytes) -> set[bytes]:
 
 def text_digest(text: bytes) -> bytes:
     """What a text is known by under any date."""
-    return hashed(b"note", b"%s %s" % (ANY_DATE, text.lstrip(b" ")))
+    return hashed(b"note", b"%s %s" % (ANY_DATE, text.strip()))
 
 
 def fact_digest(text: bytes) -> bytes | None:

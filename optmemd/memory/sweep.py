@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from optmemd.core.keys import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.memory.memory import Memory
@@ -37,4 +36,6 @@ def basis_of_sweep(memory: Memory, erasures: str) -> str:
 def notes_to_erase(memory: Memory) -> list[int]:
     erased, redacted = read_erased(memory.store_root), memory.corrections.redacted
     records = memory.log.file.records(0, memory.log.count)
-    return [n for n, record in records if erased.holds(body_of(record, n)) and n not in redacted]
+    # Not by `body_of`, whose checks would double the time under the lock.
+    bodies = ((n, record[record.find(b" ") + 1 :].rstrip()) for n, record in records)
+    return [n for n, body in bodies if erased.holds(body) and n not in redacted]
