@@ -1,4 +1,4 @@
-"""Finds a literal value where a credential belongs: after its name, or in a command's place for it.
+"""Finds a literal value where a credential belongs: near its name, or in a command's place for it.
 
 Importing this compiles its patterns, so `secrets.py` does that only for a text with a cue.
 """
@@ -12,10 +12,10 @@ _TOKEN = (
 )
 _VARIANT = r"(?:[_-](?:prod|production|staging|dev|test|local|live|old|new|admin|value|\d))?"
 _SEPARATOR = (
-    r"""\\?["'`]?\]?[ \t]*(?:=>|:=|\?=|==?|:)[ \t]*"""
+    r"""\\?["'`]?\]?(?:\*\*)?[ \t]*(?:=>|:[=-]|\?=|==?|:)(?:\*\* )?[ \t]*"""
     r"|>(?=[^\s<]{1,200}</)"  # XML
     r"""|["'],? (?:value[=:] ?)?(?=["'])"""
-    r"|(?:(?: for [\w.@-]+)? is(?: now)?:?)?[ \t]+"
+    r"|(?:(?: for [\w.@-]+)?(?: is(?: now)?:?|:))?[ \t]+"
 )
 _VALUE = (
     r"""(?:\\?(?P<quote>["'])(?P<quoted>[^"']{1,200}?)\\?(?P=quote)"""
@@ -27,6 +27,22 @@ _NAMED = re.compile(
     rf"(?=(?P<separator>{_SEPARATOR}){_VALUE})",
     re.ASCII | re.IGNORECASE,
 )
+_CREDENTIAL_WORD = re.compile(
+    rf"(?<![a-z])(?:{_PASSWORD}|{_TOKEN}|creds|auth|login|add_?user|useradd)s?(?![a-z])",
+    re.ASCII | re.IGNORECASE,
+)
+_WORDS_NEARBY = 5  # after that word
+_PIECE = re.compile(r"""[^\s"'`:=,;/(){}\[\]<>]+""")
+_PATH_OR_URL = re.compile(r"\S*/\S*/\S*")
+# After one of these, a random value names something.
+_LABEL = re.compile(
+    r"(?<![a-z])(?:u?u?ids?|commit|sha|md5|hash|checksum|digest|fingerprint|etag|nonce|build|request"
+    r"|trace|tenant|subscription|ticket|issue|version|branch)(?![a-z])|(?-i:[a-z]I[dD]\b)",
+    re.IGNORECASE,
+)
+# Prose is full of ids in these forms, so they count only where a command or a label gives them.
+_HEX_KEY = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_HANDS_OVER = re.compile(r"""(?: --[\w-]+| -b| for [\w.@-]+(?=:))?[ :=*"'`-]+""")
 _WORDS_BETWEEN = r"(?: +[^\s|;&]+){0,12}? +"
 _USER = r"""["']?[\w.@\\/+${}-]*"""
 _PLACES = [  # a command, and what stands before the password in it
@@ -53,10 +69,12 @@ _PLACED = [
     )
 ]
 
-# Tokens and keys that open nothing.
+# Tokens, keys and passes that open nothing.
 _HARMLESS_NAME = re.compile(
     r"(?:request|page|next|continuation|idempotency|cancel\w*|sync|resume|lock|cache|primary|public"
-    r"|publishable|foreign|partition|sort|routing|gpg|host|signing)[ _-]?(?:token|key)\Z",
+    r"|publishable|foreign|partition|sort|routing|gpg|host|signing)[ _-]?(?:token|key)\Z"
+    r"|(?:render|shadow|depth|light(?:ing)?|draw|compute|compiler?|opt|llvm|lint|forward|backward"
+    r"|first|second|last|final|single|multi|next|low|high|band)[ _-]?pass\Z",
     re.IGNORECASE,
 )
 _END_OF_VALUE = re.compile(r"[;&,]\s*\w[\w ]*=.*|</.*|@tcp\(.*|[.,;:)}\]]+\Z")
@@ -92,6 +110,8 @@ _WORDS_ABOUT_PASSWORDS = re.compile(
     re.IGNORECASE,
 )
 _NAME_OF_A_THING = re.compile(r"(?:[a-z]+\d?|\d+)(?:[_./-](?:[a-z]+\d?|k8s|\d+))+")  # shop-tls-v2
+_CAPITALISED_WORD = re.compile(r"[A-Z][a-z]{2,}")
+_TICKET = re.compile(r"[A-Z][A-Z\d]{1,9}-\d{1,6}")
 _PASSPHRASE = re.compile(r"(?:[A-Za-z]{3,}\d*-){3,}[A-Za-z]{3,}\d*")
 # Base64 can be cut into short runs by its own signs.
 _LONG_MIXED_CASE = re.compile(
@@ -99,12 +119,15 @@ _LONG_MIXED_CASE = re.compile(
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SHORTEST_PASSWORD = 6
+_SHORTEST_GENERATED = 10
 _SHORTEST_TOKEN = 12
 _LONGEST_MEAN_PIECE = 2.7  # about 2 in a random text, and 4 in a name such as `getUser2`
 
 
 def has_named_credential(text: str) -> bool:
-    return any(map(_is_named_literal, _NAMED.finditer(text)))
+    return any(map(_is_named_literal, _NAMED.finditer(text))) or any(
+        map(_has_random_value_nearby, _CREDENTIAL_WORD.finditer(text))
+    )
 
 
 def has_placed_password(text: str) -> bool:
@@ -113,6 +136,34 @@ def has_placed_password(text: str) -> bool:
         for pattern in _PLACED
         for match in pattern.finditer(text)
     )
+
+
+def _has_random_value_nearby(word: re.Match[str]) -> bool:
+    if _is_harmless(word):
+        return False
+    words = word.string[word.end() : word.end() + 300].split(" ")[: _WORDS_NEARBY + 1]
+    after = _PATH_OR_URL.sub("/", " ".join(words))
+    for piece in _PIECE.finditer(after):
+        between, value = after[: piece.start()], piece[0].strip("-*.!?")
+        if _LABEL.search(between):
+            break
+        if _is_generated(value) or (_HEX_KEY.fullmatch(value) and _HANDS_OVER.fullmatch(between)):
+            return True
+    return False
+
+
+def _is_generated(value: str) -> bool:
+    """It mixes digits and both cases at random, as no hash, ticket or version does."""
+    beside_words = _CAPITALISED_WORD.sub("W", value)  # so that OAuth2PKCE has no lower case
+    is_mixed = all(re.search(kind, beside_words) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    if not is_mixed or _STANDS_FOR_A_VALUE.search(value) or _LOOKS_LIKE_CODE.search(value):
+        return False
+    runs = re.split(r"[_.+-]", value)  # a name's parts are short, or are words
+    return any(_is_random(run, _SHORTEST_GENERATED) for run in runs)
+
+
+def _is_harmless(name: re.Match[str]) -> bool:
+    return bool(_HARMLESS_NAME.search(name.string, max(name.start() - 16, 0), name.end()))
 
 
 def _is_named_literal(match: re.Match[str]) -> bool:
@@ -124,7 +175,7 @@ def _is_named_literal(match: re.Match[str]) -> bool:
     is_bearer = name.lower() == "bearer"
     if (is_bearer or not (is_prose and separator.isspace())) and _LONG_MIXED_CASE.match(value):
         return True
-    if _HARMLESS_NAME.search(match.string, max(match.start() - 16, 0), match.end()):
+    if _is_harmless(match):
         return not is_prose and _is_random(value, 24)
     if _UUID.fullmatch(value) or _is_random(value, 16 if is_prose else 10):
         return True
@@ -175,7 +226,7 @@ def _is_password(value: str, is_assigned: bool) -> bool:
         return False
     is_one_word = " " not in value and value.isascii() and sum(map(str.isalpha, value)) > 1
     is_odd = bool(re.search(r"\d|\w[!@#$%^&*]+\w", value)) or _is_random(value, 12)
-    return is_assigned or (is_one_word and is_odd)
+    return is_assigned or (is_one_word and is_odd and not _TICKET.fullmatch(value))
 
 
 def _is_random(value: str, shortest: int, changes: int = 3) -> bool:

@@ -58,7 +58,10 @@ _SHORTEST_TOKEN = 18  # Slack's. Only a PEM header and a password in a URL have 
 _ALL_BUT_BLANKS_TO_X = b" " * 33 + b"x" * 223
 
 # Whatever `credentials.py` finds has a name, a form, or a command and a flag, in any letter case.
-_NAMES = ["pass", "pw", "secret", "token", "key", "bearer", "credential", "auth", "_pat"]
+_NAMES = [
+    *("pass", "pw", "secret", "token", "key", "bearer", "cred", "auth", "_pat"),
+    *("login", "add_user", "adduser", "useradd"),
+]
 _FORMS = ["sqlplus ", ":oracle:", "@tcp(", ":5432:", "cookie: ", "identified "]
 _COMMANDS = [
     *("mysql", "mariadb", "mongo", "sqlcmd", "cqlsh", "bcp ", "-cli ", "ldap", "mosquitto_"),

@@ -4,6 +4,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
 
 MAX_TEXT_BYTES = 280
+IF_NO_SECRET = "If it is no secret, add --allow-secret."
 
 _LINE_BREAKS = frozenset("\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
 _BIDI_OVERRIDES = frozenset("\u202d\u202e")
@@ -40,7 +41,7 @@ def refuse_secret(text: str) -> None:
     if kind := secret_in(text):
         raise MemoError(
             f"Refused: this looks like {kind}, and a memory is read back for years. Say where the "
-            "secret is kept instead. If it is no secret, add --allow-secret."
+            f"secret is kept instead. {IF_NO_SECRET}"
         )
 
 

@@ -14,6 +14,7 @@ from pydantic import Field
 
 import optmem_client
 from optmemd.core.names import GLOBAL
+from optmemd.core.text import IF_NO_SECRET
 from optmemd.frontends.mcp_scope import (
     AgentsScope,
     Anywhere,
@@ -31,6 +32,7 @@ _INSTRUCTIONS = (
     'scope="here" keeps one in this project, and facts about the user take scope="global". '
     "Search before you guess."
 )
+_REWORD = "If it is no secret, reword it without that value."  # no tool can allow a secret
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
@@ -59,7 +61,7 @@ class _MainThread:
         self._calls.put(([str(word) for word in argv], caller, reply))
         code, out, err = await trio.to_thread.run_sync(reply.result)
         if code:
-            raise ToolError((err + out).strip())
+            raise ToolError((err + out).strip().replace(IF_NO_SECRET, _REWORD))
         return out.rstrip()
 
     def work_while(self, serving: Callable[[], Awaitable[None]]) -> None:

@@ -56,6 +56,13 @@ async def test_every_tool_through_the_official_client(memo):
         assert "#0-1 --help" in await text(client, "zoom", block="0-3")
         refused = await client.call_tool("note", {"text": "x" * 300})
         assert refused.is_error and "Too long" in refused.content[0].text
+        secret = "PGPASSWORD=hunter22"
+        for tool, arguments in [
+            ("note", {"text": secret}),
+            ("nap", {"summaries": {"96-97": secret, "98-99": secret}}),
+        ]:
+            refusal = (await client.call_tool(tool, arguments)).content[0].text
+            assert "reword" in refusal and "--allow-secret" not in refusal
 
 
 async def test_a_read_only_server_refuses_writes_and_asks_for_nothing(direct):
