@@ -14,13 +14,17 @@ from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.core.text import counted
 from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths, service
-from optmemd.machine.settings import SETTINGS, load_settings
+from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.memory.problems import problems_with_corrections
 from optmemd.search import meaning
+from optmemd.store.recognition import refuse_foreign_folder
 from optmemd.sync import keys
 from optmemd.sync.holders import others_by_key
+from optmemd.sync.link import is_encrypted, shared_sync_root
 from optmemd.sync.status import sync_status
+
+_ENCRYPTED_ELSEWHERE = "is encrypted now"  # from the status, since reading the folder can hang
 
 Level = Literal["ok", "advice", "problem"]
 Findings = Iterator[tuple[Level, str, str | None]]
@@ -34,6 +38,9 @@ class Finding(TypedDict):
 
 
 def doctor(context: Context) -> list[Finding]:
+    if mistake := _wrong_folder(context.request.store):  # any other fix would act on that folder
+        remedy = "set MEMORY_DIR to your memory's folder"
+        return [{"area": "store", "level": "problem", "message": mistake, "fix": remedy}]
     checks: dict[str, Callable[[Context], Findings]] = {
         "install": _install,
         "store": _store,
@@ -61,6 +68,18 @@ def doctor(context: Context) -> list[Finding]:
                     {"area": area, "level": "problem", "message": str(error), "fix": fix}
                 )
     return findings
+
+
+def _wrong_folder(store: str) -> str | None:
+    try:
+        refuse_foreign_folder(store)
+    except MemoError as error:
+        return str(error)
+    except NotADirectoryError:
+        return f"No memory at {store}: it is not a folder."
+    except OSError:  # missing or closed, which the other checks report
+        pass
+    return None
 
 
 def _install(context: Context) -> Findings:
@@ -235,11 +254,24 @@ def _sync(context: Context) -> Findings:
         yield "ok", f"{machines} through {result['folder']}" if result["enabled"] else "off", None
     if not (link := load_settings().link(context.memory.path)):
         return
-    if not result["encrypted"]:
-        if not result["problems"]:  # one may be that another machine has encrypted it
-            message = f"{link.folder} is not encrypted: whoever has it can read and add notes."
-            yield "advice", message, "memo sync encrypt"
-    elif not (others_by_key(context.memory)[0] or keys.files_with_key(link.memory)):
+    if is_encrypted(link):
+        yield from _sync_key(context.memory, link)
+    elif not any(_ENCRYPTED_ELSEWHERE in problem for problem in result["problems"]):
+        message = f"{link.folder} is not encrypted: whoever has it can read and add notes."
+        yield "advice", message, "memo sync encrypt"
+
+
+def _sync_key(memory: Memory, link: SyncLink) -> Findings:
+    key_files = keys.files_with_key(link.memory)
+    for path in key_files:
+        if root := shared_sync_root(link.folder, path):
+            yield (
+                "problem",
+                f"The sync key is in {path}, and {root} seems to be synced: its provider can read "
+                "the encrypted folder.",
+                f"move the file out of {root}, and delete it from the provider's trash and history",
+            )
+    if not (key_files or others_by_key(memory)[0]):
         yield (
             "advice",
             "No second machine or key file is known to hold the sync key. If this machine is lost "

@@ -33,6 +33,8 @@ class Started(TypedDict):
 class Encrypted(TypedDict):
     folder: str
     key_file: str | None
+    was_encrypted: bool
+    had_plain_files: bool
     plain_files: int  # of other machines, which could not be taken in
     problems: list[str]
 
@@ -123,34 +125,39 @@ def join(
 def encrypt(context: Context, key_file: str | None = None) -> Encrypted:
     """Each step can be repeated, so running it again finishes an interrupted one."""
     memory, link, key_file = context.memory, _require_link(context), _key_path(key_file)
-    links.require_key_outside(link.folder, key_file)
-    if not (folder := links.open_folder(link, memory.disk)).key:
+    links.require_safe_for_key(link.folder, key_file)
+    folder = links.open_folder(link, memory.disk)
+    if not (old_key := folder.key):
         _switch_to_new_key(context, folder, key_file)
         folder = links.open_folder(link, memory.disk)
     elif key_file:
-        keys.save(link.memory, folder.key, key_file, memory.disk)
+        if keys.key_in(key_file) != old_key:  # else it repeats the run that wrote the file
+            _refuse_agent(context)
+        keys.save(link.memory, old_key, key_file, memory.disk)
     folder.mark_as_encrypted()
+    had_plain_files = bool(plain_files(folder, memory.path))
     encrypting.begin(folder.memory, (), memory.disk)
     started = _start(context, folder, key_file, is_new=False)
     problems = [*sync_status(memory)["problems"], *started["round"]["problems"]]
     return Encrypted(
         folder=folder.path,
         key_file=key_file,
+        was_encrypted=bool(old_key),
+        had_plain_files=had_plain_files,
         plain_files=len(plain_files(folder, memory.path)),
         problems=list(dict.fromkeys(problems)),
     )
 
 
 def key(context: Context, key_file: str | None = None) -> Key:
-    if context.request.harness:
-        raise MemoError(
-            "An agent may not have the sync key. The user can run memo sync key in a terminal."
-        )
+    _refuse_agent(context)
     memory, link, key_file = context.memory, _require_link(context), _key_path(key_file)
-    if not (own_key := links.open_folder(link, memory.disk).key):
+    folder = links.open_folder(link, memory.disk)
+    if not (own_key := folder.key):
+        folder.require_mounted()  # offers sync join, if another machine has encrypted it
         raise MemoError(f"{link.folder} has no key here: it was joined as plain.", "sync encrypt")
     if key_file:
-        links.require_key_outside(link.folder, key_file)
+        links.require_safe_for_key(link.folder, key_file)
         keys.save(link.memory, own_key, key_file, memory.disk)
     elif not terminal_of(context.request):
         raise MemoError("The key is shown only in a terminal. To save it, add --key-file FILE.")
@@ -172,6 +179,14 @@ def off(context: Context) -> list[str]:
 
 def status(context: Context) -> SyncStatus:
     return sync_status(context.memory)
+
+
+def _refuse_agent(context: Context) -> None:
+    """Comes before an existing key is shown or written out."""
+    if context.request.harness or context.request.agent:
+        raise MemoError(
+            "An agent may not have the sync key. The user can run memo sync key in a terminal."
+        )
 
 
 def _switch_to_new_key(context: Context, plain: Folder, key_file: str | None) -> None:

@@ -1,7 +1,7 @@
 """Connects a store to a folder: the checks, the key, and this machine's settings."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from optmemd.core.errors import MemoError
 from optmemd.machine import paths
@@ -39,7 +39,7 @@ def require_room_for_folder(
 ) -> None:
     require_apart(memory, path)
     if key:
-        require_key_outside(path, key_file)
+        require_safe_for_key(path, key_file)
     if read_markers(path) or os.path.exists(f"{path}/{MARKER}"):
         raise MemoError(f"{path} already holds a memory. Use memo sync join to merge with it.")
     if not os.path.isdir(os.path.dirname(path)):
@@ -76,7 +76,7 @@ def encrypted_folder(
     memory: Memory, path: str, marker: Marker, key_file: str | None, ask: Callable[[], bytes]
 ) -> Folder:
     """Opens it with the key file; without one, with this machine's key or what `ask` gives."""
-    require_key_outside(path, key_file)
+    _require_key_outside(path, key_file)
     key = keys.read_key(key_file) if key_file else keys.own_key(marker.memory)
     if not key_file and key_check(key) != marker.key_check:
         key = ask()
@@ -108,7 +108,7 @@ def remember(memory: Memory, folder: Folder) -> None:
 
 
 def warnings_about(memory: Memory) -> list[str]:
-    if not (folder := _synced_ancestor(memory)):
+    if not (folder := next(_sync_roots(memory.path), None)):
         return []
     return [
         f"Warning: the store itself seems to lie in a synced folder, {folder}. A sync tool that "
@@ -116,15 +116,21 @@ def warnings_about(memory: Memory) -> list[str]:
     ]
 
 
-def _synced_ancestor(memory: Memory) -> str | None:
-    """A folder around the store that a sync tool seems to manage."""
-    path = os.path.realpath(memory.path)
+def _sync_roots(path: str) -> Iterator[str]:
+    """The folders around `path` that a sync tool seems to manage, nearest first."""
+    path = os.path.realpath(path)
     while path != "/":
-        marked = any(os.path.exists(f"{path}/{name}") for name in _SYNC_TOOL_FILES)
-        if marked or os.path.basename(path).startswith((*_SYNC_TOOL_FOLDERS, "CloudStorage")):
-            return path
-        path = os.path.dirname(path)
-    return None
+        parent, name = os.path.split(path)
+        marked = any(os.path.exists(f"{path}/{sign}") for sign in _SYNC_TOOL_FILES)
+        is_a_providers = os.path.basename(parent) == "CloudStorage"  # macOS has one for each
+        if marked or is_a_providers or name.startswith(_SYNC_TOOL_FOLDERS):
+            yield path
+        path = parent
+
+
+def shared_sync_root(folder: str, key_file: str) -> str | None:
+    """The synced folder that holds both, and so gives its provider the key with the files."""
+    return next((root for root in _sync_roots(key_file) if paths.is_inside(folder, root)), None)
 
 
 def require_apart(memory: Memory, folder: str) -> None:
@@ -135,6 +141,16 @@ def require_apart(memory: Memory, folder: str) -> None:
         )
 
 
-def require_key_outside(folder: str, key_file: str | None) -> None:
+def require_safe_for_key(folder: str, key_file: str | None) -> None:
+    """Refuses to write a key where the folder's provider would get it."""
+    _require_key_outside(folder, key_file)
+    if key_file and (root := shared_sync_root(folder, key_file)):
+        raise MemoError(
+            f"{root} seems to be synced, so its provider would get the key with the encrypted "
+            "files. Name a key file outside it."
+        )
+
+
+def _require_key_outside(folder: str, key_file: str | None) -> None:
     if any(path and paths.is_inside(path, folder) for path in (key_file, paths.sync_keys())):
         raise MemoError("The key must not lie in the sync folder. Keep it somewhere else.")

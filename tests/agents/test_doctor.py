@@ -33,3 +33,12 @@ def test_each_finding_has_a_fix_that_works(direct, folder):
         assert direct.shell(f"PATH=$HOME/.optmem:$PATH; {found[area]}").returncode == 0
     away.rename(folder)
     assert problems(direct).keys() <= {"summarizer", "service"}
+
+
+def test_a_foreign_folder_is_one_problem_with_memory_dir(direct):
+    (docs := direct.home / "docs").mkdir(mode=0o755)
+    (docs / "letter.txt").write_text("Dear Ines")
+    for path in (docs, docs / "letter.txt"):
+        done = direct.run("doctor", "--json", env={"MEMORY_DIR": str(path)})
+        (finding,) = json.loads(done.stdout)
+        assert done.returncode == 1 and "MEMORY_DIR" in finding["fix"]

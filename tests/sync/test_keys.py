@@ -100,11 +100,31 @@ def test_without_a_person_init_needs_a_key_file_or_plain(direct, folder):
 def test_no_agent_gets_the_key(direct, key_file):
     assert "sync" not in AGENT_COMMANDS
     assert "--key-file" in direct.fails("sync", "key")
-    assert "agent" in direct.fails("sync", "key", "--key-file", "copy", env=AGENT)
-    assert "only read" in direct.fails(
-        "sync", "key", "--key-file", "copy", env={"OPTMEM_READONLY": "1"}
-    )
+    for command in ("key", "encrypt"):
+        argv = ("sync", command, "--key-file", "copy")
+        assert "agent" in direct.fails(*argv, env=AGENT)
+        assert "only read" in direct.fails(*argv, env={"OPTMEM_READONLY": "1"})
     assert not (direct.root / "copy").exists()
+    direct("sync", "encrypt", "--key-file", key_file, env=AGENT)  # it has that file already
+
+
+@pytest.mark.parametrize("name", ["Sync", "Dropbox", "CloudStorage/Box-Box"])
+def test_no_key_is_written_where_the_provider_gets_it(direct, new_machine, tmp_path, name):
+    root = tmp_path / name
+    (root / (".stfolder" if name == "Sync" else "other")).mkdir(parents=True)
+    folder, beside, apart = root / "memory", root / "key", root.with_name("OneDrive") / "key"
+    apart.parent.mkdir()
+    assert "provider" in direct.fails("sync", "init", folder, "--key-file", beside)
+    direct("sync", "init", folder, "--plain")
+    assert "provider" in direct.fails("sync", "encrypt", "--key-file", beside)
+    direct("sync", "encrypt", "--key-file", apart)
+    assert "provider" in direct.fails("sync", "key", "--key-file", beside) and not beside.exists()
+
+    other = new_machine().init()
+    other("sync", "join", folder, "--key-file", shutil.copy(apart, beside))
+    assert f"The sync key is in {beside}" in other.run("doctor").stdout
+    beside.unlink()
+    assert "The sync key is in" not in other.run("doctor").stdout
 
 
 def test_no_crash_leaves_an_encrypted_folder_without_its_key(tmp_path, monkeypatch):
@@ -155,6 +175,26 @@ def test_doctor_says_when_only_this_machine_has_the_key(direct, key_file, new_ma
 def test_doctor_advises_against_a_plain_folder(pair):
     assert sync_advice(pair[0]) == ["memo sync encrypt"]
     assert "sync encrypt" in pair[0].fails("sync", "key", "--key-file", "key")
+
+
+def test_doctor_keeps_its_advice_beside_another_problem(pair, folder):
+    first, second = pair
+    second("note", "about herons"), settle(second, first)
+    away = folder.rename(folder.with_name("away"))
+    assert sync_advice(first) == ["memo sync encrypt"]
+    away.rename(folder)
+    first("sync", "encrypt", "--key-file", "key"), (first.root / "key").unlink()
+    shown = first.run("doctor").stdout
+    assert "yet to follow" in shown and "memo sync key --key-file" in shown
+    assert sync_advice(second) == []
+    refusal = second.fails("sync", "key", "--key-file", "key")
+    assert "memo sync join" in refusal and "sync encrypt" not in refusal
+    folder.rename(away)
+    assert "memo sync key --key-file" in sync_advice(first)[0]
+
+
+def test_encrypting_again_says_that_the_key_stays(direct, key_file, folder):
+    assert direct("sync", "encrypt") == f"{folder} is encrypted already, with the same key.\n"
 
 
 def test_a_second_folder_is_refused_and_a_lost_one_can_be_replaced(pair, folder, tmp_path):

@@ -37,7 +37,10 @@ def started(result: Started, wording: Wording) -> str:
 
 
 def encrypted(result: Encrypted, wording: Wording) -> str:
-    lines = [f"{result['folder']} is encrypted.", *_where_the_key_is(result["key_file"])]
+    state = "encrypted already, with the same key" if result["was_encrypted"] else "encrypted"
+    lines = [f"{result['folder']} is {state}.", *_where_the_key_is(result["key_file"])]
+    if result["was_encrypted"] and not result["had_plain_files"]:
+        return "\n".join([*lines, *result["problems"]])
     if left := result["plain_files"]:
         lines.append(
             f"It still has {counted(left, 'plain file')} that this machine has not taken in. Each "
