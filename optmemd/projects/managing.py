@@ -34,9 +34,8 @@ def make_private(library: Library, project: Project) -> list[Project]:
         others = [each for each in catalog.projects() if not privacy.is_private(catalog, each.id)]
         privacy.make_private(catalog, project.id)
         privacy.judge_repositories_within(catalog, project.id, is_closed=True)
-        for each in others:
-            if privacy.is_private(catalog, each.id):  # so far, on this machine alone
-                privacy.make_private(catalog, each.id)
+        for each in privacy.projects_at(catalog, project.id):
+            privacy.make_private(catalog, each.id)
     return [each for each in others if each != project and privacy.is_private(catalog, each.id)]
 
 

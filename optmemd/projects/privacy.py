@@ -8,12 +8,14 @@ at such a place, or has taken in one that is; and the places of a private projec
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 
 from optmemd.core.errors import UnknownPlace
 from optmemd.core.names import name_from
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import Catalog, read_catalog
+from optmemd.projects.library import Project
 from optmemd.projects.places import (
     Place,
     inner_key,
@@ -90,6 +92,7 @@ def make_private(catalog: Catalog, project_id: str) -> None:
 
 def make_open(catalog: Catalog, project_id: str, disk: Disk) -> None:
     """On this machine alone. A place that another private project has too stays private."""
+    before = dict(catalog.private_places)
     for record in catalog.parts_of(project_id):
         if record.is_private:
             catalog.put(record._replace(privacy_clock=record.privacy_clock + 1))
@@ -98,6 +101,26 @@ def make_open(catalog: Catalog, project_id: str, disk: Disk) -> None:
     judge_repositories_within(catalog, project_id, is_closed=False)
     disk.remove(paths.privacy_marker(catalog.project(project_id).store))
     keep_places(catalog)
+    # It becomes an exception only where it needs one, or that would outdo a later private place.
+    verdicts = catalog.private_places
+    catalog.private_places = {
+        place: is_closed
+        for place, is_closed in verdicts.items()
+        if is_closed or before.get(place) is False
+    }
+    if _lies_at_a_private_place(catalog, project_id):
+        catalog.private_places = verdicts
+
+
+def projects_at(catalog: Catalog, project_id: str) -> list[Project]:
+    """Those that lie at this project's places, even if they were opened."""
+    only_its_places = copy(catalog)
+    keys = (key for part in catalog.parts_of(project_id) for key in _keys_of(catalog, part))
+    only_its_places.private_places = dict.fromkeys(map(hash_of_place, keys), True)
+    only_its_places.verdicts = {}
+    return [
+        each for each in catalog.projects() if _lies_at_a_private_place(only_its_places, each.id)
+    ]
 
 
 def judge_repositories_within(catalog: Catalog, project_id: str, is_closed: bool) -> None:

@@ -43,7 +43,8 @@ class Record(Struct):
     @property
     def keys_in_force(self) -> list[str]:
         """Something else may come to a former remote, or to the path of what is a repository."""
-        is_repository = self.first_commit or self.has_remote
+        own_keys = (key for key, clock in self.keys.items() if not clock)  # not by a link
+        is_repository = self.first_commit or any(map(is_remote, own_keys))
         return [
             key
             for key in self.keys

@@ -124,3 +124,10 @@ def test_a_repository_is_never_written_and_runs_nothing(direct, tmp_path):
     assert project_of(direct, local / "in") == "in"
     assert not ran.exists() and contents(local).items() >= before.items()
     assert {path for path in contents(local) if local / "in" not in path.parents} == before.keys()
+
+
+def test_a_plain_folder_keeps_its_project_when_a_repository_is_linked_to_it(direct, api, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    assert project_of(direct, notes) == "notes"
+    direct("projects", "link", "notes", api)
+    assert project_of(direct, notes) == project_of(direct, api) == "notes"

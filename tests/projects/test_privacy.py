@@ -420,3 +420,23 @@ def test_a_private_projects_lines_need_a_flag_to_be_imported(synced, folder):
     (lines := synced.home / "lines.txt").write_text(synced("export", "--project", "bank"))
     assert "private" in synced.fails("import", lines)
     assert_stays(synced, folder)
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_place_that_was_opened_is_covered_by_a_later_one(synced, folder, is_removed):
+    inner = private(synced, checkout(synced, "client/api", "corp/api"))
+    synced("projects", "private", "api", "--off")
+    if is_removed:
+        synced("projects", "remove", "api", "--yes")
+    private(synced, inner.parent)
+    confide(synced, inner)
+    assert_stays(synced, folder)
+
+
+def test_making_a_place_private_again_ends_its_exceptions(synced, folder):
+    outer = private(synced, plain(synced, "client"))
+    assert project_of(synced, inner := plain(synced, "client/docs")) == "docs"
+    synced("projects", "private", "docs", "--off")
+    assert "docs" in synced("projects", "private", cwd=outer)
+    confide(synced, inner)
+    assert_stays(synced, folder)
