@@ -39,6 +39,7 @@ class Placer:
         self._library = library
         self._catalog = load_catalog(library.root)
         self._places: dict[str, places.Place] = {}  # of projects, by id
+        self._source_keys = defaultdict[str, set[str]](set)  # of the folders that a link sent there
         self.existing = [p for p in self._catalog.projects() if os.path.isdir(p.store)]
 
     def of_place(self, place: places.Place) -> Project:
@@ -74,11 +75,11 @@ class Placer:
         return project is not None and privacy.is_private(self._catalog, project.id)
 
     def removed_notes(self, to: Destination) -> RemovedNotes:
-        """Those of all removed projects. Of the destination's own forerunners, under any date."""
+        """Those of all removed projects. Those that were at the same place, under any date."""
         records, root = self._catalog.records, self._library.root
         removed = {record.id for record in records.values() if record.is_removed}
         digests = set[bytes]().union(*(read_digests(root, each, "seen") for each in removed))
-        keys = [*self._record(to).keys, _name_key(to.name)] if to and removed else []
+        keys = [*self._record(to).keys, _name_key(to.name), *self._source_keys[to.id]] if to else []
         own = removed & {id_for(key, n) for key in keys for n in range(len(removed))}
         days = set[bytes]().union(*(read_digests(root, each, "days") for each in own))
         dates = [b"%s-%s-%s" % (day[:4], day[4:6], day[6:]) for day in days]
@@ -106,10 +107,11 @@ class Placer:
         catalog, name = self._catalog, name_from(hint.name)
         place = _place_of(hint)
         if place and (place.repository or os.path.isdir(place.folder)):
+            keys = places.own_key(place), places.path_key(place.root), _name_key(name)
             if project := resolution.project_at(catalog, place):
+                self._source_keys[project.id].update(keys)
                 return project
             if not place.is_nowhere or privacy.private_folder_around(catalog, place):
-                keys = places.own_key(place), places.path_key(place.root), _name_key(name)
                 if self._was_removed(*keys):
                     return Removed(name)
                 return self.of_place(place._replace(is_nowhere=False))

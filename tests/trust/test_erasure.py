@@ -265,3 +265,14 @@ def test_a_note_that_4af56e9_moved_or_amended_is_erased_whole(new_machine, direc
     direct("sync", "join", machine.home / "sync")
     for word in ("kept in cents", "port 5432", "port 6543"):
         assert traces(machine.store, direct.home, word=word) == []
+
+
+def test_a_removed_projects_notes_stay_out_of_the_project_that_its_folder_has_now(direct):
+    place = checkout(direct, "work/api", "corp/api")
+    (file := place / "CLAUDE.md").write_text(f"- Remember {SECRET} for later.\n")
+    os.utime(file, (1_700_000_000, 1_700_000_000))
+    direct("import", file), direct("projects", "remove", "api", "--yes")
+    direct("projects", "link", "job", place.parent)
+    file.write_text(f"{file.read_text()}- Deploy with make ship.\n")
+    direct("import", file)
+    assert standing(direct, "make ship") and not standing(direct, SECRET)
