@@ -63,6 +63,7 @@ def finish_erasures(
     before, problem = signature(paths.erased(root)), None
     seconds = LOCK_SECONDS if waits else 0
     set_aside.drop_lines(root, read_erased(root).holds, disk)
+    set_aside.remove_leftovers(root, disk)
     for project, store in memories_in(root).items():
         if only is None or project in only:
             try:

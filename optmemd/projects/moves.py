@@ -104,13 +104,10 @@ def _after_merges(root: str, disk: Disk) -> Iterator[_Errand]:
 def _arrivals(root: str, disk: Disk) -> list[_Errand]:
     """A note that was set aside for lack of its new memory goes from there once that has come."""
 
-    def drop(digests: Set[bytes], *_: object) -> bool:
+    def drop(digests: Set[bytes], _: list[Located]) -> bool:
         set_aside.drop_lines(root, lambda body: bool(digests & short_digests(body)), disk, True)
         return False
 
-    if set_aside.moved_bodies(root):
-        for record in (each for each in read_catalog(root).records.values() if each.is_removed):
-            drop(read_digests(root, record.id, "seen") - read_digests(root, record.id, "left"))
     digests = {digest for body in set_aside.moved_bodies(root) for digest in short_digests(body)}
     return [_Errand(f"awaited {each.hex()}", each, partial(drop, {each})) for each in digests]
 

@@ -5,13 +5,20 @@ import re
 import shutil
 from collections.abc import Mapping, Set
 
-from optmemd.core.keys import SHORT_BYTES, body_of, digest_of, text_digest, why_without_text
+from optmemd.core.keys import (
+    SHORT_BYTES,
+    body_of,
+    digest_of,
+    short_digests,
+    text_digest,
+    why_without_text,
+)
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
-from optmemd.projects.catalog import Catalog
+from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.digests import add_digests, moved_from, read_digests
 from optmemd.projects.erasing import redacted_bodies
 from optmemd.projects.library import Project
@@ -61,6 +68,16 @@ def spread_removals(catalog: Catalog, disk: Disk) -> None:
         if not record.is_removed and not catalog.survivor(record.id):
             add_digests(catalog.root, record.id, "seen", seen_by_remover(catalog, record.id), disk)
             catalog.put(tombstone(record.id))
+
+
+def drop_removed_from_set_aside(root: str, disk: Disk) -> None:
+    """A note that one remover had not seen can be one that another has removed."""
+    if not set_aside.notices(root):
+        return
+    meant = set[bytes]()
+    for record in (each for each in read_catalog(root).records.values() if each.is_removed):
+        meant |= read_digests(root, record.id, "seen") - read_digests(root, record.id, "left")
+    set_aside.drop_lines(root, lambda body: bool(meant & short_digests(body)), disk)
 
 
 def remove_damaged_catalogs(root: str, disk: Disk) -> None:

@@ -50,8 +50,12 @@ def drop_lines(
             disk.remove(path)
         elif kept != bodies:
             disk.publish(path, (body + b"\n" for body in kept))
-    for name in _names(root):  # what a crash left of one
-        if name.startswith(".") and name.endswith(".tmp") and not only_moved:
+
+
+def remove_leftovers(root: str, disk: Disk) -> None:
+    """What a crash left of a file."""
+    for name in _names(root):
+        if name.startswith(".") and name.endswith(".tmp"):
             disk.remove(f"{_folder(root)}/{name}")
 
 

@@ -13,6 +13,7 @@ from optmemd.projects import set_aside
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.erasing import finish_erasures
 from optmemd.projects.moves import follow_moves
+from optmemd.projects.removal import drop_removed_from_set_aside
 from optmemd.sync.bulletins import publish_bulletin, take_in_bulletins
 from optmemd.sync.folder import Folder, Paused
 from optmemd.sync.overview import overview
@@ -69,6 +70,7 @@ def full_round(
     with isolated():
         if may_publish_projects:
             projects.run(read_catalog(root).records if verify else ())
+            drop_removed_from_set_aside(root, disk)
             was_unswept = os.path.exists(paths.unswept_marker(root))
             finish_erasures(root, disk)
             if follow_moves(root, disk) or was_unswept:

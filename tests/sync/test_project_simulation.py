@@ -18,6 +18,11 @@ def test_the_properties_hold():
     assert happened.keys() == {*World.ACTIONS, *CHECKS}
 
 
+@pytest.mark.parametrize("seed", [1984, 2337])
+def test_they_hold_when_two_removals_meet_one_note(seed):
+    assert simulate(seed)["remove"] > 1
+
+
 def nothing(*arguments):
     return []
 
