@@ -43,7 +43,9 @@ def carry_over(
     before = read_digests(root, source_id, "carried")
     gone |= before & moved_on
     left_out = {n for n, digest in digests.items() if digest in gone}
-    ids = copy_all(source, target, left_out, before)
+    # Two machines may have merged them in opposite directions, so a note can be coming home.
+    same = before | read_digests(root, target_id, "carried")
+    ids = copy_all(source, target, left_out, same)
     not_here = left_out | source.corrections.moved
     withdrawn = {digests[n] for n in not_here if late_corrections(source, n).is_withdrawn}
     add_digests(root, source_id, "withdrawn", withdrawn, disk)

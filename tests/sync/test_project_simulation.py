@@ -23,6 +23,11 @@ def test_they_hold_when_two_removals_meet_one_note(seed):
     assert simulate(seed)["remove"] > 1
 
 
+def test_they_hold_when_two_projects_are_merged_both_ways():
+    happened = simulate(3034)
+    assert happened["merge"] > 1 and happened["correction checked"]
+
+
 def nothing(*arguments):
     return []
 
