@@ -3,10 +3,17 @@
 import fcntl
 import os
 import select
+import signal
 import termios
 from contextlib import suppress
 
 from tests.support.machine import wait_until
+
+
+def _obeying_ctrl_c():
+    """A test run in a shell's background ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 class Terminal:
@@ -19,7 +26,7 @@ class Terminal:
             **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs) | streams,
             cwd=machine.root,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),  # for Ctrl-C
+            preexec_fn=_obeying_ctrl_c,
         )
 
     def answer(self, prompt, typed):
