@@ -33,9 +33,8 @@ def carry_over(
     root, disk, digests = catalog.root, source.disk, digests_by_id(source)
     target.refresh()
     moved_on = moved_from(target)
-    for other_id in catalog.records:
-        if catalog.survivor(other_id) == target_id:
-            moved_on |= read_digests(root, other_id, "left")
+    for part in catalog.parts_of(target_id):
+        moved_on |= read_digests(root, part.id, "left")
     is_first_time = not os.path.exists(catalog.merge_file(source_id))
     if is_first_time:  # it may be the target that these left, to come to the source
         moved_on -= read_digests(root, source_id, "came")

@@ -30,7 +30,7 @@ from optmemd.store.erased import Erased, add_erased, read_erased
 
 def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
     """Also the projects that were merged into it. `tidy` then erases their stores."""
-    ids = [each for each in catalog.records if catalog.survivor(each) == project.id]
+    ids = [part.id for part in catalog.parts_of(project.id)]
     if is_private(catalog, project.id):
         catalog.removed_while_private += ids
     seen, days, left = set[bytes](), set[bytes](), set[bytes]()
@@ -76,7 +76,7 @@ def drop_removed_from_set_aside(root: str, disk: Disk) -> None:
         return
     meant = set[bytes]()
     for record in (each for each in read_catalog(root).records.values() if each.is_removed):
-        meant |= read_digests(root, record.id, "seen") - read_digests(root, record.id, "left")
+        meant |= _meant_by_remover(root, record.id)
     set_aside.drop_lines(root, lambda body: bool(meant & short_digests(body)), disk)
 
 
@@ -92,8 +92,12 @@ def erase_what_merges_took(catalog: Catalog, targets: Mapping[str, Set[str]], di
     root = catalog.root
     for project_id, into in targets.items():
         if not catalog.survivor(project_id) and any(map(catalog.survivor, into)):
-            meant = read_digests(root, project_id, "seen") - read_digests(root, project_id, "left")
+            meant = _meant_by_remover(root, project_id)
             add_erased(root, Erased(notes=meant & read_digests(root, project_id, "carried")), disk)
+
+
+def _meant_by_remover(root: str, project_id: str) -> set[bytes]:
+    return read_digests(root, project_id, "seen") - read_digests(root, project_id, "left")
 
 
 def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:

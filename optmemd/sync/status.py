@@ -13,7 +13,7 @@ from optmemd.memory.memory import Memory
 from optmemd.state.folder import Peer
 from optmemd.sync.bulletins import owners_behind
 from optmemd.sync.folder import Folder
-from optmemd.sync.holders import others_by_key, own_subfolders
+from optmemd.sync.holders import other_machines, others_by_key
 from optmemd.sync.link import is_encrypted, open_folder, warnings_about
 from optmemd.sync.overview import SyncedProject, overview
 from optmemd.sync.replica import machine_name
@@ -95,8 +95,7 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     """On a thread, since a network folder can hang."""
     problems = [f"{link.folder} does not answer."]
     without_key = others_by_key(memory)[1] if is_encrypted(link) else []
-    own, peers = own_subfolders(memory), memory.state.folder.peers().values()
-    others = [peer for peer in peers if peer.id not in own and peer not in without_key]
+    others = [peer for peer in other_machines(memory) if peer not in without_key]
 
     def look() -> None:
         try:

@@ -12,7 +12,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import may_leave
 from optmemd.sync.folder import Folder
-from optmemd.sync.holders import own_subfolders
+from optmemd.sync.holders import other_machines
 from optmemd.sync.journal import Journal, Outcome
 from optmemd.sync.link import open_folder
 from optmemd.sync.publish import bodies_in
@@ -57,8 +57,7 @@ def machines_yet_to_erase(memory: Memory) -> list[str]:
     ):
         with Memory(memory.root, memory.disk) as global_memory:  # they keep copies of their own
             global_memory.refresh(despite_damage=True)
-            own, peers = own_subfolders(global_memory), global_memory.state.folder.peers().values()
-            return [f"{peer.name} ({peer.id})" for peer in peers if peer.id not in own]
+            return [f"{peer.name} ({peer.id})" for peer in other_machines(global_memory)]
     outcomes = Journal(memory.root, link.memory).projects
     return list(outcomes.get(project_id, Outcome()).unerased)
 
