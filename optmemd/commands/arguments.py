@@ -14,12 +14,12 @@ commands that are marked `agents_mean_here`.
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from keyword import iskeyword
+from typing import NamedTuple
 
 from optmemd.commands.context import Scope
 from optmemd.commands.table import COMMANDS, Arguments, Command
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL, split_id
-from optmemd.core.structs import Struct
 from optmemd.core.text import is_number, quoted
 
 HELP_FLAGS = ("--help", "-h")
@@ -30,7 +30,7 @@ _SCOPE_FLAGS = {
 _ID_SLOTS = ("ID", "IDS", "BLOCK", "VERDICTS")
 
 
-class Call(Struct):
+class Call(NamedTuple):
     name: str
     command: Command
     arguments: Arguments
@@ -61,7 +61,7 @@ class HelpWanted(Exception):
         self.topic = topic
 
 
-class _Grammar(Struct):
+class _Grammar(NamedTuple):
     positionals: list[str]
     options: dict[str, str]  # flag: the name of its value, or "" for a switch
 

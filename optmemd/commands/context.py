@@ -4,23 +4,23 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError, Unavailable
 from optmemd.core.progress import Advance, unwatched
-from optmemd.core.structs import Struct
 from optmemd.core.text import is_number
 from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
 from optmemd.projects.library import Library, Project
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.projects.places import Place
+
 
 MAX_STDIN_BYTES = 32_000
 
 
-class Request(Struct):
+class Request(NamedTuple):
     """Everything that belongs to the caller. docs/protocol.md describes the fields."""
 
     argv: list[str]
@@ -48,7 +48,7 @@ class Request(Struct):
         return f"'<{what}>'" if self.is_agent_call else f'"<{what}>"'
 
 
-class Scope(Struct):
+class Scope(NamedTuple):
     """Which memories a command line asks for."""
 
     names: tuple[str, ...] = ()  # from --project, --global and ids
@@ -56,7 +56,7 @@ class Scope(Struct):
     is_all: bool = False
 
 
-class RunningDaemon(Struct):
+class RunningDaemon(NamedTuple):
     release: str
     key_hash: str | None
 
@@ -86,7 +86,7 @@ class Servers:
         raise Unavailable("This process cannot serve the page.")
 
 
-class Host(Struct):
+class Host(NamedTuple):
     """The process that runs the command."""
 
     servers: Servers = Servers()
@@ -98,7 +98,7 @@ class Host(Struct):
     request_indexing: Callable[[str], object] = lambda store: None
 
 
-class Context(Struct):
+class Context(NamedTuple):
     request: Request
     library: Library
     host: Host = Host()

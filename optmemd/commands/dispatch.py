@@ -3,18 +3,15 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.commands.scope import finish_erasing, finish_reorganising, selected, with_current_ids
 from optmemd.core.errors import Busy, Expired, MemoError, explained
-from optmemd.core.structs import Struct
+from optmemd.core.results import Line, Saved
 from optmemd.projects.library import Project
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Line, Saved
 
 _OUTCOME_UNKNOWN = (
     "The daemon has the same request and does not answer, so the outcome is unknown. "
@@ -24,7 +21,7 @@ _SHOW_NOTES = ("show", "zoom", "search", "recall")  # a wake has a notice of its
 _MARKS_UNKNOWN = "STATE.db cannot be read, so some corrections may not be marked.\n"
 
 
-class SavedNote(Struct):
+class SavedNote(NamedTuple):
     """Is on disk, and not answered yet."""
 
     call: Call

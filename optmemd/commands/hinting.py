@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
+from optmemd.core.results import Line
 from optmemd.machine.settings import is_eager, load_settings
 from optmemd.memory.memory import Memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Line
 
 
 def hints_for(memory: Memory, note_id: int, with_model: bool = False) -> tuple[list[Line], bool]:

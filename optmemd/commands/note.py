@@ -4,27 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from optmemd.commands.context import Context
 from optmemd.commands.hinting import hints_for
 from optmemd.commands.origin import origin_of_call
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
-from optmemd.core.structs import Struct
+from optmemd.core.results import Saved
 from optmemd.core.text import checked_line
 from optmemd.machine.settings import is_eager
 from optmemd.memory.notes import Draft, checked_day, save
 from optmemd.memory.offers import Offers
 from optmemd.projects.library import Project
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Saved
-
-    Outcome = Saved | MemoError | OSError | Expired
+Outcome = Saved | MemoError | OSError | Expired
 
 
-class NoteCall(Struct):
+class NoteCall(NamedTuple):
     context: Context
     text: str
     allow_secret: bool
@@ -32,7 +29,7 @@ class NoteCall(Struct):
     until: str = ""
 
 
-class _Ready(Struct):
+class _Ready(NamedTuple):
     position: int  # among the calls
     context: Context
     draft: Draft

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Scope
@@ -13,9 +14,9 @@ from optmemd.core.names import GLOBAL, split_id
 from optmemd.core.text import is_number
 from optmemd.machine import paths
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.projects.library import Project
+
 
 NO_PROJECT_HERE = "This folder belongs to no project, so the global memory was used."
 

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-
-from optmemd.core.structs import Struct
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Argument = str | int | bool | list[str]
 Arguments = dict[str, Argument]  # by the name of the function's parameter
 
 
-class Command(Struct):
+class Command(NamedTuple):
     """`usage` is also the grammar: `arguments.py` derives the function's parameters from it."""
 
     usage: str

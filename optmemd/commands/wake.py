@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from optmemd.commands.context import Context
 from optmemd.commands.scope import notices_for_wake
+from optmemd.core.results import Wake
 from optmemd.memory import wake as waking
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Wake
 
 
 def wake(

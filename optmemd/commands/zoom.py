@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from optmemd.commands.context import Context
 from optmemd.core.blocks import Block
+from optmemd.core.results import Zoom
 from optmemd.memory.lines import halves_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Zoom
 
 
 def zoom(context: Context, block: str) -> Zoom:

@@ -1,17 +1,17 @@
 """Aligned power-of-two ranges of note ids: the nodes of the summary tree."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.names import split_id
-from optmemd.core.structs import Struct
 from optmemd.core.text import is_number, quoted
 
 LARGEST_FROM_NOTES = 16  # larger blocks are summarised from their halves
 
 
 # Its annotations are not deferred: NamedTuple would compile each, which slows every start.
-class Block(Struct):
+class Block(NamedTuple):
     """Sorts smallest first, then oldest. Size 1 is a single note."""
 
     size: int

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from optmemd.core.blocks import Block
 from optmemd.core.records import Note
+from optmemd.core.results import Kind, Line
 from optmemd.core.text import harmless
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Kind, Line
 
 STAND_IN_PREFIX = "(not compressed yet) "
 WITHDRAWN = "[withdrawn]"

@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from optmemd.core.blocks import Block
-from optmemd.core.structs import Struct
 
 CORRECTIONS = ("amend", "retract", "redact", "restore")  # these outdate summaries
 KINDS = (*CORRECTIONS, "pin", "unpin", "expire", "dismiss")
@@ -16,7 +16,7 @@ MAX_PINS = 16
 MOVED_CLOCK = 1
 
 
-class Mark(Struct):
+class Mark(NamedTuple):
     """Names notes by key, so that it means the same on every machine.
 
     Its clock orders pins and unpins, and tells a repeated redaction from the first. A restore
@@ -39,7 +39,7 @@ class Mark(Struct):
         )
 
 
-class Placed(Struct):
+class Placed(NamedTuple):
     """A mark, and the ids that its notes have here."""
 
     mark: Mark

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
-from optmemd.core.structs import Struct
 from optmemd.core.text import harmless
 
 MOST_BYTES = (24, 12, 36, 72)  # of each field
 IMPORT = "import"
 
 
-class Origin(Struct):
+class Origin(NamedTuple):
     """What is unknown is empty."""
 
     machine: str = ""
@@ -31,7 +31,7 @@ def _origin_from(*fields: str) -> Origin:
     return Origin(*(word.decode(errors="ignore") for word in cut))
 
 
-class Source(Struct):
+class Source(NamedTuple):
     """The origin of an imported note. It travels in an Origin, whose harness is `import`."""
 
     kind: str

@@ -1,6 +1,6 @@
 """The fixed-width records of LOG.txt and TREE/, exactly as the original OptMem writes them."""
 
-from optmemd.core.structs import Struct
+from typing import NamedTuple
 
 NOTE_WIDTH = 320
 SUMMARY_WIDTH = 288
@@ -11,7 +11,7 @@ _DATE_BYTES = len("YYYY-MM-DD ")
 _DATE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 
-class Note(Struct):
+class Note(NamedTuple):
     id: int
     date: str
     text: str

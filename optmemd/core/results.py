@@ -1,7 +1,4 @@
-"""What the daily commands give, as `--json` prints it.
-
-These need `typing`, so a module that direct mode loads imports them for type checking only.
-"""
+"""What the daily commands give, as `--json` prints it."""
 
 from typing import Literal, NotRequired, TypedDict
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.render.wording import Reply
 from optmemd.projects.library import Library
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 class LocalServers(Servers):

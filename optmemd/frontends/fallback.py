@@ -5,12 +5,9 @@ from __future__ import annotations
 import errno
 import os
 import sys
+from typing import Any
 
 import optmem_client
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _NO_DAEMON = (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE)
 

@@ -6,22 +6,19 @@ connect at once, and twenty cold clients start one interpreter between them.
 
 from __future__ import annotations
 
-import _socket
 import fcntl
 import os
+import socket
 import stat
 import time
 from contextlib import suppress
+from typing import Any
 
 from optmem_client import RELEASE, at_socket, exchange, socket_path
 from optmemd.core.errors import Busy, Unavailable
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import acquire
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 BACKLOG = 512
 HANDOVER_SECONDS = 2.0
@@ -75,9 +72,9 @@ def take_lock(seconds: float) -> int:
     return acquire(paths.beside_socket("lock"), seconds)
 
 
-def bind() -> _socket.socket:
+def bind() -> socket.socket:
     """Only the lock's holder may call this: any socket that is there is then a leftover."""
-    listener = _socket.socket(_socket.AF_UNIX)
+    listener = socket.socket(socket.AF_UNIX)
     path = socket_path()
     with suppress(FileNotFoundError):
         if not stat.S_ISSOCK(os.lstat(path).st_mode):
@@ -127,7 +124,7 @@ def _spawn() -> None:
 
 
 def _is_listening() -> bool:
-    probe = _socket.socket(_socket.AF_UNIX)
+    probe = socket.socket(socket.AF_UNIX)
     try:
         probe.setblocking(False)
         at_socket(probe.connect)

@@ -8,10 +8,11 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
+
 
 Signature = tuple[int, int, int]
 _WRITE_FAILED = (errno.EIO, errno.ENOSPC, errno.EDQUOT)

@@ -8,18 +8,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.structs import Struct
 from optmemd.core.text import is_number, quoted
-from optmemd.core.toml import parse_toml
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import locked
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 FORMAT_VERSION = 1
 _PLAIN_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s@?#]*)?"
@@ -28,7 +23,7 @@ _WITH_VARIABLES = ("daemon", "search", "summarizer")
 Value = str | int | bool
 
 
-class Setting(Struct):
+class Setting(NamedTuple):
     default: Value
     description: str
     choices: tuple[str, ...] = ()
@@ -61,13 +56,13 @@ SETTINGS = {
 }
 
 
-class SyncLink(Struct):
+class SyncLink(NamedTuple):
     folder: str
     memory: str
     encrypted: bool
 
 
-class Settings(Struct):
+class Settings(NamedTuple):
     values: Mapping[str, Value]
     links: Mapping[str, SyncLink] = {}  # by the real path of the store
     problem: MemoError | None = None  # what is wrong with the file; defaults fill in for it
@@ -246,7 +241,11 @@ def _file_of(key: str) -> str:
 
 
 def _parsed(path: str) -> dict[str, Any]:
-    document = parse_toml(_read(path))
+    if not (text := _read(path)):
+        return {}
+    import tomllib
+
+    document = tomllib.loads(text)
     _require_known_version(document.pop("version", FORMAT_VERSION))
     return document
 

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Literal, NamedTuple
 
-from optmemd.core.structs import Struct
 from optmemd.memory.memory import Memory
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    # A memory has less room beside another than alone, and may be read both ways.
-    Reader = Literal["hook", "shared-hook", "shared-wake"]
+Reader = Literal["hook", "shared-hook", "shared-wake"]
 _VERSION = "1"
 _HINT_BYTES = 256
 
 
-class Budget(Struct):
+class Budget(NamedTuple):
     lines: int
     bytes: int  # 0 for any number
 

@@ -8,16 +8,13 @@ from itertools import accumulate
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES, clipped
 from optmemd.core.tiling import coarsest, without_gone
 from optmemd.memory.budgets import Budget
 from optmemd.memory.layout import Layout, fitting_pins, layout, wake_layout
 from optmemd.memory.memory import Memory
 from optmemd.memory.standins import shown_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Line
 
 MIN_BYTES = 400
 _FRAME_BYTES = len("You are awake.\n")

@@ -1,18 +1,18 @@
 """How a wake's budget is shared between pinned notes and tiles."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import line_bytes
 from optmemd.core.marks import MAX_PINS
-from optmemd.core.structs import Struct
 from optmemd.core.tiling import without_gone
 from optmemd.core.timeline import Timeline
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
 
 
-class Layout(Struct):
+class Layout(NamedTuple):
     pins: Sequence[Block]  # those that are not among the tiles anyway
     tiles: Sequence[Block]
 

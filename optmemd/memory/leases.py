@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.blocks import Block
-from optmemd.core.structs import Struct
 from optmemd.machine.lock import locked
 
 LEASE_SECONDS = 180
@@ -19,7 +19,7 @@ _HEADER = "leases 2"
 _ENDED, _VOID, _UNNAMED = "ended", "void", "p"
 
 
-class Lease(Struct):
+class Lease(NamedTuple):
     kind: str  # how the block was last offered: "single", "batch" or "model"
     since: int
     offers: dict[str, str]  # for each holder, the hash of the sources shown; the latest comes last

@@ -9,12 +9,9 @@ from optmemd.core.errors import MemoError
 from optmemd.core.lines import MOVED, REDACTED, WITHDRAWN, block_line, note_line
 from optmemd.core.marks import day_of_clock
 from optmemd.core.records import Note
+from optmemd.core.results import Kind, Line
 from optmemd.core.text import counted, harmless
 from optmemd.memory.memory import Memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Kind, Line
 
 SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
 LARGEST_JOIN = 64  # 128 notes and their separators cannot fit

@@ -6,16 +6,16 @@ checked. Otherwise they are worked out again from it and MARKS.txt, until a writ
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.marks import CORRECTIONS, Corrections, clock_of_day
-from optmemd.core.structs import Struct
 from optmemd.state.state import State
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import Store
 
 
-class KnownMarks(Struct):
+class KnownMarks(NamedTuple):
     corrections: Corrections
     is_checked: bool = True
     all_hold: bool = True  # the log has the notes of each mark in STATE.db, at the ids it says

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Self, TypeVar
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError, explained
@@ -16,11 +17,7 @@ from optmemd.store.config import Config
 from optmemd.store.epochs import Epochs
 from optmemd.store.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Self, TypeVar
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 # How long to wait for another process's lock on STATE.db. Less than a wait for the store's lock,
 # so that whoever queues behind us does not give up.

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from optmemd.core.errors import Expired, MemoError
 from optmemd.core.origins import Origin
-from optmemd.core.structs import Struct
+from optmemd.core.results import Compression, Saved
 from optmemd.core.text import checked_line, quoted
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
@@ -18,12 +19,8 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.offers import Offers
 from optmemd.memory.session import Session
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Compression, Saved
 
-
-class Draft(Struct):
+class Draft(NamedTuple):
     session: Session
     text: str
     origin: Origin | None = None

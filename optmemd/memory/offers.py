@@ -10,6 +10,7 @@ from itertools import chain, islice
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import line_bytes
+from optmemd.core.results import Compression
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager, load_settings
 from optmemd.memory import due, outdated, prompt
@@ -20,10 +21,6 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.requests import compression_of, hashes_in, source_blocks
 from optmemd.memory.session import Session
 from optmemd.store.store import LOCK_SECONDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Compression
 
 MAX_BLOCKS = 16
 MAX_REQUEST_BYTES = 9000

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import format_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Asked, Compression
+from optmemd.core.results import Asked, Compression
 
 RULES = (
     "Keep names, numbers and decisions. If a fact changed, keep its newest value: the later date "

@@ -7,12 +7,9 @@ from zlib import crc32
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.lines import block_of
+from optmemd.core.results import Compression, Line
 from optmemd.memory.lines import source_line
 from optmemd.memory.memory import Memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Compression, Line
 
 _OPENED, _SHUT = "+", "-"
 

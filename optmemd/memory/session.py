@@ -1,12 +1,12 @@
 """Whoever asks something of a memory."""
 
 import time
+from typing import NamedTuple
 
 from optmemd.core.errors import Expired
-from optmemd.core.structs import Struct
 
 
-class Session(Struct):
+class Session(NamedTuple):
     name: str = ""  # a harness's id for the session, or else a process id or a folder
     today: str = ""
     seen: int | None = None  # notes in the log when the request was first made

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import STAND_IN_PREFIX, WITHDRAWN
+from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES, clipped
 from optmemd.memory import outdated
 from optmemd.memory.lines import run_together, source_line, stored_line
 from optmemd.memory.memory import Memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Line
 
 WARNING_BYTES = MAX_TEXT_BYTES + 60  # the most by which a stand-in is longer than a summary
 _MOST_EXTRACTS = 4

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.lines import block_of, line_bytes
-from optmemd.core.structs import Struct
+from optmemd.core.results import Compression, Line, Wake
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
 from optmemd.machine.settings import is_eager
@@ -18,16 +19,15 @@ from optmemd.memory.session import Session
 from optmemd.memory.standins import WARNING_BYTES
 from optmemd.store.config import Config
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from optmemd.core.results import Compression, Line, Wake
     from optmemd.memory.budgets import Reader
+
 
 _GLOBAL_SHARE = 3  # a third
 _LABEL_BYTES = 220  # of the lines that tell the two memories apart
 
 
-class AsOf(Struct):
+class AsOf(NamedTuple):
     memory: Memory
     notes: int | None = None  # None for all that it has
 

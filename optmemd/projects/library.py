@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from optmemd.core.structs import Struct
+from typing import NamedTuple, Self
+
 from optmemd.machine.disk import Disk
 from optmemd.memory.memory import Memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Self
 
 _MOST_OPEN = 4
 
 
-class Project(Struct):
+class Project(NamedTuple):
     id: str
     name: str  # on this machine
     store: str

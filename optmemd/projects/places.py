@@ -6,17 +6,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from optmem_client import home
 from optmemd.core.errors import UnknownPlace
-from optmemd.core.structs import Struct
 from optmemd.projects.repository import Repository, first_commit, repository_around, require_trusted
 
 _FS_IOC_GETVERSION = 0x80087601
 _DEEPEST, _MOST_FOLDERS = 4, 20_000  # of a search for repositories
 
 
-class Place(Struct):
+class Place(NamedTuple):
     folder: str  # its real path
     repository: Repository | None
     is_nowhere: bool  # the home folder, a repository rooted there, or `/`

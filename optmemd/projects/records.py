@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from optmemd.core.names import is_project_name
-from optmemd.core.structs import Struct
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 ID_CHARS = 16
 RECOVERED = "recovered-"  # starts the name that a repair gives a store without a record
 
 
-class Record(Struct):
+class Record(NamedTuple):
     id: str
     name: str = ""  # a machine where it is taken gives the project another
     name_clock: int = 0

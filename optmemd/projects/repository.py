@@ -4,9 +4,9 @@ import os
 import stat
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from optmemd.core.errors import UnknownPlace
-from optmemd.core.structs import Struct
 from optmemd.core.text import harmless, shell_path
 
 _MOST_BYTES = 1 << 18
@@ -17,7 +17,7 @@ _URL = r"[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+|\[[^/\]]+\])(?::\d*)?(/[^?#]*)"
 _SCP_FORM = r"(?:[^/\s]*@)?([^/:\s]+):(?!//)(.+)"
 
 
-class Repository(Struct):
+class Repository(NamedTuple):
     root: str  # of the main checkout
     checkout: str  # the one that the folder lies in: the root, or a linked worktree
     git_folder: str  # that checkout's own

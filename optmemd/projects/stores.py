@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from typing import NamedTuple
 
 from optmemd.core.blocks import level_sizes
 from optmemd.core.errors import MemoError
 from optmemd.core.records import NOTE_WIDTH
-from optmemd.core.structs import Struct
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.memory.memory import Memory
@@ -17,7 +17,7 @@ from optmemd.projects.records import is_project_id
 from optmemd.store.log import Log
 
 
-class Located(Struct):
+class Located(NamedTuple):
     """A note in any of a store's memories."""
 
     project: Project | None

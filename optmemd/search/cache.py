@@ -6,10 +6,11 @@ checksums still match. Anything else counts as not indexed, never as an error.
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # the package around it adds only date adapters, and is slow to import
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any, Self
 from zlib import crc32
 
 from optmemd.machine import paths
@@ -17,10 +18,6 @@ from optmemd.machine.disk import signature
 from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.search.folder import cache_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, Self
 
 _CHUNK = 4096
 # The seal tells of an interrupted write. A journal file would only mislead whoever still reads an

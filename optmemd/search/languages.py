@@ -6,10 +6,7 @@ import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any
 
 _BY_SCRIPT = {
     "ARABIC": "arabic",

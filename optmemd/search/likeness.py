@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from optmemd.core.structs import Struct
 from optmemd.core.words import STOP_WORDS
 from optmemd.search.terms import text_terms
 
@@ -25,7 +25,7 @@ _CHANGE = re.compile(
 )
 
 
-class Rule(Struct):
+class Rule(NamedTuple):
     meaning_share: float
     change_bonus: float  # for a note that speaks of a change
     bar: float
@@ -35,7 +35,7 @@ BY_WORDS = Rule(meaning_share=0, change_bonus=0.06, bar=0.185)
 WITH_MEANING = Rule(meaning_share=0.4, change_bonus=0.09, bar=0.28)
 
 
-class Match(Struct):
+class Match(NamedTuple):
     score: float
     note_id: int
 

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.records import Note
-from optmemd.core.structs import Struct
+from optmemd.core.results import Line
 from optmemd.machine.settings import Settings
 from optmemd.memory.lines import is_erased, marked_line
 from optmemd.memory.memory import Memory
 from optmemd.search import likeness
 from optmemd.search.vocabulary import Vocabulary, vocabulary_of
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Line
-
 BUDGET_SECONDS = 1.0
 _INDEXING_SECONDS = 0.6  # of that budget
 
 
-class Similar(Struct):
+class Similar(NamedTuple):
     lines: list[Line]
     index_lags: bool = False
 

@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
 from optmemd.core.errors import Busy, Damaged, MemoError
 from optmemd.machine.disk import Disk, signature
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from typing import Any
+
 
 REVISION = 2
 _PER_STATEMENT = 128  # rows or keys
@@ -212,11 +212,11 @@ class Database:
             self.close()
 
     def _connect(self) -> sqlite3.Connection:
-        import _sqlite3  # the package around it adds only date adapters, and is slow to import
+        import sqlite3  # many memories have no STATE.db
 
         self.inode = os.stat(self.path).st_ino
         with self._explaining():
-            self._connection = _sqlite3.connect(
+            self._connection = sqlite3.connect(
                 self.path, timeout=self._patience, isolation_level=None, check_same_thread=False
             )
             self._connection.executescript(
@@ -235,11 +235,11 @@ class Database:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        import _sqlite3
+        import sqlite3
 
         try:
             yield
-        except _sqlite3.Error as error:
+        except sqlite3.Error as error:
             raise self._explained(error) from error
 
     def _explained(self, error: Exception) -> Exception:

@@ -1,15 +1,15 @@
 """What is known of the sync folder. Losing it only makes the folder be read and published again."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from optmemd.core.structs import Struct
 from optmemd.state.database import Database
 
 # How far a file was taken in. One that is read in part has things that this release cannot read.
 UNREAD, READ_AHEAD, READ_IN_ORDER, READ_IN_PART = range(4)
 
 
-class KnownFile(Struct):
+class KnownFile(NamedTuple):
     signature: str
     segment_id: str | None
     header: bytes | None
@@ -17,7 +17,7 @@ class KnownFile(Struct):
     taken: int = UNREAD
 
 
-class Peer(Struct):
+class Peer(NamedTuple):
     """Another machine, and how far we have read each of its streams."""
 
     id: str

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any, TypeVar
+
 from optmemd.state.database import Database
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 
 class _Value:

@@ -1,13 +1,13 @@
 """Summaries that a correction dropped. A wake shows each, marked, until it is written again."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from optmemd.core.blocks import Block
-from optmemd.core.structs import Struct
 from optmemd.state.database import Database
 
 
-class Outdated(Struct):
+class Outdated(NamedTuple):
     text: str
     notes: list[int]  # corrected since the text was written
     basis: str  # the notes and corrections under the block when `notes` was complete

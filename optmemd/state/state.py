@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from optmemd.machine.disk import Disk
 from optmemd.state.database import REVISION, Database
@@ -11,7 +12,6 @@ from optmemd.state.meta import Meta
 from optmemd.state.outdated import OutdatedTable
 from optmemd.state.summaries import SummaryTables
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.state.folder import FolderTables
     from optmemd.state.keys import KeyTables

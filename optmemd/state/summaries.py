@@ -1,16 +1,16 @@
 """What TREE/ cannot say about summaries: which wait behind a gap, are due, or are vouched for."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from optmemd.core.blocks import Block
-from optmemd.core.structs import Struct
 from optmemd.state.database import Database
 
 _AT = "size = ? AND slot = ?"
 _IN_RANGE = "size = ? AND slot >= ? AND slot < ?"
 
 
-class Level(Struct):
+class Level(NamedTuple):
     """What is known of one tree file."""
 
     length: int = 0  # when it was last seen
@@ -20,7 +20,7 @@ class Level(Struct):
     lacks_placeholders: bool = False
 
 
-class Staged(Struct):
+class Staged(NamedTuple):
     """A record on its way into a tree file."""
 
     slot: int

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.structs import Struct
 from optmemd.core.text import MAX_TEXT_BYTES, is_number, quoted
 from optmemd.machine.disk import Disk
 
@@ -18,7 +18,7 @@ DESCRIPTIONS = {
 }
 
 
-class Config(Struct):
+class Config(NamedTuple):
     wake_lines: int = 96
     entry_chars: int = MAX_TEXT_BYTES
     part_chars: int = 20000

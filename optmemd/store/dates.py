@@ -7,10 +7,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.records import NOTE_WIDTH, starts_with_date
-from optmemd.core.structs import Struct
 from optmemd.core.timeline import Day, Timeline
 from optmemd.machine.disk import Disk, Signature
 from optmemd.store.log import Log
@@ -22,7 +22,7 @@ _SPOT_CHECKS = 32
 _TIME_ZONE_SECONDS = 26 * 3600  # between the first and the last
 
 
-class _Stamp(Struct):
+class _Stamp(NamedTuple):
     """LOG.txt when it was read."""
 
     inode: int = 0

@@ -7,13 +7,12 @@ again within the same epoch. Losing the hint only costs a check.
 
 import os
 from contextlib import suppress
-
-from optmemd.core.structs import Struct
+from typing import NamedTuple
 
 _HINT_BYTES = 128
 
 
-class Epochs(Struct):
+class Epochs(NamedTuple):
     log: str
     tree: str
 

@@ -6,9 +6,9 @@ locked, damaged or from a newer release.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from optmemd.core.marks import KINDS
-from optmemd.core.structs import Struct
 from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RecordFile
 
@@ -18,7 +18,7 @@ _OF_TWO_NOTES = ("amend", "dismiss")
 _ABSENT = "-"  # for the id of a successor that the log lacks
 
 
-class MarkRecord(Struct):
+class MarkRecord(NamedTuple):
     """Names notes by id. The digests tell whether the log still has those notes there."""
 
     kind: str

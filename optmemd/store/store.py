@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, Signature, signature
@@ -16,10 +17,10 @@ from optmemd.store.log import Log
 from optmemd.store.markfile import MarkFile
 from optmemd.store.tree import Tree
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.store.dates import Dates
     from optmemd.store.origins import OriginFile
+
 
 LOCK_SECONDS = 5.0
 _LOCK_SECONDS_WHILE_AT_WORK = 120.0

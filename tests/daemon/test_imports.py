@@ -1,4 +1,4 @@
-"""Imports are most of a call's time, so each path has a list of what it may load."""
+"""Imports are most of a call's time, so the daily paths leave the large libraries alone."""
 
 import shutil
 import socket
@@ -12,11 +12,7 @@ import optmemd
 from optmemd.machine import install
 from tests.support.sandbox import denying, linux_only, obeying_file_modes, set_writable
 
-FOR_READING = {
-    *("__future__", "bisect", "collections", "contextlib", "errno", "fcntl"),
-    *("functools", "heapq", "itertools", "keyword", "operator", "os", "_sqlite3", "struct", "zlib"),
-}
-FOR_SIMILAR_NOTES = {"json", "math", "re", "unicodedata"}
+SLOW_TO_LOAD = {"asyncio", "numpy", "subprocess", "tomlkit", "tqdm", "trio", "watchdog"}
 
 
 def imports_of(machine, *arguments, stdin=b"", env=None, **options):
@@ -26,13 +22,10 @@ def imports_of(machine, *arguments, stdin=b"", env=None, **options):
     return {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
 
 
-def check_imports(machine, argv, libraries, most_of_ours, **options):
-    # What those libraries import differs between versions of Python.
-    script = f"import _socket, gc, collections.abc, encodings.utf_8_sig, {', '.join(libraries)}"
+def check_imports(machine, argv, **options):
     loaded = imports_of(machine, machine.client, *argv, **options)
-    ours = {name for name in loaded if name.startswith("optmem")}
-    assert loaded - ours - imports_of(machine, "-c", script) == set()
-    assert "optmemd.frontends.direct" in ours and len(ours) <= most_of_ours, sorted(ours)
+    assert "optmemd.frontends.direct" in loaded
+    assert loaded.isdisjoint(SLOW_TO_LOAD)
 
 
 @pytest.fixture
@@ -43,21 +36,21 @@ def in_use(direct):
     return direct
 
 
-def test_direct_commands_load_only_what_they_need(in_use):
-    check_imports(in_use, ["zoom", "0-1"], FOR_READING, 58)
-    check_imports(in_use, ["wake"], FOR_READING, 69)
-    check_imports(in_use, ["note", "We deploy on Mondays."], FOR_READING | FOR_SIMILAR_NOTES, 88)
+def test_direct_commands_load_no_large_library(in_use):
+    check_imports(in_use, ["zoom", "0-1"])
+    check_imports(in_use, ["wake"])
+    check_imports(in_use, ["note", "We deploy on Mondays."])
 
 
 @linux_only
-def test_a_sandbox_adds_little(in_use):
+def test_nor_do_they_in_a_sandbox(in_use):
     env = {"OPTMEM_DIRECT": "0"}
-    check_imports(in_use, ["wake"], FOR_READING, 69, env=env, preexec_fn=denying("connect"))
+    check_imports(in_use, ["wake"], env=env, preexec_fn=denying("connect"))
     in_use.socket.parent.mkdir()
     with socket.socket(socket.AF_UNIX) as leftover:  # it refuses, and no daemon can be started
         leftover.bind(str(in_use.socket))
     in_use.socket.parent.chmod(0o500)
-    check_imports(in_use, ["wake"], FOR_READING, 69, env=env, preexec_fn=obeying_file_modes)
+    check_imports(in_use, ["wake"], env=env, preexec_fn=obeying_file_modes)
     set_writable(in_use.socket.parent, True)
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Wording
 from optmemd.core.lines import format_line, name_of
+from optmemd.core.results import Line
 from optmemd.core.text import counted
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.commands.replace import IdPair, Replaced
     from optmemd.commands.review import Review
-    from optmemd.core.results import Line
 
 
 def similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:

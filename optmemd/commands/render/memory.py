@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from optmemd.commands.render.current import similar
 from optmemd.commands.render.requests import with_request
 from optmemd.commands.render.wording import Reply, Wording
 from optmemd.core.lines import format_line
+from optmemd.core.results import Line, Saved, Wake, Zoom
 from optmemd.core.text import counted
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from optmemd.commands.log import Listed
     from optmemd.commands.nap import Forgot
-    from optmemd.core.results import Line, Saved, Wake, Zoom
     from optmemd.memory.answers import Nap
     from optmemd.search.finding import Found
     from optmemd.search.recalling import Recall

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from optmemd.commands.render.wording import Wording
+from optmemd.core.results import Compression
 from optmemd.core.text import counted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from optmemd.core.results import Compression
 
 
 def compression(request: Compression, wording: Wording) -> str:

@@ -1,9 +1,10 @@
 """A reply, and how it tells the caller to run something: as a shell command, or as a tool."""
 
+from typing import NamedTuple
+
 from optmemd.commands.context import Request
 from optmemd.commands.table import COMMANDS
 from optmemd.core.names import GLOBAL
-from optmemd.core.structs import Struct
 from optmemd.core.text import shell_path
 
 _NAME_NO_MEMORY = ("nap", "config", "conflicts", "export", "search WORDS", "check --repair")
@@ -11,13 +12,13 @@ _SCOPE_FLAGS = {"--here", "--project", "--global"}
 _FREE_TEXT = ("TEXT", "WORDS")
 
 
-class Reply(Struct):
+class Reply(NamedTuple):
     code: int
     out: str = ""
     err: str = ""
 
 
-class Wording(Struct):
+class Wording(NamedTuple):
     request: Request
     project: str | None = None  # the one that the call was on
     notice: str = ""
