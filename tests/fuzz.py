@@ -23,13 +23,13 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.frontends.daemon import protocol
     from optmemd.harnesses import guard, jsonedit, markdown
     from optmemd.importers import archive, history, kinds, sources
-    from optmemd.importers.drafting import Reader
-    from optmemd.importers.files import File
-    from optmemd.importers.splitting import notes_from
+    from optmemd.importers.facts import Reader
+    from optmemd.importers.input.files import File
+    from optmemd.importers.long_texts import notes_from
     from optmemd.projects import repository
     from optmemd.repair import pieces
     from optmemd.search import reminding  # noqa: F401 - loaded here, to be instrumented
-    from optmemd.sync import segments
+    from optmemd.sync.format import segments
     from tests.support.inprocess import ok, run
 
     FORMATS = [kinds.format_of(kind) for kind in kinds.MODULES]  # loaded here, to be instrumented

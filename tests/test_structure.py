@@ -3,8 +3,10 @@
 import ast
 import inspect
 import re
+from graphlib import TopologicalSorter
 from typing import get_args, get_origin, get_type_hints
 
+import grimp
 import pytest
 
 from optmemd.commands.arguments import parse
@@ -55,5 +57,14 @@ def test_only_the_state_package_has_sql_on_the_state():
 
     # The search indexes are other files, and have a table `meta` of their own.
     assert outside(with_sql) == {"search/cache.py"}
-    assert outside(with_sqlite) == {"search/cache.py", "importers/databases.py"}  # other tools'
+    assert outside(with_sqlite) == {
+        "search/cache.py",
+        "importers/input/databases.py",
+    }  # other tools'
     assert outside(with_queries) == set()
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("optmemd", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) == graph.modules

@@ -79,7 +79,7 @@ def execute(call: Call, context: Context) -> Reply:
 
 def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNote | Expired]:
     """Runs `note` calls with a single lock and fsync for each memory."""
-    from optmemd.commands.note import NoteCall, note_together
+    from optmemd.commands.notes.note import NoteCall, note_together
 
     jobs[0][1].library.today = min(context.request.today for _, context in jobs)
     finish_erasing(jobs[0][1], waits=True)

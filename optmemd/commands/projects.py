@@ -10,7 +10,7 @@ from optmemd.commands.scope import follow_repository, here, here_if_any, named
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, harmless, quoted
 from optmemd.machine.settings import load_settings
-from optmemd.projects import managing, registering
+from optmemd.projects import operations, register
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.places import is_home_or_top, place_of
@@ -36,7 +36,7 @@ def list_projects(context: Context) -> list[Listed]:
 
 def rename(context: Context, old: str, new: str) -> list[str]:
     before = named(context, old)
-    after = registering.rename(context.library.root, old, new, context.library.disk)
+    after = register.rename(context.library.root, old, new, context.library.disk)
     return [f"Renamed {before.name} to {after.name}. Ids with the old name keep working."]
 
 
@@ -46,7 +46,7 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
         raise MemoError(f"{quoted(folder)} is not a folder. Name one that exists.")
     library, place = context.library, place_of(path)
     before = here(context._replace(request=context.request._replace(cwd=path))).project
-    project, is_new = registering.link(library.root, name, place, library.disk, new)
+    project, is_new = register.link(library.root, name, place, library.disk, new)
     which = "the new project" if is_new else "the project"
     if is_private(read_catalog(library.root), project.id):
         which = which.replace("project", "private project")
@@ -61,7 +61,7 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
 
 def merge(context: Context, source: str, into: str) -> list[str]:
     notes = count_notes(named(context, source).store)
-    merged, target = managing.merge(context.library, source, into)
+    merged, target = operations.merge(context.library, source, into)
     return [
         f"Merged {merged.name}, with {counted(notes, 'note')}, into {target.name}. "
         "Its name and its notes' ids keep working."
@@ -71,9 +71,9 @@ def merge(context: Context, source: str, into: str) -> list[str]:
 def private(context: Context, name: str = "", off: bool = False) -> list[str]:
     project = named(context, name) if name else _own_project(context, off)
     if off:
-        managing.make_open(context.library, project)
+        operations.make_open(context.library, project)
         return [f"{project.name} is no longer private on this machine."]
-    others = managing.make_private(context.library, project)
+    others = operations.make_private(context.library, project)
     report = [f"{project.name} is private: its notes go to no sync folder and no summarizer."]
     if others:
         report.append(
@@ -93,7 +93,7 @@ def remove(context: Context, name: str, yes: bool = False) -> list[str]:
     what = _what_goes(context, project)
     if not yes:
         confirm(f"erase {what}", [], f"projects remove {project.name} --yes")
-    managing.remove(context.library, project)
+    operations.remove(context.library, project)
     return [
         f"Erased {what}.",
         "Out of reach: agents' transcripts, your own backups and exports, a sync provider's "
@@ -139,7 +139,7 @@ def _own_project(context: Context, off: bool) -> Project:
         off and not private_folder_around(read_catalog(library.root), place)
     ):
         raise MemoError("This folder has no project. Name one.", "projects")
-    return registering.register(library.root, place, library.disk, is_private=True)
+    return register.register(library.root, place, library.disk, is_private=True)
 
 
 def _what_goes(context: Context, project: Project) -> str:

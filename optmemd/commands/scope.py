@@ -57,7 +57,7 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
     merged = [name for name in names if catalog.names.get(name) != context.project.id]
     if not merged or [] in (arguments.get("answers"), arguments.get("verdicts")):
         return arguments
-    from optmemd.projects.merging import id_after_merges
+    from optmemd.projects.merge import id_after_merges
 
     note_id, ids = arguments.get("id"), arguments.get("ids")
     if len(names) == 1 and isinstance(note_id, int):
@@ -73,7 +73,7 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
 def finish_erasing(context: Context, waits: bool) -> None:
     """An erasure that was interrupted is finished before anything is read or written."""
     if os.path.exists(paths.unswept_marker(context.library.root)):
-        from optmemd.projects.erasing import finish_erasures
+        from optmemd.projects.erasure import finish_erasures
 
         with suppress(MemoError, OSError):  # status tells of it
             finish_erasures(context.library.root, context.library.disk, waits=waits)
@@ -82,7 +82,7 @@ def finish_erasing(context: Context, waits: bool) -> None:
 def finish_reorganising(context: Context) -> None:
     """A removal or a merge that was interrupted is finished by the next write to any memory."""
     if os.path.exists(paths.untidy_marker(context.library.root)):
-        from optmemd.projects.tidying import tidy
+        from optmemd.projects.apply_catalog import tidy
 
         with suppress(MemoError, OSError):  # status tells of it
             tidy(context.library.root, context.library.disk, waits=False)
@@ -168,7 +168,7 @@ def registered(context: Context) -> Context:
     """Before a write that is known to be valid. Starts the folder's project, if it has none."""
     if not context.place:
         return context
-    from optmemd.projects.registering import register
+    from optmemd.projects.register import register
 
     library = context.library
     if not context.project or not os.path.isdir(context.project.store):
@@ -210,7 +210,7 @@ def follow_repository(context: Context) -> None:
 
     library, place, project = context.library, context.place, context.project
     if place and project and not is_up_to_date(read_catalog(library.root), place, project):
-        from optmemd.projects.registering import follow
+        from optmemd.projects.register import follow
 
         with suppress(MemoError, OSError):
             follow(library.root, place, library.disk)
@@ -221,7 +221,7 @@ def _names_in(call: Call, context: Context) -> set[str]:
     names, answers = set(call.scope.names), call.arguments.get("answers")
     if not isinstance(answers, list) or not answers:
         return names
-    from optmemd.commands.nap import pairs_in
+    from optmemd.commands.notes.nap import pairs_in
 
     in_blocks = {split_id(block)[0] for block, _ in pairs_in(context, answers)}
     if call.scope.here or names:

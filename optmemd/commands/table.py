@@ -43,7 +43,7 @@ COMMANDS = {
     "init": Command(
         "",
         "create the memory, install the client, print instructions for agents",
-        "init:init",
+        "setup.init:init",
         "setup:init",
         writes=True,
         reads_first=False,
@@ -51,7 +51,7 @@ COMMANDS = {
     "wake": Command(
         "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
         "read the memory: recent notes in full, older ones as summaries",
-        "wake:wake",
+        "lookup.wake:wake",
         "memory:wake",
         scope="one",
         agents_mean_here=True,
@@ -60,7 +60,7 @@ COMMANDS = {
     "note": Command(
         "TEXT [--pin] [--until DATE] [--allow-secret]",
         "save one line; - reads it from stdin",
-        "note:note",
+        "notes.note:note",
         "memory:saved",
         scope="one",
         agents_mean_here=True,
@@ -72,7 +72,7 @@ COMMANDS = {
     "nap": Command(
         "[ANSWERS...] [--batch] [--allow-secret]",
         "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
-        "nap:nap",
+        "notes.nap:nap",
         "memory:nap",
         scope="one",
         writes=True,
@@ -81,7 +81,7 @@ COMMANDS = {
     "search": Command(
         "[WORDS...] [-n N] [--since DATE] [--until DATE]",
         "find notes by words or a question, best first",
-        "search:search",
+        "lookup.search:search",
         "memory:search",
         scope="many",
         starts_projects=True,
@@ -90,7 +90,7 @@ COMMANDS = {
     "recall": Command(
         "REGEX",
         "find notes by regular expression, ignoring case",
-        "recall:recall",
+        "lookup.search:recall",
         "memory:recall",
         scope="many",
         starts_projects=True,
@@ -99,19 +99,19 @@ COMMANDS = {
     "log": Command(
         "[--since DATE] [--until DATE] [--skip N]",
         "list notes by date; a DATE may also be 7d, 2w, today or yesterday",
-        "log:log",
+        "lookup.log:log",
         "memory:log",
         scope="one",
         agents_mean_here=True,
         starts_projects=True,
     ),
     "zoom": Command(
-        "BLOCK", "open a block into its halves", "zoom:zoom", "memory:zoom", scope="one"
+        "BLOCK", "open a block into its halves", "lookup.wake:zoom", "memory:zoom", scope="one"
     ),
     "forget": Command(
         "BLOCK",
         "drop a bad summary and those built on it; notes stay",
-        "nap:forget",
+        "notes.nap:forget",
         "memory:forget",
         scope="one",
         writes=True,
@@ -119,7 +119,7 @@ COMMANDS = {
     "rewrite": Command(
         "BLOCK TEXT [--allow-secret]",
         "put your own summary in place of one; those built on it are dropped",
-        "nap:rewrite",
+        "notes.nap:rewrite",
         "memory:rewritten",
         scope="one",
         writes=True,
@@ -128,14 +128,16 @@ COMMANDS = {
     "amend": Command(
         "ID:N TEXT [--until DATE] [--allow-secret]",
         "save a correction that replaces a note",
-        "correct:amend",
+        "notes.correct:amend",
         "upkeep:marked",
         scope="one",
         writes=True,
         free_text=True,
     ),
     **{
-        name: Command("ID:N", summary, f"correct:{name}", "upkeep:marked", writes=True, scope="one")
+        name: Command(
+            "ID:N", summary, f"notes.correct:{name}", "upkeep:marked", writes=True, scope="one"
+        )
         for name, summary in [
             ("retract", "withdraw a note without a successor"),
             ("restore", "undo a note's retraction, replacement or expiry"),
@@ -146,7 +148,7 @@ COMMANDS = {
     "pins": Command(
         "",
         "list the pinned notes",
-        "correct:pins",
+        "notes.correct:pins",
         "upkeep:pins",
         scope="one",
         starts_projects=True,
@@ -154,7 +156,7 @@ COMMANDS = {
     "replace": Command(
         "[IDS...]",
         "say that a note outdates or repeats another, in pairs: OLD NEW",
-        "replace:replace",
+        "notes.replace:replace",
         "current:replaced",
         scope="one",
         writes=True,
@@ -162,7 +164,7 @@ COMMANDS = {
     "review": Command(
         "[VERDICTS...] [--page N] [-n N]",
         "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
-        "review:review",
+        "notes.review:review",
         "current:review",
         scope="one",
         agents_mean_here=True,
@@ -172,14 +174,14 @@ COMMANDS = {
     "show": Command(
         "ID:N",
         "show a note with its history and origin",
-        "correct:show",
+        "notes.correct:show",
         "upkeep:shown",
         scope="one",
     ),
     "redact": Command(
         "ID:N [--only] [--yes]",
         "erase a note's text and its other versions everywhere, for good",
-        "redact:redact",
+        "notes.redact:redact",
         "upkeep:redacted",
         scope="one",
         writes=True,
@@ -188,7 +190,7 @@ COMMANDS = {
         "[IDS...] [--here] [--project NAME] [--global] [--matching REGEX] [--from NAME] "
         "[--dry-run] [--yes]",
         "take notes, with their corrections, to a project or to the global memory",
-        "move:move",
+        "notes.move:move",
         "projects:moved",
         writes=lambda arguments: "dry_run" not in arguments,
         scope="ids",
@@ -207,7 +209,7 @@ COMMANDS = {
     "check": Command(
         "[--repair]",
         "verify the memory, and list secrets in it",
-        "check:check",
+        "upkeep.check:check",
         "upkeep:checked",
         scope="one",
         writes=_given("repair"),
@@ -216,7 +218,7 @@ COMMANDS = {
     "export": Command(
         "[--current]",
         "print the notes; with --json, everything",
-        "export:export",
+        "archive.export:export",
         "upkeep:exported",
         scope="many",
         streams=True,
@@ -224,7 +226,7 @@ COMMANDS = {
     "import": Command(
         "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
         "add another tool's memory, notes or an export; - reads stdin",
-        "importing:import_notes",
+        "archive.intake:import_notes",
         "importing:imported",
         scope="one",
         starts_projects=True,
@@ -233,14 +235,14 @@ COMMANDS = {
     "index": Command(
         "[--rebuild]",
         "bring the search indexes up to date",
-        "search:index",
+        "lookup.search:index",
         "setup:indexed",
         scope="one",
     ),
     "summarize": Command(
         "[--test]",
         "have the configured model write every summary that is due",
-        "summarize:summarize",
+        "upkeep.summarize:summarize",
         "setup:summarized",
         scope="one",
         writes=True,
@@ -249,52 +251,54 @@ COMMANDS = {
     "sync init": Command(
         "FOLDER [--key-file FILE] [--plain] [--encrypt]",
         "start replicating this memory through a synced folder, encrypted",
-        "sync:init",
+        "sync.sync:init",
         "sync:started",
         writes=True,
     ),
     "sync join": Command(
         "FOLDER [--key-file FILE] [--plain] [--dry-run]",
         "merge with the memory in a synced folder, or restore from it",
-        "sync:join",
+        "sync.sync:join",
         "sync:started",
         writes=True,
     ),
     "sync encrypt": Command(
         "[--key-file FILE]",
         "encrypt a plain sync folder, and delete its plain files",
-        "sync:encrypt",
+        "sync.sync:encrypt",
         "sync:encrypted",
         writes=True,
     ),
     "sync key": Command(
         "[--key-file FILE]",
         "show the sync folder's recovery key, or save it",
-        "sync:key",
+        "sync.sync:key",
         "sync:key",
         writes=True,  # so that no read-only session or subagent runs it
     ),
     "sync now": Command(
-        "", "do one full round and wait for it", "sync:now", "sync:finished", writes=True
+        "", "do one full round and wait for it", "sync.sync:now", "sync:finished", writes=True
     ),
     "sync status": Command(
         "",
         "show each machine, what is waiting, and problems",
-        "sync:status",
+        "sync.sync:status",
         "sync:status",
     ),
-    "sync off": Command("", "stop replicating; deletes nothing", "sync:off", "setup:done", True),
+    "sync off": Command(
+        "", "stop replicating; deletes nothing", "sync.sync:off", "setup:done", True
+    ),
     "conflicts": Command(
         "",
         "list what machines summarised or amended differently",
-        "conflicts:conflicts",
+        "sync.conflicts:conflicts",
         "sync:conflicts",
         scope="many",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",
         "settle a conflict everywhere, with a listed text or a new one",
-        "conflicts:resolve",
+        "sync.conflicts:resolve",
         "sync:resolved",
         scope="one",
         writes=True,
@@ -303,14 +307,14 @@ COMMANDS = {
     "view": Command(
         "[--output FILE] [--serve] [--no-open] [--port N]",
         "save the memory as a page; with --serve, look after it in a browser",
-        "view:view",
+        "page.view:view",
         "harness:viewed",
         scope="many",
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
         "plug the memory into each harness found, or one",
-        "harness:setup",
+        "setup.setup:setup",
         "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
@@ -318,7 +322,7 @@ COMMANDS = {
     "uninstall": Command(
         "[--dry-run]",
         "undo every setup, the service and the client; the memory stays",
-        "uninstall:uninstall",
+        "setup.uninstall:uninstall",
         "harness:uninstalled",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
@@ -326,7 +330,7 @@ COMMANDS = {
     "hook session-start": Command(
         "[--reply text|gemini|cursor]",
         "print one wake that fits a harness's cap",
-        "hooks:session_start",
+        "hooks.session:session_start",
         "harness:session_start",
         reads_first=False,
     ),
@@ -334,7 +338,7 @@ COMMANDS = {
         f"hook {name}": Command(
             "[--reply json|text]",
             summary,
-            "reminders:remind",
+            "hooks.prompt:remind",
             "reminders:reminder",
             reads_first=False,
             is_hurried=True,
@@ -347,7 +351,7 @@ COMMANDS = {
     "why": Command(
         "[-n N]",
         "show which notes the hooks added lately, and for which words",
-        "why:why",
+        "hooks.why:why",
         "reminders:why",
         scope="many",
         starts_projects=True,
@@ -355,28 +359,28 @@ COMMANDS = {
     "hook pre-tool-use": Command(
         "",
         "deny a subagent's writes",
-        "hooks:pre_tool_use",
+        "hooks.session:pre_tool_use",
         "harness:pre_tool_use",
         reads_first=False,
     ),
     "mcp": Command(
         "[--read-only]",
         "serve the memory as MCP tools on stdio",
-        "daemon:mcp",
+        "setup.daemon:mcp",
         "setup:done",
         reads_first=False,
     ),
     "doctor": Command(
         "",
         "check the installation, and give fixes",
-        "doctor:doctor",
+        "upkeep.doctor:doctor",
         "harness:findings",
         reads_first=False,
     ),
     "config": Command(
         "[ASSIGNMENTS...]",
         "show or set the store's sizes: NAME=N",
-        "configure:config",
+        "setup.settings:config",
         "setup:rows",
         scope="one",
         writes=_given("assignments"),
@@ -384,7 +388,7 @@ COMMANDS = {
     "settings": Command(
         "[ASSIGNMENTS...]",
         "show or set this machine's settings: key=value",
-        "settings:settings",
+        "setup.settings:settings",
         "setup:rows",
         writes=_given("assignments"),
         reads_first=False,
@@ -392,12 +396,14 @@ COMMANDS = {
     "status": Command(
         "",
         "show the state of the memory and the daemon",
-        "status:status",
+        "upkeep.status:status",
         "setup:status",
         scope="one",
     ),
     **{
-        name: Command("", summary, f"daemon:{function}", "setup:done", True, reads_first=False)
+        name: Command(
+            "", summary, f"setup.daemon:{function}", "setup:done", True, reads_first=False
+        )
         for name, function, summary in [
             ("daemon start", "start", "start the daemon; any command does so when needed"),
             ("daemon stop", "stop", "stop the daemon once it has finished what it accepted"),

@@ -35,7 +35,7 @@ class LocalServers(Servers):
         return launch.stop()
 
     def serve_mcp(self, store: str, readonly: bool) -> None:
-        from optmemd.frontends.mcp_server import serve
+        from optmemd.frontends.mcp.server import serve
 
         serve(store, readonly)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import TypedDict
 
-from optmemd.harnesses import claude, codex, gemini, opencode, pi, record
+from optmemd.harnesses import claude, codex, gemini, opencode, pi, setup_log
 from optmemd.harnesses.files import FileChange, apply, is_same_file
 from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
 from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
@@ -47,7 +47,7 @@ def found(plans: Plans) -> list[str]:
 def set_up(store: str, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
     plans = plans_for(store)
     if not remove and not dry_run:
-        record.remember(os.path.realpath(store), {name: plans[name].folder for name in names})
+        setup_log.remember(os.path.realpath(store), {name: plans[name].folder for name in names})
     files = changes(plans, names, dry_run=dry_run, remove=remove)
     return {
         "harnesses": list(names),

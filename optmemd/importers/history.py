@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.importers.dates import DATE, TIME, order_of, read_date
-from optmemd.importers.tables import is_one_text
+from optmemd.importers.input.tables import is_one_text
 
 MAX_TITLE_LINES = 5
 MAX_PROBLEMS_NAMED = 10

@@ -12,13 +12,13 @@ from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
 from optmemd.importers import history
-from optmemd.importers.databases import is_database
-from optmemd.importers.files import File
-from optmemd.importers.foreign import foreign_kind, wrapped_json
 from optmemd.importers.history import BadLines, History, parse_history
+from optmemd.importers.input.databases import is_database
+from optmemd.importers.input.files import File
+from optmemd.importers.input.tables import MAX_TITLE_ROWS, is_header_without_text
+from optmemd.importers.input.unsupported import foreign_kind, wrapped_json
 from optmemd.importers.items import Item, Place, Skip
 from optmemd.importers.kinds import MODULES, format_of
-from optmemd.importers.tables import MAX_TITLE_ROWS, is_header_without_text
 
 LINES, EXPORT = "lines", "export"  # the kinds that are no module in `formats/`
 MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is read by rows

@@ -18,10 +18,10 @@ from optmemd.core.errors import MemoError
 from optmemd.core.marks import MOVED_CLOCK, clock_of_day
 from optmemd.core.origins import Origin
 from optmemd.machine import paths
-from optmemd.memory import staging
-from optmemd.memory.leases import open_leases
 from optmemd.memory.lines import is_erased_body
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
+from optmemd.memory.summaries import writer as summary_writer
+from optmemd.memory.summaries.leases import open_leases
 from optmemd.state.outdated import Outdated
 from optmemd.store.config import change_config
 from optmemd.store.markfile import MarkRecord
@@ -50,7 +50,7 @@ class Change:
 
     def take_in(self, bodies: Sequence[bytes]) -> None:
         """Appends notes from elsewhere. One that was withdrawn here arrives withdrawn."""
-        from optmemd.memory.returning import as_they_were_left
+        from optmemd.memory.marks.after_restore import as_they_were_left
         from optmemd.store.erased import read_erased
 
         memory, first_id = self.memory, self.append([])
@@ -98,7 +98,7 @@ class Change:
 
     def keep_outdated(self, summaries: Mapping[Block, Outdated]) -> None:
         """For stand-ins, as another memory showed them."""
-        from optmemd.memory import outdated
+        from optmemd.memory.summaries import outdated
 
         outdated.keep(self.memory, summaries, corrected=())
 
@@ -107,20 +107,20 @@ class Change:
         ancestors = block.ancestors(self.memory.log.count)
         with open_leases(self.memory.path) as leases:
             leases.void([block, *(each for each in ancestors if each.size > LARGEST_FROM_NOTES)])
-        staging.forget(self.memory, block)
+        summary_writer.forget(self.memory, block)
 
     def show(self, winners: Mapping[Block, str | None]) -> None:
         """What sync has chosen among the versions. It takes effect for readers of this change."""
         texts = {block: text for block, text in winners.items() if text}
-        staging.drop(self.memory, winners.keys() - texts.keys(), from_sync=True)
-        staging.stage(self.memory, texts, from_sync=True)
+        summary_writer.drop(self.memory, winners.keys() - texts.keys(), from_sync=True)
+        summary_writer.stage(self.memory, texts, from_sync=True)
 
     def configure(self, sizes: Mapping[str, int | None]) -> None:
         change_config(f"{self.memory.path}/config", sizes, self.memory.disk)
 
     def remember_tree(self) -> None:
         """Right after a commit. From then on, a cut by another program counts as a forget."""
-        staging.record_lengths(self.memory)
+        summary_writer.record_lengths(self.memory)
 
     def commit(self) -> None:
         """Leaving the block does this. Call it sooner to read what was written."""
@@ -137,17 +137,17 @@ class Change:
             self._write_origins(first_new, bodies or ())
             if len(bodies or ()) > _MANY:  # the next reader may be unable to write
                 memory.store.dates.save()
-            staging.put(memory, summaries)
+            summary_writer.put(memory, summaries)
             needs_settling = memory.state.commit() or summaries
             if needs_settling:
-                staging.settle(memory)
+                summary_writer.settle(memory)
         if memory.root and (bodies or needs_settling):
             paths.ring_bell(memory.root)
         if marks:
             self._finish_erasure()
 
     def _write_with_marks(self, bodies: list[bytes] | None, marks: list[MarkRecord]) -> None:
-        from optmemd.memory import marking
+        from optmemd.memory.marks import writer as mark_writer
 
         memory, all_hold = self.memory, self.memory.marks.known.all_hold
         memory.state.begin()  # if it is locked, we fail here with nothing written
@@ -157,9 +157,9 @@ class Change:
             with memory.store.marks.ahead_of_notes(marks):
                 memory.log.append(bodies)
         self._is_decided = True
-        _end_leases(memory, marking.record(memory, marks, all_hold))
+        _end_leases(memory, mark_writer.record(memory, marks, all_hold))
         if memory.marks.known.turned:  # a last day that has passed already
-            marking.follow_the_date(memory)
+            mark_writer.follow_the_date(memory)
 
     def _write_origins(self, first_new: int, new_bodies: Sequence[bytes]) -> None:
         origins, self._origins = self._origins, {}
@@ -201,21 +201,21 @@ class Change:
         memory = self.memory
         if not os.path.exists(paths.erased(memory.store_root)):
             return
-        from optmemd.memory import sweep
         from optmemd.memory.identity import published_digest
+        from optmemd.memory.redaction import erasure
 
-        erasures = sweep.erasures_now(memory)
-        if sweep.is_swept(memory, sweep.basis_of_sweep(memory, erasures)):
+        erasures = erasure.erasures_now(memory)
+        if erasure.is_swept(memory, erasure.basis_of_sweep(memory, erasures)):
             return
         with memory.store.at_work():
-            for note_id in sweep.notes_to_erase(memory):
+            for note_id in erasure.notes_to_erase(memory):
                 self.redact(note_id, published_digest(memory.log, memory.state, note_id))
             self.commit()
         self._is_decided = False
-        sweep.set_swept(memory, sweep.basis_of_sweep(memory, erasures))
+        erasure.set_swept(memory, erasure.basis_of_sweep(memory, erasures))
 
     def _leave_state_to_next_writer(self, error: MemoError | OSError) -> None:
-        from optmemd.memory.erasure import known_to_be_clean
+        from optmemd.memory.redaction.erasure import known_to_be_clean
 
         clean = known_to_be_clean(self.memory)
         self.memory.give_up_state(error)
@@ -225,7 +225,7 @@ class Change:
     def _finish_erasure(self, clean: Collection[Block] = ()) -> None:
         if not self.memory.marks.known.erased_digests:
             return
-        from optmemd.memory import erasure
+        from optmemd.memory.redaction import erasure
 
         self.erasure_problem = None
         try:
@@ -313,7 +313,7 @@ def _all_or_nothing(memory: Memory) -> Iterator[Change]:
 def _bring_state_in_line(memory: Memory) -> None:
     state = memory.state
     if state.needs_migration:
-        from optmemd.memory.marking import migrate
+        from optmemd.memory.marks.writer import migrate
 
         with memory.store.at_work():
             migrate(memory)
@@ -322,20 +322,20 @@ def _bring_state_in_line(memory: Memory) -> None:
     if memory.log.count < (state.meta.keyed if shortened_to is None else shortened_to):
         state.meta.shortened_to = memory.log.count
     state.commit()
-    staging.settle(memory)
+    summary_writer.settle(memory)
     if not memory.marks.known.is_checked and not state.fault:
-        from optmemd.memory.marking import check
+        from optmemd.memory.marks.writer import check
 
         with memory.store.at_work():
             check(memory)
             state.commit()
-            staging.settle(memory)
+            summary_writer.settle(memory)
     if memory.marks.known.turned and not state.fault:
-        from optmemd.memory.marking import follow_the_date
+        from optmemd.memory.marks.writer import follow_the_date
 
         follow_the_date(memory)
         state.commit()
-        staging.settle(memory)
+        summary_writer.settle(memory)
 
 
 def _end_leases(memory: Memory, blocks: Collection[Block]) -> None:

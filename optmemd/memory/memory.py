@@ -10,8 +10,8 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.marks import Corrections
 from optmemd.machine.disk import Disk
-from optmemd.memory.marks import Marks
-from optmemd.memory.summaries import Summaries
+from optmemd.memory.marks.reader import Marks
+from optmemd.memory.summaries.reader import Summaries
 from optmemd.state.state import State
 from optmemd.store.config import Config
 from optmemd.store.epochs import Epochs

@@ -14,10 +14,10 @@ from optmemd.core.text import checked_line, quoted
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
 from optmemd.memory.change import Change, changing
-from optmemd.memory.joining import extend_tree_by_joining
 from optmemd.memory.memory import Memory
-from optmemd.memory.offers import Offers
 from optmemd.memory.session import Session
+from optmemd.memory.summaries.joins import extend_tree_by_joining
+from optmemd.memory.summaries.offers import Offers
 
 
 class Draft(NamedTuple):

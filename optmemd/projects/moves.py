@@ -15,7 +15,7 @@ from optmemd.core.marks import MOVED_CLOCK
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import at_work
-from optmemd.memory import moving
+from optmemd.memory.archive import transfer
 from optmemd.memory.change import changing
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
@@ -25,7 +25,7 @@ from optmemd.projects.library import Project
 from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import Located, count_notes, logs_in, memories_in, open_memory
 
-_WITHDRAWN = moving.Late(restored=0, is_withdrawn=True, successors=[])
+_WITHDRAWN = transfer.Late(restored=0, is_withdrawn=True, successors=[])
 
 
 class _Errand(NamedTuple):
@@ -42,11 +42,11 @@ def move_notes(source: Memory, target: Memory, note_ids: Collection[int]) -> dic
     # One move at a time, or two in opposite directions would wait for each other.
     with editing(root, disk), at_work(lock_path(root)):
         if source.root:
-            digests = {short_digest_at(source, n) for n in moving.notes_to_move(source, note_ids)}
+            digests = {short_digest_at(source, n) for n in transfer.notes_to_move(source, note_ids)}
             add_digests(root, os.path.basename(source.path), "went", digests, disk)
             if target.root:
                 add_digests(root, os.path.basename(target.path), "came", digests, disk)
-        return moving.move(source, target, note_ids)
+        return transfer.move(source, target, note_ids)
 
 
 def places_now(memory: Memory, note_id: int) -> list[Located]:
@@ -119,13 +119,13 @@ def _correct_copies(
         source.refresh()
         for stub in [n for n in source.corrections.moved if short_digest_at(source, n) == digest]:
             late, is_open = (
-                moving.late_corrections(source, stub),
+                transfer.late_corrections(source, stub),
                 may_leave(source.path, source.root),
             )
             for copy in _lacking(root, disk, copies, late):
                 with open_memory(root, copy.project, disk) as target:
                     may_move = is_open or not may_leave(target.path, target.root)
-                    moving.correct_copy(source, target, copy.note_id, late, may_move)
+                    transfer.correct_copy(source, target, copy.note_id, late, may_move)
     return True
 
 
@@ -141,16 +141,16 @@ def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Located])
     strays = [each for each in copies if each.project == project]
     for copy in strays:
         with open_memory(root, project, disk) as memory:
-            moving.erase_as_moved(memory, copy.note_id)
+            transfer.erase_as_moved(memory, copy.note_id)
     return bool(strays)
 
 
-def _lacking(root: str, disk: Disk, copies: list[Located], late: moving.Late) -> list[Located]:
+def _lacking(root: str, disk: Disk, copies: list[Located], late: transfer.Late) -> list[Located]:
     """None if any copy has the correction: the others then only share its date and text."""
     for copy in copies:
         with open_memory(root, copy.project, disk) as memory:
             memory.refresh()
-            if not moving.lacks(memory, copy.note_id, late):
+            if not transfer.lacks(memory, copy.note_id, late):
                 return []
     return copies
 
@@ -206,7 +206,7 @@ class _Progress:
             memory.refresh()
             memory.require_state()
             for note_id in memory.corrections.corrected_after_moving():
-                if any(news := moving.late_corrections(memory, note_id)):
+                if any(news := transfer.late_corrections(memory, note_id)):
                     digest = short_digest_at(memory, note_id).hex()
                     late[f"{name} {digest} {tuple(news)}"] = digest
         self._late[name] = str(found), late

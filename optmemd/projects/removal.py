@@ -20,7 +20,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.digests import add_digests, moved_from, read_digests
-from optmemd.projects.erasing import redacted_bodies
+from optmemd.projects.erasure import redacted_bodies
 from optmemd.projects.library import Project
 from optmemd.projects.moves import find_notes
 from optmemd.projects.privacy import is_private

@@ -12,11 +12,11 @@ from optmemd.core.text import counted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked
+from optmemd.projects.apply_catalog import is_tidy, tidy
 from optmemd.projects.catalog import Catalog, editing, lock_path, overwrite, read_catalog
 from optmemd.projects.privacy import is_private, make_private
 from optmemd.projects.records import RECOVERED, Record, checked_record, is_project_id, tombstone
 from optmemd.projects.stores import count_notes
-from optmemd.projects.tidying import is_tidy, tidy
 from optmemd.store.recordfile import backup_name
 
 _LOCK_SECONDS = 1

@@ -9,11 +9,11 @@ from optmemd.core.progress import Advance, unwatched
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.core.secrets import secret_in, suspect_records
 from optmemd.core.text import counted
-from optmemd.memory import erasure
 from optmemd.memory.identity import changed_since_keyed
-from optmemd.memory.marking import untrusted_blocks
+from optmemd.memory.marks.problems import problems_with_corrections
+from optmemd.memory.marks.writer import untrusted_blocks
 from optmemd.memory.memory import Memory
-from optmemd.memory.problems import problems_with_corrections
+from optmemd.memory.redaction import erasure
 from optmemd.repair.tree import unreadable_slots
 from optmemd.state.salvage import state_damage
 from optmemd.store.recordfile import RecordFile

@@ -25,7 +25,7 @@ class Config(NamedTuple):
     part_lines: int = 500
 
 
-def parse_assignment(assignment: str) -> tuple[str, int | None]:
+def parse_size(assignment: str) -> tuple[str, int | None]:
     """`NAME = N`, or `NAME =` for the default."""
     name, equals, value = (part.strip() for part in assignment.partition("="))
     name = name.upper()
@@ -89,7 +89,7 @@ def _parse(path: str, lines: list[str]) -> Config:
     for number, line in enumerate(lines, 1):
         if setting := line.partition("#")[0].strip():
             try:
-                name, value = parse_assignment(setting)
+                name, value = parse_size(setting)
                 if value is None:
                     raise MemoError(f"{name} has no value. Give it one, or remove the line.")
             except MemoError as error:

@@ -6,14 +6,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression
 from optmemd.machine.settings import is_eager
-from optmemd.memory import due
 from optmemd.memory.change import catch_up_with_the_date, changing
-from optmemd.memory.joining import join_any_of
-from optmemd.memory.leases import holder_of, open_leases
 from optmemd.memory.memory import Memory
-from optmemd.memory.requests import compression_of, hash_of, hashes_in, sources_of
+from optmemd.memory.summaries import due
+from optmemd.memory.summaries.joins import join_any_of
+from optmemd.memory.summaries.leases import holder_of, open_leases
+from optmemd.memory.summaries.requests import compression_of, hash_of, hashes_in, sources_of
+from optmemd.projects.privacy import may_leave
 from optmemd.store.store import LOCK_SECONDS
 
 _LOOKAHEAD = 200
@@ -88,3 +90,16 @@ class Backlog:
                 return False
             change.summarise({block: line})
             return True
+
+
+class Withheld(MemoError):
+    """The memory's text may go to no model."""
+
+
+def require_sendable(memory: Memory) -> None:
+    if not may_leave(memory.path, memory.root):
+        raise Withheld(
+            f"{memory.project or memory.path} is private, so no model sees its notes. Agents "
+            "write its summaries.",
+            "nap",
+        )

@@ -9,7 +9,7 @@ import trio
 from optmemd.core.results import Compression
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.machine.summarizer_health import Health, changing_health
-from optmemd.memory import prompt
+from optmemd.memory.summaries import prompt
 from optmemd.summarizer.grounding import Rejected, accepted_line
 from optmemd.summarizer.model import Model, ModelError
 

@@ -10,10 +10,9 @@ import trio
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
 from optmemd.machine.summarizer_health import read_health
-from optmemd.summarizer.backlog import Backlog, Work
+from optmemd.summarizer.backlog import Backlog, Work, require_sendable
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.grounding import Rejected
-from optmemd.summarizer.privacy import require_sendable
 
 _SMALLEST_CAP_WITH_RESERVE = 50
 

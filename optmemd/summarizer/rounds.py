@@ -14,10 +14,9 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import last_use, store_signature
-from optmemd.summarizer.backlog import Backlog, lock_path
+from optmemd.summarizer.backlog import Backlog, Withheld, lock_path
 from optmemd.summarizer.calls import ModelCalls
 from optmemd.summarizer.engine import Engine
-from optmemd.summarizer.privacy import Withheld
 
 BLOCKS_PER_VISIT = 32  # so that one long backlog holds up no other memory
 PUT_OFF_SECONDS = 2

@@ -8,8 +8,8 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import SyncLink, change_link
 from optmemd.memory.memory import Memory
-from optmemd.sync import keys
-from optmemd.sync.folder import (
+from optmemd.sync.format import keys
+from optmemd.sync.format.folder import (
     MARKER,
     Folder,
     Marker,

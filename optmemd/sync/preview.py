@@ -9,11 +9,11 @@ from optmemd.core.keys import body_of, digest_of
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import load_catalog
 from optmemd.projects.privacy import is_shared
-from optmemd.sync.folder import Folder
-from optmemd.sync.listings import read_listings
-from optmemd.sync.segments import BadSegment
-from optmemd.sync.shelf import NAME, ProjectFolder, Shelf
-from optmemd.sync.survey import survey
+from optmemd.sync.format.folder import Folder
+from optmemd.sync.format.segments import BadSegment
+from optmemd.sync.projects.listings import read_listings
+from optmemd.sync.projects.shelf import NAME, ProjectFolder, Shelf
+from optmemd.sync.replica.survey import survey
 
 
 class Preview(NamedTuple):

@@ -11,14 +11,14 @@ from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import read_catalog
-from optmemd.projects.erasing import finish_erasures
+from optmemd.projects.erasure import finish_erasures
 from optmemd.projects.moves import follow_moves
 from optmemd.projects.removal import drop_removed_from_set_aside
-from optmemd.sync.bulletins import publish_bulletin, take_in_bulletins
-from optmemd.sync.folder import Folder, Paused
-from optmemd.sync.overview import overview
-from optmemd.sync.projects import ProjectsRound
-from optmemd.sync.replica import Replica, Round
+from optmemd.sync.format.bulletins import publish_bulletin, take_in_bulletins
+from optmemd.sync.format.folder import Folder, Paused
+from optmemd.sync.projects.journal import overview
+from optmemd.sync.projects.rounds import ProjectsRound
+from optmemd.sync.replica.replica import Replica, Round
 
 
 class FullRound(Round):

@@ -11,13 +11,13 @@ from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.state.folder import Peer
-from optmemd.sync.bulletins import owners_behind
-from optmemd.sync.folder import Folder
-from optmemd.sync.holders import other_machines, others_by_key
+from optmemd.sync.format.bulletins import owners_behind
+from optmemd.sync.format.folder import Folder
 from optmemd.sync.link import is_encrypted, open_folder, warnings_about
-from optmemd.sync.overview import SyncedProject, overview
-from optmemd.sync.replica import machine_name
-from optmemd.sync.survey import yet_to_erase
+from optmemd.sync.projects.journal import SyncedProject, overview
+from optmemd.sync.replica.ledger import other_machines, others_by_key
+from optmemd.sync.replica.replica import machine_name
+from optmemd.sync.replica.survey import yet_to_erase
 
 _FOLDER_ANSWER_SECONDS = 3
 

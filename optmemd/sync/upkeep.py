@@ -11,15 +11,15 @@ from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import may_leave
-from optmemd.sync.folder import Folder
-from optmemd.sync.holders import other_machines
-from optmemd.sync.journal import Journal, Outcome
+from optmemd.sync.format.folder import Folder
+from optmemd.sync.format.segments import BadSegment
 from optmemd.sync.link import open_folder
-from optmemd.sync.publish import bodies_in
+from optmemd.sync.projects.journal import Journal, Outcome
+from optmemd.sync.projects.shelf import ProjectFolder, Shelf
+from optmemd.sync.replica.ledger import other_machines
+from optmemd.sync.replica.publish import bodies_in
+from optmemd.sync.replica.survey import survey, yet_to_erase
 from optmemd.sync.rounds import full_round
-from optmemd.sync.segments import BadSegment
-from optmemd.sync.shelf import ProjectFolder, Shelf
-from optmemd.sync.survey import survey, yet_to_erase
 
 _MOST_NAMED = 20
 _SYNC_IS_OFF = (

@@ -18,7 +18,7 @@ from watchdog.observers import Observer
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.projects.places import place_of
-from optmemd.projects.registering import register
+from optmemd.projects.register import register
 from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.harness import Bench, header, medians, resident_mb, row, timed, write_store
 from tests.support.machine import wait_until

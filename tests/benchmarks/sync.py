@@ -17,8 +17,8 @@ from pathlib import Path
 from optmemd.core.keys import block_key, digest_of, packed_key
 from optmemd.core.versions import Version
 from optmemd.machine.disk import Disk
-from optmemd.sync.folder import Folder, Marker, write_marker
-from optmemd.sync.segments import MAX_PUBLISHED, Content, Header, Position
+from optmemd.sync.format.folder import Folder, Marker, write_marker
+from optmemd.sync.format.segments import MAX_PUBLISHED, Content, Header, Position
 from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.corrections import machine_with, milliseconds, notes_meanwhile
 from tests.benchmarks.harness import header, medians, peak_mb_and_seconds, row, sentence, timed
@@ -156,7 +156,7 @@ def join(programs, sizes):
 
 def simulation(*_, seeds=40):
     before = cpu_of_children()
-    command = [sys.executable, "-m", "tests.sync.simulation", "0", str(seeds)]
+    command = [sys.executable, "-m", "tests.sync.simulations.notes", "0", str(seeds)]
     subprocess.run(command, env={}, cwd=REPOSITORY, check=True, stdout=subprocess.DEVNULL)
     header("Simulation", "CPU ms")
     row("A seed", (cpu_of_children() - before) / seeds * 1000)

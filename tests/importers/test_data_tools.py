@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from optmemd.core.errors import MemoError
-from optmemd.importers import documents
 from optmemd.importers.formats import claude_mem, engram, mcp, mem0
+from optmemd.importers.input import documents
 from optmemd.importers.items import ProjectHint
 from optmemd.importers.kinds import format_of
 from tests.support.tool_data import (

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from optmemd.core.errors import MemoError
-from optmemd.importers import drafting, placing, sources
+from optmemd.importers import destinations, facts, sources
 from optmemd.importers.dates import read_date
 from tests.support.inprocess import ok, run
 
@@ -225,8 +225,8 @@ def test_limits_are_refused_with_nothing_written(imported, store, tmp_path, monk
         assert cause in run(store, "import", tmp_path / name).err
     monkeypatch.setattr(sources, "MAX_FILES", 1)
     assert "over 1 files" in run(store, "import", tmp_path).err
-    monkeypatch.setattr(placing, "MAX_NEW_PROJECTS", 1)
+    monkeypatch.setattr(destinations, "MAX_NEW_PROJECTS", 1)
     assert "over 1 projects" in imported("n.csv", "text,project\na,p\nb,q\n")[0].err
-    monkeypatch.setattr(drafting, "MAX_ITEMS", 2)
+    monkeypatch.setattr(facts, "MAX_ITEMS", 2)
     reply, notes = imported("n.md", "- a\n- b\n- c\n")
     assert "takes 2 items" in reply.err and not notes and not (store / "projects").exists()

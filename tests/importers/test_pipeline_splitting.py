@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from optmemd.importers.splitting import notes_from
+from optmemd.importers.long_texts import notes_from
 
 WORDS = [
     "a",

@@ -117,7 +117,7 @@ def test_a_note_is_stored_once_when_the_daemon_dies_before_answering(new_machine
         machine("note", "--here", text, cwd=api)
     machine("daemon", "stop")
     dies_after_writing = (
-        "import os, optmemd.frontends.daemon.hosting as hosting;"
+        "import os, optmemd.frontends.daemon.hosted_store as hosting;"
         "run = hosting._run; hosting._run = lambda jobs: (run(jobs), os._exit(9));"
         "from optmemd.frontends.daemon.main import main; main()"
     )

@@ -10,7 +10,8 @@ import pytest
 from optmemd.core.keys import NoteKey, digest_of
 from optmemd.core.marks import Mark
 from optmemd.core.records import PLACEHOLDER
-from optmemd.sync import intake, replica, segments
+from optmemd.sync.format import segments
+from optmemd.sync.replica import intake, replica
 from tests.release.compare import assert_keeps
 from tests.release.record import FIXTURE
 from tests.release.test_stored import READINGS, without_extracts
@@ -20,8 +21,8 @@ from tests.support.inprocess import ok, summaries_of
 from tests.support.inprocess import run as run_here
 from tests.support.machine import memory_lines
 from tests.support.pairs import LONG, contents, settle
+from tests.support.scenes import SECRET, WRONG, diary, fill, put_back, quoting, traces
 from tests.support.segments import Stranger
-from tests.trust.scenes import SECRET, WRONG, diary, fill, put_back, quoting, traces
 
 RELEASED_STORE = FIXTURE / "home/.optmem/memory"
 

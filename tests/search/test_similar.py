@@ -10,7 +10,7 @@ from optmemd.commands.arguments import parse
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute_notes
 from optmemd.frontends.daemon import hinting
-from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.model import Model
 from optmemd.machine import paths
 from optmemd.projects.library import Library
@@ -184,7 +184,7 @@ def test_the_workdays_notes_by_words(tmp_path):
 
 
 async def test_through_mcp(direct):
-    from tests.agents.test_mcp import connected, text
+    from tests.frontends.test_mcp import connected, text
 
     direct.fill([TUESDAY, *OTHERS])
     async with connected(direct) as client:

@@ -9,8 +9,8 @@ from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk
 from optmemd.memory.identity import digest_at
 from optmemd.memory.lines import marked_line
-from optmemd.sync.folder import Folder, Marker, write_marker
-from optmemd.sync.replica import Replica
+from optmemd.sync.format.folder import Folder, Marker, write_marker
+from optmemd.sync.replica.replica import Replica
 from tests.support.economy import extent
 from tests.support.fakedisk import LASTING, each_fault
 from tests.support.faults import TroubledDisk, short_waits
@@ -170,6 +170,6 @@ def test_a_torn_erasure_that_loses_its_mark_is_caught(store, tmp_path, monkeypat
     def has_whole_note(log, note_id, digest):
         return digest_at(log, note_id) == digest
 
-    monkeypatch.setattr("optmemd.memory.reconcile.has_note", has_whole_note)
+    monkeypatch.setattr("optmemd.memory.marks.reconcile.has_note", has_whole_note)
     with pytest.raises(AssertionError, match="half of a command is left"):
         check_every_step(store, tmp_path, "redact", "full disk", syncs=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from optmemd.core.blocks import completed_between
 from optmemd.machine.paths import store_cache
-from optmemd.memory.exporting import entries
+from optmemd.memory.archive.export import entries
 
 TAG = re.compile(r"\[s\d+\]")
 

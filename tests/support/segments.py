@@ -1,8 +1,8 @@
 """Segments as another machine would have written them."""
 
 from optmemd.machine.disk import Disk
-from optmemd.sync.folder import Folder, read_markers
-from optmemd.sync.segments import Content, Header, Position
+from optmemd.sync.format.folder import Folder, read_markers
+from optmemd.sync.format.segments import Content, Header, Position
 
 
 class Stranger:

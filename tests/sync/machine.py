@@ -9,12 +9,12 @@ from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
 from optmemd.core.keys import body_of, digest_of, hashed
 from optmemd.machine.disk import Disk
-from optmemd.memory.leases import holder_of, open_leases
-from optmemd.memory.requests import hash_of, sources_of
+from optmemd.memory.summaries.leases import holder_of, open_leases
+from optmemd.memory.summaries.requests import hash_of, sources_of
 from optmemd.projects.library import Library
-from optmemd.sync.folder import Folder
-from optmemd.sync.ledger import Events, Ledger
-from optmemd.sync.replica import Replica
+from optmemd.sync.format.folder import Folder
+from optmemd.sync.replica.ledger import Events, Ledger
+from optmemd.sync.replica.replica import Replica
 from tests.support.leaks import tags_in
 
 MEMORY = "0" * 32

@@ -7,8 +7,8 @@ import pytest
 
 from optmemd.core.blocks import Block, completed_between
 from optmemd.memory.change import changing
-from optmemd.sync import capture
-from optmemd.sync.folder import Marker, write_marker
+from optmemd.sync.format.folder import Marker, write_marker
+from optmemd.sync.replica import capture
 from tests.sync.machine import MEMORY, Killed, Machine, MortalDisk
 
 pytestmark = pytest.mark.usefixtures("alone")

@@ -4,7 +4,7 @@ import sys
 import pytest
 import trio
 
-from optmemd.frontends.daemon import syncing
+from optmemd.frontends.daemon import sync
 from optmemd.machine.settings import SyncLink
 from tests.support.machine import wait_until
 from tests.support.pairs import contents, settle
@@ -42,7 +42,7 @@ def test_sync_carries_on_after_the_folder_is_replaced(daemons, folder):
 HANGING_FOLDER = """
 import os, sys, time
 from optmemd.frontends.daemon.main import main
-from optmemd.sync.folder import Folder
+from optmemd.sync.format.folder import Folder
 def hang(folder):
     open(os.environ["HOME"] + "/hung", "w").close()
     time.sleep(9999)
@@ -69,33 +69,33 @@ async def test_the_folder_is_rescanned_without_any_event(monkeypatch, autojump_c
         return function(*arguments)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", inline)
-    monkeypatch.setattr(syncing, "_round", lambda *_: rounds.append(trio.current_time()) or True)
-    with trio.move_on_after(syncing.RESCAN_SECONDS * 3.5):
-        await syncing.keep_in_sync(str(tmp_path / "a"), SyncLink(str(tmp_path / "b"), "m", False))
+    monkeypatch.setattr(sync, "_round", lambda *_: rounds.append(trio.current_time()) or True)
+    with trio.move_on_after(sync.RESCAN_SECONDS * 3.5):
+        await sync.keep_in_sync(str(tmp_path / "a"), SyncLink(str(tmp_path / "b"), "m", False))
     assert len(rounds) == 4
 
 
 async def test_a_lone_change_is_synced_at_once_and_a_burst_shares_rounds(
     monkeypatch, autojump_clock, tmp_path
 ):
-    rounds, changed = [], syncing.Hint()
+    rounds, changed = [], sync.Hint()
 
     async def inline(function, *arguments, **options):
         return function(*arguments)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", inline)
-    monkeypatch.setattr(syncing, "Hint", lambda: changed)
-    monkeypatch.setattr(syncing, "_round", lambda *_: rounds.append(trio.current_time()) or True)
+    monkeypatch.setattr(sync, "Hint", lambda: changed)
+    monkeypatch.setattr(sync, "_round", lambda *_: rounds.append(trio.current_time()) or True)
     link = SyncLink(str(tmp_path / "b"), "m", False)
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(syncing.keep_in_sync, str(tmp_path / "a"), link)
+        nursery.start_soon(sync.keep_in_sync, str(tmp_path / "a"), link)
         await trio.sleep(5)
         for _ in range(100):
             changed.set()
             await trio.sleep(0.007)
         await trio.sleep(20)
         nursery.cancel_scope.cancel()
-    burst = [5 + syncing.REPLY_SECONDS + turn * syncing.GATHER_SECONDS for turn in range(5)]
+    burst = [5 + sync.REPLY_SECONDS + turn * sync.GATHER_SECONDS for turn in range(5)]
     assert rounds == pytest.approx([0, *burst])
 
 

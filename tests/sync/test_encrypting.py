@@ -9,8 +9,8 @@ import pytest
 
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import load_settings
-from optmemd.sync.folder import key_check
-from optmemd.sync.keys import read_key
+from optmemd.sync.format.folder import key_check
+from optmemd.sync.format.keys import read_key
 from optmemd.sync.link import open_folder
 from tests.support.economy import extent
 from tests.support.fakedisk import FakeDisk, PowerCut

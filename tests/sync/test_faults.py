@@ -8,9 +8,9 @@ import pytest
 from optmemd.core.records import encode_note
 from optmemd.machine.disk import Disk
 from optmemd.memory.memory import Memory
-from optmemd.sync.folder import Folder, read_markers
-from optmemd.sync.intake import GAP_WAIT_SECONDS
-from optmemd.sync.replica import Replica
+from optmemd.sync.format.folder import Folder, read_markers
+from optmemd.sync.replica.intake import GAP_WAIT_SECONDS
+from optmemd.sync.replica.replica import Replica
 from tests.support.agent import summarise_all
 from tests.support.inprocess import summaries_of
 from tests.support.pairs import LONG, contents, segments_of, settle

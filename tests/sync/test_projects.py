@@ -8,8 +8,8 @@ import pytest
 
 from optmemd.core.blocks import Block
 from optmemd.memory.memory import Memory
-from optmemd.sync.ledger import subfolders_of
-from optmemd.sync.turns import Turns
+from optmemd.sync.replica.ledger import subfolders_of
+from optmemd.sync.replica.turns import Turns
 from tests.support.inprocess import opened
 from tests.support.machine import wait_until
 from tests.support.pairs import LONG, contents, settle

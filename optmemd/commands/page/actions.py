@@ -13,11 +13,11 @@ from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.core.text import is_number, quoted
 from optmemd.memory.change import changing
-from optmemd.memory.correcting import require_note
 from optmemd.memory.lines import marked_line
+from optmemd.memory.marks.corrections import require_note
 from optmemd.memory.memory import Memory
-from optmemd.sync.conflicts import conflicts
-from optmemd.view.surroundings import stamp_of, stamp_of_block, stamp_of_note
+from optmemd.page.surroundings import stamp_of, stamp_of_block, stamp_of_note
+from optmemd.sync.replica.conflicts import conflicts
 
 _PLAIN = ("retract", "restore", "pin", "unpin", "replace", "forget")
 _TAKE_OTHER_LOCKS = ("move", "redact", "note")  # so they cannot run inside the store's

@@ -6,10 +6,12 @@ from itertools import islice
 from typing import Any
 
 import optmem_client
-from optmemd.commands import correct, projects, why
+from optmemd.commands import projects
 from optmemd.commands.context import Context, Scope
+from optmemd.commands.hooks import why
+from optmemd.commands.notes import correct
+from optmemd.commands.notes.redact import copies_of
 from optmemd.commands.page.wakes import wakes
-from optmemd.commands.redact import copies_of
 from optmemd.commands.render.memory import search_remarks
 from optmemd.commands.render.wording import Wording
 from optmemd.core.blocks import Block
@@ -19,17 +21,17 @@ from optmemd.core.origins import Origin, in_words
 from optmemd.core.periods import parse_period
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
-from optmemd.memory import due, redacting
-from optmemd.memory.correcting import require_note
-from optmemd.memory.lines import marked_line
-from optmemd.memory.listing import newest_ids
+from optmemd.memory.lines import marked_line, newest_ids
+from optmemd.memory.marks.corrections import require_note
+from optmemd.memory.redaction import redaction
+from optmemd.memory.summaries import due
+from optmemd.page import surroundings
+from optmemd.page.chart import chart_of
+from optmemd.page.pulse import pulse_of
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
-from optmemd.projects.merging import id_after_merges
-from optmemd.sync.conflicts import conflicts as conflicts_of
-from optmemd.view import surroundings
-from optmemd.view.chart import chart_of
-from optmemd.view.pulse import pulse_of
+from optmemd.projects.merge import id_after_merges
+from optmemd.sync.replica.conflicts import conflicts as conflicts_of
 
 PAGE = 100  # rows or chains on a screen
 _RESULTS = 50
@@ -148,7 +150,7 @@ def recalled(context: Context, query: Query) -> Screen:
 
 
 def erasure(context: Context, query: Query) -> Screen:
-    plan = redacting.plan(context.memory, _number(query, "id"), with_versions=True)
+    plan = redaction.plan(context.memory, _number(query, "id"), with_versions=True)
     return {"versions": len(plan.digests) - 1, "copies": copies_of(context, plan)}
 
 

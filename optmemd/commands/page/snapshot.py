@@ -10,9 +10,9 @@ from optmemd.commands.page.wakes import wake_alone, wakes
 from optmemd.core.names import GLOBAL
 from optmemd.core.progress import Advance
 from optmemd.core.words import STOP_WORDS, UNSPACED
+from optmemd.page.contents import contents_of
+from optmemd.page.surroundings import chains_of
 from optmemd.search.portable import portable_index
-from optmemd.view.contents import contents_of
-from optmemd.view.surroundings import chains_of
 
 _READY_MADE = ("summaries", "pins", "conflicts")
 

@@ -2,13 +2,14 @@
 
 from typing import TypedDict
 
-from optmemd.commands import hooks, wake
 from optmemd.commands.context import Context
+from optmemd.commands.hooks import session as hooks
+from optmemd.commands.lookup import wake
 from optmemd.commands.render import harness, memory
 from optmemd.commands.render.wording import Wording
 from optmemd.core.lines import format_line
 from optmemd.core.results import Line
-from optmemd.memory import wake as waking
+from optmemd.memory.wake import wake as waking
 
 
 class Given(TypedDict):

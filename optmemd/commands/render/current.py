@@ -11,8 +11,8 @@ from optmemd.core.results import Line
 from optmemd.core.text import counted
 
 if TYPE_CHECKING:
-    from optmemd.commands.replace import IdPair, Replaced
-    from optmemd.commands.review import Review
+    from optmemd.commands.notes.replace import IdPair, Replaced
+    from optmemd.commands.notes.review import Review
 
 
 def similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:

@@ -12,11 +12,11 @@ from optmemd.core.names import GLOBAL
 from optmemd.core.text import clipped, counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.doctor import Finding
-    from optmemd.commands.harness import SetUpWithMeaning
-    from optmemd.commands.hooks import SessionStart
-    from optmemd.commands.uninstall import Uninstalled
-    from optmemd.view.destination import Viewed
+    from optmemd.commands.hooks.session import SessionStart
+    from optmemd.commands.setup.setup import SetUpWithMeaning
+    from optmemd.commands.setup.uninstall import Uninstalled
+    from optmemd.commands.upkeep.doctor import Finding
+    from optmemd.page.destination import Viewed
 
 _LABEL = (
     "Below is this session's wake from OptMem, the long-term memory, so no wake call is needed. "

@@ -13,9 +13,9 @@ from optmemd.core.results import Line, Saved, Wake, Zoom
 from optmemd.core.text import counted
 
 if TYPE_CHECKING:
-    from optmemd.commands.log import Listed
-    from optmemd.commands.nap import Forgot
-    from optmemd.memory.answers import Nap
+    from optmemd.commands.lookup.log import Listed
+    from optmemd.commands.notes.nap import Forgot
+    from optmemd.memory.summaries.answers import Nap
     from optmemd.search.finding import Found
     from optmemd.search.recalling import Recall
 

@@ -10,7 +10,7 @@ from optmemd.core.names import GLOBAL
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.move import Moved
+    from optmemd.commands.notes.move import Moved
     from optmemd.commands.projects import Listed
 
 

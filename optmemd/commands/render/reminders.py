@@ -11,8 +11,8 @@ from optmemd.core.markup import inert
 from optmemd.core.text import harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.reminders import Reminder
-    from optmemd.commands.why import Occasions
+    from optmemd.commands.hooks.prompt import Reminder
+    from optmemd.commands.hooks.why import Occasions
 
 _SUBJECTS = {
     "prompt": "may bear on this prompt",

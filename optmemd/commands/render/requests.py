@@ -8,7 +8,7 @@ from optmemd.core.text import counted
 
 
 def compression(request: Compression, wording: Wording) -> str:
-    from optmemd.memory import prompt
+    from optmemd.memory.summaries import prompt
 
     lines = [prompt.task(request)]
     if remaining := request["remaining"]:

@@ -9,11 +9,11 @@ from optmemd.core.text import counted, harmless, shell_path
 from optmemd.harnesses.instructions import INSTRUCTIONS
 
 if TYPE_CHECKING:
-    from optmemd.commands.configure import Row
-    from optmemd.commands.init import Initialised
-    from optmemd.commands.search import Indexed
-    from optmemd.commands.status import Status
-    from optmemd.commands.summarize import Summarized
+    from optmemd.commands.lookup.search import Indexed
+    from optmemd.commands.setup.init import Initialised
+    from optmemd.commands.setup.settings import Row
+    from optmemd.commands.upkeep.status import Status
+    from optmemd.commands.upkeep.summarize import Summarized
     from optmemd.machine.link import Reach
 
 

@@ -8,9 +8,9 @@ from optmemd.commands.render.wording import Wording
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.conflicts import Resolved
-    from optmemd.commands.sync import Encrypted, Key, Started
-    from optmemd.sync.conflicts import Conflict
+    from optmemd.commands.sync.conflicts import Resolved
+    from optmemd.commands.sync.sync import Encrypted, Key, Started
+    from optmemd.sync.replica.conflicts import Conflict
     from optmemd.sync.rounds import FullRound
     from optmemd.sync.status import SyncStatus
 

@@ -12,9 +12,9 @@ from optmemd.core.origins import Origin, in_words
 from optmemd.core.text import counted, harmless
 
 if TYPE_CHECKING:
-    from optmemd.commands.check import Checked, CheckedMemory
-    from optmemd.commands.correct import Marked, Pins, Shown
-    from optmemd.commands.redact import Redacted
+    from optmemd.commands.notes.correct import Marked, Pins, Shown
+    from optmemd.commands.notes.redact import Redacted
+    from optmemd.commands.upkeep.check import Checked, CheckedMemory
     from optmemd.core.archive import Entry
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import trio
 
 from optmemd.frontends.daemon.indexer import IndexWanted, keep_indexed
-from optmemd.frontends.daemon.syncing import keep_in_sync
-from optmemd.frontends.daemon.watching import Hint
+from optmemd.frontends.daemon.sync import keep_in_sync
+from optmemd.frontends.daemon.watches import Hint
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
@@ -98,7 +98,7 @@ class Background:
         return jobs
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
-        from optmemd.frontends.daemon.summarizing import keep_summarised
+        from optmemd.frontends.daemon.summarizer import keep_summarised
         from optmemd.summarizer.backends import model_from
         from optmemd.summarizer.calls import ModelCalls
 

@@ -7,7 +7,7 @@ import trio
 from optmemd.commands.dispatch import SavedNote
 from optmemd.commands.render.wording import Reply
 from optmemd.core.results import Line
-from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.model import Model
 
 MOST_AT_ONCE = 4

@@ -7,7 +7,7 @@ from contextlib import suppress
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watching import Hint, gather, watching
+from optmemd.frontends.daemon.watches import Hint, gather, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 

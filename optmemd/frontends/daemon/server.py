@@ -21,11 +21,11 @@ from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hinting import Hinter
-from optmemd.frontends.daemon.hosting import HostedStore
+from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.model import WARM_SECONDS, Model
 from optmemd.frontends.daemon.notify import feed_watchdog, notify
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
-from optmemd.frontends.daemon.watching import Hint, watching
+from optmemd.frontends.daemon.watches import Hint, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
 from optmemd.machine import approved_key, paths

@@ -19,8 +19,8 @@ from optmemd.commands.page.actions import Action, ChangedMeanwhile, perform
 from optmemd.commands.page.screens import SCREENS, NoSuchMemory, in_memory
 from optmemd.core.names import GLOBAL
 from optmemd.frontends.page.access import Access
+from optmemd.page.document import Document
 from optmemd.projects.library import Library
-from optmemd.view.page import Document
 
 MAX_BODY_BYTES = 64_000
 _STATUSES: dict[type, int] = {NoSuchMemory: 410, ChangedMeanwhile: 409}

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.databases import Database, has_columns, is_database, opened
-from optmemd.importers.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.input.databases import Database, has_columns, is_database, opened
+from optmemd.importers.input.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.input.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.passages import passages
-from optmemd.importers.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 
 KIND = "claude-mem"
 

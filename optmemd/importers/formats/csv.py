@@ -9,8 +9,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
 from optmemd.importers.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.importers.history import MAX_PROBLEMS_NAMED
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
-from optmemd.importers.tables import (
+from optmemd.importers.input.tables import (
     MAX_TITLE_ROWS,
     Header,
     Layout,
@@ -20,6 +19,7 @@ from optmemd.importers.tables import (
     layout_of,
     rows_of,
 )
+from optmemd.importers.items import Item, Place, ProjectHint, Skip
 
 KIND = "csv"
 

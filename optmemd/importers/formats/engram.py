@@ -9,12 +9,12 @@ from pathlib import Path, PureWindowsPath
 
 from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
-from optmemd.importers.databases import has_columns, is_database, opened
-from optmemd.importers.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.input.databases import has_columns, is_database, opened
+from optmemd.importers.input.documents import Loader, first_keys, listed, require_key
+from optmemd.importers.input.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.subjects import shortened
 from optmemd.importers.passages import passages
-from optmemd.importers.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 
 KIND = "engram"
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.documents import Loader, first_keys
+from optmemd.importers.input.documents import Loader, first_keys
+from optmemd.importers.input.rows import BadRow, Row, converted
 from optmemd.importers.items import Item, Place, Skip
-from optmemd.importers.rows import BadRow, Row, converted
 
 KIND = "mcp"
 MAX_LINE_CHARS = 16 << 20

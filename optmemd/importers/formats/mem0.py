@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from optmemd.importers.documents import Loader, first_keys, listed, require_key, zipped_names
+from optmemd.importers.input.documents import Loader, first_keys, listed, require_key, zipped_names
+from optmemd.importers.input.rows import BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.passages import passages
-from optmemd.importers.rows import BadRow, Row, converted, numbered
 
 KIND = "mem0"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from optmemd.importers.items import Skip
 from optmemd.importers.markdown.blocks import Block
-from optmemd.importers.markdown.dating import leading_date
+from optmemd.importers.markdown.dates import leading_date
 from optmemd.importers.markdown.document import Document, lines_of
 from optmemd.importers.markdown.inline import plain
 

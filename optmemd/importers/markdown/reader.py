@@ -9,7 +9,7 @@ from optmemd.core.secrets import secret_in
 from optmemd.importers.dates import date_in
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.dating import Dating
+from optmemd.importers.markdown.dates import Dating
 from optmemd.importers.markdown.document import Document, lines_of
 from optmemd.importers.markdown.inline import plain
 from optmemd.importers.markdown.paragraphs import entries, without_talk

@@ -1,0 +1,1 @@
+"""Commands that a harness runs as hooks."""

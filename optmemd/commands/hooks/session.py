@@ -1,0 +1,131 @@
+"""The commands that a harness runs as hooks. Neither ever fails a session."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import TypedDict
+
+from optmem_client import MAX_GUARDED_BYTES
+from optmemd.commands.arguments import HelpWanted, parse
+from optmemd.commands.context import Context
+from optmemd.commands.lookup.wake import memories_of
+from optmemd.commands.scope import follow_repository, has_projects, here, notices_for_wake
+from optmemd.commands.table import COMMANDS
+from optmemd.core.errors import MemoError
+from optmemd.core.results import Line, Wake
+from optmemd.harnesses.events import session_of
+from optmemd.memory.lines import notes_shown_whole
+from optmemd.memory.wake.wake import wake
+
+# Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
+WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
+_PROBLEM_BYTES = 600
+
+
+class SessionStart(TypedDict):
+    reply: str
+    wake: Wake | None
+    problem: str | None  # beside a wake, why the project's memory is missing from it
+    project: str | None
+
+
+def session_start(context: Context, reply: str = "text") -> SessionStart:
+    if reply not in WAKE_BYTES:
+        misuse = f"--reply takes one of {', '.join(WAKE_BYTES)}."
+        return {"reply": "text", "wake": None, "problem": misuse, "project": None}
+    context = context._replace(request=context.request._replace(cwd=_session_folder(context)))
+    problem = None
+    try:
+        try:
+            if context.request.cwd and has_projects(context):
+                context = here(context)
+            context.memory.refresh()
+        except (MemoError, OSError) as error:  # the global memory may still be fine
+            context, problem = context._replace(project=None), str(error)
+            context.memory.refresh()
+        notices = notices_for_wake(context)
+        room = WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem or notices else 0)
+        result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
+        result["notices"] += notices
+        if not context.request.readonly:
+            _remember_session(context)
+        _remember_given(context, result["lines"])
+    except Exception as error:
+        cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
+        return {"reply": reply, "wake": None, "problem": cause, "project": None}
+    return {"reply": reply, "wake": result, "problem": problem, "project": context.memory.project}
+
+
+def _session_folder(context: Context) -> str:
+    """The harness's event knows where the session is now. A hook starts where it began."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        event = json.loads(context.request.stdin)
+        folder = event.get("cwd") or event["workspace_roots"][0]
+        # Our plugins start the hook in `/` if the folder is gone, which the wake should then say.
+        if os.path.isabs(folder) and (os.path.isdir(folder) or context.request.cwd == "/"):
+            return str(folder)
+    return context.request.cwd
+
+
+def _remember_session(context: Context) -> None:
+    if context.project:
+        from optmemd.projects.stores import record_use
+
+        record_use(context.project.store)
+        follow_repository(context)
+
+
+def _remember_given(context: Context, lines: list[Line]) -> None:
+    """So that the other hooks repeat none of these, until the context starts afresh."""
+    if not (session := session_of(context.request.stdin)):
+        return
+    from optmemd.memory.recollections import Recollections
+
+    memories = {"": context.library.open(None)}
+    if context.project:
+        memories[context.project.id] = context.memory
+    kept = Recollections(context.library.root)
+    if json.loads(context.request.stdin).get("source") != "resume":
+        kept.start(session, {owner: memory.log.count for owner, memory in memories.items()})
+    kept.give(
+        session,
+        [
+            (owner, note_id)
+            for owner, memory in memories.items()
+            for line in lines
+            if line.get("project") == memory.project
+            for note_id in notes_shown_whole(memory, line)
+        ],
+    )
+
+
+def pre_tool_use(context: Context) -> str | None:
+    """What a Claude Code or Codex subagent may not run, if the event on stdin is such a call."""
+    from optmemd.harnesses.guard import is_writing_tool, memo_calls
+
+    try:
+        event = json.loads(context.request.stdin or sys.stdin.buffer.read(MAX_GUARDED_BYTES))
+        if not event.get("agent_id"):
+            return None
+        if is_writing_tool(tool := event["tool_name"]):
+            return str(tool)
+        calls = memo_calls(event["tool_input"]["command"]) if tool == "Bash" else ()
+        return next((f"memo {_name_in(argv)}" for argv in calls if _is_writing(argv)), None)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _name_in(argv: list[str]) -> str:
+    return name if (name := " ".join(argv[:2])) in COMMANDS else argv[0]
+
+
+def _is_writing(argv: list[str]) -> bool:
+    try:
+        call = parse(argv)
+    except HelpWanted:
+        return len(argv) > 2 and _is_writing([word for word in argv if not word.startswith("-")])
+    except MemoError:  # the shell may yet make sense of it
+        command = COMMANDS.get(_name_in(argv))
+        return bool(command and command.writes)
+    return call.is_writing

@@ -1,0 +1,65 @@
+"""why: what the hooks added to the latest prompts."""
+
+import time
+from collections.abc import Sequence
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.commands.hooks.prompt import switched_off
+from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.core.results import Line
+from optmemd.memory.lines import marked_line
+from optmemd.memory.memory import Memory
+from optmemd.memory.recollections import Added, Recollections
+
+
+class Recalled(TypedDict):
+    line: Line
+    words: list[str]
+
+
+class Occasion(TypedDict):
+    time: str
+    kind: str
+    project: str | None
+    with_meaning: bool
+    notes: list[Recalled]
+
+
+class Occasions(list[Occasion]):
+    """In JSON, a plain list."""
+
+    switched_off: Sequence[str] = ()  # settings that explain why some are missing
+
+
+def why(context: Context, n: int = 5) -> Occasions:
+    """The newest first. Unless a flag says otherwise, those in the caller's project."""
+    if not context.scope.names:
+        context = here_if_any(context)
+    projects = {"": None, **{project.id: project for project in all_projects(context)}}
+    wanted = projects if context.scope.is_all else [context.project.id if context.project else ""]
+    latest = Recollections(context.library.root).latest()
+    occasions = Occasions(
+        {
+            "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time)),
+            "kind": each.kind,
+            "project": project.name if (project := projects[each.project]) else None,
+            "with_meaning": each.with_meaning,
+            "notes": [
+                _recalled(context.library.open(projects[added.project]), added)
+                for added in each.added
+                if added.project in projects
+            ],
+        }
+        for each in [each for each in latest if each.project in wanted][:n]
+    )
+    occasions.switched_off = switched_off()
+    return occasions
+
+
+def _recalled(memory: Memory, added: Added) -> Recalled:
+    memory.refresh()
+    line = marked_line(memory, added.note_id)
+    words = [] if "redacted" in line else line["text"].split()
+    matched = (words[at].strip("`'\".,;:()!?") for at in added.words if 0 <= at < len(words))
+    return {"line": line, "words": list(dict.fromkeys(matched))}

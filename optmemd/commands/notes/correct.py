@@ -1,0 +1,132 @@
+"""amend, retract, restore, show, pin, unpin and pins: marks on notes."""
+
+from functools import partial
+from typing import Literal, NotRequired, TypedDict
+
+from optmemd.commands.context import Context, Scope
+from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.scope import here_if_any
+from optmemd.core.errors import MemoError
+from optmemd.core.results import Compression, Line
+from optmemd.memory.lines import marked_line
+from optmemd.memory.marks import corrections
+from optmemd.memory.notes import checked_day, drafted
+from optmemd.memory.summaries.offers import Offers
+
+
+class Marked(TypedDict):
+    action: Literal["amend", "retract", "restore", "pin", "unpin"]
+    id: int
+    replaces: int | None
+    was_replaced_by: NotRequired[list[int]]
+    until: NotRequired[str]
+    copies: NotRequired[list[int]]  # earlier notes with the same text, corrected with it
+    later_copies: NotRequired[list[int]]  # these still stand
+    request: NotRequired[Compression | None]  # after a correction
+
+
+class Shown(TypedDict):
+    id: int
+    lines: list[Line]
+    origin: dict[str, str] | None
+
+
+class Pins(TypedDict):
+    lines: list[Line]
+
+
+def amend(
+    context: Context, id: int, text: str, allow_secret: bool = False, until: str = ""
+) -> Marked:
+    _require_not_moved(context, id)
+    memory, is_lasting = context.memory, until.lower() == "never"
+    draft = drafted(memory, context.session, context.text(text), allow_secret)
+    last_day = checked_day(until) if until and not is_lasting else ""
+    draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
+    done = corrections.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
+    assert done.successor is not None
+    result = Marked(action="amend", id=done.successor, replaces=id, request=mending(context))
+    if last_day := marked_line(memory, done.successor).get("until", ""):
+        result["until"] = last_day
+    return _with_copies(result, done)
+
+
+def retract(context: Context, id: int) -> Marked:
+    _require_not_moved(context, id)
+    done = corrections.retract(context.memory, context.session, id, finder(context))
+    return _with_copies(
+        Marked(action="retract", id=id, replaces=None, request=mending(context)), done
+    )
+
+
+def _require_not_moved(context: Context, note_id: int) -> None:
+    if note_id in context.memory.corrections.moved:
+        from optmemd.projects.moves import places_now
+
+        if found := places_now(context.memory, note_id):
+            old, new = context.memory.id_of(note_id), found[0].name
+            raise MemoError(
+                f"#{old} was moved, and is now #{new}. Correct it there.", f"show {new}"
+            )
+
+
+def finder(context: Context) -> corrections.Finder:
+    """Finds a note's copies, by the index if there is one."""
+    from optmemd.search.recalling import ids_with_text
+
+    return partial(ids_with_text, context.memory, context.host.request_indexing)
+
+
+def _with_copies(result: Marked, done: corrections.Corrected) -> Marked:
+    if done.copies:
+        result["copies"] = done.copies
+    if done.later_copies:
+        result["later_copies"] = done.later_copies
+    return result
+
+
+def mending(context: Context) -> Compression | None:
+    """The request that ends the answer to a correction."""
+    session = context.session
+    return None if session.is_person else Offers(context.memory, session).after_correction()
+
+
+def restore(context: Context, id: int) -> Marked:
+    successors = corrections.restore(context.memory, context.session, id)
+    return {
+        "action": "restore",
+        "id": id,
+        "replaces": None,
+        "was_replaced_by": successors,
+        "request": mending(context),
+    }
+
+
+def pin(context: Context, id: int) -> Marked:
+    pinned = corrections.pin(context.memory, context.session, id)
+    return {"action": "pin", "id": pinned, "replaces": None}
+
+
+def unpin(context: Context, id: int) -> Marked:
+    corrections.unpin(context.memory, context.session, id)
+    return {"action": "unpin", "id": id, "replaces": None}
+
+
+def show(context: Context, id: int) -> Shown:
+    lines, origin = (
+        corrections.history(context.memory, id),
+        corrections.origin_of(context.memory, id),
+    )
+    return {"id": id, "lines": lines, "origin": origin._asdict() if origin else None}
+
+
+def pins(context: Context) -> Pins:
+    """Those of the memories that a session here is shown, unless a flag names one."""
+    projects = [context.project]
+    if context.scope in (Scope(), Scope(here=True)):
+        projects = list(dict.fromkeys([None, here_if_any(context).project]))
+    lines = []
+    for memory in map(context.library.open, projects):
+        memory.refresh()
+        lines += [marked_line(memory, note_id) for note_id in memory.corrections.pins]
+    return {"lines": lines}

@@ -1,0 +1,70 @@
+"""nap, forget and rewrite: ask for summaries to write, store them, or drop or replace one."""
+
+from contextlib import suppress
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
+from optmemd.core.text import checked_line
+from optmemd.machine.settings import is_eager
+from optmemd.memory.summaries import answers as summaries
+from optmemd.memory.summaries.offers import Offers
+
+
+class Forgot(TypedDict):
+    block: str
+    summaries: int
+
+
+def nap(
+    context: Context, answers: list[str], batch: bool = False, allow_secret: bool = False
+) -> summaries.Nap:
+    if not answers:
+        return summaries.ask(context.memory, context.session, batch)
+    result = summaries.answer(
+        context.memory,
+        context.session,
+        pairs_in(context, answers),
+        is_single=len(answers) == 2,
+        wants_batch=batch,
+        allow_secret=allow_secret,
+    )
+    if context.project and not result["request"] and not is_eager():
+        with suppress(MemoError, OSError):  # a session in a project is shown the global memory too
+            context.library.global_memory.refresh()
+            result["request"] = Offers(context.library.global_memory, context.session).after_note()
+    return result
+
+
+def forget(context: Context, block: str) -> Forgot:
+    target = Block.parse(block)
+    dropped = summaries.forget(context.memory, context.session, target)
+    return {"block": context.memory.id_of(target), "summaries": dropped}
+
+
+def rewrite(context: Context, block: str, text: str, allow_secret: bool = False) -> Forgot:
+    memory, target = context.memory, Block.parse(block)
+    line = checked_line(context.text(text), memory.config.entry_chars, "summary", allow_secret)
+    return {"block": memory.id_of(target), "summaries": summaries.rewrite(memory, target, line)}
+
+
+def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
+    if answers == ["-"]:
+        lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
+        if not lines:
+            raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
+        return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
+    if len(answers) % 2:
+        line = context.request.blank("your line")
+        raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
+    return [
+        (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
+    ]
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    quote = text[:1]
+    is_quoted = quote in ("'", '"') and text.count(quote) == 2 and text.endswith(quote)
+    return text[1:-1] if is_quoted else text

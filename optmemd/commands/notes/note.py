@@ -1,0 +1,118 @@
+"""note: append to the log, exactly once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from optmemd.commands.context import Context
+from optmemd.commands.notes.hinting import hints_for
+from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.scope import registered
+from optmemd.core.errors import Expired, MemoError, explained
+from optmemd.core.results import Saved
+from optmemd.core.text import checked_line
+from optmemd.machine.settings import is_eager
+from optmemd.memory.notes import Draft, checked_day, save
+from optmemd.memory.summaries.offers import Offers
+from optmemd.projects.library import Project
+
+Outcome = Saved | MemoError | OSError | Expired
+
+
+class NoteCall(NamedTuple):
+    context: Context
+    text: str
+    allow_secret: bool
+    pin: bool = False
+    until: str = ""
+
+
+class _Ready(NamedTuple):
+    position: int  # among the calls
+    context: Context
+    draft: Draft
+
+
+def note(
+    context: Context, text: str, allow_secret: bool = False, pin: bool = False, until: str = ""
+) -> Saved:
+    (outcome,) = note_together([NoteCall(context, text, allow_secret, pin, until)])
+    if isinstance(outcome, Exception):
+        raise outcome
+    # A project's first note has nothing before it, and a locked STATE.db would mean a wait.
+    if not context.unregistered and not context.memory.state.fault:
+        similar, _ = hints_for(context.memory, outcome["id"])
+        if similar:
+            outcome["similar"] = similar
+    return outcome
+
+
+def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
+    """For calls on one library."""
+    outcomes: dict[int, Outcome] = {}
+    groups: dict[tuple[Project | None, bool], list[_Ready]] = {}
+    limits: dict[Project | None, int] = {}  # each memory's config is read once
+    for position, call in enumerate(calls):
+        try:
+            ready = _ready(position, call, limits)
+            # A last day needs STATE.db, and other notes must not fail for that.
+            groups.setdefault((ready.context.project, bool(call.until)), []).append(ready)
+        except (MemoError, OSError) as error:
+            outcomes[position] = error
+    for group in groups.values():
+        for ready, outcome in zip(group, _saved(group), strict=True):
+            outcomes[ready.position] = outcome
+            if isinstance(outcome, dict) and ready.context.project and ready.context.notice:
+                outcome["notice"] = ready.context.notice
+            if isinstance(outcome, dict) and ready.draft.last_day:
+                outcome["until"] = ready.draft.last_day
+            if isinstance(outcome, dict) and calls[ready.position].pin:
+                _pin(ready.context, outcome)
+    return [outcomes[position] for position in range(len(calls))]
+
+
+def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> _Ready:
+    """The text is checked first, so that a refused note starts no project."""
+    context = call.context
+    if context.project not in limits:
+        limits[context.project] = context.memory.config.entry_chars
+    text = checked_line(context.text(call.text), limits[context.project], "note", call.allow_secret)
+    last_day = checked_day(call.until) if call.until else ""
+    context = registered(context)
+    draft = Draft(context.session, text, origin_of_call(context), last_day)
+    return _Ready(position, context, draft)
+
+
+def _pin(context: Context, saved: Saved) -> None:
+    """The note is saved, whether or not it can be pinned."""
+    from optmemd.memory.marks.corrections import pin
+
+    try:
+        pin(context.memory, context.session._replace(expires=None), saved["id"])
+        saved["pinned"] = True
+    except (MemoError, OSError) as error:
+        saved["pinned"], saved["pin_problem"] = False, str(explained(error, context.memory.path))
+
+
+def _saved(group: list[_Ready]) -> Sequence[Outcome]:
+    context = group[-1].context
+    try:
+        outcomes = save(context.memory, [ready.draft for ready in group])
+    except (MemoError, OSError) as error:
+        return [error for _ in group]
+    if context.project:
+        for outcome in outcomes:
+            if isinstance(outcome, dict):
+                outcome["project"] = context.project.name
+        _ask_for_global_summaries(context, outcomes[-1])
+    return outcomes
+
+
+def _ask_for_global_summaries(context: Context, outcome: Outcome) -> None:
+    """A session that only notes in its project is shown the global memory too."""
+    if isinstance(outcome, dict) and not outcome["request"] and not is_eager():
+        with suppress(MemoError, OSError):
+            context.library.global_memory.refresh()
+            outcome["request"] = Offers(context.library.global_memory, context.session).after_note()

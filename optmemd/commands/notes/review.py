@@ -1,0 +1,112 @@
+"""review: list the notes that may be outdated, and take verdicts on them."""
+
+from typing import TypedDict
+
+from optmemd.commands.context import Context
+from optmemd.commands.notes.correct import finder, mending
+from optmemd.commands.notes.replace import IdPair, as_results, pairs_of
+from optmemd.core.errors import MemoError
+from optmemd.core.results import Compression, Line
+from optmemd.core.text import quoted
+from optmemd.machine.settings import load_settings
+from optmemd.memory.change import changing
+from optmemd.memory.lines import marked_line
+from optmemd.memory.marks import corrections, dismissals
+from optmemd.memory.marks.corrections import require_readable
+from optmemd.search.pairs import LikelyPairs, likely_pairs
+
+PAGE = 10
+
+Pairs = list[tuple[int, int]]
+
+
+class Suspect(TypedDict):
+    old: Line
+    new: Line
+    score: float
+
+
+class Review(TypedDict):
+    replaced: list[IdPair]
+    fine: list[IdPair]
+    pairs: list[Suspect]
+    total: int | None  # None with -n 0, which does not look
+    page: int
+    pages: int
+    page_size: int
+    semantic: bool
+    request: Compression | None
+
+
+def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) -> Review:
+    """With verdicts, `-n 0` records them and spares the search."""
+    if page < 1 or (n < 1 and not verdicts):
+        raise MemoError("--page and -n count from 1.")
+    memory = context.memory
+    replaced, fine = _parsed(verdicts)
+    if verdicts:
+        _record(context, replaced, fine)
+    looks = n and not context.unregistered
+    found = likely_pairs(memory, load_settings()) if looks else LikelyPairs([], semantic=False)
+    memory.refresh()  # that may have taken a while
+    is_dismissed, is_corrected = dismissals.dismissed(memory), memory.corrections.is_corrected
+    pairs = [
+        pair
+        for pair in found.pairs
+        if not (is_corrected(pair.old) or is_corrected(pair.new))
+        and not memory.corrections.would_expire_with(pair.old, pair.new)
+        and not is_dismissed(pair.old, pair.new)
+    ]
+    pages = max(-(-len(pairs) // max(n, 1)), 1)
+    page = min(page, pages)  # verdicts shorten the list
+    shown: list[Suspect] = [
+        {"old": marked_line(memory, old), "new": marked_line(memory, new), "score": round(score, 3)}
+        for score, old, new in pairs[(page - 1) * n : page * n]
+    ]
+    return {
+        "replaced": as_results(replaced),
+        "fine": as_results(fine),
+        "pairs": shown,
+        "total": len(pairs) if n else None,
+        "page": page,
+        "pages": pages,
+        "page_size": n,
+        "semantic": found.semantic,
+        "request": mending(context) if replaced else None,
+    }
+
+
+def _parsed(words: list[str]) -> tuple[Pairs, Pairs]:
+    """`replace` or `fine`, each followed by one pair of ids or more."""
+    groups: list[tuple[str, list[str]]] = []
+    for word in words:
+        if word.lower() in ("replace", "fine"):
+            groups.append((word.lower(), []))
+        elif groups and not word.isalpha():
+            groups[-1][1].append(word)
+        else:
+            raise MemoError(
+                f"{quoted(word)} is no verdict. Write: replace OLD NEW, or fine OLD NEW"
+            )
+    pairs: dict[str, Pairs] = {"replace": [], "fine": []}
+    for verb, ids in groups:
+        pairs[verb] += pairs_of(verb, ids)
+    return pairs["replace"], pairs["fine"]
+
+
+def _record(context: Context, replaced: Pairs, fine: Pairs) -> None:
+    if context.unregistered:  # `context.memory` is then the global one
+        raise MemoError("This folder's project has no notes to judge.", "review")
+    memory = context.memory
+    with changing(memory) as change:
+        context.session.require_waiting()
+        for old, new in fine:
+            require_readable(memory, old)
+            require_readable(memory, new)
+            names = f"#{memory.id_of(old)} and #{memory.id_of(new)}"
+            if old == new:
+                raise MemoError(f"{names} are the same note. Nothing was changed.")
+            if (old, new) in replaced or (new, old) in replaced:
+                raise MemoError(f"{names} have two verdicts. Give one. Nothing was changed.")
+            change.dismiss(old, new)
+        corrections.replace(change, replaced, finder(context))

@@ -1,0 +1,91 @@
+"""view: the memory as a page, saved to a file or served live."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+
+from optmemd.commands.context import Context, progress
+from optmemd.commands.page.screens import in_memory
+from optmemd.commands.page.snapshot import erasures_in, snapshot
+from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL
+from optmemd.machine import install, paths
+from optmemd.page.destination import Viewed, chosen_path, default_path
+from optmemd.page.document import Document
+
+MAX_NOTES = 500_000
+_LAST_PORT = 65_535
+
+
+def view(
+    context: Context, output: str = "", serve: bool = False, no_open: bool = False, port: int = 0
+) -> Viewed:
+    # The page shows what an agent gets from the client in its usual place.
+    request = context.request._replace(voice="page", memo=paths.client(), harness="page")
+    if serve and output:
+        raise MemoError("--serve writes no file. Leave out --output, or --serve.")
+    if not serve and (no_open or port):
+        raise MemoError("--no-open and --port go with --serve.")
+    if not serve:
+        return _save(context._replace(request=request._replace(cwd=""), place=None), output)
+    if port > _LAST_PORT:
+        raise MemoError(f"--port must be from 1 to {_LAST_PORT}.")
+    if not (find_spec("hypercorn") and find_spec("starlette")):
+        raise MemoError(f"--serve needs a web server. Add it with {install.extra_command('serve')}")
+    start = context if context.scope.names else here_if_any(context)
+    first_memory = start.project.name if start.project else GLOBAL
+    context.host.servers.serve_page(request._replace(cwd=""), first_memory, port, not no_open)
+    return {"path": None, "memories": context.memory.log.count, "holds": []}
+
+
+def _save(context: Context, output: str) -> Viewed:
+    if context.scope.here and not context.project:
+        raise MemoError(
+            "This folder belongs to no project, so no page was saved. Name one with --project, or "
+            "save the global memory with --global."
+        )
+    names = [context.project.name if context.project else GLOBAL]
+    if context.scope.is_all:
+        names += [project.name for project in all_projects(context)]
+    total = sum(in_memory(context, name).memory.log.count for name in names)
+    if total > MAX_NOTES:
+        message = f"A browser cannot hold over {MAX_NOTES:,} notes in one page."
+        raise MemoError(message, "view --serve")
+    if output == "-":
+        if context.wants_json:
+            raise MemoError("The page and --json cannot both go to stdout. Name a file.")
+        _write(context, names, total, _print, can_repeat=False)
+        return {"path": None, "memories": total, "holds": names}
+    memory = context.memory
+    path = chosen_path(memory, output) if output else default_path(memory, context.scope.is_all)
+    _write(context, names, total, lambda page: memory.disk.publish(path, page), can_repeat=True)
+    return {"path": path, "memories": total, "holds": names}
+
+
+def _write(
+    context: Context,
+    names: list[str],
+    total: int,
+    put: Callable[[Iterator[bytes]], None],
+    can_repeat: bool,
+) -> None:
+    """If a note is redacted meanwhile, the page is made again without it."""
+    while True:
+        before = erasures_in(context, names)
+        with progress("Reading", total, " notes") as advance:
+            data = snapshot(context, names, advance)
+        if erasures_in(context, names) != before:
+            continue
+        try:
+            put(Document(is_live=False).chunks(data))
+        except FileNotFoundError:  # a redaction deletes a page that is being written
+            if erasures_in(context, names) == before:
+                raise
+        if not can_repeat or erasures_in(context, names) == before:
+            return
+
+
+def _print(page: Iterator[bytes]) -> None:
+    with suppress(BrokenPipeError), open(1, "wb", closefd=False) as output:
+        output.writelines(page)

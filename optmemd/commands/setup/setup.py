@@ -1,0 +1,90 @@
+"""setup: plug the memory into agent harnesses."""
+
+import os
+import re
+
+from optmemd.commands.context import Context
+from optmemd.commands.setup.settings import settings
+from optmemd.core.errors import MemoError
+from optmemd.core.text import quoted
+from optmemd.harnesses.setup import HARNESSES, SetUp, found, plans_for, set_up
+from optmemd.machine import environment, paths
+from optmemd.machine.install import install_client
+from optmemd.machine.settings import SETTINGS, Settings, load_settings
+from optmemd.search import meaning
+
+_SEMANTIC, _MODEL = "search.semantic", "search.model"
+_DEFAULT_MODEL_MB = 24
+
+
+class SetUpWithMeaning(SetUp):
+    meaning: str | None  # what became of search by meaning
+    importable: list[str]  # the kinds that `import --find` would offer
+
+
+def setup(
+    context: Context,
+    harness: str | None = None,
+    dry_run: bool = False,
+    remove: bool = False,
+    no_meaning: bool = False,
+) -> SetUpWithMeaning:
+    known = ", ".join(HARNESSES)
+    recipes = "docs/agents.md has recipes for other agents."
+    if harness is not None and harness not in HARNESSES:
+        raise MemoError(f"setup knows {known}, not {quoted(harness)}. {recipes}")
+    names = [harness] if harness else found(plans_for(context.memory.path))
+    if not names:
+        raise MemoError(f"No harness was found. Install or name one of {known}. {recipes}")
+    if not remove:
+        context.memory.refresh()
+    if not remove and not dry_run:
+        install_client()
+    done = set_up(context.memory.path, names, dry_run=dry_run, remove=remove)
+    if remove:
+        return {**done, "meaning": None, "importable": []}
+    from optmemd.importers.sources import usual_sources
+
+    return {
+        **done,
+        "meaning": _choose_meaning(context, dry_run, no_meaning),
+        "importable": list(dict.fromkeys(source.kind for source in usual_sources())),
+    }
+
+
+def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:
+    """Gives what happened. It loads no model, so it needs no network."""
+    before, verb = load_settings(), "Would turn" if dry_run else "Turned"
+    if before.problem:  # the line that we cannot read may be the one that declines
+        return f"Search by meaning is left as it is. {before.problem}"
+    if is_declined:  # for good: setup runs again after each upgrade
+        if not dry_run:
+            settings(context, [f"{_SEMANTIC}=false"])
+        return f"{verb} search by meaning off. To turn it on: memo settings {_SEMANTIC}=true"
+    if before.values.get(_SEMANTIC) is False:
+        return f"Search by meaning stays off, as {_SEMANTIC}=false in your settings asks."
+    if not meaning.has_libraries():
+        then = "" if meaning.unfit_python() else "\nThen run memo setup again."
+        return f"Search by meaning is {meaning.without_libraries()}{then or '.'}"
+    if before.flag(_SEMANTIC):
+        return "Search by meaning is already on."
+    changed = [] if dry_run else settings(context, [f"{_SEMANTIC}=true"])
+    kept = [row["name"] for row in changed if row["name"] != _SEMANTIC]
+    lines = [f"{verb} search by meaning on; --no-meaning declines. {_download(before)}"]
+    if kept:
+        lines.append(f"Kept from this shell, for the download: {', '.join(kept)}.")
+    return "\n".join(lines)
+
+
+def _download(current: Settings) -> str:
+    model = current.text(_MODEL)
+    if model.startswith(("/", "~")):
+        return f"It uses the model in {model}, and downloads nothing."
+    size = f" ({_DEFAULT_MODEL_MB} MB)" if model == SETTINGS[_MODEL].default else ""
+    mirror = environment.for_part(current, "search").get("HF_ENDPOINT") or os.getenv("HF_ENDPOINT")
+    # Only the host, since a mirror's address may hold a password.
+    host = re.sub(r"^(\w+://)?(.*@)?|/.*", "", mirror) if mirror else "huggingface.co"
+    return (
+        f"The daemon downloads the model {model}{size} from {host} to {paths.cache()}/models, "
+        "once and in the background. The model runs on this machine."
+    )

@@ -1,0 +1,1 @@
+"""Commands for sync and its conflicts."""

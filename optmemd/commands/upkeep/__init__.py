@@ -1,0 +1,1 @@
+"""Commands that report on the memory and maintain it."""

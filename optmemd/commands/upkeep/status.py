@@ -1,0 +1,158 @@
+"""status: the state of the memory and of whatever serves it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple, TypedDict
+
+from optmem_client import RELEASE
+from optmemd.commands.context import Context
+from optmemd.commands.scope import means_every_memory, other_projects
+from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError, explained
+from optmemd.core.text import counted
+from optmemd.machine import paths
+from optmemd.machine.settings import Settings, load_settings
+from optmemd.machine.summarizer_health import Health, read_health
+from optmemd.memory.marks.problems import problems_with_corrections
+from optmemd.memory.memory import Memory
+from optmemd.projects.privacy import may_leave
+from optmemd.search import meaning
+from optmemd.sync.projects.journal import Journal
+
+
+class Summarizer(TypedDict):
+    backend: str
+    calls_today: int
+    halted: str | None
+
+
+class Projects(TypedDict):
+    count: int
+    memories: int
+    pending: int
+    conflicts: int
+    damaged: bool  # one cannot be found or read, or a change to them is unfinished
+
+
+class Status(TypedDict):
+    version: str
+    mode: Literal["daemon", "direct"]
+    pid: int | None
+    store: str
+    memories: int
+    pending: int
+    conflicts: int
+    sync: str | None
+    summarizer: Summarizer | None
+    meaning: str
+    projects: Projects | None  # the other fields leave them out, except for `problems`
+    problems: list[str]
+
+
+def status(context: Context) -> Status:
+    memory, host = context.memory, context.host
+    settings = load_settings()
+    link = settings.link(context.library.root)
+    health = read_health(settings) if settings.summarizer_backend else None
+    problems = [str(problem) for problem in (host.daemon_problem, settings.problem) if problem]
+    problems += _problems_of(memory, settings, health)
+    if link and memory.project:
+        problems += memory.state.meta.sync_problems.splitlines()
+    summarizer = summarizer_state(settings)
+    if summarizer and (halted := summarizer["halted"]):
+        problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
+    projects, their_problems = _projects(context, settings, health)
+    return {
+        "version": RELEASE,
+        "mode": "daemon" if host.daemon_pid else "direct",
+        "pid": host.daemon_pid,
+        "store": memory.path,
+        "memories": memory.log.count,
+        "pending": memory.summaries.count_missing(),
+        "conflicts": memory.count_conflicts(),
+        "sync": link.folder if link and may_leave(memory.path, memory.root) else None,
+        "summarizer": summarizer,
+        "meaning": meaning.state(memory, settings, host.keeps_model),
+        "projects": projects,
+        "problems": problems + their_problems,
+    }
+
+
+def summarizer_state(settings: Settings) -> Summarizer | None:
+    if not (backend := settings.summarizer_backend):
+        return None
+    health = read_health(settings)
+    halted = health.halted_because(settings)
+    return {"backend": backend, "calls_today": health.calls, "halted": halted}
+
+
+def _problems_of(memory: Memory, settings: Settings, health: Health | None) -> list[str]:
+    problems = [str(memory.state_fault)] if memory.state_fault else []
+    problems += problems_with_corrections(memory)
+    if settings.link(memory.path):
+        problems += filter(None, memory.state.meta.sync_problems.splitlines())
+    if health and not health.halted_because(settings):
+        given_up = map(Block.parse, health.given_up_in(memory.path))
+        if still_due := sum(not memory.summaries.get(block) for block in given_up):
+            blocks = counted(still_due, "block")
+            problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
+    if memory.tree.out_of_step:
+        problems.append("TREE/ is damaged, and memo check --repair mends it.")
+    return problems
+
+
+def _projects(
+    context: Context, settings: Settings, health: Health | None
+) -> tuple[Projects | None, list[str]]:
+    found = overview(context)
+    totals = Projects(count=0, memories=0, pending=0, conflicts=0, damaged=bool(found.damage))
+    problems = [f"{damage} Run: memo check --repair" for damage in found.damage] + found.notices
+    if link := settings.link(context.library.root):
+        problems += Journal(context.library.root, link.memory).catalog.problems
+    for memory in project_memories(context):
+        totals["count"] += 1
+        try:
+            memory.refresh()
+            totals["memories"] += memory.log.count
+            totals["pending"] += memory.summaries.count_missing()
+            totals["conflicts"] += memory.count_conflicts()
+            its_problems = _problems_of(memory, settings, health)
+        except (MemoError, OSError) as error:
+            totals["damaged"] = True
+            cause = explained(error, memory.path)
+            its_problems = [f"{cause} Run: memo check --repair --project {memory.project}"]
+        problems += [f"{memory.project}: {problem}" for problem in its_problems]
+    if totals["count"] and (link := settings.link(context.library.root)):
+        from optmemd.sync.projects.journal import overview as sync_overview
+
+        of_sync = sync_overview(context.library.root, link.memory).problems
+        problems += [each for each in of_sync if each not in (*found.damage, *found.notices)]
+    return (totals if totals["count"] or totals["damaged"] else None), problems
+
+
+class Overview(NamedTuple):
+    damage: list[str]  # to the catalog, or between it and the stores
+    notices: list[str]
+
+
+def overview(context: Context) -> Overview:
+    root = context.library.root
+    if not (means_every_memory(context) and os.path.isdir(paths.projects(root))):
+        return Overview([], [])
+    context.library.global_memory.store.require_folder()
+    from optmemd.projects import set_aside
+    from optmemd.repair.catalog import catalog_damage
+
+    return Overview(catalog_damage(root), set_aside.notices(root))
+
+
+def project_memories(context: Context) -> Iterator[Memory]:
+    """One open at a time, and not yet refreshed. `overview` tells of those that are not found."""
+    projects = []
+    with suppress(MemoError, OSError):
+        projects = other_projects(context)
+    for project in projects:
+        if os.path.isdir(project.store):
+            with context.library.open(project) as memory:
+                yield memory

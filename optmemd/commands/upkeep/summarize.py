@@ -1,0 +1,89 @@
+"""summarize: run the summarizer in the foreground."""
+
+from contextlib import suppress
+from typing import TypedDict
+
+from optmemd.commands.context import Context, progress
+from optmemd.commands.scope import other_projects
+from optmemd.commands.setup.daemon import hand_over_key
+from optmemd.core.errors import MemoError, Unavailable, explained
+from optmemd.machine import approved_key
+from optmemd.machine.settings import Settings, load_settings
+from optmemd.memory.memory import Memory
+from optmemd.projects.privacy import may_leave
+from optmemd.summarizer.backlog import require_sendable
+from optmemd.summarizer.foreground import try_sample, work_off
+
+
+class Summarized(TypedDict):
+    sample: str | None
+    settled: int
+    pending: int
+    problem: str | None
+    private: list[str]  # the projects that were left to agents
+
+
+def summarize(context: Context, test: bool = False) -> Summarized:
+    settings, memory = load_settings(), context.memory
+    if not settings.summarizer_backend:
+        raise settings.problem or MemoError(
+            "No summarizer is set. Set summarizer.url and summarizer.model, or summarizer.command.",
+            "settings",
+        )
+    if test:
+        sample = try_sample(settings)
+        _require_key_in_daemon(context, settings)
+        return {"sample": sample, "settled": 0, "pending": 0, "problem": None, "private": []}
+    memory.refresh()
+    require_sendable(memory)
+    before, private, problem = _backlogs(context)
+    with progress("Summarizing", sum(before.values()), " blocks") as advance:
+        problem = work_off(list(before), settings, advance) or problem
+    after = dict(before)
+    for each in before:
+        with suppress(MemoError, OSError):  # `work_off` has named it
+            after[each] = _pending(each)
+    pending = sum(after.values())
+    settled = max(sum(before.values()) - pending, 0)
+    return Summarized(
+        sample=None, settled=settled, pending=pending, problem=problem, private=private
+    )
+
+
+def _backlogs(context: Context) -> tuple[dict[Memory, int], list[str], str | None]:
+    """How many summaries each memory lacks, the projects left out, and why one cannot be read."""
+    pending, private, problem = {context.memory: _pending(context.memory)}, [], None
+    try:
+        projects = other_projects(context)
+    except (MemoError, OSError) as error:
+        return pending, [], str(explained(error, context.library.root))
+    for project in projects:
+        memory = context.library.open(project)
+        try:
+            if not may_leave(memory.path, memory.root):
+                private.append(project.name)
+            elif count := _pending(memory):
+                pending[memory] = count
+        except (MemoError, OSError) as error:
+            problem = f"{project.name}: {explained(error, memory.path)}"
+    return pending, private, problem
+
+
+def _pending(memory: Memory) -> int:
+    with memory:  # closes its files
+        memory.refresh()
+        return memory.summaries.count_missing()
+
+
+def _require_key_in_daemon(context: Context, settings: Settings) -> None:
+    """The test must not pass on a key that the daemon lacks."""
+    if settings.text("summarizer.key_file") or not approved_key.in_this_process(settings):
+        return
+    with suppress(Unavailable):
+        if hand_over_key(context.host.servers):
+            return
+    raise MemoError(
+        f"The summarizer works with this shell's {settings.text('summarizer.key_env')}, but the "
+        "daemon does not take it, as a service never does. Use summarizer.key_file.",
+        "settings",
+    )

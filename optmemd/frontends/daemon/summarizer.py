@@ -1,0 +1,62 @@
+"""Keeps the summaries of one store, and of its projects, written in the background."""
+
+from collections.abc import Callable
+
+import trio
+
+from optmemd.frontends.daemon.watches import Hint, gather, is_memory_file, watching
+from optmemd.machine import paths
+from optmemd.memory.memory import Memory
+from optmemd.summarizer.backlog import Backlog
+from optmemd.summarizer.calls import Halted, ModelCalls
+from optmemd.summarizer.rounds import PUT_OFF_SECONDS, RETRY_SECONDS, Rounds
+from optmemd.sync.replica.turns import Turns
+
+GATHER_SECONDS = 0.3
+RESCAN_SECONDS = 600
+
+
+async def keep_summarised(
+    root: str, calls: ModelCalls, is_synced: bool, used: Hint, set_busy: Callable[[bool], object]
+) -> None:
+    def open_backlog(memory: Memory) -> Backlog:
+        if not is_synced:
+            return Backlog(memory, lambda block: True)
+        turns = Turns(memory, calls.settings.number("summarizer.turn_seconds"))
+        return Backlog(memory, turns.is_ours)
+
+    def matters(path: str) -> bool:
+        return is_memory_file(path) or path == paths.bell(root)
+
+    changed, rounds = Hint(), Rounds(root, calls, open_backlog)
+    async with (
+        watching(root, changed, matters, recursive=False) as is_watched,
+        watching(f"{root}/TREE", changed, recursive=False),
+        trio.open_nursery() as nursery,
+    ):
+        nursery.start_soon(_rescan_after_use, used, changed)
+        try:
+            while True:
+                set_busy(True)
+                try:
+                    await rounds.work()
+                except Halted:
+                    until_resumed = calls.resumes_at - trio.current_time()
+                    await trio.sleep(until_resumed if until_resumed > 0 else RETRY_SECONDS)
+                    continue
+                pause = max(rounds.retry_at - trio.current_time(), 0)
+                set_busy(pause <= PUT_OFF_SECONDS)
+                await changed.wait(pause if is_watched else min(pause, RESCAN_SECONDS))
+                await gather(GATHER_SECONDS, rounds.memories)
+                changed.clear()
+        finally:
+            set_busy(False)
+            rounds.close()
+
+
+async def _rescan_after_use(used: Hint, changed: Hint) -> None:
+    """A watch ends silently when its folder is replaced. An unused daemon still sets no timer."""
+    while True:
+        await used.wait()
+        await trio.sleep(RESCAN_SECONDS)
+        changed.set()

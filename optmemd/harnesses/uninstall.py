@@ -1,0 +1,154 @@
+"""Undoes every setup, of any release, store and folder.
+
+Taking our entries out does not always give back a file's bytes: an empty list goes with them, and
+a pasted block was replaced. So a file that is otherwise unchanged gets the text of its backup.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from typing import NamedTuple
+
+from optmemd.harnesses import setup_log
+from optmemd.harnesses.files import (
+    UNREADABLE,
+    FileChange,
+    drop_needless_backups,
+    edited,
+    is_blank,
+    is_only_ours,
+    is_same_file,
+    read,
+    read_if_possible,
+    write,
+)
+from optmemd.harnesses.plan import FilePlan, shows_a_setup, stores_in_hooks
+from optmemd.harnesses.setup import HARNESSES, files_of, plans_for
+from optmemd.harnesses.setup_log import Visit
+from optmemd.machine import paths
+from optmemd.machine.backups import backups_of
+
+
+class Undone(NamedTuple):
+    files: list[FileChange]
+    stores: list[str]  # that harnesses were set up with
+    backups: list[str]  # that hold something of the user's which the files do not
+
+
+class _Site(NamedTuple):
+    """One folder of one harness."""
+
+    folder: str
+    visits: list[Visit]  # none if it shows no setup
+    files: list[FilePlan]
+
+
+def undo_every_setup(store: str, *, dry_run: bool) -> Undone:
+    sites = list(_sites(os.path.realpath(store)))
+    every_path = [file.path for site in sites for file in site.files]
+    changes: list[FileChange] = []
+    unfinished: list[Visit] = []
+    for site in sites:
+        done = [_undo(file, every_path, dry_run) for file in site.files if site.visits]
+        changes += done
+        if any(change["outcome"] == "left alone" for change in done):
+            unfinished += site.visits
+    if not dry_run:
+        for site in reversed(sites):  # an earlier setup may have made the folder above
+            _tidy(site)
+        setup_log.keep(unfinished)
+    stores = dict.fromkeys(visit.store for site in sites for visit in site.visits)
+    return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path))
+
+
+def _sites(store: str) -> Iterator[_Site]:
+    recorded = [visit for visit in setup_log.visits() if visit.harness in HARNESSES]
+    places = [(visit.harness, visit.folder) for visit in recorded]
+    places += [(name, os.path.abspath(plan.folder)) for name, plan in plans_for(store).items()]
+    for name, folder in dict.fromkeys(places):
+        visits = [visit for visit in recorded if (visit.harness, visit.folder) == (name, folder)]
+        files = [file.path for file in _files(name, folder, store)]
+        texts = list(map(read_if_possible, files))
+        if any(map(shows_a_setup, texts)):  # release 0.1.0 kept no record
+            texts += map(read_if_possible, backups_of(*files))  # a later setup replaces the hooks
+            named = [each for text in texts for each in stores_in_hooks(text)]
+            stores = {store, os.path.realpath(f"{paths.base()}/memory"), *named}
+            stores -= {visit.store for visit in visits}
+            visits += [Visit(name, folder, each, "") for each in sorted(stores)]
+        by_store = [_files(name, folder, each) for each in [v.store for v in visits] or [store]]
+        yield _Site(folder, visits, list(map(_for_all_stores, zip(*by_store, strict=True))))
+
+
+def _files(name: str, folder: str, store: str) -> list[FilePlan]:
+    return files_of({name: HARNESSES[name](store, folder)}, name, leaving=[name])
+
+
+def _for_all_stores(plans: Sequence[FilePlan]) -> FilePlan:
+    return plans[0]._replace(
+        remove=lambda text: reduce(lambda rest, plan: plan.remove(rest), plans, text)
+    )
+
+
+def _undo(file: FilePlan, every_path: Sequence[str], dry_run: bool) -> FileChange:
+    change = FileChange(path=file.path, purpose=file.purpose, outcome="unchanged", detail=None)
+    try:
+        now = read(file.path)
+        if (rest := edited(file.remove, now)) == now:
+            return change
+        before = _before_setup(file, [path for path in every_path if is_same_file(path, file.path)])
+        if before is not None and _after_a_round_trip(file, before) == rest:
+            text: str | None = before
+        else:
+            text = None if is_blank(rest) and not os.path.islink(file.path) else rest
+        if not dry_run:
+            write(file.path, text)
+        change["outcome"] = "changed"
+    except UNREADABLE as error:
+        change["outcome"], change["detail"] = "left alone", str(error)
+    return change
+
+
+def _before_setup(file: FilePlan, names: Sequence[str]) -> str | None:
+    """The newest backup that setup had not written to, beside any name of the file."""
+    for backup in backups_of(*names):
+        with suppress(*UNREADABLE):
+            text = read(backup)
+            lacks_our_signs = shows_a_setup(edited(file.add, text)) and not shows_a_setup(text)
+            if lacks_our_signs or edited(file.remove, text) == text:
+                return text
+    return None
+
+
+def _after_a_round_trip(file: FilePlan, text: str) -> str:
+    return edited(file.remove, edited(file.add, text))
+
+
+def _tidy(site: _Site) -> None:
+    for file in site.files:
+        _drop_backups(file)
+    if site.visits:
+        for folder in {os.path.dirname(file.path) for file in site.files} - {site.folder}:
+            _remove_empty(folder, up_to=folder)
+    for visit in site.visits:
+        if visit.made:
+            _remove_empty(site.folder, up_to=visit.made)
+
+
+def _drop_backups(file: FilePlan) -> None:
+    """Those that hold nothing but our entries and what the file now has."""
+
+    def is_needless(text: str) -> bool:
+        now, rest = read(file.path), edited(file.remove, text)
+        if is_only_ours(file, text) or (rest == now and os.path.exists(file.path)):
+            return True
+        return text == now != "" or (rest != text and rest == _after_a_round_trip(file, now))
+
+    drop_needless_backups(file, is_needless)
+
+
+def _remove_empty(folder: str, up_to: str) -> None:
+    with suppress(OSError):
+        while folder.startswith(up_to):
+            os.rmdir(folder)
+            folder = os.path.dirname(folder)

@@ -1,0 +1,161 @@
+"""Turns the items of sources into clean facts, each with its date and origin."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from optmemd.core import origins
+from optmemd.core.errors import MemoError, explained
+from optmemd.core.progress import Advance
+from optmemd.core.secrets import secret_in
+from optmemd.core.text import harmless
+from optmemd.importers.dates import local_date
+from optmemd.importers.input.files import MAX_LINE_CHARS, STDIN
+from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.sources import Source
+
+MAX_ITEMS = 500_000
+MAX_TOTAL_CHARS = 256 << 20
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\ufeff")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202d\u202e]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Fact(NamedTuple):
+    subject: str
+    text: str
+    date: str
+    is_dated: bool  # by its source, and not by its file's time
+    source: origins.Source
+    project: ProjectHint | None
+
+
+class Skipped(NamedTuple):
+    file: str
+    spot: str
+    reason: str
+
+
+class Reading(NamedTuple):
+    kind: str
+    path: str
+    items: int
+
+
+class _TooMuch(MemoError):
+    pass
+
+
+class Reader:
+    def __init__(self, today: str, allow_secret: bool, advance: Advance) -> None:
+        self.readings: list[Reading] = []
+        self.facts: deque[Fact] = deque()  # until planning takes them
+        self.skipped: list[Skipped] = []
+        self._today, self._allow_secret, self._advance = today, allow_secret, advance
+        self._items = self._chars = 0
+        self._hints: dict[ProjectHint | None, ProjectHint | None] = {}  # one copy of each
+        self._date_of = lru_cache(maxsize=64)(self._date_of_file)
+        self._shown = lru_cache(maxsize=64)(shown_path)
+
+    def read_one(self, source: Source) -> None:
+        try:
+            self._read(source)
+        except MemoError as error:
+            cause = str(error).replace(str(source.path), STDIN) if source.is_stream else error
+            raise MemoError(f"Nothing was imported.\n{cause}") from None
+
+    def read_each(self, sources: Iterable[Source | Skip]) -> None:
+        """One that cannot be read is skipped whole, and does not stop the others."""
+        for source in sources:
+            if isinstance(source, Skip):
+                self._skip(source.place, source.reason)
+                continue
+            try:
+                self._read(source)
+            except _TooMuch as error:
+                raise MemoError(f"Nothing was imported.\n{error}") from None
+            except (MemoError, OSError) as error:
+                cause = str(explained(error, str(source.path)))
+                cause = re.sub(rf"^{re.escape(str(source.path))}[:,]? (?:is )?", "", cause)
+                self._skip(Place(source.path), " ".join(cause.split()))
+
+    def _read(self, source: Source) -> None:
+        """All of it, or nothing."""
+        facts, skipped = [], []
+        for item in source.items:
+            self._count(item)
+            file = STDIN if source.is_stream else self._shown(item.place.file)
+            if isinstance(item, Skip):
+                skipped.append(Skipped(file, shown(item.place.spot), shown(item.reason)))
+            elif isinstance(fact := self._fact(item, source.kind, file), Fact):
+                facts.append(fact)
+            elif fact:
+                skipped.append(Skipped(file, shown(item.place.spot), fact))
+        path = STDIN if source.is_stream else shown_path(source.path)
+        self.readings.append(Reading(source.kind, path, len(facts)))
+        self.facts += facts
+        self.skipped += skipped
+
+    def _skip(self, place: Place, reason: str) -> None:
+        self.skipped.append(Skipped(shown_path(place.file), place.spot, shown(reason)))
+
+    def _count(self, item: Item | Skip) -> None:
+        self._advance(1)
+        self._items += 1
+        self._chars += len(item.text) + len(item.subject) if isinstance(item, Item) else 0
+        if self._items > MAX_ITEMS or self._chars > MAX_TOTAL_CHARS:
+            raise _TooMuch(
+                f"One import takes {MAX_ITEMS} items, and "
+                f"{MAX_TOTAL_CHARS >> 20} MiB of text. Import it in parts."
+            )
+
+    def _fact(self, item: Item, kind: str, file: str) -> Fact | str:
+        """Or why it is skipped. That is empty if it has no text."""
+        if len(item.text) + len(item.subject) > MAX_LINE_CHARS:
+            return f"an item of over {MAX_LINE_CHARS} characters"
+        subject, text = _plain(item.subject).rstrip(": "), _plain(item.text)
+        whole = f"{subject}: {text}"
+        if not text:
+            return ""
+        if not whole.isascii() and _SURROGATE.search(whole):
+            return "text that is not UTF-8"
+        if not self._allow_secret and (secret := secret_in(whole)):
+            return reason_for_secret(secret)
+        return Fact(
+            subject,
+            text,
+            item.date or self._date_of(item.place.file),
+            bool(item.date),
+            origins.Source(kind, shown(item.place.spot), file),
+            self._hints.setdefault(item.project, item.project),
+        )
+
+    def _date_of_file(self, file: Path) -> str:
+        return min(local_date(file.stat().st_mtime), self._today)
+
+
+def reason_for_secret(kind: str) -> str:
+    return f"it seems to hold {kind}"
+
+
+def shown(text: str) -> str:
+    """A place can be named by a source's own words."""
+    if secret_in(text[:2000]):
+        return "(not shown)"
+    return harmless(text).encode(errors="replace").decode()
+
+
+def shown_path(path: Path) -> str:
+    text, home = str(path), os.path.expanduser("~").rstrip("/")
+    return shown("~" + text.removeprefix(home) if text.startswith(f"{home}/") else text)
+
+
+def _plain(text: str) -> str:
+    if not text.isprintable():
+        text = _CONTROL.sub(" ", _COLOUR.sub("", text))
+    return " ".join(text.split())

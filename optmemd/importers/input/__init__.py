@@ -1,0 +1,1 @@
+"""Opens other tools' files, within limits."""

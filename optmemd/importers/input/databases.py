@@ -1,0 +1,78 @@
+"""Reads another tool's SQLite database, even while that tool writes, and changes no file of it."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from optmemd.core.errors import MemoError
+from optmemd.importers.input.unsupported import SQLITE
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def columns(self, table: str) -> set[str]:
+        """Empty if there is no such table."""
+        found = self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+        return {name for (name,) in found}
+
+    def rows(self, table: str) -> Iterator[dict[str, object]]:
+        """With whichever columns this version of the tool has. Empty if it lacks the table."""
+        if self.columns(table):
+            yield from self.select(f"SELECT * FROM {table} ORDER BY rowid")
+
+    def select(self, query: str) -> Iterator[dict[str, object]]:
+        cursor = self._connection.execute(query)
+        names = [column[0] for column in cursor.description]
+        for values in cursor:
+            yield dict(zip(names, values, strict=True))
+
+
+def is_database(path: Path) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(SQLITE)) == SQLITE
+
+
+def has_columns(path: Path, table: str, columns: set[str]) -> bool:
+    with opened(path) as database:
+        return columns <= database.columns(table)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Database]:
+    """One snapshot, with the rows that are still in the write-ahead log."""
+    try:
+        with _address(path.resolve()) as uri, closing(sqlite3.connect(uri, uri=True)) as connection:
+            # engram cuts long texts at a byte, which may be inside a character.
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.execute("BEGIN")
+            yield Database(connection)
+    except sqlite3.Error as error:
+        raise MemoError(
+            f"{path}: this SQLite database cannot be read ({error}). Stop the tool that writes it "
+            "and try again, or import that tool's export."
+        ) from None
+
+
+@contextmanager
+def _address(file: Path) -> Iterator[str]:
+    """With only `mode=ro`, SQLite writes `-wal` and `-shm` files, or fails where it cannot."""
+    log, index = Path(f"{file}-wal"), Path(f"{file}-shm")
+    if Path(f"{file}-journal").exists() or (log.exists() and index.exists()):
+        yield f"{file.as_uri()}?mode=ro&readonly_shm=1"
+    elif log.exists():  # as in a backup. The log cannot be read without making its index
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copyfile(log, Path(folder, log.name))
+            yield f"{shutil.copyfile(file, Path(folder, file.name)).as_uri()}?mode=ro"
+    else:  # nobody has it open. This takes no lock, so a tool that starts now must be noticed
+        before = file.stat().st_mtime_ns
+        yield f"{file.as_uri()}?mode=ro&immutable=1"
+        if file.stat().st_mtime_ns != before:
+            raise MemoError(f"{file} changed while it was read. Try again.")

@@ -1,0 +1,1 @@
+"""Marks on notes: corrections, pins and verdicts."""

@@ -1,0 +1,160 @@
+"""Takes a redacted text out of every file. Each step can be repeated, so any writer can finish."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from optmemd.core.blocks import Block, blocks_over
+from optmemd.core.errors import Busy, MemoError
+from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
+from optmemd.core.records import PLACEHOLDER, encode_note
+from optmemd.machine import paths
+from optmemd.machine.disk import signature
+from optmemd.machine.traces import remove_traces
+from optmemd.memory.identity import body_at
+from optmemd.memory.memory import Memory
+from optmemd.memory.summaries import outdated
+from optmemd.store import leftovers
+from optmemd.store.erased import read_erased
+
+_FILES_ARE_LEFT, _STATE_IS_LEFT = 1, 2
+_UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
+
+
+def begin(memory: Memory, secrets: Collection[int]) -> None:
+    """Commits to an erasure, and removes the summary versions that may quote these notes."""
+    state, corrections = memory.state, memory.corrections
+    state.meta.erasing = _FILES_ARE_LEFT
+    state.summaries.discard_past(memory.log.count)
+    state.outdated.discard(outdated.over_secrets(memory))
+    if not secrets:
+        return
+    for block in blocks_over(corrections.with_predecessors(secrets), state.meta.keyed):
+        redactions = corrections.marks_under(block, ["redact"])
+        versions = state.versions.of(block)
+        state.versions.remove(v for v in versions if v.text and v.missed(redactions))
+    state.meta.erasures += 1
+
+
+def unerased_notes(memory: Memory) -> dict[int, bytes]:
+    """The body of each redacted note whose record still has its text."""
+    bodies = {note_id: body_at(memory.log, note_id) for note_id in memory.corrections.redacted}
+    return {n: body for n, body in bodies.items() if why_without_text(body) != "redacted"}
+
+
+def is_unfinished(memory: Memory) -> bool:
+    known = memory.marks.known
+    if memory.state.meta.erasing:
+        return True
+    if known.is_checked:
+        return False
+    is_unrecorded = any(each.kind == "redact" for each in known.unrecorded)
+    return (is_unrecorded and not memory.state.fault) or bool(unerased_notes(memory))
+
+
+def known_to_be_clean(memory: Memory) -> set[Block]:
+    """After a failed write, STATE.db may still tell which summaries came after a redaction."""
+    with suppress(MemoError, OSError):
+        memory.state.roll_back()
+        memory.marks.reload()
+        memory.refresh_state(patience=0)
+        return {
+            block
+            for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count)
+            if memory.summaries.get(block) == memory.tree.get(block.size, block.slot)
+        }
+    return set()
+
+
+def finish(memory: Memory, clean: Collection[Block] = ()) -> None:
+    """Between commits, once the tree is settled."""
+    state = memory.state
+    if state.fault:  # the log need not wait for it
+        if unerased_notes(memory):
+            _erase_files(memory)
+        if not isinstance(state.fault, Busy):  # a lock soon passes, and most summaries are clean
+            _blank_summaries(memory, clean)
+        return
+    if state.meta.erasing == _FILES_ARE_LEFT:
+        with memory.store.at_work():
+            _erase_files(memory)
+        memory.tree.require_in_step()
+        state.marks.set_all_erased()
+        state.meta.erasing = _STATE_IS_LEFT
+        state.commit()
+    _scrub_new_leftovers(memory)
+    if state.meta.erasing:
+        with memory.store.at_work():
+            state.vacuum()
+        state.meta.erasing = None
+        state.commit()
+
+
+def _blank_summaries(memory: Memory, clean: Collection[Block]) -> None:
+    """Without STATE.db, nothing tells which of those over a redacted note came after it."""
+    tree = memory.tree
+    for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count):
+        is_in_doubt = block not in clean and block.size not in tree.out_of_step
+        if is_in_doubt and tree.get(block.size, block.slot):
+            tree.overwrite(block.size, [(block.slot, PLACEHOLDER)])
+
+
+def _erase_files(memory: Memory) -> None:
+    redacted, bodies = memory.corrections.redacted, unerased_notes(memory)
+    leftovers.scrub(memory.store, bodies, memory.marks.known.erased_digests)  # needs the text
+    if bodies:
+        memory.store.start_log_epoch()
+        erased = {
+            note_id: body_without_text(body[:10], "redacted", redacted[note_id].subject[:KEY_BYTES])
+            for note_id, body in bodies.items()
+        }
+        records = {note_id: encode_note(note_id, body) for note_id, body in erased.items()}
+        # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
+        memory.log.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
+        memory.log.file.overwrite(records.items())
+    memory.store.origins.erase(redacted)
+    remove_traces(memory.path, list(redacted))
+
+
+def _scrub_new_leftovers(memory: Memory) -> None:
+    """A backup may have been restored, or been made of a file that was."""
+    store, meta = memory.store, memory.state.meta
+    if leftovers.fingerprint(store) == meta.leftovers_scrubbed:
+        return
+    bodies = {note_id: body_at(memory.log, note_id) for note_id in memory.corrections.redacted}
+    with store.at_work():
+        leftovers.scrub(store, bodies, memory.marks.known.erased_digests)
+    meta.leftovers_scrubbed = leftovers.fingerprint(store)
+    memory.state.commit()
+
+
+def is_swept(memory: Memory, basis: str) -> bool:
+    with suppress(OSError), open(f"{memory.path}/.swept", "rb", buffering=0) as hint:
+        return hint.read() == basis.encode()
+    return False
+
+
+def set_swept(memory: Memory, basis: str) -> None:
+    """A hint: without it, the log is only read once more."""
+    with suppress(OSError):
+        fd = memory.disk.open_for_writing(f"{memory.path}/.swept")
+        with open(fd, "wb") as hint:
+            hint.truncate()
+            hint.write(basis.encode())
+
+
+def erasures_now(memory: Memory) -> str:
+    """Changes with each erasure in the store."""
+    return str(signature(paths.erased(memory.store_root)))
+
+
+def basis_of_sweep(memory: Memory, erasures: str) -> str:
+    """Our own writes let no erased text in. Another program's, or a restore, starts an epoch."""
+    return f"1 {erasures} {memory.store.epochs().log}"
+
+
+def notes_to_erase(memory: Memory) -> list[int]:
+    erased, redacted = read_erased(memory.store_root), memory.corrections.redacted
+    records = memory.log.file.records(0, memory.log.count)
+    # Not by `body_of`, whose checks would double the time under the lock.
+    bodies = ((n, record[record.find(b" ") + 1 :].rstrip()) for n, record in records)
+    return [n for n, body in bodies if erased.holds(body) and n not in redacted]

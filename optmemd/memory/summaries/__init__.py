@@ -1,0 +1,1 @@
+"""The tree of summaries, and how agents are asked for them."""

@@ -1,0 +1,91 @@
+"""Which blocks lack a summary, and which of them can be written now."""
+
+from collections.abc import Iterator, Sequence
+
+from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
+from optmemd.memory.memory import Memory
+from optmemd.memory.wake.budget import recent_budgets, wake_layout
+
+
+def can_build(memory: Memory, block: Block) -> bool:
+    if block.end > memory.log.count:
+        return False
+    return block.size <= LARGEST_FROM_NOTES or all(map(memory.summaries.get, block.halves()))
+
+
+def buildable_under(memory: Memory, block: Block) -> Iterator[Block]:
+    """For a block without a summary: itself, or else what it is waiting for."""
+    if can_build(memory, block):
+        yield block
+        return
+    for half in block.halves():
+        if not memory.summaries.get(half):
+            yield from buildable_under(memory, half)
+
+
+def to_ask_for(memory: Memory, block: Block) -> Iterator[Block]:
+    """Like `buildable_under`, but over a correction the whole chain, from the bottom up."""
+    if can_build(memory, block):
+        yield block
+        return
+    for half in block.halves():
+        if not memory.summaries.get(half):
+            yield from to_ask_for(memory, half)
+    if memory.corrections.touch(block):
+        yield block
+
+
+def smallest_first(memory: Memory) -> Iterator[Block]:
+    """The original's order. A block can come twice: for itself, and for its parent."""
+    for size in level_sizes(memory.log.count):
+        for block in memory.summaries.missing(size):
+            yield from buildable_under(memory, block)
+
+
+def needed_now(memory: Memory, tiles: Sequence[Block]) -> list[Block]:
+    """The tiles that a wake would show as stand-ins."""
+    return [tile for tile in tiles if tile.size > 1 and not memory.summaries.get(tile)]
+
+
+def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
+    """Blocks that later wakes will show in place of today's tiles, the least coarse first."""
+    count, above = memory.log.count, set[Block]()
+    for tile in tiles:
+        for ancestor in tile.ancestors(count):
+            if ancestor in above:
+                break
+            above.add(ancestor)
+    age = memory.store.dates.timeline().age
+    threshold = max(
+        (tile.size / (age(tile) + tile.size) for tile in tiles if tile.size > 1), default=1
+    )
+
+    def notes_until_shown(block: Block) -> float:
+        return block.size / threshold - age(block) - block.size
+
+    for block in sorted(above, key=lambda block: (notes_until_shown(block), block)):
+        if not memory.summaries.get(block):
+            yield from to_ask_for(memory, block)
+
+
+def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
+    """Everything that can be built, and chains. A block can come more than once."""
+    for tile in needed_now(memory, tiles):
+        yield from to_ask_for(memory, tile)
+    yield from needed_soon(memory, tiles)
+    yield from smallest_first(memory)
+
+
+def wake_tiles(memory: Memory) -> Sequence[Block]:
+    """What a wake shows now, and what a session-start hook does."""
+    memory.store.dates.save()
+    count = memory.log.count
+    tiles = list(wake_layout(memory, count).tiles)
+    for budget in recent_budgets(memory).values():
+        if budget.bytes:
+            from optmemd.memory.wake.layout import hook_tiles
+
+            tiles += hook_tiles(memory, budget)
+        else:
+            tiles += wake_layout(memory, count, budget.lines).tiles
+    return list(dict.fromkeys(tiles))

@@ -1,0 +1,232 @@
+"""When an agent is asked for summaries, and for which."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
+from optmemd.core.errors import MemoError
+from optmemd.core.lines import line_bytes
+from optmemd.core.results import Compression
+from optmemd.machine import paths
+from optmemd.machine.settings import is_eager, load_settings
+from optmemd.memory.lines import source_line
+from optmemd.memory.memory import Memory
+from optmemd.memory.session import Session
+from optmemd.memory.summaries import due, outdated, prompt
+from optmemd.memory.summaries.joins import join_any_of, joined
+from optmemd.memory.summaries.leases import Lease, holder_of, open_leases, peek_leases
+from optmemd.memory.summaries.requests import compression_of, hashes_in, source_blocks
+from optmemd.store.store import LOCK_SECONDS
+
+MAX_BLOCKS = 16
+MAX_REQUEST_BYTES = 9000
+WAKE_REQUEST_BYTES = 3000  # some plugins keep only the last 8,000 characters of a wake
+BRIEF_WAIT_SECONDS = 0.05  # a wake does not wait for the lock just to save a request
+_MENDING_ROOM = 2  # times the blocks and bytes, so that a correction costs one call
+_MOST_UNANSWERED = 6 * MAX_BLOCKS
+_LOOKAHEAD = 160  # candidates considered for one request
+
+Filter = Callable[[Block], bool]
+
+
+class Offers:
+    """Offers blocks of one memory to one session."""
+
+    def __init__(self, memory: Memory, session: Session) -> None:
+        self._memory, self._session = memory, session
+        self._holder = holder_of(session.name)
+
+    # Asked for with `nap`. These always give work, if any is due.
+
+    def single(self, even_if_leased: bool = True) -> Compression | None:
+        """One block, in the original's order."""
+        self._join_ahead(due.smallest_first)
+        return self._first_free(due.smallest_first(self._memory), even_if_leased)
+
+    def batch(self) -> Compression | None:
+        self._join_ahead(_most_urgent_first)
+        candidates = _first_distinct(_most_urgent_first(self._memory))
+        leases = peek_leases(self._memory.path)
+        free = [block for block in candidates if self._is_free(leases.get(block))]
+        blocks = self._packed(free, MAX_REQUEST_BYTES)
+        return self._grant(blocks or self._packed(candidates, MAX_REQUEST_BYTES), "batch")
+
+    # Added to another command's output. These never fail: the command has done its own job.
+
+    def after_wake(self, stand_ins: Sequence[Block]) -> Compression | None:
+        return self.unprompted(stand_ins, WAKE_REQUEST_BYTES)
+
+    def after_note(self) -> Compression | None:
+        """More requests help nobody while the caller's last one, or many others, go unanswered."""
+        leases = peek_leases(self._memory.path).values()
+        waiting = [lease.holder for lease in leases if lease.kind == "batch" and lease.is_active]
+        if self._holder in waiting or len(waiting) >= _MOST_UNANSWERED:
+            return None
+        return self.unprompted()
+
+    def after_correction(self) -> Compression | None:
+        """What it has outdated is asked for at once, whatever else goes unanswered."""
+        memory = self._memory
+        with suppress(MemoError, OSError):
+            if is_eager():
+                return None
+            stand_ins = due.needed_now(memory, due.wake_tiles(memory))
+            if any(map(memory.corrections.touch, stand_ins)):
+                return self.unprompted(stand_ins)
+            return self.after_note()
+        return None
+
+    def unprompted(
+        self, stand_ins: Sequence[Block] | None = None, max_bytes: int = MAX_REQUEST_BYTES
+    ) -> Compression | None:
+        memory = self._memory
+        try:
+            is_for_agents = _left_to_agents(memory)
+            if not is_for_agents or memory.tree.out_of_step or memory.state.fault:
+                return None
+            if is_eager():
+                blocks = filter(is_for_agents, due.smallest_first(memory))
+                return self._first_free(blocks, even_if_leased=False)
+            return self._batch_for_stand_ins(is_for_agents, stand_ins, max_bytes)
+        except (MemoError, OSError):
+            return None
+
+    def _first_free(self, blocks: Iterator[Block], even_if_leased: bool) -> Compression | None:
+        first = next(blocks, None)
+        if not first:
+            return None
+        leases = peek_leases(self._memory.path)
+        free = (block for block in chain([first], blocks) if self._is_free(leases.get(block)))
+        chosen = next(free, first if even_if_leased else None)
+        return self._grant([chosen] if chosen else [], "single", even_if_leased)
+
+    def _batch_for_stand_ins(
+        self, is_for_agents: Filter, stand_ins: Sequence[Block] | None, max_bytes: int
+    ) -> Compression | None:
+        """What the wake lacks now. Any room that is left goes to what it will soon lack."""
+        memory, tiles = self._memory, due.wake_tiles(self._memory)
+        if stand_ins is None:
+            stand_ins = due.needed_now(memory, tiles)
+            if join_any_of(memory, stand_ins, BRIEF_WAIT_SECONDS):
+                stand_ins = due.needed_now(memory, tiles)
+        if not stand_ins:
+            return None
+        leases = peek_leases(memory.path)
+
+        def can_offer(block: Block) -> bool:
+            return is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
+
+        def offerable_under(tile: Block) -> Iterator[Block]:
+            """A second correction asks again for the part of its chain that this session holds."""
+            is_mending = memory.corrections.touch(tile) and can_offer(tile)
+            for block in islice(due.to_ask_for(memory, tile), _LOOKAHEAD * 2):
+                is_ours = is_mending and is_for_agents(block) and self._is_free(leases.get(block))
+                if is_ours and outdated.kept(memory, block) or can_offer(block):
+                    yield block
+
+        stand_ins = sorted(stand_ins, key=lambda tile: not memory.corrections.touch(tile))
+        needed = _first_distinct(chain.from_iterable(map(offerable_under, stand_ins)))
+        if not needed:
+            return None
+        if join_any_of(memory, needed, BRIEF_WAIT_SECONDS):
+            return self._batch_for_stand_ins(is_for_agents, None, max_bytes)
+        soon = _with_those_sharing_sources(memory, due.needed_soon(memory, tiles))
+        soon = islice(soon, _LOOKAHEAD)  # along a chain of amendments, every block can be joined
+        soon = (block for block in soon if can_offer(block) and not joined(memory, block))
+        mending = [block for block in needed if outdated.kept(memory, block)]
+        blocks = self._packed(chain(needed, soon), max_bytes, mending)
+        if set(blocks).isdisjoint(needed):  # they wait for halves that another session has
+            return None
+        return self._grant(blocks, "batch", even_if_leased=False)
+
+    def _join_ahead(self, order: Callable[[Memory], Iterator[Block]]) -> None:
+        memory = self._memory
+        memory.require_state()
+        while not is_eager() and join_any_of(memory, _first_distinct(order(memory)), LOCK_SECONDS):
+            pass
+
+    def _is_free(self, lease: Lease | None) -> bool:
+        return not lease or not lease.is_active or lease.holder == self._holder
+
+    def _is_in_no_open_request(self, lease: Lease | None) -> bool:
+        """Unlike a free block, not even in a batch that this session has yet to answer."""
+        is_in_a_batch = lease and lease.is_active and lease.kind == "batch"
+        return self._is_free(lease) and not is_in_a_batch
+
+    def _packed(
+        self, candidates: Iterable[Block], max_bytes: int, mending: Sequence[Block] = ()
+    ) -> list[Block]:
+        """First fit, and one even if it is too large. A source that two share is counted once."""
+        memory = self._memory
+        used = prompt.FIXED_BYTES + self._session.memo_bytes
+        chosen: list[Block] = []
+        shown: set[Block] = set()
+        too_many_sources: set[int] = set()
+        for block in chain(mending, islice(candidates, _LOOKAHEAD)):
+            stretch = _MENDING_ROOM if block in mending else 1
+            if len(chosen) >= MAX_BLOCKS * stretch:
+                break
+            sources = set(source_blocks(block, chosen)) - shown
+            if block in chosen or len(sources) in too_many_sources:
+                continue
+            if not all(source.size == 1 or memory.summaries.get(source) for source in sources):
+                continue  # a half has no summary, and is not in this request
+            cost = prompt.bytes_to_name(block, memory.id_of(block))
+            cost += sum(line_bytes(source_line(memory, source)) + 2 for source in sources)
+            if used + cost > max_bytes * stretch and chosen:
+                too_many_sources.add(len(sources))
+                continue
+            used += cost
+            shown |= sources
+            chosen.append(block)
+        return sorted(chosen, key=lambda block: (block.end, block.size))  # halves come first
+
+    def _grant(
+        self, blocks: list[Block], kind: str, even_if_leased: bool = True
+    ) -> Compression | None:
+        if not blocks:
+            return None
+        request = compression_of(self._memory, blocks, kind == "batch" and not is_eager())
+        self._memory.require_state()  # it may have failed while the sources were read
+        with open_leases(self._memory.path) as leases:
+            if not even_if_leased and not all(self._is_free(leases.get(b)) for b in blocks):
+                return None  # another session was quicker
+            leases.grant(hashes_in(request), kind, self._holder)
+        return request
+
+
+def _most_urgent_first(memory: Memory) -> Iterator[Block]:
+    return due.most_urgent_first(memory, due.wake_tiles(memory))
+
+
+def _left_to_agents(memory: Memory) -> Filter | None:
+    """Which blocks agents may be asked for. None while a model takes care of them all."""
+    settings = load_settings()
+    if not settings.summarizer_backend or os.path.lexists(paths.privacy_marker(memory.path)):
+        return lambda block: True
+    from optmemd.machine.summarizer_health import read_health
+
+    health = read_health(settings)
+    if health.halted_because(settings):
+        return lambda block: True
+    given_up = health.given_up_in(memory.path)
+    return (lambda block: str(block) in given_up) if given_up else None
+
+
+def _with_those_sharing_sources(memory: Memory, blocks: Iterable[Block]) -> Iterator[Block]:
+    """Blocks over the same raw notes are cheapest when they are asked for together."""
+    for block in blocks:
+        yield block
+        for ancestor in block.ancestors(memory.log.count):
+            if ancestor.size > LARGEST_FROM_NOTES:
+                break
+            if not memory.summaries.get(ancestor):
+                yield ancestor
+
+
+def _first_distinct(blocks: Iterable[Block]) -> list[Block]:
+    return list(dict.fromkeys(islice(blocks, _LOOKAHEAD)))

@@ -1,0 +1,1 @@
+"""The whole memory within a budget."""

@@ -1,0 +1,90 @@
+"""How a wake's budget is shared between pins and tiles, and which budgets wakes have had."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from optmemd.core.blocks import Block
+from optmemd.core.lines import line_bytes
+from optmemd.core.marks import MAX_PINS
+from optmemd.core.tiling import without_gone
+from optmemd.core.timeline import Timeline
+from optmemd.memory.lines import stored_line
+from optmemd.memory.memory import Memory
+
+
+class Layout(NamedTuple):
+    pins: Sequence[Block]  # those that are not among the tiles anyway
+    tiles: Sequence[Block]
+
+
+def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = None) -> list[Block]:
+    """The earliest pins that fit in half of the line budget and half of the byte budget."""
+    room, fitting = (max_bytes or memory.config.part_chars) // 2, []
+    for note_id in pins[: min(MAX_PINS, memory.config.wake_lines // 2)]:
+        line = stored_line(memory, Block(1, note_id))
+        line["pinned"] = True
+        if (room := room - line_bytes(line)) < 0:
+            break
+        fitting.append(Block(1, note_id))
+    return fitting
+
+
+def layout(timeline: Timeline, budget: int, pins: Sequence[Block], moved: Sequence[int]) -> Layout:
+    """Pins give way only where even the coarsest tiling would leave them no line."""
+    count = timeline.count
+    pins = [pin for pin in pins if pin.first < count]
+    spare = max(budget - count.bit_count(), 0)
+    lines = 0
+    while True:
+        tiles = without_gone(timeline.tiling(budget - lines), moved, timeline.age)
+        outside = [pin for pin in pins if pin not in tiles]
+        if len(outside) <= lines or lines == spare:
+            return Layout(sorted(outside[:lines]), tiles)
+        lines = min(len(outside), spare)
+
+
+def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout:
+    pins = memory.corrections.pins
+    budget = memory.config.wake_lines if budget is None else budget
+    timeline = memory.store.dates.timeline(count)
+    fitting = fitting_pins(memory, pins) if pins else []
+    return layout(timeline, budget, fitting, sorted(memory.corrections.moved))
+
+
+Reader = Literal["hook", "shared-hook", "shared-wake"]
+_VERSION = "1"
+_HINT_BYTES = 256
+
+
+class Budget(NamedTuple):
+    lines: int
+    bytes: int  # 0 for any number
+
+
+def remember_budget(memory: Memory, reader: Reader, budget: Budget) -> None:
+    budgets = recent_budgets(memory)
+    if budgets.get(reader) == budget:
+        return
+    budgets[reader] = budget
+    entries = (f"{name}:{each.lines}:{each.bytes}" for name, each in budgets.items())
+    with suppress(OSError), open(memory.disk.open_for_writing(_hint(memory)), "w") as file:
+        file.write(" ".join([_VERSION, *entries]).ljust(_HINT_BYTES))
+
+
+def recent_budgets(memory: Memory) -> dict[str, Budget]:
+    """The last of each reader."""
+    try:
+        with open(_hint(memory), "rb", buffering=0) as file:
+            version, *entries = file.read(_HINT_BYTES).decode().split()
+        fields = [entry.split(":") for entry in entries]
+        budgets = {name: Budget(int(lines), int(size)) for name, lines, size in fields}
+    except (OSError, ValueError):
+        return {}
+    return budgets if version == _VERSION else {}
+
+
+def _hint(memory: Memory) -> str:
+    return f"{memory.path}/.budgets"

@@ -1,0 +1,161 @@
+"""Chooses one memory's lines for a wake, within a number of lines and perhaps of bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+
+from optmemd.core.blocks import Block
+from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.results import Line
+from optmemd.core.text import MAX_TEXT_BYTES, clipped
+from optmemd.core.tiling import coarsest, without_gone
+from optmemd.memory.memory import Memory
+from optmemd.memory.wake.budget import Budget, Layout, fitting_pins, layout, wake_layout
+from optmemd.memory.wake.stand_ins import shown_line
+
+MIN_BYTES = 400
+_FRAME_BYTES = len("You are awake.\n")
+_SHORTEST_SUMMARY = 40
+_OUT_OF_ORDER = "Some notes arrived late. Where two disagree, the later date wins."
+_IN_THE_FUTURE = "A date in the future is a mistake: such a note is not the later one."
+_NO_STATE = "STATE.db cannot be read, so some summaries and corrections may be missing."
+_LEFT_OUT = "Older memories did not fit."
+_PINS_LEFT_OUT = "Some pinned notes did not fit."
+
+
+class Section:
+    """One memory's share of a wake."""
+
+    def __init__(self, memory: Memory, count: int, most_lines: int, is_hook: bool = False) -> None:
+        self.memory, self.count, self.most_lines = memory, count, most_lines
+        self.most_bytes = 0  # of the last fit; 0 for any number
+        self.is_hook = is_hook
+        self.timeline = memory.store.dates.timeline(count)
+        self.moved = sorted(note_id for note_id in memory.corrections.moved if note_id < count)
+        self.lines: list[Line] = []
+        self.notices: list[str] = []
+
+    @property
+    def bytes(self) -> int:
+        return sum(map(line_bytes, self.lines)) + sum(len(notice) + 1 for notice in self.notices)
+
+    @property
+    def is_whole(self) -> bool:
+        """More bytes would show no more."""
+        return len(self.lines) >= min(self.count - len(self.moved), self.most_lines)
+
+
+def within_lines(section: Section) -> None:
+    pins, tiles = wake_layout(section.memory, section.count, section.most_lines)
+    section.lines = _lines(section, [*pins, *tiles])
+    section.notices = _notices(section, tiles)
+    if _lacks_pins(section):
+        section.notices.append(_PINS_LEFT_OUT)
+
+
+def within_bytes(section: Section, limit: int) -> None:
+    """The finest tiling that fits `limit` and shows the newest note in full."""
+    memory, count, most = section.memory, section.count, section.most_lines
+    has_room_for_notices = limit >= MIN_BYTES * 2
+    pins = [pin for pin in memory.corrections.pins if pin < count]
+    section.most_bytes = limit
+    notices = (
+        _notices(section, wake_layout(memory, count, most).tiles) if has_room_for_notices else []
+    )
+    reserved = [*notices, _PINS_LEFT_OUT] if pins and has_room_for_notices else notices
+    room = limit - _FRAME_BYTES - sum(len(notice) + 1 for notice in reserved)
+    pinned = fitting_pins(memory, pins, room)
+    section.notices = notices
+    if (lines := _finest_that_fit(section, pinned, room)) is not None:
+        section.lines = lines
+    else:
+        shown = _with_newest_note(section, Layout(pinned, coarsest(count)))
+        section.lines = _squeezed(section, _lines(section, shown), room)
+    if _lacks_pins(section) and has_room_for_notices:
+        notices.append(_PINS_LEFT_OUT)
+
+
+def hook_tiles(memory: Memory, budget: Budget) -> list[Block]:
+    """What a hook would show now. Each summary that arrives may change how many lines fit."""
+    lines = min(budget.lines, memory.config.wake_lines)
+    section = Section(memory, memory.log.count, lines, is_hook=True)
+    within_bytes(section, budget.bytes)
+    return list(map(block_of, section.lines))
+
+
+def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Line] | None:
+    """A binary search over the number of lines, which starts with the most."""
+    count, most = section.count, section.most_lines
+
+    @cache
+    def measured(tile: Block) -> tuple[Line, int]:
+        (line,) = _lines(section, [tile])
+        return line, line_bytes(line)
+
+    low, high = min(count.bit_count() + len(pins), most), most
+    budget, best = most, None
+    while low <= high:
+        shown = _with_newest_note(section, layout(section.timeline, budget, pins, section.moved))
+        # Newest first, since coarser tilings share those. No line past the room is read.
+        sizes = (measured(tile)[1] for tile in reversed(shown))
+        if all(used <= room for used in accumulate(sizes, initial=0)):
+            low, best = budget + 1, shown
+        else:
+            high = budget - 1
+        budget = (low + high) // 2
+    return None if best is None else [measured(tile)[0] for tile in best]
+
+
+def _lines(section: Section, tiles: Sequence[Block]) -> list[Line]:
+    memory, limit = section.memory, section.memory.config.entry_chars
+    lines = [shown_line(memory, tile, limit) for tile in tiles]
+    if section.is_hook:
+        for tile, line in zip(tiles, lines, strict=True):
+            if tile.size > 1 and (span := section.timeline.span(tile)):
+                line["months"] = [date[:7] for date in span]
+    return lines
+
+
+def _lacks_pins(section: Section) -> bool:
+    pins = [pin for pin in section.memory.corrections.pins if pin < section.count]
+    return len(pins) > len([line for line in section.lines if "pinned" in line])
+
+
+def _notices(section: Section, tiles: Sequence[Block]) -> list[str]:
+    timeline = section.timeline
+    notices = [_NO_STATE] if section.memory.state.fault else []
+    if timeline.has_late_notes:
+        notices.append(_OUT_OF_ORDER)
+    if any(timeline.is_in_future(tile.first) for tile in tiles if tile.size == 1):
+        notices.append(_IN_THE_FUTURE)
+    return notices
+
+
+def _with_newest_note(section: Section, chosen: Layout) -> list[Block]:
+    pins, tiles = chosen.pins, list(chosen.tiles)
+    while tiles and len(pins) + len(tiles) < section.most_lines:
+        newest = min(tiles, key=section.timeline.age)
+        if newest.size == 1:
+            break
+        position = tiles.index(newest)
+        tiles[position : position + 1] = newest.halves()
+    tiles = list(without_gone(tiles, section.moved, section.timeline.age))
+    return [pin for pin in sorted(pins) if pin not in tiles] + tiles
+
+
+def _squeezed(section: Section, lines: list[Line], room: int) -> list[Line]:
+    """When no tiling fits: shortens the summaries, then leaves out the oldest lines."""
+    older = sorted(lines, key=lambda line: section.timeline.age(block_of(line)), reverse=True)[:-1]
+    for limit in range(MAX_TEXT_BYTES, _SHORTEST_SUMMARY - 1, -10):
+        for line in older:
+            line["text"] = line["text"] if "pinned" in line else clipped(line["text"], limit)
+        if sum(map(line_bytes, lines)) <= room:
+            return lines
+    section.notices.append(_LEFT_OUT)
+    for line in sorted(older, key=lambda line: "pinned" in line):
+        if sum(map(line_bytes, lines)) <= room - len(_LEFT_OUT) - 1:
+            break
+        lines.remove(line)
+    return lines

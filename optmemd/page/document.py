@@ -1,0 +1,65 @@
+"""Joins the page's parts into one document that may run only its own script."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from hashlib import sha256
+from importlib.resources import files
+from string import Template
+
+_IMPORT = re.compile(r'^import [^;]*? from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export ", re.MULTILINE)
+
+
+class Document:
+    def __init__(self, is_live: bool) -> None:
+        self._style, self._script = _asset("page.css"), _joined_modules()
+        self.policy = "; ".join(
+            [
+                "default-src 'none'",
+                f"style-src {_hash(self._style)}",
+                f"script-src {_hash(self._script)}",
+                "img-src data:",  # the icon
+                "base-uri 'none'",
+                "form-action 'none'",
+                "require-trusted-types-for 'script'",
+                *(["connect-src 'self'"] if is_live else []),
+            ]
+        )
+
+    def chunks(self, data: object = None) -> Iterator[bytes]:
+        """Without `data`, the page asks its server."""
+        before, after = (
+            Template(part).substitute(policy=self.policy, style=self._style, script=self._script)
+            for part in _asset("page.html").split("$data")
+        )
+        yield before.encode()
+        # Without a "<", no note can close the element that holds it.
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+        yield text.encode(errors="replace")
+        yield after.encode()
+
+
+def is_a_saved_page(start: bytes) -> bool:
+    """By the first kilobyte of a file, which every release has written alike."""
+    signs = (b"content=\"default-src 'none'; style-src 'sha256-", b"<title>Memory</title>")
+    return start.startswith(b"<!doctype html>") and all(sign in start for sign in signs)
+
+
+def _joined_modules() -> str:
+    """A saved page can import nothing. So the modules become one, and share their names."""
+    names = sorted(each.name for each in files("optmemd.page").joinpath("scripts").iterdir())
+    sources = {name: _asset(f"scripts/{name}") for name in names if name.endswith(".js")}
+    imports = {name: _IMPORT.findall(source) for name, source in sources.items()}
+    joined = "".join(sources[name] for name in TopologicalSorter(imports).static_order())
+    return _EXPORT.sub("", _IMPORT.sub("", joined))
+
+
+def _asset(name: str) -> str:
+    return files("optmemd.page").joinpath(name).read_text("utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,1 @@
+"""Sync for the projects of a store."""

@@ -1,0 +1,1 @@
+"""One memory's side of sync."""
