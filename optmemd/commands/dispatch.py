@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
 from optmemd.commands.context import Context, Request
-from optmemd.commands.render.wording import Reply, Wording
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import finish_erasing, finish_reorganising, selected, with_current_ids
 from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.core.results import Line, Saved
@@ -39,7 +39,7 @@ def prepare(request: Request) -> Call | Reply:
     try:
         call = parse(request.argv, request.is_agent_call)
     except HelpWanted as wanted:
-        from optmemd.commands.render.help import help_text
+        from optmemd.commands.help import help_text
 
         return Reply(0, help_text(wanted.topic) + "\n")
     except MemoError as error:

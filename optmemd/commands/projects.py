@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Wording, render_lines
 from optmemd.commands.scope import follow_repository, here, here_if_any, named
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, harmless, quoted
@@ -151,3 +152,22 @@ def _what_goes(context: Context, project: Project) -> str:
     of_folder = f" of {harmless(folder)}" if folder else ""
     where = f"here, in {link.folder} and on the other machines" if link else "from this machine"
     return f"the project {project.name}{of_folder}, with {notes} and all summaries, {where}"
+
+
+def render_list_projects(result: list[Listed], wording: Wording) -> str:
+    if not result:
+        return (
+            f"No projects yet. In a repository, start one with: {wording.offer('note --here TEXT')}"
+        )
+    rows = [("Project", "Notes", "Last used", "Folder")]
+    for project in result:
+        folder = harmless(project["folder"] or "not used on this machine")
+        remarks = [remark for remark in ("here", "private") if project.get(remark)]
+        if remarks:
+            folder += f" ({', '.join(remarks)})"
+        rows.append((project["name"], str(project["notes"]), project["last_used"] or "", folder))
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"{row[0]:<{width}}  {row[1]:>7}  {row[2]:<10}  {row[3]}" for row in rows)
+
+
+render = render_lines

@@ -16,7 +16,6 @@ class Command(NamedTuple):
     usage: str
     summary: str
     function_name: str  # module:name in this package
-    renderer_name: str  # module:name in render/
     writes: bool | Callable[[Arguments], bool] = False
     reads_first: bool = True  # the memory must exist, and is refreshed before the function runs
     free_text: bool = False  # an argument may start with a dash
@@ -32,7 +31,8 @@ class Command(NamedTuple):
 
     @property
     def renderer(self) -> Callable[..., Any]:
-        return _load(f"render.{self.renderer_name}")
+        """Is beside the function: `render_NAME`, or else the module's `render`."""
+        return _renderer_of(self.function_name)
 
 
 def _given(parameter: str) -> Callable[[Arguments], bool]:
@@ -44,7 +44,6 @@ COMMANDS = {
         "",
         "create the memory, install the client, print instructions for agents",
         "setup.init:init",
-        "setup:init",
         writes=True,
         reads_first=False,
     ),
@@ -52,7 +51,6 @@ COMMANDS = {
         "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
         "read the memory: recent notes in full, older ones as summaries",
         "lookup.wake:wake",
-        "memory:wake",
         scope="one",
         agents_mean_here=True,
         starts_projects=True,
@@ -61,7 +59,6 @@ COMMANDS = {
         "TEXT [--pin] [--until DATE] [--allow-secret]",
         "save one line; - reads it from stdin",
         "notes.note:note",
-        "memory:saved",
         scope="one",
         agents_mean_here=True,
         starts_projects=True,
@@ -73,7 +70,6 @@ COMMANDS = {
         "[ANSWERS...] [--batch] [--allow-secret]",
         "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
         "notes.nap:nap",
-        "memory:nap",
         scope="one",
         writes=True,
         free_text=True,
@@ -82,7 +78,6 @@ COMMANDS = {
         "[WORDS...] [-n N] [--since DATE] [--until DATE]",
         "find notes by words or a question, best first",
         "lookup.search:search",
-        "memory:search",
         scope="many",
         starts_projects=True,
         free_text=True,
@@ -91,7 +86,6 @@ COMMANDS = {
         "REGEX",
         "find notes by regular expression, ignoring case",
         "lookup.search:recall",
-        "memory:recall",
         scope="many",
         starts_projects=True,
         free_text=True,
@@ -100,19 +94,15 @@ COMMANDS = {
         "[--since DATE] [--until DATE] [--skip N]",
         "list notes by date; a DATE may also be 7d, 2w, today or yesterday",
         "lookup.log:log",
-        "memory:log",
         scope="one",
         agents_mean_here=True,
         starts_projects=True,
     ),
-    "zoom": Command(
-        "BLOCK", "open a block into its halves", "lookup.wake:zoom", "memory:zoom", scope="one"
-    ),
+    "zoom": Command("BLOCK", "open a block into its halves", "lookup.wake:zoom", scope="one"),
     "forget": Command(
         "BLOCK",
         "drop a bad summary and those built on it; notes stay",
         "notes.nap:forget",
-        "memory:forget",
         scope="one",
         writes=True,
     ),
@@ -120,7 +110,6 @@ COMMANDS = {
         "BLOCK TEXT [--allow-secret]",
         "put your own summary in place of one; those built on it are dropped",
         "notes.nap:rewrite",
-        "memory:rewritten",
         scope="one",
         writes=True,
         free_text=True,
@@ -129,15 +118,12 @@ COMMANDS = {
         "ID:N TEXT [--until DATE] [--allow-secret]",
         "save a correction that replaces a note",
         "notes.correct:amend",
-        "upkeep:marked",
         scope="one",
         writes=True,
         free_text=True,
     ),
     **{
-        name: Command(
-            "ID:N", summary, f"notes.correct:{name}", "upkeep:marked", writes=True, scope="one"
-        )
+        name: Command("ID:N", summary, f"notes.correct:{name}", writes=True, scope="one")
         for name, summary in [
             ("retract", "withdraw a note without a successor"),
             ("restore", "undo a note's retraction, replacement or expiry"),
@@ -149,7 +135,6 @@ COMMANDS = {
         "",
         "list the pinned notes",
         "notes.correct:pins",
-        "upkeep:pins",
         scope="one",
         starts_projects=True,
     ),
@@ -157,7 +142,6 @@ COMMANDS = {
         "[IDS...]",
         "say that a note outdates or repeats another, in pairs: OLD NEW",
         "notes.replace:replace",
-        "current:replaced",
         scope="one",
         writes=True,
     ),
@@ -165,7 +149,6 @@ COMMANDS = {
         "[VERDICTS...] [--page N] [-n N]",
         "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
         "notes.review:review",
-        "current:review",
         scope="one",
         agents_mean_here=True,
         starts_projects=True,
@@ -175,14 +158,12 @@ COMMANDS = {
         "ID:N",
         "show a note with its history and origin",
         "notes.correct:show",
-        "upkeep:shown",
         scope="one",
     ),
     "redact": Command(
         "ID:N [--only] [--yes]",
         "erase a note's text and its other versions everywhere, for good",
         "notes.redact:redact",
-        "upkeep:redacted",
         scope="one",
         writes=True,
     ),
@@ -191,13 +172,12 @@ COMMANDS = {
         "[--dry-run] [--yes]",
         "take notes, with their corrections, to a project or to the global memory",
         "notes.move:move",
-        "projects:moved",
         writes=lambda arguments: "dry_run" not in arguments,
         scope="ids",
     ),
-    "projects": Command("", "list the projects", "projects:list_projects", "projects:listed"),
+    "projects": Command("", "list the projects", "projects:list_projects"),
     **{
-        f"projects {name}": Command(usage, summary, f"projects:{name}", "setup:done", writes=True)
+        f"projects {name}": Command(usage, summary, f"projects:{name}", writes=True)
         for name, usage, summary in [
             ("rename", "OLD NEW", "give a project another name; the old one keeps working"),
             ("link", "NAME [FOLDER] [--new]", "make a folder, and all below it, part of a project"),
@@ -210,7 +190,6 @@ COMMANDS = {
         "[--repair]",
         "verify the memory, and list secrets in it",
         "upkeep.check:check",
-        "upkeep:checked",
         scope="one",
         writes=_given("repair"),
         reads_first=False,
@@ -219,7 +198,6 @@ COMMANDS = {
         "[--current]",
         "print the notes; with --json, everything",
         "archive.export:export",
-        "upkeep:exported",
         scope="many",
         streams=True,
     ),
@@ -227,7 +205,6 @@ COMMANDS = {
         "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
         "add another tool's memory, notes or an export; - reads stdin",
         "archive.intake:import_notes",
-        "importing:imported",
         scope="one",
         starts_projects=True,
         writes=lambda arguments: "dry_run" not in arguments,
@@ -236,14 +213,12 @@ COMMANDS = {
         "[--rebuild]",
         "bring the search indexes up to date",
         "lookup.search:index",
-        "setup:indexed",
         scope="one",
     ),
     "summarize": Command(
         "[--test]",
         "have the configured model write every summary that is due",
         "upkeep.summarize:summarize",
-        "setup:summarized",
         scope="one",
         writes=True,
         reads_first=False,
@@ -252,54 +227,43 @@ COMMANDS = {
         "FOLDER [--key-file FILE] [--plain] [--encrypt]",
         "start replicating this memory through a synced folder, encrypted",
         "sync.sync:init",
-        "sync:started",
         writes=True,
     ),
     "sync join": Command(
         "FOLDER [--key-file FILE] [--plain] [--dry-run]",
         "merge with the memory in a synced folder, or restore from it",
         "sync.sync:join",
-        "sync:started",
         writes=True,
     ),
     "sync encrypt": Command(
         "[--key-file FILE]",
         "encrypt a plain sync folder, and delete its plain files",
         "sync.sync:encrypt",
-        "sync:encrypted",
         writes=True,
     ),
     "sync key": Command(
         "[--key-file FILE]",
         "show the sync folder's recovery key, or save it",
         "sync.sync:key",
-        "sync:key",
         writes=True,  # so that no read-only session or subagent runs it
     ),
-    "sync now": Command(
-        "", "do one full round and wait for it", "sync.sync:now", "sync:finished", writes=True
-    ),
+    "sync now": Command("", "do one full round and wait for it", "sync.sync:now", writes=True),
     "sync status": Command(
         "",
         "show each machine, what is waiting, and problems",
         "sync.sync:status",
-        "sync:status",
     ),
-    "sync off": Command(
-        "", "stop replicating; deletes nothing", "sync.sync:off", "setup:done", True
-    ),
+    "sync off": Command("", "stop replicating; deletes nothing", "sync.sync:off", True),
     "conflicts": Command(
         "",
         "list what machines summarised or amended differently",
         "sync.conflicts:conflicts",
-        "sync:conflicts",
         scope="many",
     ),
     "resolve": Command(
         "BLOCK [TEXT] [--keep N] [--allow-secret]",
         "settle a conflict everywhere, with a listed text or a new one",
         "sync.conflicts:resolve",
-        "sync:resolved",
         scope="one",
         writes=True,
         free_text=True,
@@ -308,14 +272,12 @@ COMMANDS = {
         "[--output FILE] [--serve] [--no-open] [--port N]",
         "save the memory as a page; with --serve, look after it in a browser",
         "page.view:view",
-        "harness:viewed",
         scope="many",
     ),
     "setup": Command(
         "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
         "plug the memory into each harness found, or one",
         "setup.setup:setup",
-        "harness:set_up",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
     ),
@@ -323,7 +285,6 @@ COMMANDS = {
         "[--dry-run]",
         "undo every setup, the service and the client; the memory stays",
         "setup.uninstall:uninstall",
-        "harness:uninstalled",
         writes=lambda arguments: "dry_run" not in arguments,
         reads_first=False,
     ),
@@ -331,7 +292,6 @@ COMMANDS = {
         "[--reply text|gemini|cursor]",
         "print one wake that fits a harness's cap",
         "hooks.session:session_start",
-        "harness:session_start",
         reads_first=False,
     ),
     **{
@@ -339,7 +299,6 @@ COMMANDS = {
             "[--reply json|text]",
             summary,
             "hooks.prompt:remind",
-            "reminders:reminder",
             reads_first=False,
             is_hurried=True,
         )
@@ -352,7 +311,6 @@ COMMANDS = {
         "[-n N]",
         "show which notes the hooks added lately, and for which words",
         "hooks.why:why",
-        "reminders:why",
         scope="many",
         starts_projects=True,
     ),
@@ -360,28 +318,24 @@ COMMANDS = {
         "",
         "deny a subagent's writes",
         "hooks.session:pre_tool_use",
-        "harness:pre_tool_use",
         reads_first=False,
     ),
     "mcp": Command(
         "[--read-only]",
         "serve the memory as MCP tools on stdio",
         "setup.daemon:mcp",
-        "setup:done",
         reads_first=False,
     ),
     "doctor": Command(
         "",
         "check the installation, and give fixes",
         "upkeep.doctor:doctor",
-        "harness:findings",
         reads_first=False,
     ),
     "config": Command(
         "[ASSIGNMENTS...]",
         "show or set the store's sizes: NAME=N",
         "setup.settings:config",
-        "setup:rows",
         scope="one",
         writes=_given("assignments"),
     ),
@@ -389,7 +343,6 @@ COMMANDS = {
         "[ASSIGNMENTS...]",
         "show or set this machine's settings: key=value",
         "setup.settings:settings",
-        "setup:rows",
         writes=_given("assignments"),
         reads_first=False,
     ),
@@ -397,13 +350,10 @@ COMMANDS = {
         "",
         "show the state of the memory and the daemon",
         "upkeep.status:status",
-        "setup:status",
         scope="one",
     ),
     **{
-        name: Command(
-            "", summary, f"setup.daemon:{function}", "setup:done", True, reads_first=False
-        )
+        name: Command("", summary, f"setup.daemon:{function}", True, reads_first=False)
         for name, function, summary in [
             ("daemon start", "start", "start the daemon; any command does so when needed"),
             ("daemon stop", "stop", "stop the daemon once it has finished what it accepted"),
@@ -426,3 +376,12 @@ def _load(reference: str) -> Callable[..., Any]:
     module = __import__(f"{__package__}.{module_name}", fromlist=[name])
     function: Callable[..., Any] = getattr(module, name)
     return function
+
+
+@cache
+def _renderer_of(reference: str) -> Callable[..., Any]:
+    module, _, name = reference.partition(":")
+    try:
+        return _load(f"{module}:render_{name}")
+    except AttributeError:
+        return _load(f"{module}:render")

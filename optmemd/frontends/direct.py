@@ -6,7 +6,7 @@ from typing import Any
 
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
 from optmemd.commands.dispatch import execute, prepare
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.projects.library import Library
 
 

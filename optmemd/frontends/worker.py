@@ -10,7 +10,7 @@ from optmem_client import pack, unpack
 from optmemd.commands.context import Context, Host
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.notes.hinting import hints_for
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.frontends.direct import request_from

@@ -2,7 +2,7 @@
 
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library
 

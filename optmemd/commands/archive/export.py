@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.reply import Wording
 from optmemd.core.archive import VERSION_WITH_PROJECTS, Entry, Header
 from optmemd.core.errors import MemoError
+from optmemd.core.text import harmless
 from optmemd.memory.archive.export import current_entries, entries
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
@@ -55,3 +57,7 @@ def _entries(memory: Memory, with_summaries: bool, current: bool) -> Iterator[En
             yield from current_entries(memory, advance)
         else:
             yield from entries(memory, with_summaries, advance)
+
+
+def render(entry: Entry, wording: Wording) -> str:
+    return f"{entry['date']} {harmless(entry['text'])}\n" if entry["type"] == "note" else ""

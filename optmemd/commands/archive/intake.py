@@ -9,9 +9,10 @@ from pathlib import Path
 
 from optmemd.commands.archive.import_archive import import_export, import_history
 from optmemd.commands.archive.import_facts import Importer
+from optmemd.commands.archive.import_report import preview
+from optmemd.commands.archive.import_report import render as render
 from optmemd.commands.context import Context, Scope, progress
-from optmemd.commands.render.importing import preview
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.reply import Wording
 from optmemd.commands.scope import has_projects
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import SHORT_BYTES, digest_of

@@ -6,11 +6,16 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.prompt import switched_off
+from optmemd.commands.reply import Wording
 from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.core.lines import format_line
 from optmemd.core.results import Line
+from optmemd.core.text import harmless
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.recollections import Added, Recollections
+
+_OCCASIONS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
 
 
 class Recalled(TypedDict):
@@ -63,3 +68,23 @@ def _recalled(memory: Memory, added: Added) -> Recalled:
     words = [] if "redacted" in line else line["text"].split()
     matched = (words[at].strip("`'\".,;:()!?") for at in added.words if 0 <= at < len(words))
     return {"line": line, "words": list(dict.fromkeys(matched))}
+
+
+def render(result: Occasions, wording: Wording) -> str:
+    lines = []
+    for each in result:
+        place = f" in {each['project']}" if each["project"] else ""
+        method = "by words and meaning" if each["with_meaning"] else "by words"
+        outcome = ":" if each["notes"] else ": nothing was added."
+        lines.append(f"{each['time']} {_OCCASIONS[each['kind']]}{place}, {method}{outcome}")
+        for note in each["notes"]:
+            lines.append(f"  {format_line(note['line'])}")
+            if note["words"]:
+                lines.append(f"    For: {harmless(', '.join(note['words']))}")
+            elif "redacted" not in note["line"]:
+                lines.append("    For its meaning, or as the successor of a note that matched.")
+    for name in result.switched_off:
+        undo = wording.run(f"settings {name}=true")
+        lines.append(f"{name} is false, so that hook adds nothing. {undo}")
+    nothing = "No prompt from this folder's project has reached the hook. For all projects:"
+    return "\n".join(lines) or f"{nothing}\n{wording.run('why --all')}"

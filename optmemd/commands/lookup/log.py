@@ -3,8 +3,11 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Wording
+from optmemd.core.lines import format_line
 from optmemd.core.periods import parse_period
 from optmemd.core.results import Line
+from optmemd.core.text import counted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.memory.lines import dated_in_future, page_of
 
@@ -38,3 +41,22 @@ def log(context: Context, since: str = "", until: str = "", skip: int = 0) -> Li
         last_day, result["in_future"] = horizon, len(dated_in_future(memory))
     result["notes"], result["lines"] = page_of(memory, first_day, last_day, skip)
     return result
+
+
+def render(result: Listed, wording: Wording) -> str:
+    lines, total = list(map(format_line, result["lines"])), result["notes"]
+    skipped, shown = result["skipped"], len(lines)
+    if shown == total:
+        lines.append(f"{counted(total, 'note')}." if total else "No notes in that period.")
+    elif skipped:
+        lines.append(f"{shown} of {counted(total, 'note')}, before the newest {skipped}.")
+    else:
+        lines.append(f"Newest {shown} of {total} notes.")
+    if skipped + shown < total:
+        ends = {"--since": result["since"], "--until": result["until"]}
+        period = "".join(f" {option} {date}" for option, date in ends.items() if date)
+        lines[-1] += " " + wording.run(f"log{period} --skip {skipped + shown}")
+    if in_future := result["in_future"]:
+        left_out = counted(in_future, "note")
+        lines.append(f"Left out {left_out} dated in the future, which --until 9999 lists.")
+    return "\n".join(lines)

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import NotRequired, TypedDict
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import all_projects, here_if_any
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import format_line
+from optmemd.core.text import counted
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Project
@@ -13,6 +16,7 @@ from optmemd.search import meaning, recalling
 from optmemd.search.finding import Found, find
 from optmemd.search.memories import Memories
 from optmemd.search.query import parse_query
+from optmemd.search.recalling import Recall
 
 
 class Indexed(TypedDict):
@@ -106,3 +110,44 @@ def _global_and(context: Context, projects: Callable[[], list[Project]]) -> Memo
         memories = Memories(context.library, [None])
         memories.notices.append(f"Projects were left out. {error}")
         return memories
+
+
+def render_recall(result: Recall, wording: Wording) -> str:
+    matches, shown = result["matches"], len(result["lines"])
+    total = f"{counted(matches, 'match', 'matches')}." if matches else "No match."
+    if shown < matches:
+        total = f"Newest {shown} of {matches} matches. Narrow the regex."
+    return "\n".join([*map(format_line, result["lines"]), *result.get("notices", []), total])
+
+
+def render_search(result: Found, wording: Wording) -> str:
+    lines = list(map(format_line, result["lines"]))
+    if result["summaries"]:
+        project = result["summaries"][0].get("project")
+        block = f"{project}:a-b" if project else "a-b"
+        zoom = "the zoom tool" if wording.has_tools else f"{wording.memo} zoom {block}"
+        lines.append(f"Summaries that match; open one with {zoom}:")
+        lines += map(format_line, result["summaries"])
+    remarks = search_remarks(result, wording)
+    return "\n".join([*result.get("notices", []), *(lines or ["No match."]), *remarks])
+
+
+def search_remarks(result: Found, wording: Wording) -> list[str]:
+    remarks = []
+    if repeated := result.get("repeated"):
+        remarks.append(f"Copies of {', '.join(f'#{name}' for name in repeated)} are left out.")
+    if days := result.get("days"):
+        more = f" There are more: raise {'limit' if wording.has_tools else '-n'}."
+        period = " to ".join(dict.fromkeys(days))
+        remarks.append(f"Only notes of {period} were searched.{more * ('more' in result)}")
+    if result.get("weak"):
+        remarks.append("These are weak matches. The memory may hold nothing on this.")
+    return remarks
+
+
+def render_index(result: Indexed, wording: Wording) -> Reply:
+    verb = "Indexed and embedded" if result["embedded"] else "Indexed"
+    projects = result.get("projects")
+    where = f" in the global memory and {counted(projects, 'project')}" if projects else ""
+    errors = "".join(f"{notice}\n" for notice in result.get("notices", []))
+    return Reply(1 if errors else 0, f"{verb} {counted(result['notes'], 'note')}{where}.\n", errors)

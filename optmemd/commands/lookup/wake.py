@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import notices_for_wake
 from optmemd.core.blocks import Block
-from optmemd.core.results import Wake, Zoom
+from optmemd.core.lines import format_line
+from optmemd.core.results import Line, Wake, Zoom
+from optmemd.core.text import counted
 from optmemd.memory.lines import halves_of
 from optmemd.memory.wake import wake as waking
 
@@ -37,3 +42,49 @@ def memories_of(
 
 def zoom(context: Context, block: str) -> Zoom:
     return {"lines": halves_of(context.memory, Block.parse(block))}
+
+
+def render_wake(result: Wake, wording: Wording) -> str:
+    part, parts, count = result["part"], result["parts"], result["memories"]
+    global_count = result.get("global_memories")
+    lines = list(map(format_line, result["lines"]))
+    following = f"wake {part + 1} {count}"
+    if global_count is not None:
+        lines = _labelled(result["lines"], wording)
+        following += f" {global_count}"
+        count += global_count
+    lines += result["notices"]
+    if not count:
+        lines += _first_steps(wording)
+    if parts > 1:
+        lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
+    if part < parts:
+        return "\n".join([*lines, f"Not awake yet. {wording.run(following)}"])
+    return with_request("\n".join([*lines, "You are awake."]), result["request"], wording)
+
+
+def _first_steps(wording: Wording) -> list[str]:
+    """An agent's example spells out its default, since a hook may serve any harness."""
+    is_agent = wording.request.is_agent_call
+    note = "note --here" if is_agent or "--here" in wording.request.argv else "note"
+    example = f"{wording.memo} {note} {wording.request.blank('a lasting fact')}"
+    how = "the note tool" if wording.has_tools else example
+    lines = [f"No memories yet. Record the first with: {how}"]
+    if is_agent:
+        lines.append(f"A fact about the user takes {wording.scope('global')} instead.")
+    return lines
+
+
+def _labelled(lines: list[Line], wording: Wording) -> list[str]:
+    labels = {
+        None: "Global memory, which holds in every project:",
+        wording.project: f"Memory of this project, {wording.project}:",
+    }
+    text = []
+    for project, its_lines in groupby(lines, lambda line: line.get("project")):
+        text += [labels[project], *map(format_line, its_lines)]
+    return text
+
+
+def render_zoom(result: Zoom, wording: Wording) -> str:
+    return "\n".join(map(format_line, result["lines"]))

@@ -5,8 +5,11 @@ from typing import Literal, NotRequired, TypedDict
 
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import format_line
+from optmemd.core.origins import Origin, in_words
 from optmemd.core.results import Compression, Line
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections
@@ -130,3 +133,33 @@ def pins(context: Context) -> Pins:
         memory.refresh()
         lines += [marked_line(memory, note_id) for note_id in memory.corrections.pins]
     return {"lines": lines}
+
+
+def render(result: Marked, wording: Wording) -> str:
+    note = wording.id(result["id"])
+    later = ", ".join(map(wording.id, result.get("was_replaced_by", ())))
+    done = {
+        "amend": f"Saved as {note}. It replaces {wording.id(result['replaces'])}.",
+        "retract": f"Retracted {note}.",
+        "restore": f"Restored {note}." + (f" It no longer gives way to {later}." if later else ""),
+        "pin": f"Pinned {note}. Every wake shows it in full.",
+        "unpin": f"Unpinned {note}.",
+    }[result["action"]]
+    if until := result.get("until"):
+        done += f" {wording.last_day(until)}"
+    if copies := ", ".join(map(wording.id, result.get("copies", ()))):
+        done += f" The same text in {copies} went with it."
+    if copies := ", ".join(map(wording.id, result.get("later_copies", ()))):
+        done += f" The same text was saved again later, and still stands, as {copies}."
+    return with_request(done, result.get("request"), wording)
+
+
+def render_show(result: Shown, wording: Wording) -> str:
+    lines = list(map(format_line, result["lines"]))
+    if origin := result["origin"]:
+        lines.append(f"Origin of {wording.id(result['id'])}: {in_words(Origin(**origin))}.")
+    return "\n".join(lines)
+
+
+def render_pins(result: Pins, wording: Wording) -> str:
+    return "\n".join(map(format_line, result["lines"])) or "No note is pinned."

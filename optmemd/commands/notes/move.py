@@ -5,11 +5,12 @@ from typing import TypedDict
 from optmemd.commands import scope
 from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Wording
 from optmemd.core.errors import MemoError
-from optmemd.core.lines import format_line
+from optmemd.core.lines import format_line, name_of
 from optmemd.core.names import GLOBAL
 from optmemd.core.results import Line
-from optmemd.core.text import is_number, quoted
+from optmemd.core.text import counted, is_number, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.memory.archive import transfer
 from optmemd.memory.lines import marked_line
@@ -110,3 +111,18 @@ def _checked(memory: Memory, ids: list[str]) -> list[int]:
             raise MemoError(f"#{memory.id_of(note_id)} was moved or erased already.")
         note_ids.append(note_id)
     return note_ids
+
+
+def render(result: Moved, wording: Wording) -> str:
+    destination, notes = result["destination"], result["notes"]
+    if not notes:
+        return "No match."
+    where = {GLOBAL: "the global memory", None: "a new project"}.get(destination, destination)
+    if result["dry_run"]:
+        lines = [format_line(note["line"]) for note in notes]
+        lines.append(f"Would move {counted(len(notes), 'note')} to {where}. Nothing was changed.")
+    else:
+        prefix = "" if destination == GLOBAL else f"{destination}:"
+        lines = [f"Moved {counted(len(notes), 'note')} to {where}."]
+        lines += [f"#{name_of(note['line'])} is now #{prefix}{note['to']}." for note in notes]
+    return "\n".join([*lines, *result["warnings"]])

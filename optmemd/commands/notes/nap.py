@@ -4,11 +4,13 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Reply, Wording, with_request
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.text import checked_line
+from optmemd.core.text import checked_line, counted
 from optmemd.machine.settings import is_eager
 from optmemd.memory.summaries import answers as summaries
+from optmemd.memory.summaries.answers import Nap
 from optmemd.memory.summaries.offers import Offers
 
 
@@ -68,3 +70,27 @@ def _unquoted(text: str) -> str:
     quote = text[:1]
     is_quoted = quote in ("'", '"') and text.count(quote) == 2 and text.endswith(quote)
     return text[1:-1] if is_quoted else text
+
+
+def render_nap(result: Nap, wording: Wording) -> Reply:
+    endings = {"saved": "saved.", "settled": "is already settled."}
+    answers, request = result["answers"], result["request"]
+    lines = [f"{a['block']} {endings[a['outcome']]}" for a in answers if not a["error"]]
+    errors = "".join(f"{a['block']} was not saved. {a['error']}\n" for a in answers if a["error"])
+    if not request and not errors:
+        if can_wait := result["can_wait"]:
+            lines.append(f"That is all for now: {counted(can_wait, 'other block')} can wait.")
+        lines.append("Nothing left to compress.")
+    text = with_request("\n".join(lines), request, wording).lstrip()
+    return Reply(1 if errors else 0, text and text + "\n", errors)
+
+
+def render_forget(result: Forgot, wording: Wording) -> str:
+    dropped = counted(result["summaries"], "summary", "summaries")
+    return f"Forgot {dropped}: {result['block']} and what was built on it. {wording.run('nap')}"
+
+
+def render_rewrite(result: Forgot, wording: Wording) -> str:
+    above = counted(result["summaries"], "summary", "summaries")
+    dropped = f" Dropped {above} built on it, to be written again." if result["summaries"] else ""
+    return f"Rewrote {result['block']}.{dropped}"

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from optmemd.commands.context import Context
 from optmemd.commands.notes.hinting import hints_for
 from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
-from optmemd.core.results import Saved
+from optmemd.core.lines import format_line, name_of
+from optmemd.core.results import Line, Saved
 from optmemd.core.text import checked_line
 from optmemd.machine.settings import is_eager
 from optmemd.memory.notes import Draft, checked_day, save
@@ -116,3 +118,29 @@ def _ask_for_global_summaries(context: Context, outcome: Outcome) -> None:
         with suppress(MemoError, OSError):
             context.library.global_memory.refresh()
             outcome["request"] = Offers(context.library.global_memory, context.session).after_note()
+
+
+def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
+    new = wording.id(note_id)
+    hints = [f"Similar: {format_line(line)}" for line in lines]
+    for old in map(name_of, lines):
+        command = wording.offer(f"replace {old} {new.removeprefix('#')}")
+        hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
+    return hints
+
+
+def render(result: Saved, wording: Wording) -> str:
+    first_line = wording.with_notice(f"Saved as {wording.id(result['id'])}.")
+    if wording.is_here_by_default and wording.project:
+        first_line += (
+            f" Only this project sees it; a fact about the user takes {wording.scope('global')}."
+        )
+    if notice := result.get("notice"):
+        first_line += f" {notice}"
+    if until := result.get("until"):
+        first_line += f" {wording.last_day(until)}"
+    if "pinned" in result:
+        problem = result.get("pin_problem")
+        first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
+    hints = _similar(result.get("similar", []), result["id"], wording)
+    return with_request("\n".join([first_line, *hints]), result["request"], wording)

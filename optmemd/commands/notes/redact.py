@@ -5,10 +5,11 @@ from typing import TypedDict
 
 from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Reply, Wording
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.lines import format_line
 from optmemd.core.secrets import secret_in
-from optmemd.core.text import counted
+from optmemd.core.text import counted, harmless
 from optmemd.machine import paths
 from optmemd.memory.identity import body_at
 from optmemd.memory.lines import marked_line
@@ -100,3 +101,33 @@ def _confirm(context: Context, note_id: int, plan: redaction.Plan, only: bool) -
     if others:
         shown.append(f"To erase #{name} and keep its other versions, add --only.")
     confirm(f"erase {what}", shown, f"redact {name}{' --only' * only} --yes")
+
+
+def render(result: Redacted, wording: Wording) -> Reply:
+    names = [*map(wording.id, result["ids"]), *(f"#{name}" for name in result["elsewhere"])]
+    lines = [
+        f"Redacted {', '.join(names)}, and the summaries over it.",
+        "Rotate the secret: erasing does not undo exposure.",
+        "Out of reach: agents' transcripts, your own backups and exports, and a sync provider's "
+        "version history.",
+    ]
+    if quoting := result["quoting"]:
+        named = ", ".join(f"#{name}" for name in quoting[:20]) + ", …" * (len(quoting) > 20)
+        lines.append(
+            f"Other notes hold the same words within a longer text, and stay: {named}. To erase "
+            f"one too: {wording.memo} redact {quoting[0]}"
+        )
+    if result["unanswered"]:
+        machines = harmless(", ".join(result["unanswered"]))
+        lines.append(
+            f"These machines and their subfolders keep it until they sync: {machines}. Delete the "
+            "subfolder of any that is gone for good."
+        )
+    text = "".join(f"{line}\n" for line in [*lines, result["sync_problem"]] if line)
+    if not result["unfinished"]:
+        return Reply(0, text)
+    warning = (
+        "The text is hidden, but the erasure is unfinished, and a file may still hold it. "
+        f"The next write tries again.\n{result['unfinished']}\n"
+    )
+    return Reply(1, text, warning)

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.notes.correct import finder, mending
+from optmemd.commands.reply import Wording, with_request
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Compression
 from optmemd.core.text import is_number, quoted
@@ -42,3 +43,12 @@ def pairs_of(verb: str, words: Sequence[str]) -> list[tuple[int, int]]:
 
 def as_results(pairs: Sequence[tuple[int, int]]) -> list[IdPair]:
     return [{"old": old, "new": new} for old, new in pairs]
+
+
+def render(result: Replaced, wording: Wording) -> str:
+    done = "\n".join(replacements(result["replaced"], wording))
+    return with_request(done, result["request"], wording)
+
+
+def replacements(pairs: list[IdPair], wording: Wording) -> list[str]:
+    return [f"{wording.id(pair['new'])} replaces {wording.id(pair['old'])}." for pair in pairs]

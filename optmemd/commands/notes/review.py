@@ -4,10 +4,12 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.notes.correct import finder, mending
-from optmemd.commands.notes.replace import IdPair, as_results, pairs_of
+from optmemd.commands.notes.replace import IdPair, as_results, pairs_of, replacements
+from optmemd.commands.reply import Wording, with_request
 from optmemd.core.errors import MemoError
+from optmemd.core.lines import format_line, name_of
 from optmemd.core.results import Compression, Line
-from optmemd.core.text import quoted
+from optmemd.core.text import counted, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
@@ -110,3 +112,31 @@ def _record(context: Context, replaced: Pairs, fine: Pairs) -> None:
                 raise MemoError(f"{names} have two verdicts. Give one. Nothing was changed.")
             change.dismiss(old, new)
         corrections.replace(change, replaced, finder(context))
+
+
+def render(result: Review, wording: Wording) -> str:
+    return with_request(_listing(result, wording), result["request"], wording)
+
+
+def _listing(result: Review, wording: Wording) -> str:
+    lines = replacements(result["replaced"], wording)
+    if result["fine"]:
+        lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")
+    if result["total"] is None:
+        return "\n".join(lines)
+    if not result["pairs"]:
+        return "\n".join([*lines, "Nothing to review."])
+    page, pages = result["page"], result["pages"]
+    lines.append(
+        f"{counted(result['total'], 'pair')} to review, the surest first. Page {page} of {pages}. "
+        "In each, the second note may outdate or repeat the first."
+    )
+    for pair in result["pairs"]:
+        command = wording.offer(f"replace {name_of(pair['old'])} {name_of(pair['new'])}")
+        lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
+    size = f" -n {result['page_size']}" if pages > 1 else ""
+    verdicts = wording.offer("review replace OLD NEW fine OLD NEW")
+    lines += ["", f"Judge many at once, with fine where both notes hold: {verdicts}"]
+    if page < pages:
+        lines.append(f"Next page: {wording.offer(f'review --page {page + 1}{size}')}")
+    return "\n".join(lines)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.page.screens import scope_flags
-from optmemd.commands.render.wording import Reply, Wording
+from optmemd.commands.reply import Reply, Wording
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL

@@ -9,11 +9,11 @@ import optmem_client
 from optmemd.commands import projects
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.hooks import why
+from optmemd.commands.lookup.search import search_remarks
 from optmemd.commands.notes import correct
 from optmemd.commands.notes.redact import copies_of
 from optmemd.commands.page.wakes import wakes
-from optmemd.commands.render.memory import search_remarks
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.reply import Wording
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL

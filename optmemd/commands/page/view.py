@@ -7,9 +7,11 @@ from importlib.util import find_spec
 from optmemd.commands.context import Context, progress
 from optmemd.commands.page.screens import in_memory
 from optmemd.commands.page.snapshot import erasures_in, snapshot
+from optmemd.commands.reply import Wording
 from optmemd.commands.scope import all_projects, here_if_any
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
+from optmemd.core.text import counted
 from optmemd.machine import install, paths
 from optmemd.page.destination import Viewed, chosen_path, default_path
 from optmemd.page.document import Document
@@ -89,3 +91,13 @@ def _write(
 def _print(page: Iterator[bytes]) -> None:
     with suppress(BrokenPipeError), open(1, "wb", closefd=False) as output:
         output.writelines(page)
+
+
+def render(result: Viewed, wording: Wording) -> str:
+    if not result["path"]:
+        return ""
+    notes = counted(result["memories"], "note")
+    also = ""
+    if result["holds"] == [GLOBAL]:
+        also = " It holds the global memory. For one project's page, add --here or --project."
+    return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"

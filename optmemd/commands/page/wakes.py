@@ -4,9 +4,10 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.hooks import session as hooks
+from optmemd.commands.hooks.session import render_session_start
 from optmemd.commands.lookup import wake
-from optmemd.commands.render import harness, memory
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.lookup.wake import render_wake
+from optmemd.commands.reply import Wording
 from optmemd.core.lines import format_line
 from optmemd.core.results import Line
 from optmemd.memory.wake import wake as waking
@@ -48,7 +49,7 @@ def _by_command(context: Context) -> Given:
     parts = [first := wake.wake(context)]
     for part in range(2, first["parts"] + 1):
         parts.append(wake.wake(context, part, first["memories"], first.get("global_memories")))
-    text = "".join(f"{memory.wake(part, _wording(context))}\n" for part in parts)
+    text = "".join(f"{render_wake(part, _wording(context))}\n" for part in parts)
     return {
         "reader": "wake",
         "lines": [line for part in parts for line in part["lines"]],
@@ -62,7 +63,7 @@ def _by_command(context: Context) -> Given:
 def _by_hook(context: Context, reply: str) -> Given:
     unrecorded = context._replace(request=context.request._replace(readonly=True))
     result = hooks.session_start(unrecorded, reply)
-    text = harness.session_start({**result, "reply": "text"}, _wording(context)) + "\n"
+    text = render_session_start({**result, "reply": "text"}, _wording(context)) + "\n"
     notices = result["wake"]["notices"] if result["wake"] else []
     return {
         "reader": reply,

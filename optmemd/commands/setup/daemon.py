@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from optmem_client import variable
 from optmemd.commands.context import Context, Servers
+from optmemd.commands.reply import render_lines
 from optmemd.core.errors import MemoError, Unavailable
 from optmemd.machine import approved_key, install
 from optmemd.machine.settings import load_settings
@@ -73,3 +74,6 @@ def reload_or_start(servers: Servers) -> None:
     if not servers.reload_daemon() and variable("OPTMEM_DIRECT") in ("", "0"):
         with suppress(Unavailable):
             servers.start_daemon()
+
+
+render = render_lines

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Wording, shown_value
 from optmemd.commands.setup.daemon import hand_over_key, reload_or_start
 from optmemd.core.errors import Unavailable
 from optmemd.machine import environment
@@ -85,3 +86,12 @@ def config(context: Context, assignments: list[str]) -> list[Row]:
         {"name": name, "value": getattr(memory.config, name.lower()), "description": description}
         for name, description in DESCRIPTIONS.items()
     ]
+
+
+def render(result: list[Row], wording: Wording) -> str:
+    values = [shown_value(row["value"]) for row in result]
+    name_width, value_width = max(len(row["name"]) for row in result), max(map(len, values))
+    return "\n".join(
+        f"{row['name']:<{name_width}}  {value:<{min(value_width, 12)}}  {row['description']}"
+        for row, value in zip(result, values, strict=True)
+    )

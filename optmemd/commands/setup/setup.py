@@ -4,6 +4,7 @@ import os
 import re
 
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.setup.settings import settings
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
@@ -88,3 +89,25 @@ def _download(current: Settings) -> str:
         f"The daemon downloads the model {model}{size} from {host} to {paths.cache()}/models, "
         "once and in the background. The model runs on this machine."
     )
+
+
+def render(result: SetUpWithMeaning, wording: Wording) -> Reply:
+    done, planned = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
+    verb = planned if result["dry_run"] else done
+    lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
+    for file in result["files"]:
+        if file["outcome"] == "changed":
+            backup = f" Backup: {file['detail']}" if file["detail"] else ""
+            lines.append(f"{file['path']}: {verb} {file['purpose']}.{backup}")
+        elif file["outcome"] == "unchanged":
+            lines.append(f"{file['path']}: Nothing to change.")
+        else:
+            errors += (
+                f"{file['path']} was left alone: {file['detail']}. Correct it, and run again.\n"
+            )
+    if result["meaning"]:
+        lines.append(result["meaning"])
+    if kinds := ", ".join(result["importable"]):
+        lines.append(f"Found the memories of {kinds}. To see them: {wording.memo} import --find")
+    lines += [f"Left for you: {step}" for step in result["left_to_do"]]
+    return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)

@@ -7,6 +7,7 @@ from glob import escape, glob
 from typing import TypedDict
 
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Reply, Wording
 from optmemd.core.errors import MemoError
 from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.uninstall import Undone, undo_every_setup
@@ -93,3 +94,23 @@ def _kept(store: str, undone: Undone) -> Iterator[Kept]:
     }
     for what, group in candidates.items():
         yield from (Kept(what=what, path=path) for path in group if os.path.exists(path))
+
+
+def render(result: Uninstalled, wording: Wording) -> Reply:
+    verb = "Would remove" if result["dry_run"] else "Removed"
+    lines, errors = [], []
+    for file in result["files"]:
+        if file["outcome"] == "changed":
+            lines.append(f"{file['path']}: {verb} {file['purpose']}.")
+        elif file["outcome"] == "left alone":
+            errors.append(f"{file['path']} was left alone: {file['detail']}.")
+    lines += result["steps"]
+    errors += result["problems"]
+    if not lines and not errors:
+        lines.append("Nothing was left to undo.")
+    lines += [f"Kept {kept['what']}: {kept['path']}" for kept in result["kept"]]
+    lines.append(f"To remove the package too, run: {result['remove_package']}")
+    if errors:
+        errors.append(f"Correct that before you remove the package, and run: {result['repeat']}")
+    out, err = ("".join(f"{line}\n" for line in part) for part in (lines, errors))
+    return Reply(1 if errors else 0, out, err)

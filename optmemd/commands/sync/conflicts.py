@@ -4,14 +4,16 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.reply import Wording
 from optmemd.commands.scope import all_projects
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.text import checked_line, is_number
+from optmemd.core.text import checked_line, harmless, is_number
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks.corrections import settle_rivals
 from optmemd.memory.notes import Draft, drafted
 from optmemd.sync.replica import conflicts as competing
+from optmemd.sync.replica.conflicts import Conflict
 
 
 class Resolved(TypedDict):
@@ -59,3 +61,22 @@ def _settle_amendments(
         choice = draft._replace(origin=origin_of_call(context))
     kept = settle_rivals(memory, note_id, choice)
     return {"block": memory.id_of(note_id), "text": marked_line(memory, kept)["text"]}
+
+
+def render_conflicts(result: list[Conflict], wording: Wording) -> str:
+    lines = []
+    for conflict in result:
+        lines.append(f"#{conflict['block']}")
+        for version in conflict["versions"]:
+            origin = harmless(version["machine"]) + (", shown" if version["shown"] else "")
+            lines.append(f"  {version['number']}. [{origin}] {harmless(version['text'])}")
+    block = result[0]["block"] if result else ""
+    advice = (
+        f"Settle one with: {wording.memo} resolve {block} --keep N, "
+        f"or resolve {block} {wording.request.blank('your line')}"
+    )
+    return "\n".join([*lines, advice]) if lines else "No conflicts."
+
+
+def render_resolve(result: Resolved, wording: Wording) -> str:
+    return f"{result['block']} resolved: {harmless(result['text'])}"

@@ -6,9 +6,12 @@ from itertools import islice
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import means_every_memory
 from optmemd.commands.upkeep.status import overview, project_memories
 from optmemd.core.errors import MemoError, explained
+from optmemd.core.names import split_id
+from optmemd.core.text import counted, harmless
 from optmemd.memory.memory import Memory
 from optmemd.repair.catalog import mend_catalog
 from optmemd.repair.inspection import Damage, Secret, find_damage, find_secrets
@@ -99,3 +102,33 @@ def _repair(memory: Memory, damage: list[Damage]) -> list[str]:
         report.append("Dropped the corrupt indexes, which are built again when needed.")
     upkeep.refill_after_repair(memory)
     return report
+
+
+def render(result: Checked, wording: Wording) -> Reply:
+    lines, projects = _finding_lines(result, ""), result["projects"]
+    for name, project in projects.items():
+        lines += _finding_lines(project, f"{name}: ")
+    lines += map(harmless, result["notices"])
+    damaged = [name for name, project in projects.items() if project["damage"]]
+    if not result["damage"] and not damaged:
+        held = counted(result["memories"], "memory", "memories")
+        if projects:
+            notes = sum(project["memories"] for project in projects.values())
+            held += f", nor in {notes} more in {counted(len(projects), 'project')}"
+        return Reply(0, "\n".join([*lines, f"No damage in {held}."]) + "\n")
+    if len(damaged) == 1 and not result["damage"]:
+        wording = wording._replace(project=damaged[0])
+    advice = (
+        wording.run("check --repair") if result["repairs"] is None else "A repair cannot mend it."
+    )
+    return Reply(1, "\n".join(lines) + "\n", f"Damage was found. {advice}\n")
+
+
+def _finding_lines(result: CheckedMemory, label: str) -> list[str]:
+    lines = [label + repair for repair in result["repairs"] or []]
+    for secret in result["secrets"]:
+        remedy = "forget" if "-" in split_id(secret["id"])[1] else "redact"
+        lines.append(
+            f"#{secret['id']} seems to hold {secret['kind']}: memo {remedy} {secret['id']}"
+        )
+    return lines + [label + harmless(damage["message"]) for damage in result["damage"]]

@@ -8,9 +8,10 @@ from typing import Literal, TypedDict
 from optmem_client import RELEASE, socket_path, variable
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.prompt import switched_off
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.upkeep.status import overview, project_memories, summarizer_state
 from optmemd.core.errors import MemoError, Unavailable, explained
-from optmemd.core.text import counted
+from optmemd.core.text import counted, harmless
 from optmemd.harnesses.diagnosis import diagnose
 from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
@@ -277,3 +278,13 @@ def _sync_key(memory: Memory, link: SyncLink) -> Findings:
             "and you have no copy of the key, nobody can read the folder.",
             "memo sync key --key-file FILE, on another disk; or memo sync join on another machine",
         )
+
+
+def render(result: list[Finding], wording: Wording) -> Reply:
+    text = ""
+    for finding in result:
+        text += f"{finding['level']:<9}{finding['area']:<13}{harmless(finding['message'])}\n"
+        text += f"{'':<22}Fix: {finding['fix']}\n" if finding["fix"] else ""
+    if problems := sum(finding["level"] == "problem" for finding in result):
+        return Reply(1, text, f"Found {counted(problems, 'problem')}. Each has its fix above.\n")
+    return Reply(0, text)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from optmem_client import RELEASE
 from optmemd.commands.context import Context
+from optmemd.commands.reply import Reply, Wording, shown_value
 from optmemd.commands.scope import means_every_memory, other_projects
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError, explained
@@ -156,3 +157,12 @@ def project_memories(context: Context) -> Iterator[Memory]:
         if os.path.isdir(project.store):
             with context.library.open(project) as memory:
                 yield memory
+
+
+def render(result: Status, wording: Wording) -> str | Reply:
+    facts = [(key, value) for key, value in result.items() if key != "problems"]
+    facts += [("problem", problem) for problem in result["problems"]]
+    text = "\n".join(f"{key:<11}{shown_value(value)}" for key, value in facts if value is not None)
+    if result["projects"] and result["projects"]["damaged"]:
+        return Reply(1, text + "\n", f"The projects are damaged. {wording.run('check --repair')}\n")
+    return text

@@ -4,9 +4,11 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import other_projects
 from optmemd.commands.setup.daemon import hand_over_key
 from optmemd.core.errors import MemoError, Unavailable, explained
+from optmemd.core.text import counted
 from optmemd.machine import approved_key
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
@@ -87,3 +89,14 @@ def _require_key_in_daemon(context: Context, settings: Settings) -> None:
         "daemon does not take it, as a service never does. Use summarizer.key_file.",
         "settings",
     )
+
+
+def render(result: Summarized, wording: Wording) -> str | Reply:
+    if result["sample"]:
+        return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
+    text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
+    if private := len(result["private"]):
+        text += f" Left {counted(private, 'private project')} to agents."
+    if not result["problem"]:
+        return text
+    return Reply(1, text + "\n", f"The summarizer stopped: {result['problem']}\n")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import trio
 
 from optmemd.commands.dispatch import SavedNote
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.core.results import Line
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.model import Model

@@ -10,7 +10,7 @@ from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Host, Request
 from optmemd.commands.dispatch import SavedNote, execute, execute_notes
 from optmemd.commands.notes.hinting import hints_for
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.commands.scope import selected
 from optmemd.core.errors import Expired, MemoError
 from optmemd.core.results import Line

@@ -8,7 +8,7 @@ import trio
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Request
 from optmemd.commands.hooks.prompt import SETTING_FOR
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.model import Model
 from optmemd.harnesses.events import moment_of

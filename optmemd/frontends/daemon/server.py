@@ -15,7 +15,7 @@ from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Host, Request
 from optmemd.commands.dispatch import SavedNote, prepare
-from optmemd.commands.render.wording import Reply
+from optmemd.commands.reply import Reply
 from optmemd.commands.scope import can_tell_place
 from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background

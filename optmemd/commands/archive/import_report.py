@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from optmemd.commands.render.wording import Wording
+from optmemd.commands.reply import Wording
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
 from optmemd.importers.report import Details, Imported, PartImported, SkippedItem
@@ -10,7 +10,7 @@ from optmemd.importers.report import Details, Imported, PartImported, SkippedIte
 _MOST_NAMED = 20  # a dry run names all
 
 
-def imported(result: Imported, wording: Wording) -> str:
+def render(result: Imported, wording: Wording) -> str:
     details = result.get("details")
     if details and not details["sources"] and not details["skipped"]:
         return "Found no other tool's memory in its usual place. import PATH reads any other."

@@ -2,7 +2,7 @@
 
 from optmem_client import RELEASE
 from optmemd.commands.arguments import usage
-from optmemd.commands.render.meanings import MEANINGS, SHARED_MEANINGS
+from optmemd.commands.meanings import MEANINGS, SHARED_MEANINGS
 from optmemd.commands.table import COMMANDS
 
 _TASKS = {  # each word also stands for the commands that start with it

@@ -1,11 +1,12 @@
-"""A reply, and how it tells the caller to run something: as a shell command, or as a tool."""
+"""What renderers share: a reply, its request for summaries, and how it names a command to run."""
 
 from typing import NamedTuple
 
 from optmemd.commands.context import Request
 from optmemd.commands.table import COMMANDS
 from optmemd.core.names import GLOBAL
-from optmemd.core.text import shell_path
+from optmemd.core.results import Compression
+from optmemd.core.text import counted, harmless, shell_path
 
 _NAME_NO_MEMORY = ("nap", "config", "conflicts", "export", "search WORDS", "check --repair")
 _SCOPE_FLAGS = {"--here", "--project", "--global"}
@@ -92,3 +93,32 @@ def _tool_call(name: str, words: list[str], scope: str | None) -> str | None:
     if scope:
         arguments.append(f'scope="{scope}"')
     return f"Call the {name} tool{' with ' if arguments else ''}{' and '.join(arguments)}."
+
+
+def _request_text(request: Compression, wording: Wording) -> str:
+    from optmemd.memory.summaries import prompt
+
+    lines = [prompt.task(request)]
+    if remaining := request["remaining"]:
+        count = counted(remaining, "compression remains", "compressions remain")
+        only = " You will be asked only for what a wake needs." if request["rest_can_wait"] else ""
+        lines.append(f"{count} after this.{only}")
+    blank = wording.request.blank("your line")
+    pairs = " ".join(f"{asked['block']} {blank}" for asked in request["blocks"])
+    return "\n".join([*lines, wording.run(f"nap {pairs}")])
+
+
+def with_request(text: str, request: Compression | None, wording: Wording) -> str:
+    return f"{text}\n\n{_request_text(request, wording)}" if request else text
+
+
+def render_lines(result: list[str], wording: Wording) -> str:
+    return "\n".join(result)
+
+
+def shown_value(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{key} {shown_value(item)}" for key, item in value.items() if item is not None
+        )
+    return str(value).lower() if isinstance(value, bool) else harmless(str(value)) or '""'

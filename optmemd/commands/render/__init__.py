@@ -1,1 +1,0 @@
-"""Results as text, with the markers that other programs match on."""
