@@ -28,7 +28,6 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.importers.long_texts import notes_from
     from optmemd.projects import repository
     from optmemd.repair import pieces
-    from optmemd.search import reminding  # noqa: F401 - loaded here, to be instrumented
     from optmemd.sync.format import segments
     from tests.support.inprocess import ok, run
 

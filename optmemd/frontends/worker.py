@@ -43,7 +43,8 @@ def run(message: dict[str, Any]) -> dict[str, Any]:
 
 def index(message: dict[str, Any]) -> dict[str, Any]:
     """One step. It fails quietly: searches work without an index, and status names the cause."""
-    from optmemd.search import indexing, meaning
+    from optmemd.retrieval import upkeep as indexing
+    from optmemd.retrieval.embedding import meaning
 
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 19)
@@ -70,10 +71,14 @@ def similar(message: dict[str, Any]) -> dict[str, Any]:
 def load(message: dict[str, Any]) -> dict[str, Any]:
     """Readies all that a hook needs. Downloading is the indexer's job."""
     with suppress(ImportError, MemoError, OSError):
-        from optmemd.search import embedder
+        from optmemd.retrieval.embedding import model as embedder
 
         embedder.load(load_settings().text("search.model"), False)
-        for module in ("commands.reminders", "search.reminding", "search.nearness"):
+        for module in (
+            "commands.hooks.prompt",
+            "retrieval.hooks.prompt",
+            "retrieval.embedding.nearness",
+        ):
             import_module(f"optmemd.{module}")
         return {"loaded": True}
     return {"loaded": False}

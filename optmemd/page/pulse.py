@@ -6,7 +6,7 @@ from zlib import crc32
 
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
-from optmemd.memory.recollections import Recollections
+from optmemd.retrieval.hooks.already_shown import Recollections
 
 _WRITTEN = ("LOG.txt", "MARKS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
 

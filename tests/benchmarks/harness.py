@@ -46,7 +46,7 @@ def build_one_index(machine, module, name):
     """Much quicker than `memo index`, which builds all of them."""
     script = f"""
 from optmemd.memory.memory import Memory
-from optmemd.search.{module} import {name}
+from optmemd.retrieval.{module} import {name}
 with Memory({str(machine.store)!r}) as memory, {name}(memory) as index, index.writing(5):
     while index.extend(100_000):
         pass

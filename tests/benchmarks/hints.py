@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from optmemd.machine.settings import load_settings
-from optmemd.search import likeness
-from optmemd.search.similar import similar_to
+from optmemd.retrieval import likeness
+from optmemd.retrieval.similar import similar_to
 from tests.benchmarks.harness import header, row
 from tests.support.inprocess import ok, opened
 from tests.support.machine import DATA, Machine, model_hub_variables

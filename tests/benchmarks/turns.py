@@ -115,7 +115,7 @@ def main():
             on_each_turn(run, with_copied_vectors(machine, size), size, has_meaning=True)
             machine("daemon", "stop")
         machine = run.machine(RECALLED_SIZE)
-        build_one_index(machine, "trigrams", "TrigramIndex")
+        build_one_index(machine, "regex.trigrams", "TrigramIndex")
         recall_of_a_common_word(run, machine)
 
 

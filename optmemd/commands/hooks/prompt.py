@@ -18,11 +18,11 @@ from optmemd.harnesses.events import Moment, moment_of
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
-from optmemd.memory.recollections import Added, Given, Recollection, Recollections
-from optmemd.search.corpus import Corpus, corpus_of
-from optmemd.search.likeness import words_of
-from optmemd.search.memories import split_key
-from optmemd.search.relevance import Choice
+from optmemd.retrieval.corpus import Corpus, corpus_of
+from optmemd.retrieval.features import Choice
+from optmemd.retrieval.hooks.already_shown import Added, Given, Recollection, Recollections
+from optmemd.retrieval.likeness import words_of
+from optmemd.retrieval.memories import split_key
 
 SETTING_FOR = {"prompt": "hooks.prompt", "error": "hooks.errors", "file": "hooks.files"}
 _MOST_NOTES = {"prompt": 5, "error": 2, "file": 3}
@@ -117,18 +117,18 @@ def _choices(
     context: Context, corpus: Corpus, moment: Moment, settings: Settings
 ) -> tuple[Sequence[Choice], bool]:
     if moment.kind == "file":
-        from optmemd.search.naming import notes_naming
+        from optmemd.retrieval.hooks.files import notes_naming
 
         paths = (os.path.join(context.request.cwd, file) for file in moment.files)
         found = {each.key: each for path in paths for each in notes_naming(corpus, path)}
         return list(found.values()), False
 
-    from optmemd.search.reminding import notes_for
+    from optmemd.retrieval.hooks.prompt import notes_for
 
     is_error = moment.kind == "error"
     if context.host.has_model and settings.flag("search.semantic"):
         with suppress(ImportError, MemoError, OSError):
-            from optmemd.search.nearness import nearness_in
+            from optmemd.retrieval.embedding.nearness import nearness_in
 
             with nearness_in(corpus.memories, settings) as nearness:
                 return notes_for(corpus, moment.text, nearness, is_error), bool(nearness)

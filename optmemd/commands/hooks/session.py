@@ -87,7 +87,7 @@ def _remember_given(context: Context, lines: list[Line]) -> None:
     """So that the other hooks repeat none of these, until the context starts afresh."""
     if not (session := session_of(context.request.stdin)):
         return
-    from optmemd.memory.recollections import Recollections
+    from optmemd.retrieval.hooks.already_shown import Recollections
 
     memories = {"": context.library.open(None)}
     if context.project:

@@ -13,7 +13,7 @@ from optmemd.core.results import Line
 from optmemd.core.text import harmless
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
-from optmemd.memory.recollections import Added, Recollections
+from optmemd.retrieval.hooks.already_shown import Added, Recollections
 
 _OCCASIONS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
 

@@ -12,11 +12,12 @@ from optmemd.core.text import counted
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Project
-from optmemd.search import meaning, recalling
-from optmemd.search.finding import Found, find
-from optmemd.search.memories import Memories
-from optmemd.search.query import parse_query
-from optmemd.search.recalling import Recall
+from optmemd.retrieval.embedding import meaning
+from optmemd.retrieval.memories import Memories
+from optmemd.retrieval.query import parse_query
+from optmemd.retrieval.regex import recall as recalling
+from optmemd.retrieval.regex.recall import Recall
+from optmemd.retrieval.search import Found, find
 
 
 class Indexed(TypedDict):
@@ -57,7 +58,7 @@ def index(context: Context, rebuild: bool = False) -> Indexed:
 
 
 def _index(memory: Memory, settings: Settings, rebuild: bool) -> int:
-    from optmemd.search.indexing import drop_indexes, index_some
+    from optmemd.retrieval.upkeep import drop_indexes, index_some
 
     if rebuild:
         drop_indexes(memory, ("trigrams", "stems", "keywords", "vectors-", "meaning"))

@@ -75,7 +75,7 @@ def _require_not_moved(context: Context, note_id: int) -> None:
 
 def finder(context: Context) -> corrections.Finder:
     """Finds a note's copies, by the index if there is one."""
-    from optmemd.search.recalling import ids_with_text
+    from optmemd.retrieval.regex.recall import ids_with_text
 
     return partial(ids_with_text, context.memory, context.host.request_indexing)
 

@@ -12,7 +12,7 @@ def hints_for(memory: Memory, note_id: int, with_model: bool = False) -> tuple[l
     try:
         if not note_id or is_eager():
             return [], False
-        from optmemd.search.similar import similar_to
+        from optmemd.retrieval.similar import similar_to
 
         lines, lags = similar_to(memory, note_id, load_settings() if with_model else None)
         would_expire = memory.corrections.would_expire_with

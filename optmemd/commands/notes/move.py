@@ -18,7 +18,7 @@ from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
 from optmemd.projects.moves import move_notes
 from optmemd.projects.privacy import may_leave
-from optmemd.search.scan import compiled, scan
+from optmemd.retrieval.regex.scan import compiled, scan
 from optmemd.sync.upkeep import publish_now, publish_redaction
 
 

@@ -15,7 +15,7 @@ from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections, dismissals
 from optmemd.memory.marks.corrections import require_readable
-from optmemd.search.pairs import LikelyPairs, likely_pairs
+from optmemd.retrieval.pairs import LikelyPairs, likely_pairs
 
 PAGE = 10
 

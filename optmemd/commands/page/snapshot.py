@@ -12,7 +12,7 @@ from optmemd.core.progress import Advance
 from optmemd.core.words import STOP_WORDS, UNSPACED
 from optmemd.page.contents import contents_of
 from optmemd.page.surroundings import chains_of
-from optmemd.search.portable import portable_index
+from optmemd.retrieval.portable import portable_index
 
 _READY_MADE = ("summaries", "pins", "conflicts")
 

@@ -12,7 +12,7 @@ from optmemd.harnesses.setup import HARNESSES, SetUp, found, plans_for, set_up
 from optmemd.machine import environment, paths
 from optmemd.machine.install import install_client
 from optmemd.machine.settings import SETTINGS, Settings, load_settings
-from optmemd.search import meaning
+from optmemd.retrieval.embedding import meaning
 
 _SEMANTIC, _MODEL = "search.semantic", "search.model"
 _DEFAULT_MODEL_MB = 24

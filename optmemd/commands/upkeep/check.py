@@ -16,7 +16,7 @@ from optmemd.memory.memory import Memory
 from optmemd.repair.catalog import mend_catalog
 from optmemd.repair.inspection import Damage, Secret, find_damage, find_secrets
 from optmemd.repair.memory import mend
-from optmemd.search.indexing import corrupt_indexes, drop_indexes
+from optmemd.retrieval.upkeep import corrupt_indexes, drop_indexes
 from optmemd.sync import upkeep
 
 MAX_SECRETS_LISTED = 1000

@@ -17,7 +17,7 @@ from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
 from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.memory import Memory
-from optmemd.search import meaning
+from optmemd.retrieval.embedding import meaning
 from optmemd.store.recognition import refuse_foreign_folder
 from optmemd.sync.format import keys
 from optmemd.sync.link import is_encrypted, shared_sync_root

@@ -20,11 +20,10 @@ from optmemd.commands.scope import can_tell_place
 from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
-from optmemd.frontends.daemon.hinting import Hinter
 from optmemd.frontends.daemon.hosted_store import HostedStore
-from optmemd.frontends.daemon.model import WARM_SECONDS, Model
 from optmemd.frontends.daemon.notify import feed_watchdog, notify
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
+from optmemd.frontends.daemon.retrieval import WARM_SECONDS, Hinter, Model
 from optmemd.frontends.daemon.watches import Hint, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
@@ -163,7 +162,7 @@ class Daemon:
                     await self._hinter.reply(store, note) if isinstance(note, SavedNote) else note
                 )
             if call.command.is_hurried:
-                from optmemd.frontends.daemon.reminding import reminded
+                from optmemd.frontends.daemon.retrieval import reminded
 
                 return await reminded(store, call, request, self._model, self._background.index)
             if call.name == "hook session-start" and self._model.settings.flag("hooks.prompt"):

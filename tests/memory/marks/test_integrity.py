@@ -11,8 +11,8 @@ from functools import partial
 import pytest
 
 from optmemd.machine.disk import Disk
-from optmemd.search.keywords import KeywordIndex
-from optmemd.search.trigrams import TrigramIndex
+from optmemd.retrieval.index.words import KeywordIndex
+from optmemd.retrieval.regex.trigrams import TrigramIndex
 from tests.support.agent import asked_blocks, summarise_all
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, run, summaries_of

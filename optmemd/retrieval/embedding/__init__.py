@@ -1,0 +1,1 @@
+"""Vectors of notes, and the model that makes them."""

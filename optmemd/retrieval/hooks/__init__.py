@@ -1,0 +1,1 @@
+"""What the hooks bring at a prompt, an error or a file."""

@@ -1,0 +1,1 @@
+"""The SQLite indexes of a log."""

@@ -1,0 +1,1 @@
+"""Finding notes by a regular expression."""

@@ -1,1 +1,0 @@
-"""Finding notes. Every index here is a cache."""
