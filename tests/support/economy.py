@@ -32,7 +32,7 @@ def extent(usual, long):
 def never_giving_way():
     """Where a single thread works, nobody waits for the lock: pauses and heartbeats are waste."""
     with ExitStack() as stack:
-        for module in "sync.intake", "sync.capture", "memory.importing":
+        for module in "sync.replica.intake", "sync.replica.capture", "memory.archive.load":
             stack.enter_context(mock.patch(f"optmemd.{module}.give_way", lambda: None))
         stack.enter_context(mock.patch("optmemd.store.store.at_work", nullcontext))
         yield
