@@ -102,7 +102,7 @@ def remember_and_correct(memo):
     memo("check")
     exported = [json.loads(line) for line in memo("export", "--json").splitlines()]
     assert {"amend", "pin", "redact", "summary"} <= {record["type"] for record in exported}
-    assert "Deploys happen on Thursday." in memo("export")
+    assert "Deploys happen on Thursday." in memo("export", "--current")
 
 
 def files_of(memo):

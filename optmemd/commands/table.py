@@ -196,7 +196,7 @@ COMMANDS = {
     ),
     "export": Command(
         "[--current]",
-        "print the notes; with --json, everything",
+        "print the notes that stand; with --json, everything",
         "archive.export:export",
         scope="many",
         streams=True,

@@ -154,7 +154,7 @@ def test_a_dry_run_creates_nothing_and_prints_what_is_then_saved(direct, new_mac
         file, flags = written(direct, "h.txt", "2026-01-01 a\n2026-01-01 a\n"), ["--here"]
     elif kind == "export":
         (source := new_machine().init())("import", file)
-        file = written(direct, "export", source("export", "--all", "--json"))
+        file = written(direct, "export", source.backup())
     direct.fill(["Known"], "2025-06-15")
     app, before = repository(direct.home / "app"), snapshot(direct.store)
     options = {"cwd": app, "env": {"OPTMEM_READONLY": "1"}}

@@ -126,7 +126,7 @@ def test_an_old_export_brings_nothing_back(direct, of, after):
 def test_an_export_of_all_carries_the_erasures(direct, new_machine, old_comes_first):
     start(direct, "api", TEXT)
     direct("redact", "api:0", "--yes"), direct("projects", "remove", "api", "--yes")
-    export, other = direct("export", "--json", "--all"), new_machine().init()
+    export, other = direct.backup(), new_machine().init()
     assert entries(export)[0]["version"] == 2 and entries(export)[0]["erased"]
     steps = [lambda: dated(other, "2020-02-02"), lambda: other("import", "-", stdin=export)]
     for step in steps if old_comes_first else reversed(steps):

@@ -123,7 +123,7 @@ def test_a_helpers_remote_is_its_url_without_the_password(direct, folder, helper
     ours = repository(direct.home / "api", f"{helper}https://me:{SECRET}@example.invalid/me/api")
     assert project_of(direct, ours) == project_of(direct, checkout(direct, "b", "me/api")) == "api"
     direct("sync", "now")
-    assert traces(direct.store, folder) == [] and SECRET not in direct("export", "--json", "--all")
+    assert traces(direct.store, folder) == [] and SECRET not in direct.backup()
 
 
 @pytest.mark.parametrize("git_folder", [".api.git", "store/api.git", "store/.git-api"])

@@ -161,12 +161,12 @@ def test_an_export_of_all_moves_everything(direct, new_machine, release, api, sh
     direct("move", 0, "--here", cwd=api), direct("projects", "rename", "ledger-api", "ledger")
     summarise_all(lambda *argv: direct(*argv, "--project", "ledger"))
     direct("projects", "private", cwd=shop), project_of(direct, shop)
-    export, other = direct("export", "--json", "--all"), new_machine().init()
+    export, other = direct.backup(), new_machine().init()
     assert "cut short" in other.fails("import", "-", stdin=export.rsplit("\n", 2)[0])
     assert other.json("projects") == []
     assert "Imported 2 memories into ledger." in other("import", "-", stdin=export)
     assert "Imported 0 memories into ledger." in other("import", "-", stdin=export)
-    assert other("export", "--json", "--all") == export
+    assert other.backup() == export
     copy = clone(api, tmp_path / "elsewhere", "https://example.com/acme/ledger-api")
     assert other("wake", "--here", cwd=copy) == direct("wake", "--here", cwd=api)
     assert other("show", "ledger-api:0") and other.json("projects")[1]["private"]
@@ -183,7 +183,7 @@ def test_a_merged_name_removes_nothing_and_stays_taken_after_an_import(
     direct("projects", "merge", "shop", "ledger-api")
     assert "merged into ledger-api" in direct.fails("projects", "remove", "shop", "--yes")
     other = new_machine().init()
-    other("import", "-", stdin=direct("export", "--json", "--all"))
+    other("import", "-", stdin=direct.backup())
     assert other.json("projects")[0]["former_names"] == ["shop"]
     assert "merged into ledger-api" in other.fails("show", "shop:0")
     assert "takes one of: rename" in other.fails("projects", "renam", "a", "b")

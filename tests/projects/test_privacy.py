@@ -105,7 +105,7 @@ def test_every_checkout_of_a_private_repository_is_private(pair, folder, model, 
     if where in ("after a removal", "from an export"):
         first("note", "--here", "before", cwd=source), first("projects", "remove", "acme", "--yes")
     if where == "from an export":
-        second("import", "-", stdin=first("export", "--json", "--all"))
+        second("import", "-", stdin=first.backup())
     else:
         settle(first, second)
     for place in ways_in(machine, source):
@@ -359,7 +359,7 @@ def test_a_projects_export_goes_to_that_project(synced, new_machine, folder, is_
 def test_an_export_from_when_it_was_open_opens_nothing(synced, folder):
     acme = checkout(synced, "acme", "corp/acme")
     synced("note", "--here", SECRET, cwd=acme)
-    exports = [synced("export", "--json", flag, cwd=acme) for flag in ("--here", "--all")]
+    exports = [synced("export", "--json", "--here", cwd=acme), synced.backup()]
     private(synced, acme)
     assert "private" in synced.fails("import", "-", "--global", stdin=exports[0])
     for export in exports:

@@ -61,7 +61,7 @@ def words_in(words, *folders):
 
 
 def assert_holds(machine, projects, types=(*NOTES_AND_MARKS, "summary")):
-    found = memories_in(machine("export", "--json", "--all"), types)
+    found = memories_in(machine.backup(), types)
     released = memories_in(EXPORT, types)
     assert found.keys() == {"global", *projects}
     assert_keeps(found, {name: released[name] for name in found})

@@ -54,7 +54,7 @@ def assert_never_unmarked(run, memory, withdrawn, redacted, pick=list):
 
 def write_export(memory, path):
     memory.refresh()
-    path.write_text("".join(f"{json.dumps(each)}\n" for each in entries(memory, True, int)))
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in entries(memory, int)))
 
 
 def _texts(value, is_marked=False):

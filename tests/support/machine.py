@@ -124,6 +124,13 @@ class Machine:
     def json(self, *argv, **options):
         return json.loads(self(*argv, "--json", **options))
 
+    def backup(self):
+        """The export of every memory."""
+        done = self.run("export", "--json", "--all")
+        assert done.returncode == 0, done.stderr
+        assert not done.stderr or done.stderr.startswith("This export holds private projects: ")
+        return done.stdout
+
     def shell(self, script):
         return subprocess.run(
             ["/bin/sh", "-c", script], env=self.env, capture_output=True, text=True, timeout=60

@@ -1,5 +1,6 @@
 """Real git repositories, made without this machine's git configuration."""
 
+import json
 import re
 import subprocess
 
@@ -41,4 +42,5 @@ def project_of(memo, folder):
 
 
 def texts_of(memo, *flags):
-    return [line.split(" ", 1)[1].strip() for line in memo("export", *flags).splitlines()]
+    entries = map(json.loads, memo("export", "--json", *flags).splitlines())
+    return [entry["text"].strip() for entry in entries if entry["type"] == "note"]

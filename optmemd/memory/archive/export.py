@@ -24,7 +24,7 @@ from optmemd.memory.summaries import outdated
 from optmemd.store.recordfile import RECORDS_PER_READ
 
 
-def entries(memory: Memory, with_summaries: bool, advance: Advance) -> Iterator[Entry]:
+def entries(memory: Memory, advance: Advance) -> Iterator[Entry]:
     count, corrections = memory.log.count, memory.corrections
     yield _header(memory)
     yield from _notes(memory, range(count), advance)
@@ -42,11 +42,11 @@ def entries(memory: Memory, with_summaries: bool, advance: Advance) -> Iterator[
         yield {"type": "redact", "id": note_id}
     for note_id in corrections.pins:
         yield {"type": "pin", "id": note_id}
-    for size in level_sizes(count) if with_summaries else ():
+    for size in level_sizes(count):
         for block, text in memory.summaries.of_size(size):
             yield {"type": "summary", "block": str(block), "text": text}
     end = End(type="end", notes=count)
-    if with_summaries and (kept := list(_outdated_summaries(memory))):
+    if kept := list(_outdated_summaries(memory)):
         end["outdated"] = kept
     yield end
 

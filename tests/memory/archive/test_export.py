@@ -5,6 +5,7 @@ import pytest
 from tests.support.agent import whole_wake
 from tests.support.inprocess import summaries_of
 from tests.support.machine import memory_lines
+from tests.support.whereabouts import start
 
 
 @pytest.fixture
@@ -21,10 +22,23 @@ def lived_in(direct):
     return direct
 
 
-def test_text_is_what_import_reads(lived_in, memo):
-    memo("import", "-", stdin=lived_in("export"))
-    assert sorted(memo.texts()) == sorted(lived_in.texts())
-    assert lived_in("import", "-", stdin=lived_in("export")).startswith("Imported 0")
+def test_text_has_only_what_stands_and_is_what_import_reads(lived_in, memo):
+    lived_in("note", "--until", "2100-01-01", "frozen")
+    done = lived_in.run("export")
+    assert done.stderr == "Left out: 4 withdrawn notes and 1 last day. --json keeps everything.\n"
+    assert done.stdout == lived_in("export", "--current")
+    memo("import", "-", stdin=done.stdout)
+    standing = [text for n, text in enumerate(lived_in.texts()) if n not in (7, 200, 301, 302)]
+    assert sorted(memo.texts()) == sorted(standing)
+    assert lived_in("import", "-", stdin=done.stdout).startswith("Imported 0")
+
+
+def test_an_export_of_everything_names_its_private_projects(direct):
+    start(direct, "bank", "a fact"), start(direct, "shop", "another")
+    assert "a fact" in direct("export", "--json", "--all")
+    direct("projects", "private", "bank")
+    done = direct.run("export", "--json", "--all")
+    assert "a fact" in done.stdout and done.stderr == "This export holds private projects: bank.\n"
 
 
 def test_json_gives_the_same_wake_in_an_empty_store(lived_in, memo):

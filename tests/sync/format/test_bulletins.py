@@ -182,12 +182,12 @@ def test_a_password_that_4af56e9_stored_in_a_key_is_cleaned(
     old = new_machine(program=release_4af56e9).init()
     api = repository(old.home / "api", f"hg::https://me:{SECRET}@example.invalid/me/api")
     old("note", "--here", "kept", cwd=api), old("sync", "init", folder)
-    export = old("export", "--json", "--all")
+    export = old.backup()
     assert traces(old.store) and traces(folder) and SECRET in export
     direct("sync", "join", folder), direct("import", "-", stdin=export)
     assert traces(direct.home) == []
     upgrade(old)
-    assert SECRET not in old("export", "--json", "--all")
+    assert SECRET not in old.backup()
     settle(old, direct)
     assert traces(folder, old.base, direct.home) == []
     assert project_of(old, api) == project_of(direct, checkout(direct, "b", "me/api")) == "api"

@@ -4,6 +4,7 @@ python -m tests.sync.simulations.projects FIRST_SEED SEEDS
 """
 
 import contextlib
+import io
 import json
 import os
 import random
@@ -205,7 +206,7 @@ class World:
 
     def export(self, machine):
         request = Request([], str(machine.path), machine.today)
-        with Library(str(machine.path)) as library:
+        with Library(str(machine.path)) as library, contextlib.redirect_stderr(io.StringIO()):
             library.open(None).refresh()
             entries = export(Context(request, library, wants_json=True, scope=Scope(is_all=True)))
             text = "".join(f"{json.dumps(entry)}\n" for entry in entries)
