@@ -240,14 +240,6 @@ def dismissal_of(one: bytes, other: bytes) -> Mark:
     return Mark("dismiss", NoteKey(first, 0).packed(), NoteKey(second, 1).packed())
 
 
-def clock_of_day(date: str) -> int:
-    return int(date.replace("-", ""))
-
-
-def day_of_clock(clock: int) -> str:
-    return f"{clock // 10_000:04}-{clock // 100 % 100:02}-{clock % 100:02}"
-
-
 def any_within(sorted_ids: Sequence[int], block: Block) -> bool:
     position = bisect_left(sorted_ids, block.first)
     return position < len(sorted_ids) and sorted_ids[position] < block.first + block.size

@@ -1,5 +1,6 @@
 """When the notes of a log were written, whatever order they are in."""
 
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,6 +12,7 @@ from optmemd.core.tiling import tiling, tiling_by_age
 Day = int  # YYYYMMDD
 LAST_DAY = 9999_99_99
 _BEFORE_ALL = -1
+_TIME_ZONE_SECONDS = 26 * 3600  # between the first and the last
 
 
 def day_of(date: str) -> Day:
@@ -19,6 +21,11 @@ def day_of(date: str) -> Day:
 
 def date_of(day: Day) -> str:
     return f"{day // 10_000:04}-{day // 100 % 100:02}-{day % 100:02}"
+
+
+def horizon_at(unix_seconds: float) -> Day:
+    """The last date that any time zone can have reached. A later one is in the future."""
+    return int(time.strftime("%Y%m%d", time.localtime(unix_seconds + _TIME_ZONE_SECONDS)))
 
 
 class Timeline:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optmemd.core import origins
+from optmemd.core.dates import local_date
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.core.text import harmless
-from optmemd.importers.dates import local_date
 from optmemd.importers.input.files import MAX_LINE_CHARS, STDIN
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.sources import Source

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from optmemd.core.dates import DATE, TIME, order_of, read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import DATE, TIME, order_of, read_date
 from optmemd.importers.input.tables import is_one_text
 
 MAX_TITLE_LINES = 5

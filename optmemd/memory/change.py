@@ -15,8 +15,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import MOVED_CLOCK, clock_of_day
+from optmemd.core.marks import MOVED_CLOCK
 from optmemd.core.origins import Origin
+from optmemd.core.timeline import day_of
 from optmemd.machine import paths
 from optmemd.memory.lines import is_erased_body
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
@@ -72,7 +73,7 @@ class Change:
         self._marks.append(record._replace(clock=clock or self._next_clock(kind, note_id)))
 
     def expire(self, note_id: int, last_day: str) -> None:
-        clock = clock_of_day(last_day)
+        clock = day_of(last_day)
         self._marks.append(MarkRecord("expire", note_id, self._digest(note_id), clock=clock))
 
     def dismiss(self, one: int, other: int) -> None:

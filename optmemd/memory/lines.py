@@ -9,11 +9,10 @@ from typing import NamedTuple
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import MOVED, REDACTED, WITHDRAWN, block_line, line_bytes, note_line
-from optmemd.core.marks import day_of_clock
 from optmemd.core.records import Note
 from optmemd.core.results import Kind, Line
 from optmemd.core.text import counted, harmless
-from optmemd.core.timeline import LAST_DAY, Day
+from optmemd.core.timeline import LAST_DAY, Day, date_of
 from optmemd.memory.memory import Memory
 
 SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
@@ -58,7 +57,7 @@ def marked_line(memory: Memory, note_id: int) -> Line:
     elif note_id in corrections.retracted:
         line["retracted"] = True
     if note_id in corrections.last_days and "redacted" not in line:
-        line["until"] = day_of_clock(corrections.last_days[note_id])
+        line["until"] = date_of(corrections.last_days[note_id])
         if note_id in corrections.expired:
             line["expired"] = True
     if note_id in corrections.pins:

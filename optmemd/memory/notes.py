@@ -10,7 +10,7 @@ from typing import NamedTuple
 from optmemd.core.errors import Expired, MemoError
 from optmemd.core.origins import Origin
 from optmemd.core.results import Compression, Saved
-from optmemd.core.text import checked_line, quoted
+from optmemd.core.text import checked_line
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
 from optmemd.memory.change import Change, changing
@@ -33,20 +33,6 @@ class Draft(NamedTuple):
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:
     return Draft(session, checked_line(text, memory.config.entry_chars, "note", allow_secret))
-
-
-def checked_day(text: str) -> str:
-    from datetime import datetime
-
-    try:
-        day = datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
-    except ValueError:
-        day = None
-    if not day or day.year < 2000:
-        raise MemoError(
-            f"Nothing was saved. --until takes a day as YYYY-MM-DD, not {quoted(text)}."
-        )
-    return day.isoformat()
 
 
 def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Expired]:

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
+from optmemd.core.dates import Days, dates_in, days_in, parse_period
 from optmemd.core.errors import MemoError
-from optmemd.core.periods import parse_period
 from optmemd.core.words import STOP_WORDS
-from optmemd.retrieval.days import Days, days_in
-from optmemd.retrieval.text.words import dates_in, query_terms
+from optmemd.retrieval.text.words import query_terms
 
 MAX_RESULTS = 500
 MAX_QUERY_CHARS = 2000
@@ -57,12 +56,7 @@ def parse_query(words: list[str], most: int, since: str, until: str, today: str)
         raise MemoError(f"The query is over {MAX_QUERY_CHARS} characters. Shorten it.")
     if not 1 <= most <= MAX_RESULTS:
         raise MemoError(f"-n must be from 1 to {MAX_RESULTS}.")
-    from_day, to_day = days_in(since, today), days_in(until, today)
-    first, last = parse_period(
-        from_day.first if from_day and not from_day.rest else since,
-        to_day.last if to_day and not to_day.rest else until,
-        today,
-    )
+    first, last = parse_period(since, until, today)
     days = days_in(text, today, _WEEK_SLACK)
     terms = query_terms(days.rest if days else text)
     if days and _FILLERS.issuperset(terms):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
+from optmemd.core.dates import dates_in
 from optmemd.core.records import Note
 from optmemd.retrieval.embedding.meaning import Similar
 from optmemd.retrieval.likeness import speaks_of_change
-from optmemd.retrieval.text.words import dates_in
 
 SAME_FACT = 0.75  # the cosine of two notes
 SAME_SUBJECT = 0.45  # enough, if the later one speaks of a change

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.records import NOTE_WIDTH, starts_with_date
-from optmemd.core.timeline import Day, Timeline
+from optmemd.core.timeline import Day, Timeline, horizon_at
 from optmemd.machine.disk import Disk, Signature
 from optmemd.store.log import Log
 
@@ -19,7 +19,6 @@ _VERSION = b"1"
 _WORTH_SAVING = 1024  # notes that the file lacks
 _QUICK_TO_READ = 16_384  # notes
 _SPOT_CHECKS = 32
-_TIME_ZONE_SECONDS = 26 * 3600  # between the first and the last
 
 
 class _Stamp(NamedTuple):
@@ -61,8 +60,7 @@ class Dates:
     def horizon(self) -> Day:
         """The last date that a note can truly have. A clock that was set back does not lower it."""
         _, _, written_ns = self._log.file.signature or (0, 0, 0)
-        now = max(time.time(), written_ns / 1e9)
-        return int(time.strftime("%Y%m%d", time.localtime(now + _TIME_ZONE_SECONDS)))
+        return horizon_at(max(time.time(), written_ns / 1e9))
 
     def save(self) -> None:
         """If that spares the next reader enough. It needs no lock, and never fails."""

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from optmemd.core.dates import read_date
 from optmemd.core.errors import MemoError
 from optmemd.importers import destinations, facts, sources
-from optmemd.importers.dates import read_date
 from tests.support.inprocess import ok, run
 
 TOKEN = "ghp_" + "a1B2" * 9

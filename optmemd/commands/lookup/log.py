@@ -4,8 +4,8 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording
+from optmemd.core.dates import parse_period
 from optmemd.core.lines import format_line
-from optmemd.core.periods import parse_period
 from optmemd.core.results import Line
 from optmemd.core.text import counted
 from optmemd.core.timeline import LAST_DAY, day_of

@@ -7,13 +7,14 @@ from optmemd.commands.context import Context, Scope
 from optmemd.commands.notes.origin import origin_of_call
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any
+from optmemd.core.dates import parse_last_day
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.origins import Origin, in_words
 from optmemd.core.results import Compression, Line
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections
-from optmemd.memory.notes import checked_day, drafted
+from optmemd.memory.notes import drafted
 from optmemd.memory.summaries.offers import Offers
 
 
@@ -44,7 +45,7 @@ def amend(
     _require_not_moved(context, id)
     memory, is_lasting = context.memory, until.lower() == "never"
     draft = drafted(memory, context.session, context.text(text), allow_secret)
-    last_day = checked_day(until) if until and not is_lasting else ""
+    last_day = parse_last_day(until, context.request.today) if until and not is_lasting else ""
     draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
     done = corrections.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
     assert done.successor is not None

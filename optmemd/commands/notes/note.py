@@ -16,7 +16,7 @@ from optmemd.core.lines import format_line, name_of
 from optmemd.core.results import Line, Saved
 from optmemd.core.text import checked_line
 from optmemd.machine.settings import is_eager
-from optmemd.memory.notes import Draft, checked_day, save
+from optmemd.memory.notes import Draft, save
 from optmemd.memory.summaries.offers import Offers
 from optmemd.projects.library import Project
 
@@ -81,7 +81,11 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
     if context.project not in limits:
         limits[context.project] = context.memory.config.entry_chars
     text = checked_line(context.text(call.text), limits[context.project], "note", call.allow_secret)
-    last_day = checked_day(call.until) if call.until else ""
+    last_day = ""
+    if call.until:
+        from optmemd.core.dates import parse_last_day
+
+        last_day = parse_last_day(call.until, context.request.today)
     context = registered(context)
     draft = Draft(context.session, text, origin_of_call(context), last_day)
     return _Ready(position, context, draft)

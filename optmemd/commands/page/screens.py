@@ -15,10 +15,10 @@ from optmemd.commands.notes.redact import copies_of
 from optmemd.commands.page.wakes import wakes
 from optmemd.commands.reply import Wording
 from optmemd.core.blocks import Block
+from optmemd.core.dates import parse_period
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.core.origins import Origin, in_words
-from optmemd.core.periods import parse_period
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.memory.lines import marked_line, newest_ids

@@ -37,14 +37,13 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 Text = Annotated[str, Field(description="One line of at most 280 bytes, clear without context")]
-Day = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM or YYYY")]
 LastDay = Annotated[str, Field(description="For a fact that expires: its last day, as YYYY-MM-DD")]
 Pin = Annotated[bool, Field(description="For a standing rule: every wake then shows it in full")]
 Id = Annotated[int | str, Field(description="As shown: 12, or NAME:12 in a project")]
 # Not a tuple: its schema has no `items`, and some providers then refuse every request.
 Pair = Annotated[list[Id], Field(min_length=2, max_length=2)]
 Pairs = Annotated[list[Pair], Field(description="Each as [older id, newer id]")]
-When = Annotated[str, Field(description="YYYY-MM-DD, or 7d, 2w, today or yesterday")]
+When = Annotated[str, Field(description="YYYY-MM-DD, YYYY-MM, 7d, yesterday, last week")]
 Block = Annotated[str, Field(description="As shown: 16-31, or NAME:16-31 in a project")]
 
 
@@ -135,8 +134,8 @@ def serve(store: str, readonly: bool) -> None:
         caller: InFolder,
         query: str,
         limit: int = 10,
-        since: Day = "",
-        until: Day = "",
+        since: When = "",
+        until: When = "",
         scope: SearchScope = "",
     ) -> str:
         """Find notes by words or a question, best first. Try this first when looking things up."""

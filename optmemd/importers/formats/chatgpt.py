@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from optmemd.core.dates import DATE
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import DATE
 from optmemd.importers.items import Item, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.dates import leading_date

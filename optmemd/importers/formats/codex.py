@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from optmem_client import home
+from optmemd.core.dates import read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import read_date
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, head

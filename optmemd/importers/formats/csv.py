@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from optmemd.core.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
-from optmemd.importers.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.importers.history import MAX_PROBLEMS_NAMED
 from optmemd.importers.input.tables import (
     MAX_TITLE_ROWS,

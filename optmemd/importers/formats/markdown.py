@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from optmemd.importers.dates import date_in
+from optmemd.core.dates import date_in
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.document import head
 from optmemd.importers.markdown.folders import (

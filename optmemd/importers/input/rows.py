@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from optmemd.core.dates import local_date, read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import local_date, read_date
 from optmemd.importers.items import Item, Place, Skip
 
 UNKNOWN_PROJECT = "unknown-project"  # for a row of some project, which it does not name

@@ -9,8 +9,8 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from optmemd.core.dates import is_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import is_date
 
 MAX_LINE_CHARS = 1 << 20
 MAX_TITLE_ROWS = 10

@@ -1,10 +1,11 @@
 """Finds the dates that say when a piece of Markdown was written."""
 
-import datetime
 import re
+import time
 
+from optmemd.core.dates import DATE, TIME, date_in, order_of, read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import DATE, TIME, date_in, order_of, read_date
+from optmemd.core.timeline import date_of, horizon_at
 from optmemd.importers.markdown.document import Document
 
 _DATE_FIELDS = ("date", "modified", "updated", "updated_at", "created", "created_at")
@@ -34,8 +35,7 @@ class Dating:
             date_in(line[:200]) for line in document.lines if re.search(r"\d[-/.]\d{4}", line)
         )
         self._order = order_of(date[0] for date in written if date)
-        # Some tools date by UTC, which may be a day ahead.
-        self._latest = (datetime.date.today() + datetime.timedelta(days=1)).isoformat()
+        self._latest = date_of(horizon_at(time.time()))
 
     def of_file(self) -> str:
         """From the front matter, or a path such as 2026-03-20.md or 2026/03/20.md."""

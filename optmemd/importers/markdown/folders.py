@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from optmem_client import home
+from optmemd.core.dates import is_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.dates import is_date
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, load

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
+from optmemd.core.dates import date_in
 from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
-from optmemd.importers.dates import date_in
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.dates import Dating

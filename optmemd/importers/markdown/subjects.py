@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from optmemd.importers.dates import date_in, is_date
+from optmemd.core.dates import date_in, is_date
 
 MAX_LABEL_BYTES = 60
 MAX_SUBJECT_BYTES = 2 * MAX_LABEL_BYTES + 3

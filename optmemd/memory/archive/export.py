@@ -15,9 +15,10 @@ from optmemd.core.archive import (
 )
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.keys import KEY_BYTES, body_of, body_without_text, why_without_text
-from optmemd.core.marks import Corrections, day_of_clock
+from optmemd.core.marks import Corrections
 from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
+from optmemd.core.timeline import date_of
 from optmemd.memory.marks.dismissals import dismissed_pairs
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
@@ -90,7 +91,7 @@ def _notes(memory: Memory, note_ids: Sequence[int], advance: Advance) -> Iterato
             type="note", id=position, date=body[:10].decode(), text=body[11:].decode()
         )
         if note_id in last_days:
-            entry["until"] = day_of_clock(last_days[note_id])
+            entry["until"] = date_of(last_days[note_id])
         if origin:
             entry["origin"] = origin._asdict()
         if note_id in fine_beside:
@@ -131,7 +132,7 @@ def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = F
             marks.append(ArchivedMark("redact", at))
     for note_id, day in corrections.last_days.items():
         if note_id in position:
-            marks.append(ArchivedMark("expire", position[note_id], last_day=day_of_clock(day)))
+            marks.append(ArchivedMark("expire", position[note_id], last_day=date_of(day)))
     for one, other in dismissed_pairs(memory, note_ids):
         marks.append(ArchivedMark("dismiss", position[one], position[other]))
     summaries: dict[Block, str] = {}

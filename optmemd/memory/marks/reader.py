@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import CORRECTIONS, Corrections, clock_of_day
+from optmemd.core.marks import CORRECTIONS, Corrections
+from optmemd.core.timeline import day_of
 from optmemd.state.state import State
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import Store
@@ -59,7 +60,7 @@ class Marks:
         store, state = self._store, self._state
         if not store.marks.file.size and not state.marks.any():
             return KnownMarks(Corrections())
-        today = clock_of_day(self.today) if self.today else self._today_without_a_caller()
+        today = day_of(self.today) if self.today else self._today_without_a_caller()
         basis = state.generation(), store.epochs(), store.marks.file.signature, today
         if not self._kept or self._kept[0] != basis or not self._kept[1].all_hold:
             self._kept = basis, self._with_turned(self._load(today))

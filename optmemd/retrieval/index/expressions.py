@@ -4,8 +4,8 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 
+from optmemd.core.dates import MONTHS
 from optmemd.retrieval.text.languages import forms, root, stem
-from optmemd.retrieval.text.words import MONTHS
 
 _SHORTEST_PREFIX = 4
 _MOST_WORDS_READ = 200

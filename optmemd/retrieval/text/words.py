@@ -2,23 +2,16 @@
 
 import re
 
+from optmemd.core.dates import MONTHS, dates_in
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
 
 MAX_QUERY_TERMS = 40
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-MONTHS = _MONTH_NAMES.split()
 
 _LETTER = rf"(?:(?![{UNSPACED}])[^\W_]|[\u0900-\u0963\u0966-\u0dff])"  # with Indic vowel signs
 _ASCII_CHUNK = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)*(?:\+\+|#)?")
 _SEPARATORS = re.compile("[-_./:@]")
 _CAMEL = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*")
 _HUMPS = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept"
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_DATE_IN_WORDS = rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?(?:,? (\d{{4}}))?"
-_ISO_DATE = r"\b(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?\b"
 _VOWEL_POINTS = "[\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u0652]"  # optional in Hebrew and Arabic
 _PREFIX = re.compile(r"(?<![*\w])(\w\w+)\*(?![*\w])")
 
@@ -66,17 +59,6 @@ def query_terms(query: str) -> list[str]:
     for year, month, day in dates_in(query):
         terms += _calendar_terms(year, MONTHS[int(month) - 1], day)
     return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
-
-
-def dates_in(query: str) -> list[tuple[str, str, str]]:
-    """Year, month and day, as a note's date has them. The year or the day may be empty."""
-    lowered, dates = query.lower(), []
-    for day, month, day_after, year in re.findall(_DATE_IN_WORDS, lowered):
-        if day or day_after or year or re.search(rf"\b(?:in|last|during) {month}\b", lowered):
-            (number,) = (n for n, name in enumerate(MONTHS, 1) if name.startswith(month))
-            day = day or day_after
-            dates.append((year, f"{number:02}", day and day.zfill(2)))
-    return dates + re.findall(_ISO_DATE, query)
 
 
 def _calendar_terms(year: str, month: str, day: str) -> list[str]:
