@@ -37,6 +37,7 @@ class Call(NamedTuple):
     as_json: bool
     scope: Scope
     is_here_by_default: bool = False  # an agent has named no memory
+    has_bare_ids: bool = False  # and nothing says whose they are
 
     @property
     def may_mean_a_project(self) -> bool:
@@ -98,7 +99,8 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     names_no_memory = not names and scope == Scope()  # a bare id names the global one
     if is_agent_call and command.agents_mean_here and names_no_memory:
         return Call(name, command, arguments, as_json, Scope(here=True), is_here_by_default=True)
-    return Call(name, command, arguments, as_json, scope)
+    has_bare_ids = bool(names) and not any(names) and (scope == Scope() or command.scope == "ids")
+    return Call(name, command, arguments, as_json, scope, has_bare_ids=has_bare_ids)
 
 
 def usage(name: str) -> str:

@@ -9,6 +9,7 @@ from optmemd.core.results import Compression
 from optmemd.core.text import counted, harmless, shell_path
 
 _NAME_NO_MEMORY = ("nap", "config", "conflicts", "export", "search WORDS", "check --repair")
+_CORRECT_BY_ID = ("amend", "retract", "restore", "replace", "redact", "pin", "unpin")
 _SCOPE_FLAGS = {"--here", "--project", "--global"}
 _FREE_TEXT = ("TEXT", "WORDS")
 
@@ -54,6 +55,8 @@ class Wording(NamedTuple):
         """The same without `Run:`, which programs and agents take for an order."""
         name, *words = command.split(" ")
         scope = self._scope_to_add(command)
+        if self.request.is_agent_call and name in _CORRECT_BY_ID:
+            words = [f"{GLOBAL}:{word}" if word.isdigit() else word for word in words]
         if self.has_tools and (call := _tool_call(name, words, scope)):
             return call
         if self.request.is_agent_call:

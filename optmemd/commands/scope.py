@@ -24,6 +24,8 @@ NO_PROJECT_HERE = "This folder belongs to no project, so the global memory was u
 def selected(call: Call, context: Context) -> Context:
     """The context of the memory that the call means. Nothing is created."""
     scope = call.scope
+    if context.request.is_agent_call and call.is_writing and call.has_bare_ids:
+        _require_unambiguous(call, context)
     if scope == context.scope == Scope() and "answers" not in call.arguments:
         return context
     context = context._replace(scope=scope)
@@ -44,6 +46,25 @@ def selected(call: Call, context: Context) -> Context:
             )
         raise MemoError(f"The ids and flags name different memories. {advice}")
     return context._replace(project=meant.pop())
+
+
+def _require_unambiguous(call: Call, context: Context) -> None:
+    """An agent is shown `#1` beside `#api:1`, and may have dropped the project's name."""
+    if not (project := here_if_any(context).project):
+        return
+    from optmemd.projects.stores import count_notes
+
+    given = call.arguments.get
+    for ids in (given("id"), given("block"), given("ids"), given("verdicts")):
+        for word in ids if isinstance(ids, list) else [str(ids)]:
+            name = word.removeprefix("#")
+            last = name.rpartition("-")[2]
+            if is_number(last) and int(last) < count_notes(project.store):
+                raise MemoError(
+                    f"Nothing was changed: {name} can mean two things here. Write "
+                    f"{project.name}:{name} for this project's, or {GLOBAL}:{name} for the global "
+                    f"memory's, which is shown as #{name}."
+                )
 
 
 def with_current_ids(call: Call, context: Context) -> Arguments:

@@ -18,6 +18,10 @@ class Origin(NamedTuple):
     session: str = ""
     branch: str = ""
 
+    def without_branch(self) -> "Origin":
+        """For a global note, since a branch's name may give a client away."""
+        return self if self.harness == IMPORT else self._replace(branch="")
+
 
 def origin_from(fields: Iterable[str]) -> Origin:
     """Each becomes one word that fits its place in a record."""

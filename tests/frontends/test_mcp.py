@@ -181,7 +181,10 @@ async def test_an_agents_tools_mean_its_project(direct, name, variables, mode):
             assert (await text(client, tool, scope="global")).endswith(' and scope="global".')
         beyond = await client.call_tool("zoom", {"block": "64-65"})
         assert beyond.content[0].text.endswith('Call the wake tool with scope="global".')
-        assert "#1 replaces #0." in await text(client, "review", replace=[[0, 1]])
+        for tool, ids in [("review", {"replace": [[0, 1]]}), ("amend", {"id": 0, "text": "x"})]:
+            refused = await client.call_tool(tool, ids)
+            assert refused.is_error and "global:0" in refused.content[0].text
+        assert "#1 replaces #0." in await text(client, "review", replace=[[0, 1]], scope="global")
 
 
 async def test_only_an_agents_default_needs_the_roots(direct):

@@ -182,7 +182,7 @@ def test_verdicts_reach_the_memory_whose_ids_they_name(agent):
         )
         assert all(re.match(rf"{prefix}\d", line) for line in memory_lines(first))
         assert agent.offered(first, "Judge many")[7:] == (flags or ["--project", "api"])
-    rest = agent("review", "fine", 0, 1)
+    rest = agent("review", "fine", 0, 1, "--global")
     assert "1 pair to review" in rest and "2 pairs to review" in agent("review")
     assert agent(*agent.offered(rest, "If so")) == "#3 replaces #2.\n"
 
@@ -192,6 +192,30 @@ def test_a_similar_note_is_replaced_in_its_own_memory(agent, flags, prefix):
     agent("note", *flags, ALIKE[0])
     command = agent.offered(agent("note", *flags, ALIKE[1]), "Only if")
     assert agent(*command) == f"{prefix}1 replaces {prefix}0.\n"
+
+
+def test_an_id_that_the_project_has_too_corrects_nothing_until_it_is_spelt_out(agent):
+    agent.machine.fill(["g0", "g1", "g2"]), agent.fill_project(["p0", "p1"])
+    before = agent.machine.backup()
+    for call in ["amend 1 x", "retract 1", "redact 1 --yes", "replace 2 1", "review replace 0 1"]:
+        assert re.search("Write api:. for .* global:. for", agent.fails(*call.split()))
+    assert "api:0-1" in agent.fails("forget", "0-1")
+    assert "api:1" in agent.fails("move", 1, "--here")
+    assert agent.machine.backup() == before and "g1" in agent("show", 1)
+    assert agent("amend", "api:1", "true").startswith("Saved as #api:2.")
+    agent(*agent.offered(agent.fails("redact", "global:1"), "Run"))
+    agent.machine("retract", 0, cwd=agent.folder)  # a person's bare id is the global memory's
+    agent("note", "--global", "g3"), agent("retract", 3)  # the project has no such note
+    assert texts_of(agent, "--current") == ["g2"]
+
+
+def test_a_summary_that_lost_its_projects_name_does_not_go_to_the_global_memory(agent):
+    texts = [f"{number} ".ljust(250, "x") for number in range(2)]
+    agent.machine.fill(texts), agent.fill_project(texts)
+    assert "api:0-1" in agent("nap", "--here")
+    assert "the request was for api:0-1" in agent.fails("nap", "0-1", "about the project")
+    assert "0-1" in agent("nap", "--global")
+    assert agent("nap", "0-1", "about the user").startswith("0-1 saved.")
 
 
 def test_verdicts_without_a_page_do_not_claim_that_nothing_is_left(direct):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tests.support.pairs import LONG, settle
+from tests.support.whereabouts import start
 
 
 def test_the_output_replaces_only_a_page(direct):
@@ -72,3 +73,10 @@ def test_a_projects_page_has_nothing_of_any_other_memory(direct):
     assert "zanzibar" in page and "wombat" not in page and "apples" not in page
     assert direct.json("view", "--all")["holds"][0] == "global"
     assert "no page was saved" in direct.fails("view", "--here", cwd=direct.home)
+
+
+def test_a_page_of_everything_names_its_private_projects(direct):
+    start(direct, "bank", "a fact"), start(direct, "shop", "another")
+    direct("projects", "private", "bank")
+    done = direct.run("view", "--all")
+    assert (done.returncode, done.stderr) == (0, "This page holds private projects: bank.\n")

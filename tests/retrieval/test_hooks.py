@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -287,3 +288,16 @@ async def test_the_daemon_waits_for_no_model_and_no_disk(store, nursery, autojum
     await trio.sleep(1)
     assert by_words < await seconds() < 3  # a client's patience
     assert workers.asked == ["load", "remind"] and hanging.asked == 3
+
+
+@pytest.mark.parametrize(("event", "repeats"), [("BeforeAgent", True), ("UserPromptSubmit", False)])
+def test_gemini_is_given_a_note_again_since_it_may_have_compacted(
+    lived_in, monkeypatch, event, repeats
+):
+    monkeypatch.setenv("HOME", str(lived_in.home))
+    stdin = json.dumps({"hook_event_name": event, "prompt": WHEN, "session_id": "s"}).encode()
+    now, answers = time.time(), []
+    for minutes in (0, 29, 31, 32):
+        monkeypatch.setattr(time, "time", lambda minutes=minutes: now + minutes * 60)
+        answers.append(DEPLOYS in ok(lived_in.store, "hook", "prompt", stdin=stdin))
+    assert answers == [True, False, repeats, False]

@@ -67,6 +67,22 @@ def test_a_conflict_can_be_resolved_with_new_text(pair):
     assert summaries_of(second.store) == {"0-1": "both views"}
 
 
+def test_a_resolution_drops_the_summaries_above_it_everywhere(pair):
+    first, second = pair
+    conflicting(first, second)
+    first.fill([f"third {LONG}", f"fourth {LONG}"])
+    first("nap", "2-3", "beside"), first("nap", "0-3", "repeats the rejected view")
+    settle(first, second)
+    assert "0-3" in summaries_of(second.store)
+    second("resolve", "0-1", "agreed")
+    settle(second, first)
+    for machine in pair:
+        assert summaries_of(machine.store) == {"0-1": "agreed", "2-3": "beside"}
+    first("nap", "0-3", "written again")
+    settle(first, second)
+    assert summaries_of(second.store)["0-3"] == "written again"
+
+
 def test_a_resolution_outlasts_a_forget_that_did_not_know_of_it(pair):
     first, second = pair
     conflicting(first, second)

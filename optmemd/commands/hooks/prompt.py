@@ -1,6 +1,7 @@
 """hook prompt and hook tool: bring the notes that a moment calls for, or nothing."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ from optmemd.retrieval.memories import split_key
 SETTING_FOR = {"prompt": "hooks.prompt", "error": "hooks.errors", "file": "hooks.files"}
 _MOST_NOTES = {"prompt": 5, "error": 2, "file": 3}
 _ROOM = 1500 - 150  # for lines, beside the label
+# Gemini CLI tells no hook that it has compacted, so what it was given counts only for a while.
+_SECONDS_IN_CONTEXT = {"BeforeAgent": 1800, "AfterTool": 1800}
 _SUBJECTS = {
     "prompt": "may bear on this prompt",
     "error": "may explain this error",
@@ -79,7 +82,8 @@ def _lines_for(context: Context, moment: Moment, settings: Settings) -> list[Lin
     if not choices and moment.kind != "prompt":
         return []
     kept = Recollections(context.library.root)
-    given = kept.given(moment.session) if choices and moment.session else Given(set(), {})
+    since = time.time() - _SECONDS_IN_CONTEXT.get(moment.event_name, math.inf)
+    given = kept.given(moment.session, since) if choices and moment.session else Given(set(), {})
 
     def is_known(key: int) -> bool:
         position, note_id = split_key(key)

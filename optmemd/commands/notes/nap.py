@@ -5,12 +5,15 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording, with_request
+from optmemd.commands.scope import here_if_any
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
+from optmemd.core.names import GLOBAL
 from optmemd.core.text import checked_line, counted
 from optmemd.machine.settings import is_eager
 from optmemd.memory.summaries import answers as summaries
 from optmemd.memory.summaries.answers import Nap
+from optmemd.memory.summaries.leases import open_leases
 from optmemd.memory.summaries.offers import Offers
 
 
@@ -24,10 +27,13 @@ def nap(
 ) -> summaries.Nap:
     if not answers:
         return summaries.ask(context.memory, context.session, batch)
+    pairs = pairs_in(context, answers)
+    if context.request.is_agent_call and not context.project and not context.scope.names:
+        _require_not_the_projects(context, [name for name, _ in pairs])
     result = summaries.answer(
         context.memory,
         context.session,
-        pairs_in(context, answers),
+        pairs,
         is_single=len(answers) == 2,
         wants_batch=batch,
         allow_secret=allow_secret,
@@ -37,6 +43,20 @@ def nap(
             context.library.global_memory.refresh()
             result["request"] = Offers(context.library.global_memory, context.session).after_note()
     return result
+
+
+def _require_not_the_projects(context: Context, names: list[str]) -> None:
+    """An answer that has lost its project's name must not become a global summary."""
+    if not (project := here_if_any(context).project):
+        return
+    with open_leases(project.store) as leases:
+        asked = [block for block in leases if str(block) in names]
+    with open_leases(context.memory.path) as leases:
+        if strays := [block for block in asked if block not in leases]:
+            raise MemoError(
+                f"Nothing was saved: the request was for {project.name}:{strays[0]}. Write that, "
+                f"or {GLOBAL}:{strays[0]} for the global memory's block."
+            )
 
 
 def forget(context: Context, block: str) -> Forgot:

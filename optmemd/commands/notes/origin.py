@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from optmemd.commands.context import Context
-from optmemd.commands.scope import has_projects, here, means_a_private_memory
+from optmemd.commands.scope import here
 from optmemd.core.errors import MemoError
 from optmemd.core.origins import Origin, origin_from
 from optmemd.projects.repository import branch_at
@@ -22,12 +22,8 @@ def _origin(machine: str, harness_and_session: str, branch: str) -> Origin:
 
 
 def _branch(context: Context) -> str:
-    """That of a private place is not recorded in another memory, which may sync."""
+    """Only for a note of the folder's own project: a branch's name may give a client away."""
     with suppress(MemoError, OSError):
-        branch = branch_at(context.request.cwd) if context.request.cwd else ""
-        if not branch or context.place or not has_projects(context):
-            return branch
-        own = here(context._replace(project=None))
-        if (own.project and own.project == context.project) or not means_a_private_memory(own):
-            return branch
+        if context.place or (context.project and here(context).project == context.project):
+            return branch_at(context.request.cwd)
     return ""

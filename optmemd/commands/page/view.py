@@ -1,5 +1,6 @@
 """view: the memory as a page, saved to a file or served live."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from optmemd.core.text import counted
 from optmemd.machine import install, paths
 from optmemd.page.destination import Viewed, chosen_path, default_path
 from optmemd.page.document import Document
+from optmemd.projects.privacy import may_leave
 
 MAX_NOTES = 500_000
 _LAST_PORT = 65_535
@@ -54,6 +56,11 @@ def _save(context: Context, output: str) -> Viewed:
     if total > MAX_NOTES:
         message = f"A browser cannot hold over {MAX_NOTES:,} notes in one page."
         raise MemoError(message, "view --serve")
+    projects = all_projects(context) if context.scope.is_all else []
+    if private := [
+        each.name for each in projects if not may_leave(each.store, context.library.root)
+    ]:
+        print(f"This page holds private projects: {', '.join(private)}.", file=sys.stderr)
     if output == "-":
         if context.wants_json:
             raise MemoError("The page and --json cannot both go to stdout. Name a file.")

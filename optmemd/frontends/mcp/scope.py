@@ -89,3 +89,16 @@ def _in_agents_folder(
 
 
 InAgentsFolder = Annotated[Caller, Resolve(_in_agents_folder)]  # no scope is global for others
+
+
+def _roots_of_agent(context: Context, caller: Anywhere) -> ListRootsResult | ListRoots:
+    return _agents_roots(context, caller, "")
+
+
+def _beside_project(
+    caller: Anywhere, listed: Annotated[ListRootsResult, Resolve(_roots_of_agent)]
+) -> Caller:
+    return _in_folder(caller, listed)
+
+
+BesideProject = Annotated[Caller, Resolve(_beside_project)]  # whose ids a bare one may be taken for

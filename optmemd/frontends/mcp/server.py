@@ -18,6 +18,7 @@ from optmemd.core.text import IF_NO_SECRET
 from optmemd.frontends.mcp.scope import (
     AgentsScope,
     Anywhere,
+    BesideProject,
     Caller,
     InAgentsFolder,
     InFolder,
@@ -167,7 +168,7 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
     @writing
-    async def amend(caller: Anywhere, id: Id, text: Text, until: str = "") -> str:
+    async def amend(caller: BesideProject, id: Id, text: Text, until: str = "") -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept.
 
         It keeps the note's last day, unless `until` is another (YYYY-MM-DD) or "never".
@@ -175,7 +176,7 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "amend", *[f"--until={until}"] * bool(until), "--", id, text)
 
     @writing
-    async def replace(caller: Anywhere, old: Id, new: Id) -> str:
+    async def replace(caller: BesideProject, old: Id, new: Id) -> str:
         """Mark note #old as outdated or repeated by note #new. Both are kept."""
         return await memo(caller, "replace", "--", old, new)
 
@@ -198,7 +199,8 @@ def serve(store: str, readonly: bool) -> None:
             for word in (verb, *pair)
         ]
         # Ids name their own memory, which "global" must not contradict.
-        flags = [] if verdicts and scope == GLOBAL else flags_for(scope)
+        names_project = any(":" in str(word) for word in verdicts)
+        flags = [] if names_project and scope == GLOBAL else flags_for(scope)
         return await memo(caller, "review", "--page", page, *flags, "--", *verdicts)
 
     @reading
@@ -214,7 +216,7 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "log", *dates, "--skip", skip, *flags_for(scope))
 
     @writing
-    async def restore(caller: Anywhere, id: Id) -> str:
+    async def restore(caller: BesideProject, id: Id) -> str:
         """Make note #id stand again, after it was wrongly replaced or retracted, or has expired."""
         return await memo(caller, "restore", "--", id)
 

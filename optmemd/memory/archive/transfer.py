@@ -40,7 +40,10 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
     """Gives each note's id in the target."""
     with changing(source) as change, source.store.at_work():
         moving = notes_to_move(source, note_ids)
-        added = add_archive(target, archive_of(source, moving), unwatched, carried=set())
+        archive = archive_of(source, moving)
+        if not target.root:  # every project sees it there
+            archive.origins.update({at: o.without_branch() for at, o in archive.origins.items()})
+        added = add_archive(target, archive, unwatched, carried=set())
         for note_id, new_id in zip(moving, added.ids, strict=True):
             if new_id < added.first_id:
                 _keep_twin_standing(target, new_id, late_corrections(source, note_id))

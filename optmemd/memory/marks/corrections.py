@@ -155,7 +155,8 @@ def origin_of(memory: Memory, note_id: int) -> Origin | None:
     note = memory.log.note(note_id)
     if not note or note_id in memory.corrections.redacted:
         return None
-    return dict(memory.store.origins.of_notes(note_id, [note.body])).get(0)
+    origin = dict(memory.store.origins.of_notes(note_id, [note.body])).get(0)
+    return origin.without_branch() if origin and not memory.root else origin  # 0.2.0 recorded it
 
 
 def require_note(memory: Memory, note_id: int) -> None:

@@ -5,6 +5,7 @@ So a redaction has nothing to erase here. A failure costs at most a note that is
 
 import json
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
@@ -50,13 +51,14 @@ class Recollections:
         self._append(self._path(session), [[_START, *item] for item in counts.items()])
 
     def give(self, session: str, notes: Iterable[NoteName]) -> None:
-        self._append(self._path(session), list(notes))
+        self._append(self._path(session), [[*note, time.time()] for note in notes])
 
-    def given(self, session: str) -> Given:
+    def given(self, session: str, since: float = 0) -> Given:
+        """The notes that it was given at that time or later."""
         given = Given(set(), {})
         for entry in _entries(self._path(session)):
             match entry:
-                case [str(project), int(note_id)]:
+                case [str(project), int(note_id), float(when)] if when >= since:
                     given.notes.add((project, note_id))
                 case [_, str(project), int(count)]:
                     given.counts_at_start[project] = count

@@ -71,7 +71,10 @@ def _tell_apart(
 
 
 def resolve(memory: Memory, block: Block, choice: int | str) -> str:
-    """`choice` is a candidate's number, or a new text. Gives the text that now stands."""
+    """`choice` is a candidate's number, or a new text. Gives the text that now stands.
+
+    The summaries above it go, since any machine may have written them from a rejected text.
+    """
     no_conflict = MemoError(f"{memory.id_of(block)} has no conflict.", "conflicts")
     if block not in memory.state.versions.conflicts():
         raise no_conflict
@@ -86,4 +89,6 @@ def resolve(memory: Memory, block: Block, choice: int | str) -> str:
         chosen = texts[choice - 1] if isinstance(choice, int) else choice
         ledger.add_version(block, chosen, events)
         ledger.show_winners(change, [block])
+        if block.parent.end <= memory.log.count:
+            change.forget(block.parent)
     return chosen

@@ -89,18 +89,17 @@ def test_a_note_can_be_pinned_at_once_and_is_saved_even_if_it_cannot(memo):
 def test_show_gives_the_origin_until_the_note_is_redacted(memo, tmp_path):
     folder = repository(tmp_path / "shop")
     git(folder, "checkout", "-b", "fix/zebra")
-    memo.fill(["imported"]), memo("note", "a fact", env=CLAUDE, cwd=folder)
+    memo.fill(["imported"]), memo("note", "--here", "a fact", env=CLAUDE, cwd=folder)
     assert memo.json("show", 0)["origin"] is None
-    assert memo("show", 1).splitlines()[1] == (
-        f"Origin of #1: machine {os.uname().nodename[:24]}, harness claude, session session-7, "
-        "branch fix/zebra."
+    assert memo("show", "shop:0").splitlines()[1] == (
+        f"Origin of #shop:0: machine {os.uname().nodename[:24]}, harness claude, "
+        "session session-7, branch fix/zebra."
     )
-    memo("move", 1, "--here", cwd=folder)
-    assert "session-7" in memo("show", "shop:0")
-    memo("projects", "private", "shop"), memo("note", "global", cwd=folder)
-    assert memo.json("show", 2)["origin"]["branch"] == ""
-    assert "a fact" in memo.fails("redact", "shop:0")
-    memo("redact", "shop:0", "--yes")
+    memo("note", "global", cwd=folder), memo("move", "shop:0", "--global")
+    assert "session-7" in memo("show", 2)
+    assert not any(b"zebra" in data for data in contents(memo.store).values())
+    assert "a fact" in memo.fails("redact", 2)
+    memo("redact", 2, "--yes")
     assert not any(b"session-7" in data for data in contents(memo.store).values())
 
 
