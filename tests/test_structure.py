@@ -10,6 +10,7 @@ import grimp
 import pytest
 
 from optmemd.commands.arguments import parse
+from optmemd.commands.notes.note import NoteCall
 from optmemd.commands.table import COMMANDS
 from optmemd.core import results
 from optmemd.state.schema import MIGRATIONS
@@ -25,8 +26,9 @@ def command_line(name, usage):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_loads_and_its_usage_matches_its_parameters(name):
     command = COMMANDS[name]
-    signature = inspect.signature(command.function)
-    hints = get_type_hints(command.function, localns=vars(results))
+    function = NoteCall if name == "note" else command.function
+    signature = inspect.signature(function)
+    hints = get_type_hints(function, localns=vars(results))
     inspect.signature(command.renderer).bind("result", "wording")
     everything = parse(command_line(name, command.usage)).arguments
     assert everything.keys() == set(list(signature.parameters)[1:])

@@ -26,6 +26,7 @@ SERVED = (  # the other commands need the caller's files or terminal
     "hook session-start", "hook prompt", "hook tool",
 )
 # fmt: on
+READING_STDIN = ("note", "nap", "amend", "resolve", "rewrite")  # where `-` stands for the text
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
 INSTALLED: "tuple[str, str, list[str]] | None" = None
 # fmt: off
@@ -395,7 +396,7 @@ def main() -> None:
             fields["agent"] = True
         if sys.argv[0].endswith("memo"):
             fields["memo"] = absolute(sys.argv[0])
-        if "-" in argv[1:] and argv[0] in ("note", "nap", "amend", "resolve", "rewrite"):
+        if "-" in argv[1:] and argv[0] in READING_STDIN:
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
         elif argv[:1] == ["hook"] and " ".join(argv[:2]) in SERVED and not posix.isatty(0):
             fields["stdin"] = event(patience=0 if argv[1] == "session-start" else 0.5)

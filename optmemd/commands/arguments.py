@@ -11,6 +11,7 @@ call's scope, and never reach the function. An agent that names no memory means 
 commands that are marked `agents_mean_here`.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from keyword import iskeyword
@@ -74,6 +75,7 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     words = iter(argv[name.count(" ") + 1 :])
     arguments: Arguments = {}
     positionals: list[str] = []
+    dashed: list[str] = []  # no flags of this command, and not after `--`
     for word in words:
         if not word.startswith("-") or word == "-":
             positionals.append(word)
@@ -90,8 +92,11 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
             arguments[_parameter(flag)] = _option_value(name, word, words, grammar.options[flag])
         elif command.free_text:
             positionals.append(word)
+            dashed.append(word)
         else:
             raise _misuse(name, f"It has no option {quoted(word)}.")
+    for word in dashed:
+        _refuse_if_flag(name, word, grammar, is_whole_query=len(positionals) == 1)
     names = _take_names_from_ids(grammar.positionals, positionals) if command.scope else []
     _bind(name, grammar.positionals, positionals, arguments)
     scope = _scope(name, names, arguments)
@@ -106,6 +111,27 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
 def usage(name: str) -> str:
     command = COMMANDS[name]
     return f"{name} {command.usage.replace(':N', '')}".strip() + _SCOPE_FLAGS.get(command.scope, "")
+
+
+def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: bool) -> None:
+    """Refuses text that was probably meant as a flag: it is like one of ours, or is any `--word`.
+
+    A sentence is text. So is the `--word` that a search or a regex consists of, as in the original.
+    """
+    from difflib import get_close_matches
+
+    command = COMMANDS[name]
+    shape = re.fullmatch(r"(-+)([A-Za-z][A-Za-z_-]*)\d*(=.*)?", word)
+    if not shape or (" " in word and command.writes):
+        return
+    flags = {flag.lstrip("-"): flag for flag in (*grammar.options, "--help")}
+    meant = get_close_matches(shape[2].lower(), flags, n=1, cutoff=0.7)
+    if not meant and (shape[1] == "-" or " " in word or (is_whole_query and not command.writes)):
+        return
+    guess = f" Did you mean {flags[meant[0]]}?" if meant else ""
+    by_stdin = ", or give - and send it on stdin" if command.reads_stdin else ""
+    advice = f"If it is text, put -- before the text and after any flags{by_stdin}."
+    raise _misuse(name, f"It has no option {quoted(word.partition('=')[0])}.{guess} {advice}")
 
 
 def _take_names_from_ids(slots: list[str], words: list[str]) -> list[str | None]:

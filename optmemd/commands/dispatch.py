@@ -17,7 +17,6 @@ _OUTCOME_UNKNOWN = (
     "The daemon has the same request and does not answer, so the outcome is unknown. "
     "Look before you repeat it.\n"
 )
-_SHOW_NOTES = ("show", "zoom", "search", "recall")  # a wake has a notice of its own
 _MARKS_UNKNOWN = "STATE.db cannot be read, so some corrections may not be marked.\n"
 
 
@@ -26,9 +25,9 @@ class SavedNote(NamedTuple):
 
     call: Call
     context: Context
-    saved: "Saved"
+    saved: Saved
 
-    def reply(self, similar: "list[Line]") -> Reply:
+    def reply(self, similar: list[Line]) -> Reply:
         if similar:
             self.saved["similar"] = similar
         return _success(self.call, self.context, self.saved)
@@ -54,7 +53,12 @@ def prepare(request: Request) -> Call | Reply:
 
 
 def execute(call: Call, context: Context) -> Reply:
-    """Raises only `Expired`."""
+    """Runs the call, and gives its output or its error. Raises only `Expired`."""
+    return execute_for_result(call, context)[0]
+
+
+def execute_for_result(call: Call, context: Context) -> tuple[Reply, object]:
+    """Like `execute`, with the result as data too. That is None after an error."""
     context.library.today = context.request.today
     context.library.is_hurried = call.command.is_hurried
     try:
@@ -66,15 +70,15 @@ def execute(call: Call, context: Context) -> Reply:
             context.memory.refresh()
         result = call.command.function(context, **with_current_ids(call, context))
         if call.command.streams:
-            return _stream(call, context, result)
-        return _success(call, context, result)
+            return _stream(call, context, result), None
+        return _success(call, context, result), result
     except Expired:
         raise
     except Exception as error:
         reply = failure(context.request, error, context.project)
         if isinstance(error, Busy) and context.host.daemon_has_request:
-            return reply._replace(err=reply.err + _OUTCOME_UNKNOWN)
-        return reply
+            reply = reply._replace(err=reply.err + _OUTCOME_UNKNOWN)
+        return reply, None
 
 
 def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNote | Expired]:
@@ -85,16 +89,7 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNot
     finish_erasing(jobs[0][1], waits=True)
     finish_reorganising(jobs[0][1])
     try:
-        calls = [
-            NoteCall(
-                selected(call, context),
-                str(call.arguments["text"]),
-                "allow_secret" in call.arguments,
-                "pin" in call.arguments,
-                str(call.arguments.get("until", "")),
-            )
-            for call, context in jobs
-        ]
+        calls = [NoteCall(selected(call, context), **call.arguments) for call, context in jobs]
     except (MemoError, OSError) as error:  # nothing is written yet, so each can fail alone
         if len(jobs) == 1:
             return [failure(jobs[0][1].request, error)]
@@ -135,7 +130,7 @@ def _success(call: Call, context: Context, result: object) -> Reply:
     text = call.command.renderer(result, wording)
     # A renderer gives a whole reply where a result can be a partial failure.
     reply = text if isinstance(text, Reply) else Reply(0, text and text + "\n")
-    if call.name in _SHOW_NOTES and context.memory.state.fault:  # MARKS.txt may be an old copy
+    if call.command.shows_marks and context.memory.state.fault:  # MARKS.txt may be an old copy
         reply = reply._replace(err=reply.err + _MARKS_UNKNOWN)
     if call.as_json:
         import json

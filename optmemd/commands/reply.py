@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from optmemd.commands.context import Request
-from optmemd.commands.table import COMMANDS
+from optmemd.commands.table import COMMANDS, open_to
 from optmemd.core.names import GLOBAL
 from optmemd.core.results import Compression
 from optmemd.core.text import counted, harmless, shell_path
 
 _NAME_NO_MEMORY = ("nap", "config", "conflicts", "export", "search WORDS", "check --repair")
-_CORRECT_BY_ID = ("amend", "retract", "restore", "replace", "redact", "pin", "unpin")
 _SCOPE_FLAGS = {"--here", "--project", "--global"}
 _FREE_TEXT = ("TEXT", "WORDS")
 
@@ -47,24 +46,37 @@ class Wording(NamedTuple):
         """How the caller asks for `here` or `global`."""
         return f'scope="{name}"' if self.has_tools else f"--{name}"
 
-    def run(self, command: str) -> str:
-        """Tells the caller to run a command on the memory that the call was on."""
-        return self.offer(command) if self.has_tools else f"Run: {self.offer(command)}"
+    def run(self, command: str, *for_tool: str) -> str:
+        """Tells the caller to run a command on the memory that the call was on.
 
-    def offer(self, command: str) -> str:
+        `for_tool` are the same arguments as its MCP tool takes them, such as `part=2`.
+        """
+        return ("" if self.has_tools else "Run: ") + self.offer(command, *for_tool)
+
+    def offer(self, command: str, *for_tool: str) -> str:
         """The same without `Run:`, which programs and agents take for an order."""
         name, *words = command.split(" ")
         scope = self._scope_to_add(command)
-        if self.request.is_agent_call and name in _CORRECT_BY_ID:
-            words = [f"{GLOBAL}:{word}" if word.isdigit() else word for word in words]
-        if self.has_tools and (call := _tool_call(name, words, scope)):
-            return call
+        if name in COMMANDS and COMMANDS[name].writes and COMMANDS[name].usage.startswith("ID"):
+            words = list(map(self._in_full, words))
+        if self.has_tools and name in open_to("mcp") and (for_tool or _needs_nothing(name)):
+            given = " and ".join([*for_tool, f'scope="{scope}"'] if scope else for_tool)
+            call = f"Call the {name} tool with {given}" if given else f"Call the {name} tool"
+            return call if call.endswith("}") else f"{call}."  # such a call is copied whole
         if self.request.is_agent_call:
             words = [f"'{word}'" if word in _FREE_TEXT else word for word in words]
         if scope:
             words += ["--global"] if scope == GLOBAL else ["--project", scope]
         line = " ".join([self.memo, name, *words])
         return f"The user can run: {line}" if self.has_tools else line
+
+    def offer_to_replace(self, old: str, new: str) -> str:
+        old, new = self._in_full(old), self._in_full(new)
+        return self.offer(f"replace {old} {new}", f'old="{old}"', f'new="{new}"')
+
+    def _in_full(self, word: str) -> str:
+        """An agent's write is refused if its bare id could be the project's."""
+        return f"{GLOBAL}:{word}" if self.request.is_agent_call and word.isdigit() else word
 
     def _scope_to_add(self, command: str) -> str | None:
         name, *words = command.split()
@@ -73,29 +85,8 @@ class Wording(NamedTuple):
         return self.project if command in _NAME_NO_MEMORY else None
 
 
-def _tool_call(name: str, words: list[str], scope: str | None) -> str | None:
-    if name == "nap" and words:
-        pairs = ", ".join(f'"{block}": "<your line>"' for block in words[::3])
-        return f"Call the nap tool with summaries={{{pairs}}}"
-    if name == "replace":
-        return f'Call the replace tool with old="{words[0]}" and new="{words[1]}".'
-    if name == "log":
-        options = zip(words[::2], words[1::2], strict=True)
-        given = [f'{flag[2:]}="{value}"' for flag, value in options]
-        given += [f'scope="{scope}"'] if scope else []
-        return f"Call the log tool with {' and '.join(given)}."
-    if name == "review":
-        what = (
-            f"page={words[1]}" if "--page" in words else "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
-        )
-        return f"Call the review tool with {what}" + (f' and scope="{scope}".' if scope else ".")
-    if name not in ("wake", "nap", "search"):
-        return None
-    numbers = zip(("part", "as_of", "global_as_of"), words if name == "wake" else (), strict=False)
-    arguments = [f"{parameter}={number}" for parameter, number in numbers]
-    if scope:
-        arguments.append(f'scope="{scope}"')
-    return f"Call the {name} tool{' with ' if arguments else ''}{' and '.join(arguments)}."
+def _needs_nothing(name: str) -> bool:
+    return not COMMANDS[name].usage[:1].isalpha()
 
 
 def _request_text(request: Compression, wording: Wording) -> str:
@@ -107,8 +98,10 @@ def _request_text(request: Compression, wording: Wording) -> str:
         only = " You will be asked only for what a wake needs." if request["rest_can_wait"] else ""
         lines.append(f"{count} after this.{only}")
     blank = wording.request.blank("your line")
-    pairs = " ".join(f"{asked['block']} {blank}" for asked in request["blocks"])
-    return "\n".join([*lines, wording.run(f"nap {pairs}")])
+    blocks = [asked["block"] for asked in request["blocks"]]
+    pairs = " ".join(f"{block} {blank}" for block in blocks)
+    summaries = ", ".join(f'"{block}": "<your line>"' for block in blocks)
+    return "\n".join([*lines, wording.run(f"nap {pairs}", f"summaries={{{summaries}}}")])
 
 
 def with_request(text: str, request: Compression | None, wording: Wording) -> str:

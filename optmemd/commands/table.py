@@ -1,13 +1,17 @@
-"""Every command: how it is called, what runs it and what renders its result."""
+"""Every command, as one record: how it is called and explained, who may run it, and where.
 
-from __future__ import annotations
+The help, the harnesses' permissions, the guard, the daemon, MCP and the page all read this table.
+Only the client has lists of its own, which a test compares with it.
+"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-Argument = str | int | bool | list[str]
-Arguments = dict[str, Argument]  # by the name of the function's parameter
+Arguments = dict[str, Any]  # by the name of the function's parameter
+# "agents" run it in a shell without asking. A permission matches a prefix, so none can be given
+# to `projects`, which would bring `projects remove`; nor to what erases, or can name a program.
+Caller = Literal["agents", "mcp", "page"]
 
 
 class Command(NamedTuple):
@@ -16,372 +20,539 @@ class Command(NamedTuple):
     usage: str
     summary: str
     function_name: str  # module:name in this package
-    writes: bool | Callable[[Arguments], bool] = False
+    meanings: Mapping[str, str] = {}  # of its flags and arguments, beyond SHARED_MEANINGS
+    open_to: Collection[Caller] = ()  # besides a person in a shell
+    is_served: bool = False  # by the daemon; the others need the caller's files or terminal
+    workers: int = 0  # child processes that the daemon runs it in; with none, a thread does
+    writes: bool | Callable[[Arguments], bool] = False  # no read-only session or subagent may
     reads_first: bool = True  # the memory must exist, and is refreshed before the function runs
     free_text: bool = False  # an argument may start with a dash
     scope: Literal["", "one", "many", "ids"] = ""  # how many memories flags may choose
     starts_projects: bool = False  # --here may mean a project that has no memory yet
     agents_mean_here: bool = False  # in an agent call, no flag means --here
     is_hurried: bool = False  # does not wait for a lock on STATE.db
+    locks_catalog: bool = False  # so the page cannot run it inside a store's lock
+    shows_marks: bool = False  # so it warns if STATE.db cannot be read
     streams: bool = False  # the function yields entries, and the renderer takes one
 
     @property
     def function(self) -> Callable[..., Any]:
-        return _load(self.function_name)
+        return _load(self.function_name)[0]
 
     @property
     def renderer(self) -> Callable[..., Any]:
         """Is beside the function: `render_NAME`, or else the module's `render`."""
-        return _renderer_of(self.function_name)
+        return _load(self.function_name)[1]
+
+    @property
+    def reads_stdin(self) -> bool:
+        """Whether `-` stands for its text."""
+        return self.free_text and self.writes is True
 
 
 def _given(parameter: str) -> Callable[[Arguments], bool]:
     return lambda arguments: bool(arguments.get(parameter))
 
 
-COMMANDS = {
-    "init": Command(
-        "",
-        "create the memory, install the client, print instructions for agents",
-        "setup.init:init",
-        writes=True,
+def _unless_dry_run(arguments: Arguments) -> bool:
+    return "dry_run" not in arguments
+
+
+def _marking(name: str, summary: str, is_tool: bool = False) -> Command:
+    callers: set[Caller] = {"agents", "mcp", "page"} if is_tool else {"agents", "page"}
+    function = f"notes.correct:{name}"
+    return Command("ID:N", summary, function, {}, callers, is_served=True, writes=True, scope="one")
+
+
+def _on_server(function: str, summary: str) -> Command:
+    return Command("", summary, f"setup.daemon:{function}", writes=True, reads_first=False)
+
+
+def _note_hook(summary: str) -> Command:
+    return Command(
+        "[--reply json|text]",
+        summary,
+        "hooks.prompt:remind",
+        {"--reply": "json for a harness, or plain text"},
+        is_served=True,
         reads_first=False,
-    ),
-    "wake": Command(
-        "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
-        "read the memory: recent notes in full, older ones as summaries",
-        "lookup.wake:wake",
-        scope="one",
-        agents_mean_here=True,
-        starts_projects=True,
-    ),
-    "note": Command(
-        "TEXT [--pin] [--until DATE] [--allow-secret]",
-        "save one line; - reads it from stdin",
-        "notes.note:note",
-        scope="one",
-        agents_mean_here=True,
-        starts_projects=True,
-        writes=True,
-        reads_first=False,
-        free_text=True,
-    ),
-    "nap": Command(
-        "[ANSWERS...] [--batch] [--allow-secret]",
-        "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
-        "notes.nap:nap",
-        scope="one",
-        writes=True,
-        free_text=True,
-    ),
-    "search": Command(
-        "[WORDS...] [-n N] [--since DATE] [--until DATE]",
-        "find notes by words or a question, best first",
-        "lookup.search:search",
-        scope="many",
-        starts_projects=True,
-        free_text=True,
-    ),
-    "recall": Command(
-        "REGEX",
-        "find notes by regular expression, ignoring case",
-        "lookup.search:recall",
-        scope="many",
-        starts_projects=True,
-        free_text=True,
-    ),
-    "log": Command(
-        "[--since DATE] [--until DATE] [--skip N]",
-        "list notes by date; a DATE may also be 7d, 2w, today or yesterday",
-        "lookup.log:log",
-        scope="one",
-        agents_mean_here=True,
-        starts_projects=True,
-    ),
-    "zoom": Command("BLOCK", "open a block into its halves", "lookup.wake:zoom", scope="one"),
-    "forget": Command(
-        "BLOCK",
-        "drop a bad summary and those built on it; notes stay",
-        "notes.nap:forget",
-        scope="one",
-        writes=True,
-    ),
-    "rewrite": Command(
-        "BLOCK TEXT [--allow-secret]",
-        "put your own summary in place of one; those built on it are dropped",
-        "notes.nap:rewrite",
-        scope="one",
-        writes=True,
-        free_text=True,
-    ),
-    "amend": Command(
-        "ID:N TEXT [--until DATE] [--allow-secret]",
-        "save a correction that replaces a note",
-        "notes.correct:amend",
-        scope="one",
-        writes=True,
-        free_text=True,
-    ),
-    **{
-        name: Command("ID:N", summary, f"notes.correct:{name}", writes=True, scope="one")
-        for name, summary in [
-            ("retract", "withdraw a note without a successor"),
-            ("restore", "undo a note's retraction, replacement or expiry"),
-            ("pin", "show a note in full in every wake"),
-            ("unpin", "stop showing a pinned note in full"),
-        ]
-    },
-    "pins": Command(
-        "",
-        "list the pinned notes",
-        "notes.correct:pins",
-        scope="one",
-        starts_projects=True,
-    ),
-    "replace": Command(
-        "[IDS...]",
-        "say that a note outdates or repeats another, in pairs: OLD NEW",
-        "notes.replace:replace",
-        scope="one",
-        writes=True,
-    ),
-    "review": Command(
-        "[VERDICTS...] [--page N] [-n N]",
-        "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
-        "notes.review:review",
-        scope="one",
-        agents_mean_here=True,
-        starts_projects=True,
-        writes=_given("verdicts"),
-    ),
-    "show": Command(
-        "ID:N",
-        "show a note with its history and origin",
-        "notes.correct:show",
-        scope="one",
-    ),
-    "redact": Command(
-        "ID:N [--only] [--yes]",
-        "erase a note's text and its other versions everywhere, for good",
-        "notes.redact:redact",
-        scope="one",
-        writes=True,
-    ),
-    "move": Command(
-        "[IDS...] [--here] [--project NAME] [--global] [--matching REGEX] [--from NAME] "
-        "[--dry-run] [--yes]",
-        "take notes, with their corrections, to a project or to the global memory",
-        "notes.move:move",
-        writes=lambda arguments: "dry_run" not in arguments,
-        scope="ids",
-    ),
-    "projects": Command("", "list the projects", "projects:list_projects"),
-    **{
-        f"projects {name}": Command(usage, summary, f"projects:{name}", writes=True)
-        for name, usage, summary in [
-            ("rename", "OLD NEW", "give a project another name; the old one keeps working"),
-            ("link", "NAME [FOLDER] [--new]", "make a folder, and all below it, part of a project"),
-            ("merge", "SOURCE INTO", "make one project of two"),
-            ("private", "[NAME] [--off]", "keep a project from sync and from any summarizer"),
-            ("remove", "NAME [--yes]", "erase a project everywhere, for good"),
-        ]
-    },
-    "check": Command(
-        "[--repair]",
-        "verify the memory, and list secrets in it",
-        "upkeep.check:check",
-        scope="one",
-        writes=_given("repair"),
-        reads_first=False,
-    ),
-    "export": Command(
-        "[--current]",
-        "print the notes that stand; with --json, everything",
-        "archive.export:export",
-        scope="many",
-        streams=True,
-    ),
-    "import": Command(
-        "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
-        "add another tool's memory, notes or an export; - reads stdin",
-        "archive.intake:import_notes",
-        scope="one",
-        starts_projects=True,
-        writes=lambda arguments: "dry_run" not in arguments,
-    ),
-    "index": Command(
-        "[--rebuild]",
-        "bring the search indexes up to date",
-        "lookup.search:index",
-        scope="one",
-    ),
-    "summarize": Command(
-        "[--test]",
-        "have the configured model write every summary that is due",
-        "upkeep.summarize:summarize",
-        scope="one",
-        writes=True,
-        reads_first=False,
-    ),
-    "sync init": Command(
-        "FOLDER [--key-file FILE] [--plain] [--encrypt]",
-        "start replicating this memory through a synced folder, encrypted",
-        "sync.sync:init",
-        writes=True,
-    ),
-    "sync join": Command(
-        "FOLDER [--key-file FILE] [--plain] [--dry-run]",
-        "merge with the memory in a synced folder, or restore from it",
-        "sync.sync:join",
-        writes=True,
-    ),
-    "sync encrypt": Command(
-        "[--key-file FILE]",
-        "encrypt a plain sync folder, and delete its plain files",
-        "sync.sync:encrypt",
-        writes=True,
-    ),
-    "sync key": Command(
-        "[--key-file FILE]",
-        "show the sync folder's recovery key, or save it",
-        "sync.sync:key",
-        writes=True,  # so that no read-only session or subagent runs it
-    ),
-    "sync now": Command("", "do one full round and wait for it", "sync.sync:now", writes=True),
-    "sync status": Command(
-        "",
-        "show each machine, what is waiting, and problems",
-        "sync.sync:status",
-    ),
-    "sync off": Command("", "stop replicating; deletes nothing", "sync.sync:off", True),
-    "conflicts": Command(
-        "",
-        "list what machines summarised or amended differently",
-        "sync.conflicts:conflicts",
-        scope="many",
-    ),
-    "resolve": Command(
-        "BLOCK [TEXT] [--keep N] [--allow-secret]",
-        "settle a conflict everywhere, with a listed text or a new one",
-        "sync.conflicts:resolve",
-        scope="one",
-        writes=True,
-        free_text=True,
-    ),
-    "view": Command(
-        "[--output FILE] [--serve] [--no-open] [--port N]",
-        "save the memory as a page; with --serve, look after it in a browser",
-        "page.view:view",
-        scope="many",
-    ),
-    "setup": Command(
-        "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
-        "plug the memory into each harness found, or one",
-        "setup.setup:setup",
-        writes=lambda arguments: "dry_run" not in arguments,
-        reads_first=False,
-    ),
-    "uninstall": Command(
-        "[--dry-run]",
-        "undo every setup, the service and the client; the memory stays",
-        "setup.uninstall:uninstall",
-        writes=lambda arguments: "dry_run" not in arguments,
-        reads_first=False,
-    ),
-    "hook session-start": Command(
-        "[--reply text|gemini|cursor]",
-        "print one wake that fits a harness's cap",
-        "hooks.session:session_start",
-        reads_first=False,
-    ),
-    **{
-        f"hook {name}": Command(
-            "[--reply json|text]",
-            summary,
-            "hooks.prompt:remind",
+        is_hurried=True,
+    )
+
+
+SHARED_MEANINGS = {
+    "ID": "a note's number, or NAME:12 in a project",
+    "BLOCK": "a summary's span, such as 0-15, or NAME:0-15 in a project",
+    "--here": "the memory of this folder's project",
+    "--project": "the memory of that project",
+    "--global": "the global memory alone",
+    "--all": "the global memory and every project's",
+    "--allow-secret": "accept text that looks like a secret",
+    "--dry-run": "say what would change, and change nothing",
+    "--yes": "do not ask first",
+    "--since": "only notes from that day on",
+    "--until": "only notes up to that day",
+}
+_NEW_KEY_FILE = "write the key to this new file, outside the folder, and do not show it"
+
+GROUPS = {  # as `memo --help` lists them
+    "Every day": {
+        "wake": Command(
+            "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
+            "read the memory: recent notes in full, older ones as summaries",
+            "lookup.wake:wake",
+            {
+                "PART": "which part of a long wake; each part ends with the command for the next",
+                "AS_OF": "read the memory as it was with that many notes",
+                "GLOBAL_AS_OF": "the same for the global memory, beside a project's",
+                "--bytes": "fit the wake into one part of that size",
+                "--here": "the global memory and that of this folder's project",
+                "--project": "the global memory and that project's",
+            },
+            open_to={"agents", "mcp"},
+            is_served=True,
+            scope="one",
+            starts_projects=True,
+            agents_mean_here=True,
+        ),
+        "note": Command(
+            "TEXT [--pin] [--until DATE] [--allow-secret]",
+            "save one line; - reads it from stdin",
+            "notes.note:note",
+            {
+                "--pin": "show it in full in every wake",
+                "--until": "withdraw it after that day, given as YYYY-MM-DD",
+            },
+            open_to={"agents", "mcp", "page"},
+            is_served=True,
+            writes=True,
             reads_first=False,
-            is_hurried=True,
-        )
-        for name, summary in [
-            ("prompt", "add the notes that bear on a prompt, if any"),
-            ("tool", "add the notes that explain a failed command, or name a file"),
-        ]
+            free_text=True,
+            scope="one",
+            starts_projects=True,
+            agents_mean_here=True,
+            locks_catalog=True,
+        ),
+        "search": Command(
+            "[WORDS...] [-n N] [--since DATE] [--until DATE]",
+            "find notes by words or a question, best first",
+            "lookup.search:search",
+            {"-n": "how many notes to show; 10 by default"},
+            open_to={"agents", "mcp"},
+            is_served=True,
+            workers=1,  # each would load the model
+            free_text=True,
+            scope="many",
+            starts_projects=True,
+            shows_marks=True,
+        ),
+        "amend": Command(
+            "ID:N TEXT [--until DATE] [--allow-secret]",
+            "save a correction that replaces a note",
+            "notes.correct:amend",
+            {"--until": "another last day, or never; without this it keeps the note's"},
+            open_to={"agents", "mcp", "page"},
+            is_served=True,
+            writes=True,
+            free_text=True,
+            scope="one",
+        ),
+        "view": Command(
+            "[--output FILE] [--serve] [--no-open] [--port N]",
+            "save the memory as a page; with --serve, look after it in a browser",
+            "page.view:view",
+            {
+                "--output": "a file, a folder, or - for stdout",
+                "--serve": "serve it live, to you alone, until Ctrl-C",
+                "--no-open": "print the address, and open no browser",
+                "--port": "serve on that port",
+            },
+            scope="many",
+        ),
     },
-    "why": Command(
-        "[-n N]",
-        "show which notes the hooks added lately, and for which words",
-        "hooks.why:why",
-        scope="many",
-        starts_projects=True,
-    ),
-    "hook pre-tool-use": Command(
-        "",
-        "deny a subagent's writes",
-        "hooks.session:pre_tool_use",
-        reads_first=False,
-    ),
-    "mcp": Command(
-        "[--read-only]",
-        "serve the memory as MCP tools on stdio",
-        "setup.daemon:mcp",
-        reads_first=False,
-    ),
-    "doctor": Command(
-        "",
-        "check the installation, and give fixes",
-        "upkeep.doctor:doctor",
-        reads_first=False,
-    ),
-    "config": Command(
-        "[ASSIGNMENTS...]",
-        "show or set the store's sizes: NAME=N",
-        "setup.settings:config",
-        scope="one",
-        writes=_given("assignments"),
-    ),
-    "settings": Command(
-        "[ASSIGNMENTS...]",
-        "show or set this machine's settings: key=value",
-        "setup.settings:settings",
-        writes=_given("assignments"),
-        reads_first=False,
-    ),
-    "status": Command(
-        "",
-        "show the state of the memory and the daemon",
-        "upkeep.status:status",
-        scope="one",
-    ),
-    **{
-        name: Command("", summary, f"setup.daemon:{function}", True, reads_first=False)
-        for name, function, summary in [
-            ("daemon start", "start", "start the daemon; any command does so when needed"),
-            ("daemon stop", "stop", "stop the daemon once it has finished what it accepted"),
-            ("daemon restart", "restart", "stop the daemon and start a new one"),
-            (
-                "service install",
-                "install_service",
-                "run the daemon as a systemd or launchd service",
-            ),
-            ("service remove", "remove_service", "remove that service"),
-        ]
+    "Get started": {
+        "init": Command(
+            "",
+            "create the memory, install the client, print instructions for agents",
+            "setup.init:init",
+            writes=True,
+            reads_first=False,
+        ),
+        "setup": Command(
+            "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
+            "plug the memory into each harness found, or one",
+            "setup.setup:setup",
+            {
+                "HARNESS": "claude, codex, gemini, opencode or pi",
+                "--remove": "take memo out of the harness again",
+                "--no-meaning": "search by words only, for good; otherwise a model is downloaded",
+            },
+            writes=_unless_dry_run,
+            reads_first=False,
+        ),
+        "import": Command(
+            "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
+            "add another tool's memory, notes or an export; - reads stdin",
+            "archive.intake:import_notes",
+            {
+                "--from": "claude, codex, gemini, openclaw, chatgpt, claude-mem, engram, mem0, "
+                "mcp, csv, markdown, lines or export",
+                "--find": "look for other tools' memories in their usual places",
+                "--yes": "import what --find found, without asking",
+                "--split": "make several notes of a dated line that is too long",
+            },
+            writes=_unless_dry_run,
+            scope="one",
+            starts_projects=True,
+        ),
+        "doctor": Command(
+            "", "check the installation, and give fixes", "upkeep.doctor:doctor", reads_first=False
+        ),
+    },
+    "Look things up": {
+        "recall": Command(
+            "REGEX",
+            "find notes by regular expression, ignoring case",
+            "lookup.search:recall",
+            open_to={"agents", "mcp"},
+            is_served=True,
+            workers=8,
+            free_text=True,
+            scope="many",
+            starts_projects=True,
+            shows_marks=True,
+        ),
+        "log": Command(
+            "[--since DATE] [--until DATE] [--skip N]",
+            "list notes by date; a DATE may also be 7d, 2w, today or yesterday",
+            "lookup.log:log",
+            {"--skip": "leave out that many of the newest"},
+            open_to={"agents", "mcp"},
+            is_served=True,
+            scope="one",
+            starts_projects=True,
+            agents_mean_here=True,
+        ),
+        "zoom": Command(
+            "BLOCK",
+            "open a block into its halves",
+            "lookup.wake:zoom",
+            open_to={"agents", "mcp"},
+            is_served=True,
+            scope="one",
+            shows_marks=True,
+        ),
+        "show": Command(
+            "ID:N",
+            "show a note with its history and origin",
+            "notes.correct:show",
+            open_to={"agents"},
+            is_served=True,
+            scope="one",
+            shows_marks=True,
+        ),
+        "pins": Command(
+            "",
+            "list the pinned notes",
+            "notes.correct:pins",
+            open_to={"agents", "mcp"},
+            is_served=True,
+            scope="one",
+            starts_projects=True,
+        ),
+        "why": Command(
+            "[-n N]",
+            "show which notes the hooks added lately, and for which words",
+            "hooks.why:why",
+            {"-n": "how many occasions to show; 5 by default"},
+            is_served=True,
+            scope="many",
+            starts_projects=True,
+        ),
+    },
+    "Keep notes true": {
+        "review": Command(
+            "[VERDICTS...] [--page N] [-n N]",
+            "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
+            "notes.review:review",
+            {"--page": "which page of pairs", "-n": "pairs on a page; 10 by default"},
+            open_to={"agents", "mcp", "page"},
+            is_served=True,
+            workers=2,
+            writes=_given("verdicts"),
+            scope="one",
+            starts_projects=True,
+            agents_mean_here=True,
+        ),
+        "replace": Command(
+            "[IDS...]",
+            "say that a note outdates or repeats another, in pairs: OLD NEW",
+            "notes.replace:replace",
+            open_to={"agents", "mcp", "page"},
+            is_served=True,
+            writes=True,
+            scope="one",
+        ),
+        "retract": _marking("retract", "withdraw a note without a successor"),
+        "restore": _marking(
+            "restore", "undo a note's retraction, replacement or expiry", is_tool=True
+        ),
+        "pin": _marking("pin", "show a note in full in every wake"),
+        "unpin": _marking("unpin", "stop showing a pinned note in full"),
+        "redact": Command(
+            "ID:N [--only] [--yes]",
+            "erase a note's text and its other versions everywhere, for good",
+            "notes.redact:redact",
+            {"--only": "keep the notes that it replaces, and those that replace it"},
+            open_to={"page"},
+            writes=True,
+            scope="one",
+            locks_catalog=True,
+        ),
+    },
+    "Summaries": {
+        "nap": Command(
+            "[ANSWERS...] [--batch] [--allow-secret]",
+            "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
+            "notes.nap:nap",
+            {"--batch": "ask for up to 16 blocks at once"},
+            open_to={"agents", "mcp"},
+            is_served=True,
+            writes=True,
+            free_text=True,
+            scope="one",
+        ),
+        "summarize": Command(
+            "[--test]",
+            "have the configured model write every summary that is due",
+            "upkeep.summarize:summarize",
+            {"--test": "try the model on a sample"},
+            writes=True,
+            reads_first=False,
+            scope="one",
+        ),
+        "rewrite": Command(
+            "BLOCK TEXT [--allow-secret]",
+            "put your own summary in place of one; those built on it are dropped",
+            "notes.nap:rewrite",
+            open_to={"page"},
+            writes=True,
+            free_text=True,
+            scope="one",
+        ),
+        "forget": Command(
+            "BLOCK",
+            "drop a bad summary and those built on it; notes stay",
+            "notes.nap:forget",
+            open_to={"page"},
+            is_served=True,
+            writes=True,
+            scope="one",
+        ),
+    },
+    "Projects": {
+        "projects": Command("", "list the projects", "projects:list_projects"),
+        "projects rename": Command(
+            "OLD NEW",
+            "give a project another name; the old one keeps working",
+            "projects:rename",
+            writes=True,
+        ),
+        "projects link": Command(
+            "NAME [FOLDER] [--new]",
+            "make a folder, and all below it, part of a project",
+            "projects:link",
+            {"--new": "start a project of that name"},
+            writes=True,
+        ),
+        "projects merge": Command(
+            "SOURCE INTO", "make one project of two", "projects:merge", writes=True
+        ),
+        "projects private": Command(
+            "[NAME] [--off]",
+            "keep a project from sync and from any summarizer",
+            "projects:private",
+            {"--off": "let it sync and be summarised again"},
+            writes=True,
+        ),
+        "projects remove": Command(
+            "NAME [--yes]", "erase a project everywhere, for good", "projects:remove", writes=True
+        ),
+        "move": Command(
+            "[IDS...] [--here] [--project NAME] [--global] [--matching REGEX] [--from NAME] "
+            "[--dry-run] [--yes]",
+            "take notes, with their corrections, to a project or to the global memory",
+            "notes.move:move",
+            {
+                "--here": "to this folder's project",
+                "--project": "to that project",
+                "--global": "to the global memory",
+                "--matching": "every note that matches, in place of ids",
+                "--from": "the project in which to look for matches",
+                "--yes": "move notes out of a private project, without asking",
+            },
+            open_to={"page"},
+            writes=_unless_dry_run,
+            scope="ids",
+            locks_catalog=True,
+        ),
+    },
+    "Several machines": {
+        "sync init": Command(
+            "FOLDER [--key-file FILE] [--plain] [--encrypt]",
+            "start replicating this memory through a synced folder, encrypted",
+            "sync.sync:init",
+            {
+                "--key-file": _NEW_KEY_FILE,
+                "--plain": "no encryption: whoever has the folder can read and add notes",
+                "--encrypt": "the default",
+            },
+            writes=True,
+        ),
+        "sync join": Command(
+            "FOLDER [--key-file FILE] [--plain] [--dry-run]",
+            "merge with the memory in a synced folder, or restore from it",
+            "sync.sync:join",
+            {
+                "--key-file": "read the key from this file, and do not ask for it",
+                "--plain": "accept a plain folder after an encrypted one",
+            },
+            writes=True,
+        ),
+        "sync encrypt": Command(
+            "[--key-file FILE]",
+            "encrypt a plain sync folder, and delete its plain files",
+            "sync.sync:encrypt",
+            {"--key-file": _NEW_KEY_FILE},
+            writes=True,
+        ),
+        "sync key": Command(
+            "[--key-file FILE]",
+            "show the sync folder's recovery key, or save it",
+            "sync.sync:key",
+            {"--key-file": "write it to this new file, or check one that has it"},
+            writes=True,  # so that no read-only session or subagent runs it
+        ),
+        "sync now": Command("", "do one full round and wait for it", "sync.sync:now", writes=True),
+        "sync status": Command(
+            "", "show each machine, what is waiting, and problems", "sync.sync:status"
+        ),
+        "sync off": Command("", "stop replicating; deletes nothing", "sync.sync:off", writes=True),
+        "conflicts": Command(
+            "",
+            "list what machines summarised or amended differently",
+            "sync.conflicts:conflicts",
+            scope="many",
+        ),
+        "resolve": Command(
+            "BLOCK [TEXT] [--keep N] [--allow-secret]",
+            "settle a conflict everywhere, with a listed text or a new one",
+            "sync.conflicts:resolve",
+            {
+                "BLOCK": "a span or a note's number, as memo conflicts lists it",
+                "--keep": "the number of the listed text that is right",
+            },
+            open_to={"page"},
+            writes=True,
+            free_text=True,
+            scope="one",
+        ),
+    },
+    "Upkeep": {
+        "status": Command(
+            "",
+            "show the state of the memory and the daemon",
+            "upkeep.status:status",
+            is_served=True,
+            scope="one",
+        ),
+        "check": Command(
+            "[--repair]",
+            "verify the memory, and list secrets in it",
+            "upkeep.check:check",
+            {"--repair": "mend what can be mended"},
+            writes=_given("repair"),
+            reads_first=False,
+            scope="one",
+        ),
+        "export": Command(
+            "[--current]",
+            "print the notes that stand; with --json, everything",
+            "archive.export:export",
+            {"--current": "only the notes that still hold"},
+            scope="many",
+            streams=True,
+        ),
+        "index": Command(
+            "[--rebuild]",
+            "bring the search indexes up to date",
+            "lookup.search:index",
+            {"--rebuild": "start afresh"},
+            scope="one",
+        ),
+        "config": Command(
+            "[ASSIGNMENTS...]",
+            "show or set the store's sizes: NAME=N",
+            "setup.settings:config",
+            is_served=True,
+            writes=_given("assignments"),
+            scope="one",
+        ),
+        "settings": Command(
+            "[ASSIGNMENTS...]",
+            "show or set this machine's settings: key=value",
+            "setup.settings:settings",
+            writes=_given("assignments"),
+            reads_first=False,
+        ),
+        "daemon start": _on_server("start", "start the daemon; any command does so when needed"),
+        "daemon stop": _on_server("stop", "stop the daemon once it has finished what it accepted"),
+        "daemon restart": _on_server("restart", "stop the daemon and start a new one"),
+        "service install": _on_server(
+            "install_service", "run the daemon as a systemd or launchd service"
+        ),
+        "service remove": _on_server("remove_service", "remove that service"),
+        "uninstall": Command(
+            "[--dry-run]",
+            "undo every setup, the service and the client; the memory stays",
+            "setup.uninstall:uninstall",
+            writes=_unless_dry_run,
+            reads_first=False,
+        ),
+    },
+    "Run by agents' programs": {
+        "hook session-start": Command(
+            "[--reply text|gemini|cursor]",
+            "print one wake that fits a harness's cap",
+            "hooks.session:session_start",
+            {"--reply": "the form that the harness reads"},
+            is_served=True,
+            reads_first=False,
+        ),
+        "hook prompt": _note_hook("add the notes that bear on a prompt, if any"),
+        "hook tool": _note_hook("add the notes that explain a failed command, or name a file"),
+        "hook pre-tool-use": Command(
+            "", "deny a subagent's writes", "hooks.session:pre_tool_use", reads_first=False
+        ),
+        "mcp": Command(
+            "[--read-only]",
+            "serve the memory as MCP tools on stdio",
+            "setup.daemon:mcp",
+            {"--read-only": "refuse every write"},
+            reads_first=False,
+        ),
     },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+
+def open_to(caller: Caller) -> list[str]:
+    return [name for name, command in COMMANDS.items() if caller in command.open_to]
 
 
 @cache
-def _load(reference: str) -> Callable[..., Any]:
-    """Imports on demand: a call in direct mode pays only for its own command."""
+def _load(reference: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """A function and its renderer. A call in direct mode imports only its own command."""
     module_name, _, name = reference.partition(":")
     module = __import__(f"{__package__}.{module_name}", fromlist=[name])
-    function: Callable[..., Any] = getattr(module, name)
-    return function
-
-
-@cache
-def _renderer_of(reference: str) -> Callable[..., Any]:
-    module, _, name = reference.partition(":")
-    try:
-        return _load(f"{module}:render_{name}")
-    except AttributeError:
-        return _load(f"{module}:render")
+    return getattr(module, name), getattr(module, f"render_{name}", None) or module.render

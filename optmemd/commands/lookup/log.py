@@ -53,9 +53,10 @@ def render(result: Listed, wording: Wording) -> str:
     else:
         lines.append(f"Newest {shown} of {total} notes.")
     if skipped + shown < total:
-        ends = {"--since": result["since"], "--until": result["until"]}
-        period = "".join(f" {option} {date}" for option, date in ends.items() if date)
-        lines[-1] += " " + wording.run(f"log{period} --skip {skipped + shown}")
+        options = {"since": result["since"], "until": result["until"], "skip": skipped + shown}
+        given = [(name, value) for name, value in options.items() if value]
+        command = "log" + "".join(f" --{name} {value}" for name, value in given)
+        lines[-1] += " " + wording.run(command, *(f'{name}="{value}"' for name, value in given))
     if in_future := result["in_future"]:
         left_out = counted(in_future, "note")
         lines.append(f"Left out {left_out} dated in the future, which --until 9999 lists.")

@@ -48,10 +48,10 @@ def render_wake(result: Wake, wording: Wording) -> str:
     part, parts, count = result["part"], result["parts"], result["memories"]
     global_count = result.get("global_memories")
     lines = list(map(format_line, result["lines"]))
-    following = f"wake {part + 1} {count}"
+    following = {"part": part + 1, "as_of": count}
     if global_count is not None:
         lines = _labelled(result["lines"], wording)
-        following += f" {global_count}"
+        following["global_as_of"] = global_count
         count += global_count
     lines += result["notices"]
     if not count:
@@ -59,7 +59,9 @@ def render_wake(result: Wake, wording: Wording) -> str:
     if parts > 1:
         lines.insert(0, f"Your memory, part {part} of {parts}, as of {counted(count, 'note')}.")
     if part < parts:
-        return "\n".join([*lines, f"Not awake yet. {wording.run(following)}"])
+        command = " ".join(["wake", *map(str, following.values())])
+        advice = wording.run(command, *(f"{name}={value}" for name, value in following.items()))
+        return "\n".join([*lines, f"Not awake yet. {advice}"])
     return with_request("\n".join([*lines, "You are awake."]), result["request"], wording)
 
 

@@ -1,10 +1,8 @@
 """note: append to the log, exactly once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from optmemd.commands.context import Context
 from optmemd.commands.notes.hinting import hints_for
@@ -24,9 +22,11 @@ Outcome = Saved | MemoError | OSError | Expired
 
 
 class NoteCall(NamedTuple):
+    """The command's parameters, as a record: the daemon gathers several for one fsync."""
+
     context: Context
     text: str
-    allow_secret: bool
+    allow_secret: bool = False
     pin: bool = False
     until: str = ""
 
@@ -37,10 +37,8 @@ class _Ready(NamedTuple):
     draft: Draft
 
 
-def note(
-    context: Context, text: str, allow_secret: bool = False, pin: bool = False, until: str = ""
-) -> Saved:
-    (outcome,) = note_together([NoteCall(context, text, allow_secret, pin, until)])
+def note(context: Context, **arguments: Any) -> Saved:
+    (outcome,) = note_together([NoteCall(context, **arguments)])
     if isinstance(outcome, Exception):
         raise outcome
     # A project's first note has nothing before it, and a locked STATE.db would mean a wait.
@@ -128,7 +126,7 @@ def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
     new = wording.id(note_id)
     hints = [f"Similar: {format_line(line)}" for line in lines]
     for old in map(name_of, lines):
-        command = wording.offer(f"replace {old} {new.removeprefix('#')}")
+        command = wording.offer_to_replace(old, new.removeprefix("#"))
         hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
     return hints
 

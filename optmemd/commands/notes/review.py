@@ -132,11 +132,14 @@ def _listing(result: Review, wording: Wording) -> str:
         "In each, the second note may outdate or repeat the first."
     )
     for pair in result["pairs"]:
-        command = wording.offer(f"replace {name_of(pair['old'])} {name_of(pair['new'])}")
+        command = wording.offer_to_replace(name_of(pair["old"]), name_of(pair["new"]))
         lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
     size = f" -n {result['page_size']}" if pages > 1 else ""
-    verdicts = wording.offer("review replace OLD NEW fine OLD NEW")
+    verdicts = wording.offer(
+        "review replace OLD NEW fine OLD NEW", "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
+    )
     lines += ["", f"Judge many at once, with fine where both notes hold: {verdicts}"]
     if page < pages:
-        lines.append(f"Next page: {wording.offer(f'review --page {page + 1}{size}')}")
+        following = wording.offer(f"review --page {page + 1}{size}", f"page={page + 1}")
+        lines.append(f"Next page: {following}")
     return "\n".join(lines)

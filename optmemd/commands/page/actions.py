@@ -1,13 +1,13 @@
 """What a person does on the page. Each is a command, run only if its subject is as they saw it."""
 
-import json
 from contextlib import ExitStack
 from typing import NamedTuple, TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.dispatch import execute, prepare
+from optmemd.commands.dispatch import execute_for_result, prepare
 from optmemd.commands.page.screens import scope_flags
-from optmemd.commands.reply import Reply, Wording
+from optmemd.commands.reply import Reply
+from optmemd.commands.table import COMMANDS, open_to
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
@@ -18,9 +18,6 @@ from optmemd.memory.marks.corrections import require_note
 from optmemd.memory.memory import Memory
 from optmemd.page.surroundings import stamp_of, stamp_of_block, stamp_of_note
 from optmemd.sync.replica.conflicts import conflicts
-
-_PLAIN = ("retract", "restore", "pin", "unpin", "replace", "forget")
-_TAKE_OTHER_LOCKS = ("move", "redact", "note")  # so they cannot run inside the store's
 
 
 class Action(NamedTuple):
@@ -49,36 +46,32 @@ def perform(context: Context, action: Action) -> Done:
     if isinstance(call, Reply):
         raise MemoError(call.err.strip())
     with ExitStack() as stack:
-        if action.name not in _TAKE_OTHER_LOCKS:
+        if not call.command.locks_catalog:
             stack.enter_context(changing(context.memory))
         _require_unchanged(context.memory, action)
-        reply = execute(call._replace(as_json=True), context)
+        reply, result = execute_for_result(call, context)
     if reply.code:
         raise MemoError(reply.err.strip())
-    result = json.loads(reply.out)
-    text = call.command.renderer(result, Wording(context.request, context.memory.project))
-    return {"message": (text.out if isinstance(text, Reply) else text).strip(), "result": result}
+    return {"message": reply.out.strip(), "result": result}
 
 
 def _command_line(context: Context, action: Action) -> list[str]:
-    """The text goes by stdin, so that nothing in it is taken for an option."""
-    name, memory = action.name, context.memory
+    """The command that does it. Text goes by stdin, so that none is taken for an option."""
+    name = "review" if action.name == "fine" else action.name
+    if name not in open_to("page") or action.name == "review":
+        raise MemoError(f"The page has no action {quoted(action.name)}.")
     ids = [each if is_number(each) else str(Block.parse(each)) for each in action.ids]
-    scope, secret = scope_flags(context), ["--allow-secret"] * action.allow_secret
-    if name in _PLAIN:
-        return [name, *scope, *ids]
-    if name == "resolve" and action.choice:
-        return [name, *scope, *ids, f"--keep={action.choice}"]
-    if name in ("note", "amend", "rewrite", "resolve"):
-        return [name, *scope, *ids, "-", *secret]
-    if name == "fine":
-        return ["review", *scope, name, *ids, "-n", "0"]
-    if name == "redact":
-        return [name, *scope, *ids, "--yes"]
     if name == "move":
         to = "--global" if action.choice == GLOBAL else f"--project={action.choice}"
-        return [name, *(f"{memory.project or GLOBAL}:{each}" for each in ids), to]
-    raise MemoError(f"The page has no action {quoted(name)}.")
+        return [name, *(f"{context.memory.project or GLOBAL}:{each}" for each in ids), to]
+    argv = [name, *scope_flags(context)]
+    if name == "review":
+        return [*argv, "fine", *ids, "-n", "0"]
+    if name == "resolve" and action.choice:
+        return [*argv, *ids, f"--keep={action.choice}"]
+    if COMMANDS[name].reads_stdin:
+        return [*argv, *ids, "-", *["--allow-secret"] * action.allow_secret]
+    return [*argv, *ids, *["--yes"] * (name == "redact")]
 
 
 def _require_unchanged(memory: Memory, action: Action) -> None:

@@ -11,12 +11,13 @@ from typing import Any
 import trio
 
 import optmemd
-from optmem_client import PROTOCOL, RELEASE, SERVED, socket_path
+from optmem_client import PROTOCOL, RELEASE, socket_path
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Host, Request
 from optmemd.commands.dispatch import SavedNote, prepare
 from optmemd.commands.reply import Reply
 from optmemd.commands.scope import can_tell_place
+from optmemd.commands.table import COMMANDS
 from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
@@ -51,8 +52,7 @@ class Daemon:
         self._code = _installed_code()
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first
-        # One for search, since each would load the model.
-        self._workers = {"recall": Workers(8), "search": Workers(1), "review": Workers(2)}
+        self._workers = {name: Workers(c.workers) for name, c in COMMANDS.items() if c.workers}
         self._stopping = trio.Event()
         self._settings_changed = Hint()
         self._settings_file = files_signature()
@@ -115,7 +115,7 @@ class Daemon:
         call = prepare(request)
         if isinstance(call, Reply):
             return {"status": "done", **call._asdict()}
-        if call.name not in SERVED:
+        if not call.command.is_served:
             return {"status": "direct", "err": "this command runs in the caller's process"}
         needs_place = request.cwd and call.may_mean_here
         if needs_place and not await trio.to_thread.run_sync(can_tell_place, request.cwd):

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import optmem_client
+from optmemd.commands.table import COMMANDS
 from optmemd.core.names import GLOBAL
 from optmemd.core.text import IF_NO_SECRET
 from optmemd.frontends.mcp.scope import (
@@ -86,12 +87,17 @@ def serve(store: str, readonly: bool) -> None:
     server = MCPServer(
         "optmem", instructions=_INSTRUCTIONS, version=optmem_client.RELEASE, log_level="ERROR"
     )
-    reading = server.tool(annotations=_READS, structured_output=False)
-    writing = server.tool(annotations=_APPENDS, structured_output=False)
     main_thread = _MainThread(store, readonly)
     memo = main_thread.memo
 
-    @reading
+    def tool(function: Callable[..., Awaitable[str]]) -> None:
+        """Offers the command of the function's name."""
+        command = COMMANDS[function.__name__]
+        if "mcp" in command.open_to:
+            hints = _APPENDS if command.writes else _READS
+            server.add_tool(function, annotations=hints, structured_output=False)
+
+    @tool
     async def wake(
         caller: InAgentsFolder,
         part: int = 1,
@@ -109,7 +115,7 @@ def serve(store: str, readonly: bool) -> None:
         counts = [count for count in (as_of, global_as_of) if count is not None]
         return await memo(caller, "wake", *flags_for(scope), part, *counts)
 
-    @writing
+    @tool
     async def note(
         caller: InAgentsFolder,
         text: Text,
@@ -130,7 +136,7 @@ def serve(store: str, readonly: bool) -> None:
             options = [*options, f"--until={until}"]
         return await memo(caller, "note", *options, "--", text)
 
-    @reading
+    @tool
     async def search(
         caller: InFolder,
         query: str,
@@ -144,17 +150,17 @@ def serve(store: str, readonly: bool) -> None:
         options = ["-n", limit, *dates, *flags_for(scope)]
         return await memo(caller, "search", *options, "--", query)
 
-    @reading
+    @tool
     async def recall(caller: InFolder, regex: str, scope: SearchScope = "") -> str:
         """Find the newest notes whose '#id date text' line matches a Python regex, in any case."""
         return await memo(caller, "recall", *flags_for(scope), "--", regex)
 
-    @reading
+    @tool
     async def zoom(caller: Anywhere, block: Block) -> str:
         """Open a summary line '#a-b' into its two halves. Repeat to reach the notes."""
         return await memo(caller, "zoom", "--", block)
 
-    @writing
+    @tool
     async def nap(
         caller: InFolder, summaries: dict[str, str] | None = None, scope: Scope = GLOBAL
     ) -> str:
@@ -167,7 +173,7 @@ def serve(store: str, readonly: bool) -> None:
             return await memo(caller, "nap", "--", *pairs)
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
-    @writing
+    @tool
     async def amend(caller: BesideProject, id: Id, text: Text, until: str = "") -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept.
 
@@ -175,12 +181,12 @@ def serve(store: str, readonly: bool) -> None:
         """
         return await memo(caller, "amend", *[f"--until={until}"] * bool(until), "--", id, text)
 
-    @writing
+    @tool
     async def replace(caller: BesideProject, old: Id, new: Id) -> str:
         """Mark note #old as outdated or repeated by note #new. Both are kept."""
         return await memo(caller, "replace", "--", old, new)
 
-    @writing
+    @tool
     async def review(
         caller: InAgentsFolder,
         replace: Pairs | None = None,
@@ -203,7 +209,7 @@ def serve(store: str, readonly: bool) -> None:
         flags = [] if names_project and scope == GLOBAL else flags_for(scope)
         return await memo(caller, "review", "--page", page, *flags, "--", *verdicts)
 
-    @reading
+    @tool
     async def log(
         caller: InAgentsFolder,
         since: When = "",
@@ -215,12 +221,12 @@ def serve(store: str, readonly: bool) -> None:
         dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
         return await memo(caller, "log", *dates, "--skip", skip, *flags_for(scope))
 
-    @writing
+    @tool
     async def restore(caller: BesideProject, id: Id) -> str:
         """Make note #id stand again, after it was wrongly replaced or retracted, or has expired."""
         return await memo(caller, "restore", "--", id)
 
-    @reading
+    @tool
     async def pins(caller: InFolder, scope: Scope = "here") -> str:
         """List the pinned notes: the standing rules, global and of this project."""
         return await memo(caller, "pins", *flags_for(scope))
