@@ -37,27 +37,20 @@ SIZED_FORMS = {  # msgpack tag: type, and bytes of the number or length that fol
     0xD9: ("str", 1), 0xDA: ("str", 2), 0xDB: ("str", 4),
     0xDC: ("array", 2), 0xDD: ("array", 4), 0xDE: ("map", 2), 0xDF: ("map", 4),
 }
-HARNESS_SIGNS = (  # its name, a variable that it gives its commands, and that of its session's id
-    ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
-    ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
-    ("opencode", "OPENCODE", "OPENCODE_SESSION_ID"),
-    ("pi", "PI_SESSION_ID", "PI_SESSION_ID"),
-    ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-    ("claude", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ID"),
-)
-HARNESS_FOLDERS = {  # the variable that moves it, what that stands for at home, and the rest
-    "claude": ("CLAUDE_CONFIG_DIR", "/.claude", ""),
-    "codex": ("CODEX_HOME", "/.codex", ""),
-    "gemini": ("GEMINI_CLI_HOME", "", "/.gemini"),
-    "opencode": ("XDG_CONFIG_HOME", "/.config", "/opencode"),
-    "pi": ("PI_CODING_AGENT_DIR", "/.pi/agent", ""),
-}
-SETUP_FILES = {  # one of these holds one of the signs, once any release has set the harness up
-    "claude": ("settings.json",),
-    "codex": ("hooks.json", "rules/optmem.rules"),
-    "gemini": ("settings.json", "policies/optmem.toml"),
-    "opencode": ("plugins/optmem.js",),
-    "pi": ("extensions/optmem.js",),
+# For each harness: the variables that show it to its commands, and that of its session's id;
+# the variable that moves its folder, what that stands for at home, and the rest of the path; and
+# the files there, of which one holds one of SETUP_SIGNS once any release has set it up.
+HARNESSES = {
+    "codex": (("CODEX_THREAD_ID",), "CODEX_THREAD_ID",
+              ("CODEX_HOME", "/.codex", ""), ("hooks.json", "rules/optmem.rules")),
+    "gemini": (("GEMINI_CLI",), "GEMINI_SESSION_ID",
+               ("GEMINI_CLI_HOME", "", "/.gemini"), ("settings.json", "policies/optmem.toml")),
+    "opencode": (("OPENCODE",), "OPENCODE_SESSION_ID",
+                 ("XDG_CONFIG_HOME", "/.config", "/opencode"), ("plugins/optmem.js",)),
+    "pi": (("PI_SESSION_ID",), "PI_SESSION_ID",
+           ("PI_CODING_AGENT_DIR", "/.pi/agent", ""), ("extensions/optmem.js",)),
+    "claude": (("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"), "CLAUDE_CODE_SESSION_ID",
+               ("CLAUDE_CONFIG_DIR", "/.claude", ""), ("settings.json",)),
 }
 SETUP_SIGNS = (b"/memo hook ", b"Written by `memo setup`", b'/.optmem/memo", ["wake", "note", ')
 # fmt: on
@@ -197,15 +190,15 @@ def caller() -> str:
 
 def harness() -> str:
     """Its name and its id for the session, as far as the environment tells them."""
-    for name, sign, session in HARNESS_SIGNS:
-        if variable(sign):
+    for name, (signs, session, _, _) in HARNESSES.items():
+        if any(map(variable, signs)):
             return f"{name} {variable(session)[:64]}"
     return ""
 
 
 def harnesses_around() -> "set[str]":
     """All whose variables this process has, since one harness can start another."""
-    return {name for name, sign, _ in HARNESS_SIGNS if variable(sign)}
+    return {name for name, (signs, *_) in HARNESSES.items() if any(map(variable, signs))}
 
 
 def is_agent_call() -> bool:
@@ -232,12 +225,13 @@ def is_set_up(name: str) -> bool:
 
 
 def harness_folder(name: str) -> str:
-    mover, usual, rest = HARNESS_FOLDERS[name]
+    _, _, (mover, usual, rest), _ = HARNESSES[name]
     return (variable(mover) or home() + usual) + rest
 
 
 def has_setup(name: str, folder: str) -> bool:
-    texts = (content(f"{folder}/{file}") for file in SETUP_FILES[name])
+    *_, files = HARNESSES[name]
+    texts = (content(f"{folder}/{file}") for file in files)
     return any(sign in text for text in texts for sign in SETUP_SIGNS)
 
 

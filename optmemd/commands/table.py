@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from optmem_client import HARNESSES
+
 Arguments = dict[str, Any]  # by the name of the function's parameter
 # "agents" run it in a shell without asking. A permission matches a prefix, so none can be given
 # to `projects`, which would bring `projects remove`; nor to what erases, or can name a program.
@@ -183,7 +185,7 @@ GROUPS = {  # as `memo --help` lists them
             "plug the memory into each harness found, or one",
             "setup.setup:setup",
             {
-                "HARNESS": "claude, codex, gemini, opencode or pi",
+                "HARNESS": " or ".join(", ".join(sorted(HARNESSES)).rsplit(", ", 1)),
                 "--remove": "take memo out of the harness again",
                 "--no-meaning": "search by words only, for good; otherwise a model is downloaded",
             },
@@ -548,6 +550,10 @@ COMMANDS = {name: command for group in GROUPS.values() for name, command in grou
 
 def open_to(caller: Caller) -> list[str]:
     return [name for name, command in COMMANDS.items() if caller in command.open_to]
+
+
+def writing_tools() -> list[str]:
+    return [name for name in open_to("mcp") if COMMANDS[name].writes]
 
 
 @cache

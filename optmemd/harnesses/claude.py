@@ -1,12 +1,15 @@
-"""Claude Code."""
+"""Claude Code. Our scripts for other harnesses send events of its shapes."""
 
-from optmem_client import harness_folder
+import re
+from typing import Any
+
 from optmemd.harnesses.files import read_if_possible
+from optmemd.harnesses.harness import Event, Harness
 from optmemd.harnesses.jsonedit import value_at
 from optmemd.harnesses.plan import (
     RECALL_SECONDS,
+    Access,
     Plan,
-    command_lines,
     common_hooks,
     hook,
     hooks_are_off,
@@ -14,10 +17,11 @@ from optmemd.harnesses.plan import (
 )
 
 _FILE_TOOLS = "Read|Edit|Write|NotebookEdit"
+_PEOPLE = ("user", "sdk")  # its other sources are turns that it starts by itself
 
 
-def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or harness_folder("claude")
+def plan(access: Access, folder: str) -> Plan:
+    store = access.store
     settings = strict_json_file(
         f"{folder}/settings.json",
         "hooks, permission to run memo, and the store as a writable folder",
@@ -25,7 +29,7 @@ def plan(store: str, folder: str = "") -> Plan:
             **common_hooks(store),
             "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _FILE_TOOLS)],
             "hooks.PostToolUseFailure": [hook("tool", store, RECALL_SECONDS, "Bash")],
-            "permissions.allow": [f"Bash({command} *)" for command in command_lines()],
+            "permissions.allow": [f"Bash({command} *)" for command in access.command_lines],
             "sandbox.filesystem.allowWrite": [store],
         },
         "Claude Code",
@@ -35,3 +39,20 @@ def plan(store: str, folder: str = "") -> Plan:
         limits.append(hooks_are_off("disableAllHooks", settings.path))
     left_to_do = ["Start a new Claude Code session."]
     return Plan(folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits)
+
+
+def read_event(event: Any) -> Event:
+    if "tool_name" not in event:
+        is_machine_made = event["prompt"].startswith("<task-notification>")
+        is_typed = not is_machine_made and event.get("source", "user") in _PEOPLE
+        return Event(prompt=event["prompt"] if is_typed else "")
+    given = event["tool_input"]
+    if event["tool_name"] != "Bash":
+        return Event(files=[given.get("file_path") or given.get("notebook_path")])
+    if not event.get("error"):
+        return Event(command=given["command"])
+    output = "" if event.get("is_interrupt") else re.sub(r"\AExit code \d+\n?", "", event["error"])
+    return Event(command=given["command"], failure=output)
+
+
+HARNESS = Harness("claude", "claude-code", plan, read_event)

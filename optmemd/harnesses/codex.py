@@ -1,17 +1,19 @@
 """Codex. A rule runs plain memo commands outside its sandbox; the rest need a writable store."""
 
 import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from optmem_client import harness_folder
-from optmemd.harnesses import codex_config
 from optmemd.harnesses.files import read_if_possible
+from optmemd.harnesses.harness import Event, Harness
 from optmemd.harnesses.instructions import can_name
 from optmemd.harnesses.plan import (
-    AGENT_COMMANDS,
-    FIRST_COMMANDS,
     RECALL_SECONDS,
+    Access,
     FilePlan,
     Finding,
     Plan,
@@ -22,9 +24,14 @@ from optmemd.harnesses.plan import (
 )
 from optmemd.machine import paths
 
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
+_TRANSCRIPT_TAIL_BYTES = 1 << 21  # a command's record holds up to 1 MiB of its output
 
-def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or harness_folder("codex")
+
+def plan(access: Access, folder: str) -> Plan:
+    from optmemd.harnesses import codex_config  # its TOML editor is too slow to load for a hook
+
+    store = access.store
     hooks = strict_json_file(
         f"{folder}/hooks.json",
         "the hooks that bring the wake and notes, and the subagent guard",
@@ -40,29 +47,36 @@ def plan(store: str, folder: str = "") -> Plan:
         lambda text: codex_config.with_server_variables(codex_config.with_writable(store, text)),
         partial(codex_config.without_writable, store),  # the user's server still needs those
     )
+    found = codex_config.summary(read_if_possible(config.path))
     instructions, hidden = f"{folder}/AGENTS.md", []
     if read_if_possible(override := f"{folder}/AGENTS.override.md").strip():
         instructions, hidden = override, [instructions]
     return Plan(
         folder,
         instructions,
-        [hooks._replace(allows_bom=False), config, _rule(f"{folder}/rules/optmem.rules")],
+        [hooks._replace(allows_bom=False), config, _rule(f"{folder}/rules/optmem.rules", access)],
         ["Start Codex and trust the new hooks in /hooks. Until then they are skipped."],
         hidden_instructions=hidden,
         needs_full_path=True,
-        limits=list(_limits(config.path, store)),
-        harms=list(_harms(config.path)),
+        limits=list(_limits(config.path, store, found.hooks_are_off, found.foreign_profile)),
+        harms=[
+            f"[mcp_servers.{name}] in {config.path} lacks env_vars = "
+            f"{json.dumps(codex_config.MCP_VARIABLES)}, so it can write from a read-only session, "
+            "or to the wrong memory."
+            for name in found.servers_without_variables
+        ],
     )
 
 
-def _rule(path: str) -> FilePlan:
-    pattern = json.dumps([paths.client(), AGENT_COMMANDS], ensure_ascii=False)
+def _rule(path: str, access: Access) -> FilePlan:
+    pattern = json.dumps([paths.client(), access.commands], ensure_ascii=False)
     rule = f'prefix_rule(pattern={pattern}, decision="allow")\n'
-    earlier_pattern = json.dumps([paths.client(), FIRST_COMMANDS])  # as 0.1.0 wrote it
-    earlier_rule = rule.replace(pattern, earlier_pattern)
+    # That of any release, whatever its commands. The first escaped what is not ASCII.
+    clients = {re.escape(json.dumps(paths.client(), ensure_ascii=each)) for each in (True, False)}
+    ours = rf'prefix_rule\(pattern=\[(?:{"|".join(clients)}), \["wake", "note", .*"allow"\)\n'
 
     def remove(text: str) -> str:
-        return text.replace(rule, "").replace(earlier_rule, "")
+        return re.sub(ours, "", text)
 
     def add(text: str) -> str:
         return text if rule in text else rule + remove(text)
@@ -70,17 +84,18 @@ def _rule(path: str) -> FilePlan:
     return FilePlan(path, "permission to run memo", add, remove)
 
 
-def _limits(config_path: str, store: str) -> Iterator[Finding]:
-    config = codex_config.summary(read_if_possible(config_path))
-    if config.hooks_are_off:
+def _limits(
+    config_path: str, store: str, lacks_hooks: bool, profile: str | None
+) -> Iterator[Finding]:
+    if lacks_hooks:
         yield hooks_are_off("features.hooks", config_path)
-    if config.foreign_profile:
+    if profile:
         yield Finding(
             "advice",
-            f"Codex's profile {config.foreign_profile} is not defined in {config_path}, so the "
+            f"Codex's profile {profile} is not defined in {config_path}, so the "
             "store cannot be added to it. In a pipe or with a heredoc, memo cannot write.",
             f'name your own profile in default_permissions, with extends = "'
-            f'{config.foreign_profile}", then memo setup codex',
+            f'{profile}", then memo setup codex',
         )
     if not can_name(paths.client()):
         yield Finding(
@@ -91,10 +106,31 @@ def _limits(config_path: str, store: str) -> Iterator[Finding]:
         )
 
 
-def _harms(config_path: str) -> Iterator[str]:
-    for name in codex_config.summary(read_if_possible(config_path)).servers_without_variables:
-        yield (
-            f"[mcp_servers.{name}] in {config_path} lacks env_vars = "
-            f"{json.dumps(codex_config.MCP_VARIABLES)}, so it can write from a read-only session, "
-            "or to the wrong memory."
-        )
+def read_event(event: Any) -> Event | None:
+    tool, output = event.get("tool_name"), event.get("tool_response")
+    if tool == "apply_patch":
+        return Event(files=re.findall(_PATCHED_FILE, event["tool_input"]["command"]))
+    if tool == "Bash" and isinstance(output, str) and not event.get("error"):
+        failure = output if _exit_code(event) else None
+        return Event(command=event["tool_input"]["command"], failure=failure)
+    return None
+
+
+def _exit_code(event: Any) -> int | None:
+    """Reads it from the transcript, since the event leaves it out."""
+    path, call = event.get("transcript_path"), event.get("tool_use_id")
+    if not (call and isinstance(path, str) and os.path.isfile(path)):
+        return None
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _TRANSCRIPT_TAIL_BYTES))
+        wanted = call.encode()
+        for line in reversed(file.read(_TRANSCRIPT_TAIL_BYTES).split(b"\n")):
+            if wanted in line:
+                with suppress(ValueError, LookupError, TypeError):
+                    item = json.loads(line)["payload"]["item"]
+                    if item["id"] == call:
+                        return int(item["exit_code"])
+    return None
+
+
+HARNESS = Harness("codex", "codex-mcp-client", plan, read_event)

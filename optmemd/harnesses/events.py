@@ -1,19 +1,20 @@
-"""Reads what a harness sends to a hook. Our OpenCode and pi scripts send Claude Code's shapes."""
+"""Reads what a harness sends to a hook, and tells whether a note may help there."""
 
 import json
 import os
 import re
+import shlex
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from optmemd.harnesses import shell
+from optmemd.harnesses.registry import HARNESSES
 
 Kind = Literal["prompt", "error", "file"]
 
-_SHELL_TOOLS = ("Bash", "run_shell_command")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
-# Without a terminal, Gemini CLI puts the wake before the prompt, with its `<` escaped.
-_GEMINIS_WAKE = re.compile(r"\A<hook_context>[^<]*</hook_context>\s*")
-_PEOPLE = ("user", "sdk")  # Claude Code's other sources are turns that it starts by itself
+_LONGEST_COMMAND = 2000
+_PRINTERS = ("cat", "head", "tail", "nl", "sed")
+_SEPARATORS = (";", "&&", "||", "|", "\n")
+_PLAIN_PATH = re.compile(r"(?![-+])(?!\d+\Z)[^$`*?~]+")
 
 
 class Moment(NamedTuple):
@@ -50,30 +51,40 @@ def _moment(event: Any) -> Moment | None:
         name = str(event.get("hook_event_name") or usual_name)
         return Moment(kind, text, files, _session(event), folder, name) if text or files else None
 
+    # Claude Code's reader takes any event, so it is asked last.
+    told = next(filter(None, (each.read_event(event) for each in reversed(HARNESSES.values()))))
     if "tool_name" not in event:
-        return moment("prompt", _prompt(event), (), "UserPromptSubmit")
-    if event["tool_name"] in _SHELL_TOOLS and (output := shell.failure_in(event)) is not None:
+        return moment("prompt", told.prompt, (), "UserPromptSubmit")
+    if told.failure is not None:
         # With no output, as from a grep without a match, there is nothing for a note to explain.
-        text = f"{event['tool_input']['command']}\n{output}" if output.strip() else ""
+        text = f"{told.command}\n{told.failure}" if told.failure.strip() else ""
         return moment("error", text, (), "PostToolUseFailure")
-    paths = (os.path.normpath(os.path.join(folder, name)) for name in _files(event) if name)
+    names = [*told.files, *_files_printed_by(told.command)]
+    paths = (os.path.normpath(os.path.join(folder, name)) for name in names if name)
     return moment("file", "", tuple(dict.fromkeys(paths)), "PostToolUse")
-
-
-def _prompt(event: Any) -> str:
-    prompt = _GEMINIS_WAKE.sub("", event["prompt"])
-    is_machine_made = prompt.startswith("<task-notification>")
-    return "" if is_machine_made or event.get("source", "user") not in _PEOPLE else prompt
-
-
-def _files(event: Any) -> list[str]:
-    tool, given = event["tool_name"], event["tool_input"]
-    if tool in _SHELL_TOOLS:
-        return shell.files_printed_by(given["command"])
-    if tool == "apply_patch":
-        return _PATCHED_FILE.findall(given["command"])
-    return [given.get("file_path") or given.get("notebook_path")]
 
 
 def _session(event: Any) -> str:
     return " ".join(str(event[name]) for name in ("session_id", "agent_id") if event.get(name))
+
+
+def _files_printed_by(script: str) -> list[str]:
+    """Those that `cat FILE` or `sed -n 1,80p FILE` show. Codex has no other tool for reading."""
+    if len(script) > _LONGEST_COMMAND or "<<" in script:  # a heredoc's lines are no commands
+        return []
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>()\n")
+    lexer.whitespace, lexer.whitespace_split = " \t", True
+    commands = [list(words) for _, words in groupby(lexer, _SEPARATORS.__contains__)]
+    return [name for command in commands for name in _operands(*command)]
+
+
+def _operands(program: str, *words: str) -> list[str]:
+    if program not in _PRINTERS or (program == "sed" and words[:1] != ("-n",)):
+        return []
+    names = []
+    for word in words[2:] if program == "sed" else words:
+        if word[:1] in "<>&()":
+            break
+        if _PLAIN_PATH.fullmatch(word):
+            names.append(word)
+    return names

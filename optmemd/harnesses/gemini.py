@@ -1,22 +1,21 @@
 """Gemini CLI."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
-import tomlkit
-
-from optmem_client import harness_folder
 from optmemd.harnesses.files import read_if_possible
+from optmemd.harnesses.harness import Event, Harness, WakeReply
 from optmemd.harnesses.jsonedit import value_at, without_items
 from optmemd.harnesses.plan import (
-    AGENT_COMMANDS,
     RECALL_SECONDS,
     WAKE_SECONDS,
+    Access,
     FilePlan,
     Finding,
     Plan,
-    command_lines,
     hook,
     hooks_are_off,
     own_file,
@@ -26,13 +25,16 @@ from optmemd.harnesses.plan import (
 
 _SHELL = "run_shell_command"
 _HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
-# In tools.allowed, an entry that names a command denies all that no entry names, whatever our
-# policy says. So ours belong there only beside the user's own. Release 0.1.0 always wrote them.
-_OUR_ENTRY = re.compile(rf"run_shell_command\(.*/memo (?:{'|'.join(AGENT_COMMANDS)})\)")
+# Without a terminal, Gemini CLI puts the wake before the prompt, with its `<` escaped.
+_WAKE = r"<hook_context>[^<]*</hook_context>\s*"
+_FAILURE = (
+    r"(?s)(?:<untrusted_context>\n)?Output: (?:\(empty\))?(.*)\nExit Code: [1-9]\d*"
+    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): [^\n]*){0,3}(?:\n</untrusted_context>)?"
+)
 
 
-def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or harness_folder("gemini")
+def plan(access: Access, folder: str) -> Plan:
+    store = access.store
     lists: Mapping[str, Sequence[object]] = {
         "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
         "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],
@@ -42,25 +44,29 @@ def plan(store: str, folder: str = "") -> Plan:
     settings = FilePlan(
         f"{folder}/settings.json",
         "hooks, and the store as a writable folder",
-        lambda text: with_entries(lists, _with_fitting_entries(text)),
-        lambda text: without_entries(lists, _without_our_entries(text)),
+        lambda text: with_entries(lists, _with_fitting_entries(access, text)),
+        lambda text: without_entries(lists, _without_our_entries(access, text)),
         allows_bom=False,
     )
-    policy = own_file(f"{folder}/policies/optmem.toml", "permission to run memo", "#", _policy())
+    policy = own_file(
+        f"{folder}/policies/optmem.toml", "permission to run memo", "#", _policy(access)
+    )
     left_to_do = [
         "Start a new Gemini CLI session. No wake follows a compaction.",
         "A container sandbox needs ~/.optmem and Python mounted (SANDBOX_MOUNTS), or use memo mcp.",
     ]
-    harms, limits = _harms(settings.path), list(_limits(settings.path))
+    harms, limits = _harms(access, settings.path), list(_limits(settings.path))
     return Plan(
         folder, f"{folder}/GEMINI.md", [settings, policy], left_to_do, limits=limits, harms=harms
     )
 
 
-def _policy() -> str:
+def _policy(access: Access) -> str:
+    import tomlkit  # too slow to load for a hook
+
     rule = {
         "toolName": _SHELL,
-        "commandPrefix": tomlkit.item(command_lines()).multiline(True),
+        "commandPrefix": tomlkit.item(access.command_lines).multiline(True),
         "decision": "allow",
         "priority": 0,  # the user's own rules come first
         # Plan mode is to change nothing. In yolo mode, a rule would make a redirection ask.
@@ -74,8 +80,12 @@ def _tools(text: str, key: str) -> list[str]:
     return list(map(str, entries)) if isinstance(entries, list) else []
 
 
-def _user_lists_commands(text: str) -> bool:
-    own = [entry for entry in _tools(text, "allowed") if not _OUR_ENTRY.fullmatch(entry)]
+def _is_our_entry(access: Access, entry: object) -> bool:
+    return bool(re.fullmatch(rf"{_SHELL}\(.*/memo (?:{'|'.join(access.commands)})\)", str(entry)))
+
+
+def _user_lists_commands(access: Access, text: str) -> bool:
+    own = [entry for entry in _tools(text, "allowed") if not _is_our_entry(access, entry)]
     return any(entry.startswith((f"{_SHELL}(", "ShellTool(")) for entry in own)
 
 
@@ -85,17 +95,20 @@ def _core_leaves_memo_out(text: str) -> bool:
     return bool(core) and not has_memo
 
 
-def _with_fitting_entries(text: str) -> str:
-    # Our entries would outrank tools.core, which is the user's to widen.
-    if not _user_lists_commands(text) or _core_leaves_memo_out(text):
-        return _without_our_entries(text)
-    return with_entries({"tools.allowed": [f"{_SHELL}({line})" for line in command_lines()]}, text)
+def _with_fitting_entries(access: Access, text: str) -> str:
+    """Puts memo in tools.allowed only beside the user's own commands.
+
+    An entry there denies all commands that no entry names, whatever our policy says. Ours would
+    also outrank tools.core, which is the user's to widen.
+    """
+    if not _user_lists_commands(access, text) or _core_leaves_memo_out(text):
+        return _without_our_entries(access, text)
+    entries = [f"{_SHELL}({line})" for line in access.command_lines]
+    return with_entries({"tools.allowed": entries}, text)
 
 
-def _without_our_entries(text: str) -> str:
-    return without_items(
-        text, ["tools", "allowed"], lambda item: bool(_OUR_ENTRY.fullmatch(str(item)))
-    )
+def _without_our_entries(access: Access, text: str) -> str:
+    return without_items(text, ["tools", "allowed"], lambda item: _is_our_entry(access, item))
 
 
 def _limits(path: str) -> Iterator[Finding]:
@@ -110,9 +123,30 @@ def _limits(path: str) -> Iterator[Finding]:
         )
 
 
-def _harms(path: str) -> list[str]:
+def _harms(access: Access, path: str) -> list[str]:
     text = read_if_possible(path)
     with suppress(ValueError, RecursionError):  # the edits report a malformed file
-        if _without_our_entries(text) != text and not _user_lists_commands(text):
+        if _without_our_entries(access, text) != text and not _user_lists_commands(access, text):
             return [f"The entries for memo in {path} make Gemini CLI deny other shell commands."]
     return []
+
+
+def read_event(event: Any) -> Event | None:
+    if event.get("tool_name") == _SHELL:
+        failure = re.fullmatch(_FAILURE, (event.get("tool_response") or {}).get("llmContent", ""))
+        return Event(
+            command=event["tool_input"]["command"], failure=failure[1] if failure else None
+        )
+    if "tool_name" not in event and (wake := re.match(_WAKE, event["prompt"])):
+        return Event(prompt=event["prompt"][wake.end() :])
+    return None
+
+
+def _wrap_wake(text: str) -> str:
+    output = {"hookEventName": "SessionStart", "additionalContext": text}
+    return json.dumps({"hookSpecificOutput": output})
+
+
+HARNESS = Harness(
+    "gemini", "gemini-cli-mcp-client", plan, read_event, WakeReply(24_000, _wrap_wake)
+)

@@ -4,7 +4,7 @@ The client's `may_be_denied` must hold for every event in which these patterns f
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _COMMAND_START = r"""(?:^|[;&|(`{!\n]|(?<=\s)-l?c\s+['"]|\beval\s+['"]?)\s*"""
 _WRAPPER = (
@@ -16,10 +16,8 @@ _CALL = re.compile(
     rf"{_COMMAND_START}(?:{_WRAPPER}){{0,12}}{_PROGRAM}[ \t]+(?=([^;&|)`\n]{{0,999}}))"
 )
 _WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
-# OpenCode's plugin uses these two as well, so they are valid in JavaScript.
+# OpenCode's plugin uses this as well, so it is valid in JavaScript.
 MEMO_MCP = r"""\bmemo['"]?\s+mcp\b"""  # in the command that starts our MCP server
-WRITING_TOOLS = "note|nap|amend|replace|restore|review"
-_WRITING_TOOL = re.compile(rf"mcp__.*(?:memo|optmem).*__(?:{WRITING_TOOLS})", re.IGNORECASE)
 
 
 def memo_calls(script: str) -> Iterator[list[str]]:
@@ -28,5 +26,6 @@ def memo_calls(script: str) -> Iterator[list[str]]:
         yield [word.strip("\"'") for word in _WORD.findall(call[1]) if word]
 
 
-def is_writing_tool(name: str) -> bool:
-    return bool(_WRITING_TOOL.fullmatch(name))
+def is_our_tool(name: str, tools: Sequence[str]) -> bool:
+    """Whether a harness's name for an MCP tool stands for one of those."""
+    return bool(re.fullmatch(rf"(?i)mcp__.*(?:memo|optmem).*__(?:{'|'.join(tools)})", name))

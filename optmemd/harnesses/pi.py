@@ -2,22 +2,24 @@
 
 import os
 
-from optmem_client import absolute, harness_folder
-from optmemd.harnesses.plan import Plan, script_file
+from optmemd.harnesses.harness import Harness
+from optmemd.harnesses.plan import Access, Plan, script_file
 
 # It reads only the first that exists.
 _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
-def plan(store: str, folder: str = "") -> Plan:
-    folder = folder or absolute(harness_folder("pi"))
+def plan(access: Access, folder: str) -> Plan:
     extension = script_file(
         f"{folder}/extensions/optmem.js",
         "the extension that brings the wake and notes",
         "pi.js",
-        store,
+        access.store,
     )
     existing = [path for name in _INSTRUCTION_FILES if os.path.isfile(path := f"{folder}/{name}")]
     instructions, *hidden = existing or [f"{folder}/AGENTS.md"]
     left_to_do = ["Start a new pi session."]
     return Plan(folder, instructions, [extension], left_to_do, hidden_instructions=hidden)
+
+
+HARNESS = Harness("pi", "pi", plan)

@@ -3,32 +3,36 @@
 import json
 import os
 import re
-import shlex
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
-from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
-from optmem_client import absolute
 from optmemd.core.text import shell_path
 from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
-from optmemd.harnesses.markdown import BEGIN
 from optmemd.machine import paths
 
-# Not all of memo: `settings` can name a command to run, and `redact` and `move` erase. A rule
-# matches a prefix, so one for `projects` would also permit `projects remove`.
-FIRST_COMMANDS = ("wake", "note", "nap", "search", "recall", "zoom", "show", "amend", "retract")
-_LATER_COMMANDS = ("replace", "review", "restore", "pin", "unpin", "pins", "log")
-AGENT_COMMANDS = (*FIRST_COMMANDS, *_LATER_COMMANDS)
 WAKE_SECONDS = 20
 RECALL_SECONDS = 5  # a prompt or a tool's result waits for these hooks
-_SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
+SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
 _WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
-_OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
+OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
 
 Edit = Callable[[str], str]
+
+
+class Access(NamedTuple):
+    """What a setup gives to agents."""
+
+    store: str  # its real path
+    commands: Sequence[str]  # that they may run without asking
+    writing_tools: Sequence[str]  # the MCP tools that a subagent is denied
+
+    @property
+    def command_lines(self) -> list[str]:
+        """As the instructions write them, and as `Run:` lines do."""
+        programs = (PORTABLE_PATH, shell_path(paths.client()))
+        return [f"{program} {command}" for program in programs for command in self.commands]
 
 
 class FilePlan(NamedTuple):
@@ -54,23 +58,7 @@ class Plan(NamedTuple):
     hidden_instructions: Sequence[str] = ()  # files that it would read without that one
     needs_full_path: bool = False  # its permission does not match `~/`
     limits: Sequence[Finding] = ()  # what only the user can change
-    harms: Sequence[str] = ()  # in its files, which the next setup mends
-
-
-def shows_a_setup(text: str) -> bool:
-    """Going by what only `setup` writes. A permission may be the user's, for the original."""
-    return any(sign in text for sign in ("/memo hook ", _SIGNATURE, BEGIN))
-
-
-def stores_in_hooks(text: str) -> list[str]:
-    """Those that `hook` has named in a JSON file."""
-    stores = []
-    for string in re.findall(r'"MEMORY_DIR=(?:[^"\\]|\\.)*"', text):
-        with suppress(ValueError):
-            if _OUR_HOOK.fullmatch(command := json.loads(string)):
-                store = shlex.split(command)[0].removeprefix("MEMORY_DIR=")
-                stores.append(os.path.realpath(absolute(store)))
-    return stores
+    harms: Sequence[str] = ()  # in its files, which the next setup removes
 
 
 def is_default_store(store: str) -> bool:
@@ -100,17 +88,6 @@ def hooks_are_off(setting: str, path: str) -> Finding:
         f"{setting} in {path} turns memo's hooks off, so the agent has to wake by itself.",
         "remove that setting",
     )
-
-
-def command_lines() -> list[str]:
-    """As the instructions write them, and as `Run:` lines do."""
-    programs = (PORTABLE_PATH, shell_path(paths.client()))
-    return [  # in the order that an upgrade leaves them in
-        f"{program} {command}"
-        for commands in (FIRST_COMMANDS, _LATER_COMMANDS)
-        for program in programs
-        for command in commands
-    ]
 
 
 def with_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
@@ -144,7 +121,7 @@ def strict_json_file(
 
 def own_file(path: str, purpose: str, comment_sign: str, content: str) -> FilePlan:
     """A file that holds nothing of the user's."""
-    first_line = f"{comment_sign} {_SIGNATURE}"
+    first_line = f"{comment_sign} {SIGNATURE}"
 
     def add(text: str) -> str:
         if text.strip() and not text.startswith(first_line):
@@ -164,7 +141,8 @@ def script_file(path: str, purpose: str, name: str, store: str, **more: str) -> 
     setup = {"memo": paths.client(), "env": variables, **timeouts, **more}
     parts = [f"const setup = {json.dumps(setup, indent=2)};\n"]
     for script in ("hook.js", name):
-        parts.append((files("optmemd.harnesses") / "scripts" / script).read_text(encoding="utf-8"))
+        with open(f"{os.path.dirname(__file__)}/scripts/{script}", encoding="utf-8") as file:
+            parts.append(file.read())
     return own_file(path, purpose, "//", "\n".join(parts))
 
 
@@ -173,4 +151,4 @@ def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:
     hooks = item.get("hooks") if isinstance(item, dict) else None
     if item in current or not isinstance(hooks, list) or len(hooks) != 1:
         return False
-    return isinstance(hooks[0], dict) and bool(_OUR_HOOK.fullmatch(str(hooks[0].get("command"))))
+    return isinstance(hooks[0], dict) and bool(OUR_HOOK.fullmatch(str(hooks[0].get("command"))))

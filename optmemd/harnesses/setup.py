@@ -1,26 +1,16 @@
-"""Finds the harnesses, and carries out their plans."""
+"""Carries out the harnesses' plans, and tells `memo doctor` where they are not met."""
 
-import os
-import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypedDict
 
-from optmemd.harnesses import claude, codex, gemini, opencode, pi, setup_log
+from optmemd.harnesses import setup_log
 from optmemd.harnesses.files import FileChange, apply, is_same_file
 from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
 from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
-from optmemd.harnesses.plan import Edit, FilePlan, Plan, is_default_store
+from optmemd.harnesses.plan import Access, Edit, FilePlan, Finding, Plan, is_default_store
+from optmemd.harnesses.registry import HARNESSES
 from optmemd.machine import paths
-
-# Each is named as its program is.
-HARNESSES = {
-    "claude": claude.plan,
-    "codex": codex.plan,
-    "gemini": gemini.plan,
-    "opencode": opencode.plan,
-    "pi": pi.plan,
-}
 
 Plans = Mapping[str, Plan]
 
@@ -33,22 +23,19 @@ class SetUp(TypedDict):
     left_to_do: list[str]
 
 
-def plans_for(store: str) -> Plans:
-    return {name: plan(os.path.realpath(store)) for name, plan in HARNESSES.items()}
+def installed() -> list[str]:
+    return [name for name, harness in HARNESSES.items() if harness.is_installed]
 
 
-def found(plans: Plans) -> list[str]:
-    """A harness that has never been started has no folder yet."""
-    return [
-        name for name, plan in plans.items() if os.path.isdir(plan.folder) or shutil.which(name)
-    ]
+def _plans_for(access: Access) -> Plans:
+    return {name: each.plan(access, each.folder) for name, each in HARNESSES.items()}
 
 
-def set_up(store: str, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
-    plans = plans_for(store)
+def set_up(access: Access, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
+    plans, store = _plans_for(access), access.store
     if not remove and not dry_run:
-        setup_log.remember(os.path.realpath(store), {name: plans[name].folder for name in names})
-    files = changes(plans, names, dry_run=dry_run, remove=remove)
+        setup_log.remember(store, {name: plans[name].folder for name in names})
+    files = _changes(plans, names, dry_run=dry_run, remove=remove)
     return {
         "harnesses": list(names),
         "dry_run": dry_run,
@@ -58,7 +45,9 @@ def set_up(store: str, names: Sequence[str], *, dry_run: bool, remove: bool) -> 
     }
 
 
-def changes(plans: Plans, names: Sequence[str], *, dry_run: bool, remove: bool) -> list[FileChange]:
+def _changes(
+    plans: Plans, names: Sequence[str], *, dry_run: bool, remove: bool
+) -> list[FileChange]:
     files = [file for name in names for file in files_of(plans, name, leaving=names)]
     return [apply(file, remove=remove, dry_run=dry_run) for file in files]
 
@@ -107,9 +96,38 @@ def _left_to_do(store: str, plans: Sequence[Plan]) -> list[str]:
     for plan in plans:
         steps += plan.left_to_do
         steps += [f"{limit.message} To change that, {limit.fix}." for limit in plan.limits]
-    if not is_default_store(os.path.realpath(store)):
+    if not is_default_store(store):
         steps.append(
             "Export this MEMORY_DIR wherever you start the agent. Only the hooks have it built in, "
             "so the agent's own commands would otherwise use the default memory."
         )
     return steps
+
+
+def diagnose(access: Access) -> Iterator[Finding]:
+    plans, names = _plans_for(access), installed()
+    if not names:
+        yield Finding("advice", "No agent harness was found.", f"memo setup {'|'.join(HARNESSES)}")
+    for name in names:
+        yield from _diagnose_one(plans, name)
+
+
+def _diagnose_one(plans: Plans, name: str) -> Iterator[Finding]:
+    fix = f"memo setup {name}"
+    additions = _changes(plans, [name], dry_run=True, remove=False)
+    unreadable = [file for file in additions if file["outcome"] == "left alone"]
+    for file in unreadable:
+        yield Finding("problem", f"{file['path']}: {file['detail']}", f"correct it, then {fix}")
+    for harm in plans[name].harms:
+        yield Finding("problem", harm, fix)
+
+    removals = _changes(plans, [name], dry_run=True, remove=True)
+    if all(file["outcome"] != "changed" for file in removals):
+        yield Finding("advice", f"{name} is not set up.", fix)
+        return
+
+    if lacking := [file["purpose"] for file in additions if file["outcome"] == "changed"]:
+        yield Finding("problem", f"Missing or out of date in {name}: {'; '.join(lacking)}.", fix)
+    elif not unreadable:
+        yield Finding("ok", f"{name} is set up", None)
+    yield from plans[name].limits

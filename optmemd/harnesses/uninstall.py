@@ -4,12 +4,16 @@ Taking our entries out does not always give back a file's bytes: an empty list g
 a pasted block was replaced. So a file that is otherwise unchanged gets the text of its backup.
 """
 
+import json
 import os
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
+from optmem_client import absolute
 from optmemd.harnesses import setup_log
 from optmemd.harnesses.files import (
     UNREADABLE,
@@ -23,8 +27,10 @@ from optmemd.harnesses.files import (
     read_if_possible,
     write,
 )
-from optmemd.harnesses.plan import FilePlan, shows_a_setup, stores_in_hooks
-from optmemd.harnesses.setup import HARNESSES, files_of, plans_for
+from optmemd.harnesses.markdown import BEGIN
+from optmemd.harnesses.plan import OUR_HOOK, SIGNATURE, Access, FilePlan
+from optmemd.harnesses.registry import HARNESSES
+from optmemd.harnesses.setup import files_of
 from optmemd.harnesses.setup_log import Visit
 from optmemd.machine import paths
 from optmemd.machine.backups import backups_of
@@ -44,8 +50,8 @@ class _Site(NamedTuple):
     files: list[FilePlan]
 
 
-def undo_every_setup(store: str, *, dry_run: bool) -> Undone:
-    sites = list(_sites(os.path.realpath(store)))
+def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
+    sites = list(_sites(access))
     every_path = [file.path for site in sites for file in site.files]
     changes: list[FileChange] = []
     unfinished: list[Visit] = []
@@ -62,26 +68,27 @@ def undo_every_setup(store: str, *, dry_run: bool) -> Undone:
     return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path))
 
 
-def _sites(store: str) -> Iterator[_Site]:
+def _sites(access: Access) -> Iterator[_Site]:
     recorded = [visit for visit in setup_log.visits() if visit.harness in HARNESSES]
     places = [(visit.harness, visit.folder) for visit in recorded]
-    places += [(name, os.path.abspath(plan.folder)) for name, plan in plans_for(store).items()]
+    places += [(name, os.path.abspath(each.folder)) for name, each in HARNESSES.items()]
     for name, folder in dict.fromkeys(places):
         visits = [visit for visit in recorded if (visit.harness, visit.folder) == (name, folder)]
-        files = [file.path for file in _files(name, folder, store)]
+        files = [file.path for file in _files(name, folder, access)]
         texts = list(map(read_if_possible, files))
-        if any(map(shows_a_setup, texts)):  # release 0.1.0 kept no record
+        if any(map(_shows_a_setup, texts)):  # release 0.1.0 kept no record
             texts += map(read_if_possible, backups_of(*files))  # a later setup replaces the hooks
-            named = [each for text in texts for each in stores_in_hooks(text)]
-            stores = {store, os.path.realpath(f"{paths.base()}/memory"), *named}
+            named = [each for text in texts for each in _stores_in_hooks(text)]
+            stores = {access.store, os.path.realpath(f"{paths.base()}/memory"), *named}
             stores -= {visit.store for visit in visits}
             visits += [Visit(name, folder, each, "") for each in sorted(stores)]
-        by_store = [_files(name, folder, each) for each in [v.store for v in visits] or [store]]
+        accesses = [access._replace(store=visit.store) for visit in visits] or [access]
+        by_store = [_files(name, folder, each) for each in accesses]
         yield _Site(folder, visits, list(map(_for_all_stores, zip(*by_store, strict=True))))
 
 
-def _files(name: str, folder: str, store: str) -> list[FilePlan]:
-    return files_of({name: HARNESSES[name](store, folder)}, name, leaving=[name])
+def _files(name: str, folder: str, access: Access) -> list[FilePlan]:
+    return files_of({name: HARNESSES[name].plan(access, folder)}, name, leaving=[name])
 
 
 def _for_all_stores(plans: Sequence[FilePlan]) -> FilePlan:
@@ -114,7 +121,7 @@ def _before_setup(file: FilePlan, names: Sequence[str]) -> str | None:
     for backup in backups_of(*names):
         with suppress(*UNREADABLE):
             text = read(backup)
-            lacks_our_signs = shows_a_setup(edited(file.add, text)) and not shows_a_setup(text)
+            lacks_our_signs = _shows_a_setup(edited(file.add, text)) and not _shows_a_setup(text)
             if lacks_our_signs or edited(file.remove, text) == text:
                 return text
     return None
@@ -152,3 +159,19 @@ def _remove_empty(folder: str, up_to: str) -> None:
         while folder.startswith(up_to):
             os.rmdir(folder)
             folder = os.path.dirname(folder)
+
+
+def _shows_a_setup(text: str) -> bool:
+    """Going by what only `setup` writes. A permission may be the user's, for the original."""
+    return any(sign in text for sign in ("/memo hook ", SIGNATURE, BEGIN))
+
+
+def _stores_in_hooks(text: str) -> list[str]:
+    """Those that `hook` has named in a JSON file."""
+    stores = []
+    for string in re.findall(r'"MEMORY_DIR=(?:[^"\\]|\\.)*"', text):
+        with suppress(ValueError):
+            if OUR_HOOK.fullmatch(command := json.loads(string)):
+                store = shlex.split(command)[0].removeprefix("MEMORY_DIR=")
+                stores.append(os.path.realpath(absolute(store)))
+    return stores

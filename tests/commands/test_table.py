@@ -4,12 +4,14 @@ import pytest
 
 import optmem_client
 from optmemd.commands.table import COMMANDS
+from optmemd.harnesses.registry import HARNESSES
 from tests.support.inprocess import ok, run
 
 
 def test_the_clients_lists_agree_with_the_table():
     assert set(optmem_client.SERVED) == {name for name, c in COMMANDS.items() if c.is_served}
     assert set(optmem_client.READING_STDIN) == {n for n, c in COMMANDS.items() if c.reads_stdin}
+    assert optmem_client.HARNESSES.keys() == HARNESSES.keys()
 
 
 @pytest.mark.parametrize(

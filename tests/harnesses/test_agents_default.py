@@ -83,7 +83,7 @@ def test_only_a_harness_that_is_set_up_counts(direct, harness):
     direct("setup", harness, "--remove")
     assert not is_agent(direct, VARIABLES[harness])
 
-    moved = {optmem_client.HARNESS_FOLDERS[harness][0]: str(direct.root / "moved")}
+    moved = {optmem_client.HARNESSES[harness][2][0]: str(direct.root / "moved")}
     direct("setup", harness, env=moved)
     assert is_agent(direct, VARIABLES[harness] | moved)
     assert not is_agent(direct, VARIABLES[harness] | dict.fromkeys(moved, str(direct.root)))

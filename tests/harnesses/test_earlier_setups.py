@@ -18,8 +18,13 @@ def upgrade(machine):
 
 
 def meanings(folder):
+    """The order of permissions means nothing."""
+
+    def unordered(fields):
+        return fields | {"allow": sorted(fields["allow"])} if "allow" in fields else fields
+
     return {
-        path: json.loads(content) if path.suffix == ".json" else content
+        path: json.loads(content, object_hook=unordered) if path.suffix == ".json" else content
         for path, content in without_backups(folder).items()
     }
 

@@ -12,17 +12,16 @@ from optmemd.commands.context import Context
 from optmemd.commands.lookup.wake import memories_of, render_wake
 from optmemd.commands.reply import Wording
 from optmemd.commands.scope import follow_repository, has_projects, here, notices_for_wake
-from optmemd.commands.table import COMMANDS
+from optmemd.commands.table import COMMANDS, writing_tools
 from optmemd.core.errors import MemoError
 from optmemd.core.markup import inert
 from optmemd.core.results import Line, Wake
 from optmemd.core.text import clipped, harmless
 from optmemd.harnesses.events import session_of
+from optmemd.harnesses.registry import WAKE_REPLIES
 from optmemd.memory.lines import notes_shown_whole
 from optmemd.memory.wake.wake import wake
 
-# Claude Code takes 10,000 characters and Codex about 10,000 bytes; Gemini CLI takes more.
-WAKE_BYTES = {"text": 9400, "cursor": 9400, "gemini": 24_000}
 _PROBLEM_BYTES = 600
 _LABEL = (
     "Below is this session's wake from OptMem, the long-term memory, so no wake call is needed. "
@@ -38,8 +37,8 @@ class SessionStart(TypedDict):
 
 
 def session_start(context: Context, reply: str = "text") -> SessionStart:
-    if reply not in WAKE_BYTES:
-        misuse = f"--reply takes one of {', '.join(WAKE_BYTES)}."
+    if reply not in WAKE_REPLIES:
+        misuse = f"--reply takes one of {', '.join(WAKE_REPLIES)}."
         return {"reply": "text", "wake": None, "problem": misuse, "project": None}
     context = context._replace(request=context.request._replace(cwd=_session_folder(context)))
     problem = None
@@ -52,7 +51,7 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
             context, problem = context._replace(project=None), str(error)
             context.memory.refresh()
         notices = notices_for_wake(context)
-        room = WAKE_BYTES[reply] - (_PROBLEM_BYTES if problem or notices else 0)
+        room = WAKE_REPLIES[reply].most_bytes - (_PROBLEM_BYTES if problem or notices else 0)
         result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
         result["notices"] += notices
         if not context.request.readonly:
@@ -109,13 +108,13 @@ def _remember_given(context: Context, lines: list[Line]) -> None:
 
 def pre_tool_use(context: Context) -> str | None:
     """What a Claude Code or Codex subagent may not run, if the event on stdin is such a call."""
-    from optmemd.harnesses.guard import is_writing_tool, memo_calls
+    from optmemd.harnesses.guard import is_our_tool, memo_calls
 
     try:
         event = json.loads(context.request.stdin or sys.stdin.buffer.read(MAX_GUARDED_BYTES))
         if not event.get("agent_id"):
             return None
-        if is_writing_tool(tool := event["tool_name"]):
+        if is_our_tool(tool := event["tool_name"], writing_tools()):
             return str(tool)
         calls = memo_calls(event["tool_input"]["command"]) if tool == "Bash" else ()
         return next((f"memo {_name_in(argv)}" for argv in calls if _is_writing(argv)), None)
@@ -146,11 +145,7 @@ def render_session_start(result: SessionStart, wording: Wording) -> str:
         cause = clipped(harmless(result["problem"]), 400)
         missing = "This project's memory" if result["wake"] else "The long-term memory"
         lines.append(f"{missing} was not loaded. {cause} The user can run: {wording.memo} doctor")
-    text = inert("\n".join(lines))
-    if result["reply"] == "gemini":
-        output = {"hookEventName": "SessionStart", "additionalContext": text}
-        return json.dumps({"hookSpecificOutput": output})
-    return json.dumps({"additional_context": text}) if result["reply"] == "cursor" else text
+    return WAKE_REPLIES[result["reply"]].wrap(inert("\n".join(lines)))
 
 
 def render_pre_tool_use(denied: str | None, wording: Wording) -> str:

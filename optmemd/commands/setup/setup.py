@@ -6,9 +6,12 @@ import re
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.setup.settings import settings
+from optmemd.commands.table import open_to, writing_tools
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
-from optmemd.harnesses.setup import HARNESSES, SetUp, found, plans_for, set_up
+from optmemd.harnesses.plan import Access
+from optmemd.harnesses.registry import HARNESSES
+from optmemd.harnesses.setup import SetUp, installed, set_up
 from optmemd.machine import environment, paths
 from optmemd.machine.install import install_client
 from optmemd.machine.settings import SETTINGS, Settings, load_settings
@@ -34,14 +37,14 @@ def setup(
     recipes = "docs/agents.md has recipes for other agents."
     if harness is not None and harness not in HARNESSES:
         raise MemoError(f"setup knows {known}, not {quoted(harness)}. {recipes}")
-    names = [harness] if harness else found(plans_for(context.memory.path))
+    names = [harness] if harness else installed()
     if not names:
         raise MemoError(f"No harness was found. Install or name one of {known}. {recipes}")
     if not remove:
         context.memory.refresh()
     if not remove and not dry_run:
         install_client()
-    done = set_up(context.memory.path, names, dry_run=dry_run, remove=remove)
+    done = set_up(agents_access(context), names, dry_run=dry_run, remove=remove)
     if remove:
         return {**done, "meaning": None, "importable": []}
     from optmemd.importers.sources import usual_sources
@@ -51,6 +54,10 @@ def setup(
         "meaning": _choose_meaning(context, dry_run, no_meaning),
         "importable": list(dict.fromkeys(source.kind for source in usual_sources())),
     }
+
+
+def agents_access(context: Context) -> Access:
+    return Access(os.path.realpath(context.memory.path), open_to("agents"), writing_tools())
 
 
 def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording
+from optmemd.commands.setup.setup import agents_access
 from optmemd.core.errors import MemoError
 from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.uninstall import Undone, undo_every_setup
@@ -31,7 +32,7 @@ class Uninstalled(TypedDict):
 
 def uninstall(context: Context, dry_run: bool = False) -> Uninstalled:
     # First the hooks and the service, or they would start the daemon again.
-    undone = undo_every_setup(context.memory.path, dry_run=dry_run)
+    undone = undo_every_setup(agents_access(context), dry_run=dry_run)
     steps: list[str] = []
     problems: list[str] = []
     for step in _remove_service, _stop_daemon, _remove_link, _remove_client:

@@ -9,10 +9,11 @@ from optmem_client import RELEASE, socket_path, variable
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.prompt import switched_off
 from optmemd.commands.reply import Reply, Wording
+from optmemd.commands.setup.setup import agents_access
 from optmemd.commands.upkeep.status import overview, project_memories, summarizer_state
 from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.core.text import counted, harmless
-from optmemd.harnesses.diagnosis import diagnose
+from optmemd.harnesses.setup import diagnose
 from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
 from optmemd.memory.marks.problems import problems_with_corrections
@@ -196,7 +197,7 @@ def _service(context: Context) -> Findings:
 
 
 def _harnesses(context: Context) -> Findings:
-    return diagnose(context.memory.path)
+    return diagnose(agents_access(context))
 
 
 def _recall(context: Context) -> Findings:

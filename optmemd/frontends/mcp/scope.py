@@ -10,14 +10,7 @@ from pydantic import Field
 
 import optmem_client
 from optmemd.core.names import GLOBAL, SCOPES
-
-_HARNESS_BY_CLIENT = {
-    "claude-code": "claude",
-    "codex-mcp-client": "codex",
-    "gemini-cli-mcp-client": "gemini",
-    "opencode": "opencode",
-    "pi": "pi",
-}
+from optmemd.harnesses.registry import HARNESSES
 
 Scope = Annotated[str, Field(description='"here" for this project, "global", or a project\'s name')]
 AgentsScope = Annotated[
@@ -52,8 +45,8 @@ def _caller(context: Context) -> Caller:
     """Codex and pi give a server no variable of theirs, so the client's name counts too."""
     client = context.session.client_params
     harnesses = optmem_client.harnesses_around()
-    if client and client.client_info.name in _HARNESS_BY_CLIENT:
-        harnesses.add(_HARNESS_BY_CLIENT[client.client_info.name])
+    if client:
+        harnesses |= {h.name for h in HARNESSES.values() if h.mcp_client == client.client_info.name}
     return Caller(any(map(optmem_client.is_set_up, harnesses)))
 
 

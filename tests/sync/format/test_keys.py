@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
+from optmemd.commands.table import open_to
 from optmemd.core.secrets import secret_in
-from optmemd.harnesses.plan import AGENT_COMMANDS
 from optmemd.sync.format import keys
 from optmemd.sync.format.folder import key_check, read_markers
 from tests.support.fakedisk import FakeDisk, PowerCut
@@ -98,7 +98,7 @@ def test_without_a_person_init_needs_a_key_file_or_plain(direct, folder):
 
 
 def test_no_agent_gets_the_key(direct, key_file):
-    assert "sync" not in AGENT_COMMANDS
+    assert not any(name.startswith("sync") for name in open_to("agents"))
     assert "--key-file" in direct.fails("sync", "key")
     for command in ("key", "encrypt"):
         argv = ("sync", command, "--key-file", "copy")
