@@ -17,7 +17,7 @@ from functools import cache, lru_cache
 from keyword import iskeyword
 from typing import NamedTuple
 
-from optmemd.commands.context import Scope
+from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import COMMANDS, Arguments, Command
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL, split_id
@@ -232,3 +232,25 @@ def _parameter(flag: str) -> str:
 
 def _misuse(name: str, cause: str) -> MemoError:
     return MemoError(f"{name}: {cause}\nusage: memo {usage(name)}")
+
+
+def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
+    """The blocks and summaries of a `nap`, from its arguments or from stdin."""
+    if answers == ["-"]:
+        lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
+        if not lines:
+            raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
+        return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
+    if len(answers) % 2:
+        line = context.request.blank("your line")
+        raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
+    return [
+        (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
+    ]
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    quote = text[:1]
+    is_quoted = quote in ("'", '"') and text.count(quote) == 2 and text.endswith(quote)
+    return text[1:-1] if is_quoted else text

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from optmemd.commands.arguments import Call
+from optmemd.commands.arguments import Call, pairs_in
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import Arguments
 from optmemd.core.errors import MemoError, UnknownPlace
@@ -242,8 +242,6 @@ def _names_in(call: Call, context: Context) -> set[str]:
     names, answers = set(call.scope.names), call.arguments.get("answers")
     if not isinstance(answers, list) or not answers:
         return names
-    from optmemd.commands.notes.nap import pairs_in
-
     in_blocks = {split_id(block)[0] for block, _ in pairs_in(context, answers)}
     if call.scope.here or names:
         return names.union(filter(None, in_blocks))

@@ -5,7 +5,8 @@ import json
 from optmemd.harnesses import claude, codex, gemini, opencode, pi
 from optmemd.harnesses.harness import WakeReply
 
-HARNESSES = {each.HARNESS.name: each.HARNESS for each in (claude, codex, gemini, opencode, pi)}
+_KNOWN = [claude.HARNESS, codex.HARNESS, gemini.HARNESS, opencode.HARNESS, pi.HARNESS]
+HARNESSES = {each.name: each for each in _KNOWN}
 
 WAKE_REPLIES = {
     "text": WakeReply(),

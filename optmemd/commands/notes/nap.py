@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import TypedDict
 
+from optmemd.commands.arguments import pairs_in
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording, with_request
 from optmemd.commands.scope import here_if_any
@@ -69,27 +70,6 @@ def rewrite(context: Context, block: str, text: str, allow_secret: bool = False)
     memory, target = context.memory, Block.parse(block)
     line = checked_line(context.text(text), memory.config.entry_chars, "summary", allow_secret)
     return {"block": memory.id_of(target), "summaries": summaries.rewrite(memory, target, line)}
-
-
-def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
-    if answers == ["-"]:
-        lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
-        if not lines:
-            raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
-        return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
-    if len(answers) % 2:
-        line = context.request.blank("your line")
-        raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
-    return [
-        (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
-    ]
-
-
-def _unquoted(text: str) -> str:
-    text = text.strip()
-    quote = text[:1]
-    is_quoted = quote in ("'", '"') and text.count(quote) == 2 and text.endswith(quote)
-    return text[1:-1] if is_quoted else text
 
 
 def render_nap(result: Nap, wording: Wording) -> Reply:
