@@ -412,12 +412,13 @@ GROUPS = {  # as `memo --help` lists them
             writes=True,
         ),
         "sync join": Command(
-            "FOLDER [--key-file FILE] [--plain] [--dry-run]",
+            "FOLDER [--key-file FILE] [--plain] [--dry-run] [--yes]",
             "merge with the memory in a synced folder, or restore from it",
             "sync.sync:join",
             {
                 "--key-file": "read the key from this file, and do not ask for it",
                 "--plain": "accept a plain folder after an encrypted one",
+                "--yes": "do not ask before setting aside the notes of a project that was removed",
             },
             writes=True,
         ),

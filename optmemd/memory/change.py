@@ -9,7 +9,6 @@ and marks, drops the summaries that they outdate, and erases what was redacted. 
 an exception, nothing that it asked for is done.
 """
 
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -200,20 +199,17 @@ class Change:
     def _sweep(self) -> None:
         """Redacts the notes whose text was erased in another memory, or came back by a restore."""
         memory = self.memory
-        if not os.path.exists(paths.erased(memory.store_root)):
+        if not (erasures := memory.sweeps.erasures()) or memory.sweeps.is_done(erasures):
             return
         from optmemd.memory.identity import published_digest
         from optmemd.memory.redaction import erasure
 
-        erasures = erasure.erasures_now(memory)
-        if erasure.is_swept(memory, erasure.basis_of_sweep(memory, erasures)):
-            return
         with memory.store.at_work():
             for note_id in erasure.notes_to_erase(memory):
                 self.redact(note_id, published_digest(memory.log, memory.state, note_id))
             self.commit()
         self._is_decided = False
-        erasure.set_swept(memory, erasure.basis_of_sweep(memory, erasures))
+        memory.sweeps.set_done(erasures)
 
     def _leave_state_to_next_writer(self, error: MemoError | OSError) -> None:
         from optmemd.memory.redaction.erasure import known_to_be_clean

@@ -16,6 +16,7 @@ from optmemd.state.state import State
 from optmemd.store.config import Config
 from optmemd.store.epochs import Epochs
 from optmemd.store.store import Store
+from optmemd.store.sweeps import Sweeps
 
 T = TypeVar("T")
 
@@ -37,7 +38,8 @@ class Memory:
         self.store = Store(path, self.disk)
         self.state = State(path, self.disk)
         self.log, self.tree = self.store.log, self.store.tree
-        self.marks = Marks(self.store, self.state)
+        self.sweeps = Sweeps(self.store, self.store_root)
+        self.marks = Marks(self.store, self.state, self.sweeps)
         self.summaries = Summaries(self.store, self.state, self.marks)
 
     def __enter__(self) -> Self:
@@ -73,6 +75,7 @@ class Memory:
     def refresh(self, despite_damage: bool = False) -> None:
         """Catches up with every other writer. Call it before each request."""
         self.store.refresh(despite_damage)
+        self.sweeps.refresh(despite_damage)
         self.refresh_state(_HURRIED_SECONDS if self.is_hurried else PATIENCE_SECONDS)
 
     def refresh_state(self, patience: float) -> None:

@@ -87,6 +87,6 @@ def _dissolve(catalog: Catalog, project_id: str, disk: Disk) -> None:
                 carry_over(catalog, project_id, memory, survivor_id, target)
         else:
             seen = removal.seen_by_remover(catalog, project_id)
-            removal.set_aside_unseen(memory, root, project_id, seen)
+            removal.set_aside_unseen(memory, root, seen)
             removal.remove_damaged_catalogs(root, disk)
         removal.retire_store(store, disk)

@@ -13,7 +13,6 @@ from optmemd.machine.lock import locked
 from optmemd.memory.change import changing
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
-from optmemd.memory.redaction import erasure
 from optmemd.projects import set_aside
 from optmemd.projects.library import Project
 from optmemd.projects.stores import Located, logs_in, memories_in, open_memory
@@ -116,8 +115,8 @@ def redacted_bodies(memory: Memory) -> Iterator[bytes]:
 
 def _sweep(memory: Memory, seconds: float) -> None:
     with memory:
-        memory.refresh()
-        if erasure.is_swept(memory, erasure.basis_of_sweep(memory, erasure.erasures_now(memory))):
+        memory.store.refresh()
+        if memory.sweeps.is_done(memory.sweeps.erasures()):
             return
         with changing(memory, seconds) as change:  # entering it does the work
             pass

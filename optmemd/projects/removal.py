@@ -111,16 +111,23 @@ def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
     return seen
 
 
-def set_aside_unseen(memory: Memory, root: str, project_id: str, seen: Set[bytes]) -> None:
-    """Under its lock, saves the notes that the remover knew nothing of, in a form for `import`."""
-    bodies, corrections, erased = [], memory.corrections, read_erased(root)
+def unseen_notes(memory: Memory, root: str, seen: Set[bytes]) -> list[int]:
+    """Those that the remover knew nothing of, and that stand, or would by another clock."""
+    corrections, erased, found = memory.corrections, read_erased(root), []
     for note_id, record in memory.log.file.records(0, memory.log.count):
         body = body_of(record, note_id)
-        is_standing = not corrections.is_corrected(note_id) and not why_without_text(body)
-        if is_standing and digest_of(body)[:SHORT_BYTES] not in seen and not erased.holds(body):
-            bodies.append(body)
+        stands = not corrections.is_corrected(note_id) or note_id in corrections.expired
+        is_gone = why_without_text(body) or erased.holds(body)
+        if stands and not is_gone and digest_of(body)[:SHORT_BYTES] not in seen:
+            found.append(note_id)
+    return found
+
+
+def set_aside_unseen(memory: Memory, root: str, seen: Set[bytes]) -> None:
+    """Under its lock."""
     was_private = os.path.lexists(paths.privacy_marker(memory.path))
-    set_aside.save(root, project_id, bodies, was_private, memory.disk)
+    project_id = os.path.basename(memory.path)
+    set_aside.save(root, project_id, memory, unseen_notes(memory, root, seen), was_private)
 
 
 def retire_store(store: str, disk: Disk) -> None:

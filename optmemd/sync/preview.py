@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.keys import body_of, digest_of
+from optmemd.core.text import counted
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import load_catalog
 from optmemd.projects.privacy import is_shared
+from optmemd.projects.removal import unseen_notes
 from optmemd.sync.format.folder import Folder
 from optmemd.sync.format.segments import BadSegment
 from optmemd.sync.projects.listings import read_listings
@@ -22,22 +24,42 @@ class Preview(NamedTuple):
     problems: list[str]
 
 
+class Removal(NamedTuple):
+    """Of a project that this store has."""
+
+    name: str
+    unseen: int  # its notes that the remover did not know
+
+    @property
+    def warning(self) -> str:
+        warning = f"{self.name} was removed on another machine, and would go here too."
+        notes = counted(self.unseen, "note")
+        kept = f" {notes} that it had not seen would be set aside in a file, for import."
+        return warning + kept * bool(self.unseen)
+
+
+def removals(memory: Memory, folder: Folder) -> list[Removal]:
+    catalog, seen, found = load_catalog(memory.path), dict[str, set[bytes]](), []
+    own_projects = catalog.projects()
+    for record, digests, _ in read_listings(Shelf(folder)).readable.values():
+        catalog.adopt(record)
+        seen.setdefault(record.id, set()).update(digests.get("seen", ()))
+    for project in (each for each in own_projects if not catalog.survivor(each.id)):
+        with Memory(project.store, memory.disk) as ours:
+            ours.refresh(despite_damage=True)
+            unseen = unseen_notes(ours, memory.path, seen.get(project.id, set()))
+        found.append(Removal(project.name, len(unseen)))
+    return found
+
+
 def preview(memory: Memory, folder: Folder) -> Preview:
     """The global memory and the projects together."""
     shelf, catalog = Shelf(folder), load_catalog(memory.path)
-    parts, own_projects, listings = (
-        [_compared(memory, folder)],
-        catalog.projects(),
-        read_listings(shelf),
-    )
+    parts, listings = [_compared(memory, folder)], read_listings(shelf)
     problems = [f"Rejected {NAME}/{file.name}: {why}." for file, why in listings.rejected.items()]
+    problems += [each.warning for each in removals(memory, folder)]
     for listing in listings.readable.values():
         catalog.adopt(listing.record)
-    for project in own_projects:
-        if not catalog.survivor(project.id):
-            problems.append(
-                f"{project.name} was removed on another machine, and would go here too."
-            )
     for project_id in catalog.records:
         if is_shared(catalog, project_id):
             store, theirs = catalog.project(project_id).store, ProjectFolder(shelf, project_id)

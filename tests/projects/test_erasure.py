@@ -4,9 +4,12 @@ import hashlib
 import os
 import re
 import shutil
+from unittest import mock
 
 import pytest
 
+from optmemd.machine.lock import locked
+from optmemd.store.sweeps import Sweeps
 from tests.release.record_4af56e9 import ERASED, FIXTURE
 from tests.release.test_stored_4af56e9 import as_released
 from tests.support.economy import extent
@@ -276,3 +279,51 @@ def test_a_removed_projects_notes_stay_out_of_the_project_that_its_folder_has_no
     file.write_text(f"{file.read_text()}- Deploy with make ship.\n")
     direct("import", file)
     assert standing(direct, "make ship") and not standing(direct, SECRET)
+
+
+READS = [["wake"], ["show", 0], ["zoom", "0-3"], ["log"], ["search", "door"], ["recall", "door"]]
+READS += [["export", "--json"], ["view", "--output", "-"], ["pins"], ["review"]]
+
+
+def restored_from_before_an_erasure(memo):
+    """The project's folder, with the text back in its log and in its summaries."""
+    start(memo, "api", f"{TEXT} {LONG}", *(f"{word} {LONG}" for word in ("a", "b", "c")))
+    memo("nap", "api:0-1", f"says {SECRET}", "api:2-3", "b, c", "api:0-3", f"also {SECRET}")
+    memo("pin", "api:0")
+    store, backup = memo.json("projects")[0]["store"], memo.root / "backup"
+    shutil.copytree(store, backup)
+    memo("redact", "api:0", "--yes")
+    shutil.rmtree(store), shutil.copytree(backup, store)
+    return store
+
+
+def test_a_restored_memory_hides_erased_text_at_once_and_the_next_call_erases_it(memo):
+    restored_from_before_an_erasure(memo)
+    woken = memo("wake", "--project", "api")
+    assert SECRET not in woken and "#api:3" in woken
+    memo("wake")
+    assert traces(memo.home) == []
+
+
+@pytest.mark.parametrize("read", READS, ids=[read[0] for read in READS])
+def test_a_reader_that_cannot_erase_hides_it(direct, read):
+    store = restored_from_before_an_erasure(direct)
+    with locked(f"{store}/.lock", 1):
+        assert SECRET not in direct(*read, "--project", "api")
+    assert traces(direct.store)
+
+
+def test_a_reader_searches_each_log_only_once_after_an_erasure_elsewhere(direct):
+    start(direct, "api", "kept"), direct("note", TEXT), direct("redact", 0, "--yes")
+    with mock.patch.object(Sweeps, "search", autospec=True, side_effect=Sweeps.search) as search:
+        for _ in range(3):
+            assert "kept" in ok(direct.store, "wake", "--project", "api")
+            ok(direct.store, "note", "--project", "api", "more")
+    assert search.call_count == 2  # the project, and the global memory beside it
+
+
+def test_an_erasure_reaches_the_dated_lines_that_a_release_set_aside(direct):
+    (aside := direct.store / "set-aside/20260101-000000-abcd-0123456789abcdef.txt").parent.mkdir()
+    aside.write_text(f"2026-01-01 {TEXT}\n2026-01-01 kept\n")
+    direct("note", TEXT), direct("redact", 0, "--yes")
+    assert aside.read_text() == "2026-01-01 kept\n" and str(aside) in direct("check")

@@ -163,7 +163,7 @@ def test_a_removal_reaches_everything_but_notes_that_it_had_not_seen(shared, fol
     assert "has yet to erase a removed project" in problems(first)[0]
     assert "set aside" in second("sync", "now") and names(second) == []
     (aside,) = holding("written offline", second.home, folder)
-    assert aside.read_text().count("\n") == 1 and holding(SECRET, second.home) == []
+    assert aside.read_text().count('"note"') == 1 and holding(SECRET, second.home) == []
     first("sync", "now")
     assert problems(first) == [] and len(list((folder / "projects-1").iterdir())) == 1
     second("import", aside), aside.unlink()
@@ -343,3 +343,26 @@ def watches_of(pid):
         with suppress(OSError):
             count += path.read_text().count("inotify wd:")
     return count
+
+
+def test_a_join_asks_before_it_sets_notes_aside_and_they_come_back_whole(
+    direct, new_machine, folder
+):
+    start(direct, "api", "theirs"), direct("sync", "init", folder, "--plain")
+    direct("projects", "remove", "api", "--yes")
+    joiner = new_machine().init()
+    start(joiner, "api", "theirs", SECRET)
+    joiner("note", "--project", "api", "--pin", "a rule")
+    joiner("note", "--project", "api", "--until", "2999-01-01", "frozen")
+    before = contents(joiner.store), contents(folder)
+    for told in (joiner("sync", "join", folder, "--dry-run"), joiner.fails("sync", "join", folder)):
+        assert "api was removed" in told and "3 notes that it had not seen" in told
+    assert (contents(joiner.store), contents(folder)) == before
+    assert "set aside" in joiner("sync", "join", folder, "--yes")
+    (aside,) = holding("a rule", joiner.home)
+    joiner("note", SECRET), joiner("redact", 0, "--yes")
+    assert holding(SECRET, joiner.home) == []
+    start(joiner, "again"), joiner("import", aside, "--project", "again")
+    assert texts(joiner, "again") == ["a rule", "frozen"]
+    assert "a rule" in joiner("pins", "--project", "again")
+    assert "[until 2999-01-01]" in joiner("show", "again:1")

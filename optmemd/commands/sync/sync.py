@@ -4,6 +4,7 @@ import os
 from functools import partial
 from typing import TextIO, TypedDict
 
+from optmemd.commands.confirmation import confirm
 from optmemd.commands.context import Context, progress
 from optmemd.commands.reply import Wording, render_lines
 from optmemd.commands.setup.daemon import reload_or_start
@@ -18,7 +19,7 @@ from optmemd.sync import link as links
 from optmemd.sync.encryption import plain_files
 from optmemd.sync.format import keys
 from optmemd.sync.format.folder import Folder
-from optmemd.sync.preview import preview
+from optmemd.sync.preview import preview, removals
 from optmemd.sync.replica.ledger import subfolders_of
 from optmemd.sync.rounds import FullRound, full_round
 from optmemd.sync.status import SyncStatus, sync_status
@@ -79,6 +80,7 @@ def join(
     key_file: str | None = None,
     plain: bool = False,
     dry_run: bool = False,
+    yes: bool = False,
 ) -> Started:
     memory, path, key_file = context.memory, _absolute(folder), _key_path(key_file)
     current = _require_settings().link(memory.path)
@@ -102,6 +104,8 @@ def join(
     else:
         joined = links.plain_folder(memory, path, marker, is_meant=plain)
     if not dry_run:
+        if not current and not yes:
+            _confirm_removals(memory, joined)
         if joined.key:
             _adopt_key(memory, joined, joined.key, key_file)
         return _start(context, joined, key_file, is_new=False)
@@ -182,6 +186,13 @@ def off(context: Context) -> list[str]:
 
 def status(context: Context) -> SyncStatus:
     return sync_status(context.memory)
+
+
+def _confirm_removals(memory: Memory, folder: Folder) -> None:
+    """A repository's project has one id everywhere, so a removal also meets a newcomer's own."""
+    if found := [each for each in removals(memory, folder) if each.unseen]:
+        names = " and ".join(each.name for each in found)
+        confirm(f"remove {names} from this machine", [each.warning for each in found])
 
 
 def _refuse_agent(context: Context) -> None:

@@ -139,13 +139,14 @@ class Overview(NamedTuple):
 
 def overview(context: Context) -> Overview:
     root = context.library.root
-    if not (means_every_memory(context) and os.path.isdir(paths.projects(root))):
+    has_folder = os.path.isdir(paths.projects(root))
+    if not (means_every_memory(context) and (has_folder or os.path.isdir(f"{root}/set-aside"))):
         return Overview([], [])
     context.library.global_memory.store.require_folder()
     from optmemd.projects import set_aside
     from optmemd.repair.catalog import catalog_damage
 
-    return Overview(catalog_damage(root), set_aside.notices(root))
+    return Overview(catalog_damage(root) if has_folder else [], set_aside.notices(root))
 
 
 def project_memories(context: Context) -> Iterator[Memory]:

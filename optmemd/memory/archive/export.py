@@ -67,8 +67,13 @@ def current_entries(memory: Memory, advance: Advance) -> Iterator[Entry]:
         for note_id, record in memory.log.file.records(0, memory.log.count)
         if not corrections.is_corrected(note_id) and not why_without_text(body_of(record, note_id))
     ]
+    yield from entries_of(memory, standing, advance)
+
+
+def entries_of(memory: Memory, standing: Sequence[int], advance: Advance) -> Iterator[Entry]:
+    """What follows the header in an export of these notes alone."""
     yield from _notes(memory, standing, advance)
-    for note_id in corrections.pins:
+    for note_id in memory.corrections.pins:
         if standing[(at := bisect_left(standing, note_id)) : at + 1] == [note_id]:
             yield {"type": "pin", "id": at}
     yield {"type": "end", "notes": len(standing)}

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import CORRECTIONS, Corrections
+from optmemd.core.marks import CORRECTIONS, Corrections, Mark, Placed
 from optmemd.core.timeline import day_of
 from optmemd.state.state import State
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import Store
+from optmemd.store.sweeps import Sweeps
 
 
 class KnownMarks(NamedTuple):
@@ -27,9 +28,9 @@ class KnownMarks(NamedTuple):
 
 
 class Marks:
-    def __init__(self, store: Store, state: State) -> None:
+    def __init__(self, store: Store, state: State, sweeps: Sweeps) -> None:
         self.today = ""  # the caller's date, if there is a caller
-        self._store, self._state = store, state
+        self._store, self._state, self._sweeps = store, state, sweeps
         self._current: KnownMarks | None = None  # for this request
         self._kept: tuple[object, KnownMarks] | None = None  # across requests, with its basis
 
@@ -48,6 +49,8 @@ class Marks:
             except (MemoError, OSError) as error:
                 self._state.give_up(error)
                 self._current = self._kept_or_loaded()
+            if self._sweeps.to_hide and not self._store.is_writing:
+                self._current = _with_hidden(self._current, self._sweeps.to_hide)
         return self._current
 
     def set_checked(self, all_hold: bool) -> None:
@@ -112,3 +115,15 @@ class Marks:
         return (
             f"2 {log} {tree} {self._store.marks.file.signature} {self._state.marks.count_placed()}"
         )
+
+
+def _with_hidden(known: KnownMarks, digests: dict[int, bytes]) -> KnownMarks:
+    """As if a writer had redacted these notes already."""
+    from optmemd.core.keys import packed_key
+
+    before = known.corrections
+    ids = sorted(digests.keys() - before.redacted.keys())
+    added = [Placed(Mark("redact", packed_key(digests[n], 0)), n) for n in ids]
+    corrections = Corrections([*before.placed, *added], before.today)
+    outdated = sorted({*known.outdated, *corrections.with_predecessors(ids)})
+    return known._replace(corrections=corrections, outdated=outdated)

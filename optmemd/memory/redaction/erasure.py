@@ -7,14 +7,11 @@ from optmemd.core.blocks import Block, blocks_over
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
 from optmemd.core.records import PLACEHOLDER, encode_note
-from optmemd.machine import paths
-from optmemd.machine.disk import signature
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
 from optmemd.store import leftovers
-from optmemd.store.erased import read_erased
 
 _FILES_ARE_LEFT, _STATE_IS_LEFT = 1, 2
 _UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
@@ -127,34 +124,5 @@ def _scrub_new_leftovers(memory: Memory) -> None:
     memory.state.commit()
 
 
-def is_swept(memory: Memory, basis: str) -> bool:
-    with suppress(OSError), open(f"{memory.path}/.swept", "rb", buffering=0) as hint:
-        return hint.read() == basis.encode()
-    return False
-
-
-def set_swept(memory: Memory, basis: str) -> None:
-    """A hint: without it, the log is only read once more."""
-    with suppress(OSError):
-        fd = memory.disk.open_for_writing(f"{memory.path}/.swept")
-        with open(fd, "wb") as hint:
-            hint.truncate()
-            hint.write(basis.encode())
-
-
-def erasures_now(memory: Memory) -> str:
-    """Changes with each erasure in the store."""
-    return str(signature(paths.erased(memory.store_root)))
-
-
-def basis_of_sweep(memory: Memory, erasures: str) -> str:
-    """Our own writes let no erased text in. Another program's, or a restore, starts an epoch."""
-    return f"1 {erasures} {memory.store.epochs().log}"
-
-
 def notes_to_erase(memory: Memory) -> list[int]:
-    erased, redacted = read_erased(memory.store_root), memory.corrections.redacted
-    records = memory.log.file.records(0, memory.log.count)
-    # Not by `body_of`, whose checks would double the time under the lock.
-    bodies = ((n, record[record.find(b" ") + 1 :].rstrip()) for n, record in records)
-    return [n for n, body in bodies if erased.holds(body) and n not in redacted]
+    return [n for n in memory.sweeps.search() if n not in memory.corrections.redacted]

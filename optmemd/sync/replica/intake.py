@@ -81,10 +81,10 @@ class Intake:
         marks = (mark for content in contents for mark in content.marks if mark.kind == "retract")
         keys = {unpacked_key(mark.subject) for mark in marks if mark.clock == MOVED_CLOCK}
         ids = sorted(n for key in keys if (n := self._state.keys.note_id(key)) is not None)
-        bodies = [body_at(memory.log, n) for n in ids if not memory.corrections.is_corrected(n)]
-        saved = set_aside.moved_bodies(memory.store_root) if bodies else []
-        new = [body for body in bodies if body not in saved]
-        set_aside.save(memory.store_root, set_aside.MOVED, new, True, memory.disk)
+        standing = [n for n in ids if not memory.corrections.is_corrected(n)]
+        saved = set_aside.moved_bodies(memory.store_root) if standing else []
+        new = [n for n in standing if body_at(memory.log, n) not in saved]
+        set_aside.save(memory.store_root, set_aside.MOVED, memory, new, is_private=True)
 
     def _take_stream(self, stream: list[Found], seen: Survey, now: float) -> bool:
         """False if the log was replaced meanwhile, so that the next round must start over."""

@@ -161,8 +161,8 @@ def test_an_old_log_that_comes_back_is_erased_again(direct):
     old = direct.log.read_bytes()
     direct("redact", 5, "--yes")
     direct.log.write_bytes(old)
-    assert SECRET not in direct("wake") and "redacted text: #5" in direct.run("check").stdout
-    direct("note", "any write")
+    assert "redacted text: #5" in direct.run("check").stdout
+    assert SECRET not in direct("wake")
     assert traces(direct.home) == []
 
 
