@@ -22,8 +22,9 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.core.errors import MemoError
     from optmemd.frontends.daemon import protocol
     from optmemd.harnesses import guard, jsonedit, markdown
-    from optmemd.importers import archive, history, kinds, sources
+    from optmemd.importers import archive, kinds, sources
     from optmemd.importers.facts import Reader
+    from optmemd.importers.formats import dated_lines
     from optmemd.importers.input.files import File
     from optmemd.importers.long_texts import notes_from
     from optmemd.projects import repository
@@ -69,7 +70,7 @@ def request(data):
 def imported(data):
     lines = data.decode("utf-8", "surrogateescape").split("\n")
     with suppress(MemoError):
-        for entry in history.parse_history(
+        for entry in dated_lines.parse_lines(
             lambda: lines, lambda line: text.checked_line(line, 280)
         ).entries:
             assert entry.text and keys.is_valid_body(f"{entry.date} {entry.text}".encode())

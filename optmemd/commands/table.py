@@ -195,7 +195,7 @@ GROUPS = {  # as `memo --help` lists them
         "import": Command(
             "[PATH] [--from KIND] [--find] [--yes] [--dry-run] [--split] [--allow-secret]",
             "add another tool's memory, notes or an export; - reads stdin",
-            "archive.intake:import_notes",
+            "archive.import_notes:import_notes",
             {
                 "--from": "claude, codex, gemini, openclaw, chatgpt, claude-mem, engram, mem0, "
                 "mcp, csv, markdown, lines or export",

@@ -16,11 +16,13 @@ from optmemd.core.secrets import secret_in
 from optmemd.core.text import harmless
 from optmemd.importers.input.files import MAX_LINE_CHARS, STDIN
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
-from optmemd.importers.sources import Source
+from optmemd.importers.report import SkippedItem, SourceRead
+from optmemd.importers.sources import Source, open_folder
 
 MAX_ITEMS = 500_000
 MAX_TOTAL_CHARS = 256 << 20
 
+_MOST_FILES_NAMED = 10
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\ufeff")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202d\u202e]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,27 +37,15 @@ class Fact(NamedTuple):
     project: ProjectHint | None
 
 
-class Skipped(NamedTuple):
-    file: str
-    spot: str
-    reason: str
-
-
-class Reading(NamedTuple):
-    kind: str
-    path: str
-    items: int
-
-
 class _TooMuch(MemoError):
     pass
 
 
 class Reader:
     def __init__(self, today: str, allow_secret: bool, advance: Advance) -> None:
-        self.readings: list[Reading] = []
+        self.readings: list[SourceRead] = []
         self.facts: deque[Fact] = deque()  # until planning takes them
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedItem] = []
         self._today, self._allow_secret, self._advance = today, allow_secret, advance
         self._items = self._chars = 0
         self._hints: dict[ProjectHint | None, ProjectHint | None] = {}  # one copy of each
@@ -68,6 +58,13 @@ class Reader:
         except MemoError as error:
             cause = str(error).replace(str(source.path), STDIN) if source.is_stream else error
             raise MemoError(f"Nothing was imported.\n{cause}") from None
+
+    def read_folder(self, folder: Path, kind: str) -> None:
+        self.read_each(open_folder(folder, kind))
+        if not self.readings:
+            causes = [f"{s['file']}: {s['reason']}" for s in self.skipped[:_MOST_FILES_NAMED]]
+            headline = "Nothing was imported: no notes were found there."
+            raise MemoError("\n".join([headline, *causes]))
 
     def read_each(self, sources: Iterable[Source | Skip]) -> None:
         """One that cannot be read is skipped whole, and does not stop the others."""
@@ -91,18 +88,21 @@ class Reader:
             self._count(item)
             file = STDIN if source.is_stream else self._shown(item.place.file)
             if isinstance(item, Skip):
-                skipped.append(Skipped(file, shown(item.place.spot), shown(item.reason)))
+                skipped.append(
+                    SkippedItem(file=file, place=shown(item.place.spot), reason=shown(item.reason))
+                )
             elif isinstance(fact := self._fact(item, source.kind, file), Fact):
                 facts.append(fact)
             elif fact:
-                skipped.append(Skipped(file, shown(item.place.spot), fact))
+                skipped.append(SkippedItem(file=file, place=shown(item.place.spot), reason=fact))
         path = STDIN if source.is_stream else shown_path(source.path)
-        self.readings.append(Reading(source.kind, path, len(facts)))
+        self.readings.append({"kind": source.kind, "path": path, "items": len(facts)})
         self.facts += facts
         self.skipped += skipped
 
     def _skip(self, place: Place, reason: str) -> None:
-        self.skipped.append(Skipped(shown_path(place.file), place.spot, shown(reason)))
+        file = shown_path(place.file)
+        self.skipped.append({"file": file, "place": place.spot, "reason": shown(reason)})
 
     def _count(self, item: Item | Skip) -> None:
         self._advance(1)

@@ -25,6 +25,8 @@ MODULES: dict[str, str] = {
     #
     # Any Markdown
     "markdown": "markdown",
+    # `sources.py` tries this before all others, by reading the whole file
+    "lines": "dated_lines",
 }
 
 

@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from optmemd.core.archive import Archive
 from optmemd.core.errors import MemoError
@@ -13,65 +12,72 @@ from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.importers.already_imported import Draft, Earlier
 from optmemd.importers.destinations import Destination, Placer, Removed, RemovedNotes
-from optmemd.importers.facts import Fact, Skipped, reason_for_secret
+from optmemd.importers.facts import Fact, Reader, reason_for_secret, shown_path
 from optmemd.importers.long_texts import notes_from
+from optmemd.importers.pipeline import Import, Part, Target
+from optmemd.importers.report import Counts, Description, Imported, SkippedItem
 from optmemd.projects.library import Library
 from optmemd.store.config import Config
 
 
-class Choice(NamedTuple):
-    """The memory that a flag names."""
+def import_of_facts(
+    target: Target, reader: Reader, only_selects: bool, allow_secret: bool, advance: Advance
+) -> Import:
+    """Empties `reader.facts`, so that a large import is not held twice.
 
-    memory: Destination
-    only_selects: bool  # its own part, even if there is no other project's
-
-
-class Part(NamedTuple):
-    to: Destination
-    new: list[Draft]  # by date
-    already_present: int
-
-    @property
-    def archive(self) -> Archive:
-        origins = {position: draft.origin for position, draft in enumerate(self.new)}
-        return Archive([draft.body for draft in self.new], [], {}, {}, origins)
-
-
-class Plan(NamedTuple):
-    parts: list[Part]
-    removed: list[str]  # the projects that stay out for that reason
-    not_chosen: list[str | None]  # those that a flag leaves out
-    skipped: list[Skipped]
-
-
-def plan(
-    library: Library,
-    placer: Placer,
-    facts: deque[Fact],
-    choice: Choice | None,
-    allow_secret: bool,
-    advance: Advance,
-) -> Plan:
-    """Empties `facts`, so that a large import is not held twice."""
-    groups = _grouped(facts, placer)
+    With `only_selects`, a flag takes only its own memory's part, even if there is no other.
+    """
+    library, placer = target.library, target.placer
+    groups = _grouped(reader.facts, placer)
     not_chosen: list[str | None] = []
-    if choice:
-        chosen = _chosen(groups, choice, placer)
+    if target.is_chosen:
+        chosen = _chosen(groups, target, only_selects)
         not_chosen = [to.name if to else None for to in groups if to not in chosen]
-        groups = {choice.memory: deque(fact for to in chosen for fact in groups[to])}
-    skipped: list[Skipped] = []
+        groups = {target.memory: deque(fact for to in chosen for fact in groups[to])}
     drafts = {
-        to: _drafts(group, _note_bytes(library, placer, to), allow_secret, skipped, advance)
+        to: _drafts(group, _note_bytes(library, placer, to), allow_secret, reader.skipped, advance)
         for to, group in groups.items()
         if not isinstance(to, Removed)
     }
     earlier = Earlier(library, [None, *placer.existing], drafts, advance)
-    parts = []
+    parts, undated = [], 0
     for to, each in drafts.items():
-        removed = RemovedNotes() if choice else placer.removed_notes(to)
-        new = earlier.new(to, each, removed, is_chosen=choice is not None)
-        parts.append(Part(to, sorted(new, key=lambda draft: draft.date), len(each) - len(new)))
-    return Plan(parts, [to.name for to in groups if isinstance(to, Removed)], not_chosen, skipped)
+        removed = RemovedNotes() if target.is_chosen else placer.removed_notes(to)
+        new = earlier.new(to, each, removed, is_chosen=target.is_chosen)
+        parts.append(Part(to, _archive(new), len(each) - len(new), placer.is_new(to)))
+        undated += sum(not draft.is_dated for draft in new)
+    described = [_described(placer, to, part) for to, part in zip(drafts, parts, strict=True)]
+    parts += (Part(to, _archive([])) for to in groups if isinstance(to, Removed))
+
+    def complete(result: Imported, counts: list[Counts]) -> Imported:
+        result["details"] = {
+            "sources": reader.readings,
+            "parts": [{**count, **each} for count, each in zip(counts, described, strict=False)],
+            "not_chosen": not_chosen,
+            "skipped": reader.skipped,
+            "undated": undated,
+        }
+        return result
+
+    return Import(target, parts, complete)
+
+
+def _archive(drafts: list[Draft]) -> Archive:
+    drafts = sorted(drafts, key=lambda draft: draft.date)
+    origins = {position: draft.origin for position, draft in enumerate(drafts)}
+    return Archive([draft.body for draft in drafts], [], {}, {}, origins)
+
+
+def _described(placer: Placer, to: Destination, part: Part) -> Description:
+    has_notes = bool(part.archive.bodies)
+    description: Description = {
+        "is_new": has_notes and part.is_new,
+        "needs_link": has_notes and placer.has_no_folder(to),
+        "private": placer.is_private(to),
+    }
+    if description["is_new"] and (folder := placer.folder_of(to)):
+        description["folder"] = shown_path(folder)
+    return description
 
 
 _Groups = dict[Destination | Removed, deque[Fact]]
@@ -91,20 +97,20 @@ def _grouped(facts: deque[Fact], placer: Placer) -> _Groups:
     return {to: each for to, each in groups.items() if each}
 
 
-def _chosen(groups: _Groups, choice: Choice, placer: Placer) -> list[Destination | Removed]:
+def _chosen(groups: _Groups, target: Target, only_selects: bool) -> list[Destination | Removed]:
     """A flag takes all of a source. From one with several projects, it takes only its own part."""
-    projects = [to for to in groups if to]
-    if choice.only_selects or len(projects) > 1:
-        if choice.memory not in groups and not choice.only_selects:
+    placer, projects = target.placer, [to for to in groups if to]
+    if only_selects or len(projects) > 1:
+        if target.memory not in groups and not only_selects:
             raise MemoError(
                 "Nothing was imported: this holds several projects, and a flag takes only the part "
                 f"of the memory that it names. They are {', '.join(p.name for p in projects)}. "
                 "Leave out the flag to import each into its own."
             )
-        return [choice.memory] if choice.memory in groups else []
+        return [target.memory] if target.memory in groups else []
     for project in projects:
         is_private = not isinstance(project, Removed) and placer.is_private(project)
-        if is_private and not placer.is_private(choice.memory):
+        if is_private and not placer.is_private(target.memory):
             raise MemoError(
                 f"Nothing was imported: these notes belong to {project.name}, which is private, "
                 "and the flag names a memory that is not. Leave out the flag."
@@ -121,7 +127,7 @@ def _note_bytes(library: Library, placer: Placer, to: Destination) -> int:
 
 
 def _drafts(
-    facts: deque[Fact], limit: int, allow_secret: bool, skipped: list[Skipped], advance: Advance
+    facts: deque[Fact], limit: int, allow_secret: bool, skipped: list[SkippedItem], advance: Advance
 ) -> list[Draft]:
     """Each text once for each date that its source gives it, or else once."""
     machine = os.uname().nodename
@@ -132,7 +138,8 @@ def _drafts(
         notes = notes_from(fact.text, fact.subject, limit)
         # A subject such as "token" can make a secret of the piece that it is put before.
         if not allow_secret and (secret := next(filter(None, map(secret_in, notes[1:])), None)):
-            skipped.append(Skipped(fact.source.file, fact.source.spot, reason_for_secret(secret)))
+            reason = reason_for_secret(secret)
+            skipped.append({"file": fact.source.file, "place": fact.source.spot, "reason": reason})
             continue
         host, harness, spot, file = origin_of_import(machine, fact.source)
         origin = Origin(shared(host), shared(harness), spot, shared(file))

@@ -27,14 +27,25 @@ class SourceRead(TypedDict):
     items: int
 
 
-class PartImported(TypedDict):
+class Counts(TypedDict):
+    """Of one memory."""
+
     project: str | None
     imported: int
     already_present: int
+
+
+class Description(TypedDict):
+    """Of a memory that takes facts."""
+
     is_new: bool
     needs_link: bool
     private: bool
     folder: NotRequired[str]  # of a new project
+
+
+class PartImported(Counts, Description):
+    pass
 
 
 class SkippedItem(TypedDict):
@@ -53,11 +64,10 @@ class Details(TypedDict):
     undated: int  # new notes that have their file's date
 
 
-class Imported(TypedDict):
-    project: str | None
-    imported: int  # into that memory
+class Imported(Counts):
+    """The counts are of the memory that the call means."""
+
     first_id: int
-    already_present: int
     erased: NotRequired[int]  # lines that stay out, since the store has erased or moved them
     skipped: list[SkippedTitle]
     projects: list[ImportedProject]  # the other memories

@@ -11,8 +11,8 @@ from optmemd.core.archive import FORMAT
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
-from optmemd.importers import history
-from optmemd.importers.history import BadLines, History, parse_history
+from optmemd.importers.formats import dated_lines
+from optmemd.importers.formats.dated_lines import BadLines, DatedLines, parse_lines
 from optmemd.importers.input.databases import is_database
 from optmemd.importers.input.files import File
 from optmemd.importers.input.tables import MAX_TITLE_ROWS, is_header_without_text
@@ -20,7 +20,8 @@ from optmemd.importers.input.unsupported import foreign_kind, wrapped_json
 from optmemd.importers.items import Item, Place, Skip
 from optmemd.importers.kinds import MODULES, format_of
 
-LINES, EXPORT = "lines", "export"  # the kinds that are no module in `formats/`
+LINES = dated_lines.KIND
+EXPORT = "export"  # has marks and summaries too, so it is no module in `formats/`
 MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is read by rows
 MAX_FILES = 20_000  # in a folder of mixed files
 
@@ -47,7 +48,7 @@ class NotUnderstood(MemoError):
 
 
 def require_kind(kind: str) -> None:
-    if kind not in (kinds := [*MODULES, LINES, EXPORT]):
+    if kind not in (kinds := [*MODULES, EXPORT]):
         raise MemoError(f"--from takes {', '.join(kinds)}, not {quoted(kind)}.")
 
 
@@ -55,7 +56,7 @@ def is_export(file: File) -> bool:
     return bool(_EXPORT_START.match(file.head))
 
 
-def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source | History:
+def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source | DatedLines:
     """Dated lines come first: a file that is nothing else is read as that, wherever it lies."""
     if kind and kind != LINES:
         return _source(kind, file)
@@ -63,30 +64,30 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
         if not kind and (tool := _tool_of(file.path)):
             return _source(tool, file)
         try:  # a title can start like anything
-            return parse_history(file.lines, check_text)
+            return parse_lines(file.lines, check_text)
         except MemoError:
-            if history.is_mostly_dated(file.first_lines):
+            if dated_lines.is_mostly_dated(file.first_lines):
                 raise
             raise NotUnderstood(file.name, *foreign) from None
     if not kind and _is_table(file):
         return _source(_tool_of(file.path) or "csv", file)
     try:
-        dated_lines = parse_history(file.lines, check_text)
+        lines = parse_lines(file.lines, check_text)
     except MemoError as refusal:
         if kind:
             raise
         if other := _other_reader(file):
             return _source(other, file)
-        is_undated = not history.is_mostly_dated(file.first_lines)
+        is_undated = not dated_lines.is_mostly_dated(file.first_lines)
         if is_undated and (wrapped := wrapped_json(file.head)):
             raise NotUnderstood(file.name, *wrapped) from None
-        if isinstance(refusal, BadLines) and any(map(_is_undated, refusal.problems)):
+        if isinstance(refusal, BadLines) and refusal.lacks_dates:
             if not file.name.lower().endswith(_TABLE_SUFFIXES):
                 refusal.args = (f"{refusal}\n{_OTHER_READINGS}",)
-            elif not history.has_dated_line(file.first_lines):
+            elif not dated_lines.has_dated_line(file.first_lines):
                 return _source("csv", file)  # which says what a table needs
         raise
-    return dated_lines if kind else dated_lines._replace(project_kind=_project_kind(file))
+    return lines if kind else lines._replace(project_kind=_project_kind(file))
 
 
 def open_folder(folder: Path, kind: str) -> Iterator[Source | Skip]:
@@ -118,7 +119,7 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
 
 def _is_table(file: File) -> bool:
     """Without the name of one, only where dated lines would surely be misread."""
-    may_be = file.name.lower().endswith(_TABLE_SUFFIXES) or history.is_table(file.first_lines)
+    may_be = file.name.lower().endswith(_TABLE_SUFFIXES) or dated_lines.is_table(file.first_lines)
     may_be = may_be or any(map(is_header_without_text, file.first_lines[: MAX_TITLE_ROWS + 1]))
     return may_be and format_of("csv").recognises(file.path)
 
@@ -134,21 +135,17 @@ def _project_kind(file: File) -> str:
     return ""
 
 
-def _is_undated(problem: str) -> bool:
-    return "start with a date" in problem or "no line has" in problem
-
-
 def _other_reader(file: File) -> str | None:
     """For what is not dated lines throughout."""
     if tool := _tool_of(file.path):
         return tool
-    if history.is_mostly_dated(file.first_lines):
+    if dated_lines.is_mostly_dated(file.first_lines):
         return None
     return _first_to_recognise(_GENERAL, file.path)
 
 
 def _tool_of(path: Path) -> str | None:
-    return _first_to_recognise((kind for kind in MODULES if kind not in _GENERAL), path)
+    return _first_to_recognise((kind for kind in MODULES if kind not in (*_GENERAL, LINES)), path)
 
 
 def _first_to_recognise(kinds: Iterable[str], path: Path) -> str | None:
@@ -208,14 +205,5 @@ def _in_folder(path: Path, kind: str) -> Source | Skip:
         return Skip(Place(path), error.strerror or "it cannot be read")
     if isinstance(opened, Source):
         return opened
-    if opened.project_kind:
-        return Source(opened.project_kind, path, _items(opened.project_kind, path))
-    with_columns = set(opened.with_columns)
-    items = (
-        Skip(Place(path, f"line {line}"), "it has a further column, and no header names it")
-        if line in with_columns
-        else Item(text, Place(path, f"line {line}"), date=date)
-        for line, date, text in opened.entries
-    )
-    titles = (Skip(Place(path, f"line {line}"), "a title") for line, _ in opened.skipped)
-    return Source(LINES, path, [*items, *titles])
+    kind = opened.project_kind or LINES
+    return Source(kind, path, _items(kind, path))

@@ -11,7 +11,7 @@ from optmemd.core.records import (
     is_valid_summary,
 )
 from optmemd.core.text import checked_line, clipped, harmless
-from optmemd.importers.history import parse_history
+from optmemd.importers.formats.dated_lines import parse_lines
 
 
 @given(st.integers(0, 10**9), st.text(max_size=100))
@@ -41,7 +41,7 @@ def test_output_never_grows_past_its_limit(text, limit):
 @given(st.lists(st.text('0123456789-/T: #*,"x\t[]', max_size=30)))
 def test_a_history_parses_or_is_refused(lines):
     try:
-        history = parse_history(lambda: lines, lambda text: checked_line(text, 280))
+        history = parse_lines(lambda: lines, lambda text: checked_line(text, 280))
     except MemoError as error:
         assert "line " in str(error)
     else:

@@ -307,7 +307,7 @@ def test_chatgpt_as_copied_from_its_settings(home):
 
 
 def test_plain_dated_lines_are_no_tools(home):
-    assert kind_of(write(home / "chatgpt.txt", "2025-05-02 User bakes.\n")) is None
+    assert kind_of(write(home / "chatgpt.txt", "2025-05-02 User bakes.\n")) == "lines"
 
 
 def test_find_imports_each_tools_memory_into_its_project(direct):

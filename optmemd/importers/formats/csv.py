@@ -8,7 +8,7 @@ from pathlib import Path
 from optmemd.core.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
-from optmemd.importers.history import MAX_PROBLEMS_NAMED
+from optmemd.importers.formats.dated_lines import MAX_PROBLEMS_NAMED
 from optmemd.importers.input.tables import (
     MAX_TITLE_ROWS,
     Header,

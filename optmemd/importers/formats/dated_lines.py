@@ -1,14 +1,24 @@
-"""Reads a history of dated lines, as people and their programs write them."""
+"""Dated lines, as the original imports them and as people and their programs write them.
+
+A file that is named by itself is saved verbatim. `read` is for one among others, in a folder.
+"""
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from optmemd.core.dates import DATE, TIME, order_of, read_date
 from optmemd.core.errors import MemoError
+from optmemd.core.progress import unwatched
+from optmemd.importers.input.files import File
 from optmemd.importers.input.tables import is_one_text
+from optmemd.importers.items import Item, Place, Skip
+
+KIND = "lines"
 
 MAX_TITLE_LINES = 5
 MAX_PROBLEMS_NAMED = 10
@@ -40,7 +50,7 @@ class Entry(NamedTuple):
     text: str
 
 
-class History(NamedTuple):
+class DatedLines(NamedTuple):
     entries: list[Entry]  # by date; lines of one day keep their order
     skipped: list[tuple[int, str]]
     with_columns: list[int]  # the lines whose text seems to go on into a further column
@@ -48,12 +58,35 @@ class History(NamedTuple):
 
 
 class BadLines(MemoError):
-    def __init__(self, problems: list[tuple[int, str]]) -> None:
+    def __init__(self, problems: list[tuple[int, str]], lacks_dates: bool) -> None:
+        self.lacks_dates = lacks_dates  # in some line, so it may be a file of another kind
         self.problems = [f"line {n}: {cause}" for n, cause in sorted(problems)[:MAX_PROBLEMS_NAMED]]
         super().__init__("\n".join(["Nothing was imported.", *self.problems]))
 
 
-def parse_history(lines: Callable[[], Iterable[str]], check_text: Callable[[str], str]) -> History:
+def recognises(path: Path) -> bool:
+    with ExitStack() as cleanup:
+        return path.is_file() and is_mostly_dated(File(str(path), cleanup, unwatched).first_lines)
+
+
+def read(path: Path) -> Iterator[Item | Skip]:
+    with ExitStack() as cleanup:
+        lines = parse_lines(File(str(path), cleanup, unwatched).lines, str)
+    with_columns = set(lines.with_columns)
+    for number, date, text in lines.entries:
+        place = Place(path, f"line {number}")
+        if number in with_columns:
+            yield Skip(place, "it has a further column, and no header names it")
+        else:
+            yield Item(text, place, date=date)
+    yield from (Skip(Place(path, f"line {number}"), "a title") for number, _ in lines.skipped)
+
+
+def usual_places() -> Iterator[Path]:
+    return iter(())
+
+
+def parse_lines(lines: Callable[[], Iterable[str]], check_text: Callable[[str], str]) -> DatedLines:
     """All of the lines, or an error that names each bad one.
 
     Bytes that are not UTF-8 arrive as surrogates, so that their line can be named.
@@ -110,12 +143,13 @@ def _delimiter_after_time(entry: re.Match[str]) -> str:
 
 def _parse(
     lines: Iterable[str], pattern: re.Pattern[str], check_text: Callable[[str], str]
-) -> History:
+) -> DatedLines:
     entries: list[Entry] = []  # with their dates as written
     shared = cache(str)  # one copy of each date
     skipped: list[tuple[int, str]] = []
     with_columns: list[int] = []
     problems: list[tuple[int, str]] = []
+    lacks_dates = False
     for number, raw in enumerate(lines, 1):
         line = raw.strip().lstrip("\ufeff")
         try:
@@ -130,6 +164,7 @@ def _parse(
             elif _DECORATION.fullmatch(line) or _is_title(line, bool(entries), len(skipped)):
                 skipped.append((number, line))
             elif line:
+                lacks_dates = True
                 raise MemoError(
                     "it does not start with a date. Start it with YYYY-MM-DD, or join it to the "
                     "line above."
@@ -137,14 +172,14 @@ def _parse(
         except MemoError as error:
             problems.append((number, str(error)))
             if len(problems) == MAX_PROBLEMS_NAMED:
-                raise BadLines(problems) from None
+                raise BadLines(problems, lacks_dates) from None
     if skipped and not entries and not problems:
-        problems.append((skipped[0][0], "no line has the form 'YYYY-MM-DD text'."))
+        raise BadLines([(skipped[0][0], "no line has the form 'YYYY-MM-DD text'.")], True)
     problems += _read_dates(entries)
     if problems:
-        raise BadLines(problems)
+        raise BadLines(problems, lacks_dates)
     by_date = sorted(_without_columns(entries), key=lambda entry: entry.date)
-    return History(by_date, skipped, with_columns)
+    return DatedLines(by_date, skipped, with_columns)
 
 
 def _has_further_column(entry: re.Match[str]) -> bool:

@@ -1,13 +1,112 @@
-"""Output of import."""
+"""import: add dated lines, an export, or what another tool remembers."""
 
+import os
+import sys
 from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
+from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.reply import Wording
+from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
-from optmemd.core.text import counted
+from optmemd.core.text import checked_line, counted, refuse_secret
+from optmemd.importers import sources
+from optmemd.importers.archive import Export, parse_export
+from optmemd.importers.facts import Reader
+from optmemd.importers.formats.dated_lines import DatedLines
+from optmemd.importers.input.files import MAX_LINE_CHARS, File, size_of
+from optmemd.importers.pipeline import Target, require_flag_if_private
+from optmemd.importers.plan import import_of_facts
 from optmemd.importers.report import Details, Imported, PartImported, SkippedItem
+from optmemd.importers.verbatim import import_verbatim
 
 _MOST_NAMED = 20  # a dry run names all
+
+
+def import_notes(
+    context: Context,
+    path: str = "",
+    from_: str = "",
+    find: bool = False,
+    yes: bool = False,
+    dry_run: bool = False,
+    split: bool = False,
+    allow_secret: bool = False,
+) -> Imported:
+    if bool(path) == find:
+        raise MemoError("import takes a PATH, or --find to look for one.", "import --help")
+    if from_:
+        sources.require_kind(from_)
+    has_flag = context.scope != Scope()
+    is_chosen = has_flag and not context.notice
+    target = Target(
+        context.library, context.project, context.place, has_flag=has_flag, is_chosen=is_chosen
+    )
+    limit = context.memory.config.entry_chars
+    check = partial(_checked, limit=limit, split=split, allow_secret=allow_secret)
+    found = _read(context, path, from_, check, allow_secret)
+    with progress("Comparing", None, " notes") as advance:
+        if isinstance(found, Reader):
+            planned = import_of_facts(target, found, find, allow_secret, advance)
+            parts = planned.foreseen()["details"]["parts"]
+            if path and any(part["imported"] and not part["private"] for part in parts):
+                require_flag_if_private(target, path)
+        else:
+            planned = import_verbatim(target, path, found, advance if dry_run else None)
+    if dry_run:
+        return {**planned.foreseen(), "would_save": planned.notes()}
+    if find and not yes and planned.has_new_notes and not _agrees(context, planned.foreseen()):
+        return {**planned.foreseen(), "unconfirmed": True}
+    return planned.save(progress)
+
+
+def _read(
+    context: Context, path: str, kind: str, check: Callable[[str], str], allow_secret: bool
+) -> Reader | DatedLines | Export:
+    """Reads a file, a folder or, without a path, the other tools' usual places."""
+    source: sources.Source | DatedLines | None = None
+    with ExitStack() as cleanup:
+        if path == "-" or (path and not os.path.isdir(path)):
+            with progress("Reading", size_of(path) or None, "B") as advance:
+                file = File(path, cleanup, advance)
+                if kind == sources.EXPORT or (not kind and sources.is_export(file)):
+                    return parse_export(file.lines(), len if allow_secret else refuse_secret)
+                if isinstance(source := sources.open_file(file, kind, check), DatedLines):
+                    return source
+        with progress("Reading", None, " items") as advance:
+            reader = Reader(context.request.today, allow_secret, advance)
+            if isinstance(source, sources.Source):
+                reader.read_one(source)
+            elif path:
+                reader.read_folder(Path(os.path.abspath(path)), kind)
+            else:
+                reader.read_each(sources.usual_sources(kind))
+    return reader
+
+
+def _checked(text: str, limit: int, split: bool, allow_secret: bool) -> str:
+    text = checked_line(text, 4 * MAX_LINE_CHARS, "note", allow_secret)
+    if not split and (size := len(text.encode())) > limit:
+        raise MemoError(
+            f"Too long: {size} bytes, and a note holds {limit}. Shorten it. Or add --split, to "
+            "make several notes of it."
+        )
+    return text
+
+
+def _agrees(context: Context, foreseen: Imported) -> bool:
+    """False if there is nobody to ask."""
+    if context.wants_json or not (sys.stdin and sys.stdin.isatty()):
+        return False
+    print(
+        f"{_preview(foreseen, Wording(context.request))}\nImport them? [y/N] ", end="", flush=True
+    )
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise MemoError("Nothing was imported.")
+    return True
 
 
 def render(result: Imported, wording: Wording) -> str:
@@ -19,9 +118,9 @@ def render(result: Imported, wording: Wording) -> str:
             f"{note['project'] or 'global'}: {note['date']} {note['text']}"
             for note in result["would_save"]
         )
-        return "\n".join([*notes, preview(result, wording), "Dry run: nothing was saved."])
+        return "\n".join([*notes, _preview(result, wording), "Dry run: nothing was saved."])
     if result.get("unconfirmed"):
-        return f"{preview(result, wording)}\nNothing was saved. To import them, add --yes."
+        return f"{_preview(result, wording)}\nNothing was saved. To import them, add --yes."
     count, first = result["imported"], result["first_id"]
     total = sum(part["imported"] for part in details["parts"]) if details else count
     ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if total == count > 0 else ""
@@ -29,7 +128,7 @@ def render(result: Imported, wording: Wording) -> str:
     return "\n".join([headline, *_remarks(result, wording, is_done=True)])
 
 
-def preview(result: Imported, wording: Wording) -> str:
+def _preview(result: Imported, wording: Wording) -> str:
     details = result.get("details")
     total = sum(part["imported"] for part in details["parts"]) if details else result["imported"]
     headline = wording.with_notice(f"Would import {total} memories.")

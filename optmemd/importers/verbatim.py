@@ -1,0 +1,154 @@
+"""Works out the import of dated lines or an export: all or nothing, and each note as it stands."""
+
+import os
+
+from optmemd.core.archive import Archive, ProjectEntry
+from optmemd.core.errors import MemoError
+from optmemd.core.keys import SHORT_BYTES, digest_of
+from optmemd.core.progress import Advance
+from optmemd.core.text import quoted
+from optmemd.importers.already_imported import missing_from
+from optmemd.importers.archive import Export
+from optmemd.importers.destinations import Destination, Removed
+from optmemd.importers.formats.dated_lines import DatedLines
+from optmemd.importers.long_texts import notes_from
+from optmemd.importers.pipeline import Import, Part, Target, require_flag_if_private
+from optmemd.importers.report import Counts, Imported
+from optmemd.projects.catalog import read_catalog
+from optmemd.projects.digests import read_digests
+from optmemd.projects.erasure import Redactions
+from optmemd.projects.export import adopt_entries, foresee_entries
+from optmemd.projects.library import Library, Project
+from optmemd.projects.privacy import is_private
+from optmemd.projects.records import checked_record
+
+
+def import_verbatim(
+    target: Target, path: str, found: DatedLines | Export, compare: Advance | None
+) -> Import:
+    """With `compare` it is for a dry run: it writes nothing, and leaves out what is here already.
+
+    Otherwise it adds an export's projects to the catalog, and saving does the comparing.
+    """
+    if isinstance(found, DatedLines):
+        bodies = (f"{entry.date} {entry.text}".encode() for entry in found.entries)
+        require_flag_if_private(target, path, bodies)
+        return _of_lines(target, found, compare)
+    if not found.of_project and not found.projects:
+        require_flag_if_private(target, path, found.archive.bodies)
+    return _of_export(target, found, compare)
+
+
+def _of_lines(target: Target, lines: DatedLines, compare: Advance | None) -> Import:
+    """Empties `lines.entries`, so that a long history is not held twice."""
+    is_new = target.memory and not os.path.isdir(target.memory.store)
+    limit = target.library.open(None if is_new else target.memory).config.entry_chars
+    bodies = [
+        f"{entry.date} {note}".encode()
+        for entry in lines.entries
+        for note in notes_from(entry.text, "", limit)
+    ]
+    lines.entries.clear()
+    plain = _of_export(target, Export(_only(bodies), []), compare)
+
+    def complete(result: Imported, counts: list[Counts]) -> Imported:
+        result["skipped"] = [{"line": n, "text": quoted(text)[1:-1]} for n, text in lines.skipped]
+        if lines.with_columns:
+            result["lines_with_columns"] = lines.with_columns
+        if lines.project_kind and not target.has_flag:
+            result["project_kind"] = lines.project_kind
+        return plain.complete(result, counts)
+
+    return plain._replace(complete=complete, joins=True)
+
+
+def _of_export(target: Target, export: Export, compare: Advance | None) -> Import:
+    library = target.library
+    if export.projects and target.memory:
+        raise MemoError("This export names its own projects. Import it without a project's flag.")
+    if entry := export.of_project:
+        if not target.has_flag:
+            export = Export(_only([]), [(entry, export.archive)])
+        elif _is_private(library.root, entry) and not target.placer.is_private(target.memory):
+            raise MemoError(
+                "Nothing was imported: this is the export of a private project, and the flag "
+                "names a memory that is not private. Leave out the flag."
+            )
+    projects = _projects(library, export, dry_run=compare is not None)
+    redactions = Redactions(library.root, library.disk)
+
+    def part(to: Destination | Removed, archive: Archive) -> Part:
+        if isinstance(to, Removed):
+            return Part(to, _only([]))
+        archive = _still_wanted(library, to, archive, redactions)
+        if to and not os.path.isdir(to.store):
+            return Part(to, archive, is_new=to == target.memory)
+        if compare is None:
+            return Part(to, archive)
+        missing = missing_from(library.open(to), archive.bodies, compare)
+        return Part(to, _only(missing), len(archive.bodies) - len(missing))
+
+    own = part(target.memory, export.archive)
+    erased = len(export.archive.bodies) - len(own.archive.bodies) - own.already_present
+    parts = [own, *(part(to, archive) for to, archive in projects)]
+    return Import(
+        target, parts, lambda result, _: {**result, "erased": erased}, False, export.erased
+    )
+
+
+def _only(bodies: list[bytes]) -> Archive:
+    return Archive(bodies, [], {}, {}, {})
+
+
+def _projects(
+    library: Library, export: Export, dry_run: bool
+) -> list[tuple[Project | Removed, Archive]]:
+    if not export.projects and not export.place_clocks:
+        return []
+    entries = [entry for entry, _ in export.projects]
+    try:
+        if dry_run:
+            projects = foresee_entries(library, entries)
+        else:
+            projects = adopt_entries(library, entries, export.place_clocks)
+    except ValueError as error:
+        raise MemoError(f"Nothing was imported: {error}. Export it again.") from None
+    return [
+        (project or Removed(str(entry["record"]["name"])), archive)
+        for project, (entry, archive) in zip(projects, export.projects, strict=True)
+    ]
+
+
+def _is_private(root: str, entry: ProjectEntry) -> bool:
+    """Whether the exported project is private: here by now, or else when it was exported."""
+    try:
+        record = checked_record(entry["record"])
+    except ValueError as error:
+        raise MemoError(f"Nothing was imported: {error}. Export it again.") from None
+    catalog = read_catalog(root)
+    survivor = catalog.survivor(record.id)
+    return is_private(catalog, survivor) if survivor else record.is_private
+
+
+def _still_wanted(
+    library: Library, project: Project | None, archive: Archive, redactions: Redactions
+) -> Archive:
+    """Without what was erased since, or moved out of a project that is now part of this one.
+
+    What the memory itself has erased stays in, and arrives without its text.
+    """
+    root, own, left = library.root, frozenset[bytes](), set[bytes]()
+    if project:
+        for part in read_catalog(root).parts_of(project.id):
+            left |= read_digests(root, part.id, "left")
+    if not project or os.path.isdir(project.store):
+        (memory := library.open(project)).refresh()
+        own = memory.marks.known.erased_digests
+    if not left and not redactions:
+        return archive
+    gone = set()
+    for position, body in enumerate(archive.bodies):
+        digest = digest_of(body)
+        if digest not in own and (digest[:SHORT_BYTES] in left or redactions.hold(body)):
+            gone.add(position)
+    return archive.without(gone)
