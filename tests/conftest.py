@@ -7,9 +7,9 @@ import pytest
 from hypothesis import settings
 
 from tests.support.economy import keep_scratch_in_memory, machines_parent, never_giving_way
+from tests.support.installation import install_release, is_in_history
 from tests.support.machine import Machine
 from tests.support.model import ModelServer
-from tests.support.release import install_release, is_in_history
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.core.errors import MemoError
     from optmemd.frontends.daemon import protocol
     from optmemd.harnesses import guard, jsonedit, markdown
-    from optmemd.importers import archive, kinds, sources
+    from optmemd.importers import archive, sources
     from optmemd.importers.facts import Reader
     from optmemd.importers.formats import dated_lines
     from optmemd.importers.input.files import File
@@ -32,7 +32,9 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.sync.format import segments
     from tests.support.inprocess import ok, run
 
-    FORMATS = [kinds.format_of(kind) for kind in kinds.MODULES]  # loaded here, to be instrumented
+    FORMATS = [
+        sources.format_of(kind) for kind in sources.MODULES
+    ]  # loaded here, to be instrumented
 
 CODEC = segments.Codec("memory")
 
@@ -82,7 +84,7 @@ def imported(data):
 
 def formats(data):
     """The first byte picks the reader, or leaves that open, and the second the file's name."""
-    kind = ["", *kinds.MODULES][sum(data[:1]) % (len(FORMATS) + 1)]
+    kind = ["", *sources.MODULES][sum(data[:1]) % (len(FORMATS) + 1)]
     name = ["notes", "MEMORY.md", "notes.csv", "notes.json"][sum(data[1:2]) % 4]
     reader = Reader("2026-01-01", False, int)
     with ExitStack() as stack, suppress(MemoError):

@@ -1,8 +1,8 @@
-"""What a command is given."""
+"""What a command is given, and how it reaches a person at a terminal."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -157,3 +157,16 @@ def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
 
     with tqdm(desc=title, total=total, unit=unit, unit_scale=True, delay=0.3, leave=False) as bar:
         yield bar.update
+
+
+def confirm(action: str, details: Sequence[str], command: str | None = None) -> None:
+    """Returns if the user agrees. Without a terminal it refuses, and offers `command`."""
+    shown = "".join(f"{line}\n" for line in details)
+    if not (sys.stdin and sys.stdin.isatty()):
+        end = f":\n{shown}" if shown else ". "
+        raise MemoError(
+            f"This would {action}{end}It cannot be undone. To confirm, add --yes.", command
+        )
+    print(f"{shown}{action[0].upper()}{action[1:]}, for good? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise MemoError(f"Nothing was {action.split()[0]}d.")

@@ -1,11 +1,10 @@
-"""projects: list them, and mend a wrong guess."""
+"""projects: list them, and correct a wrong guess."""
 
 import os
 import time
 from typing import TypedDict
 
-from optmemd.commands.confirmation import confirm
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, confirm
 from optmemd.commands.reply import Wording, render_lines
 from optmemd.commands.scope import follow_repository, here, here_if_any, named
 from optmemd.core.errors import MemoError

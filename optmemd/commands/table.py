@@ -289,7 +289,7 @@ GROUPS = {  # as `memo --help` lists them
         "replace": Command(
             "[IDS...]",
             "say that a note outdates or repeats another, in pairs: OLD NEW",
-            "notes.replace:replace",
+            "notes.correct:replace",
             open_to={"agents", "mcp", "page"},
             is_served=True,
             writes=True,

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from optmemd.core.archive import FORMAT
 from optmemd.core.errors import MemoError
@@ -17,8 +18,7 @@ from optmemd.importers.input.databases import is_database
 from optmemd.importers.input.files import File
 from optmemd.importers.input.tables import MAX_TITLE_ROWS, is_header_without_text
 from optmemd.importers.input.unsupported import foreign_kind, wrapped_json
-from optmemd.importers.items import Item, Place, Skip
-from optmemd.importers.kinds import MODULES, format_of
+from optmemd.importers.items import Format, Item, Place, Skip
 
 LINES = dated_lines.KIND
 EXPORT = "export"  # has marks and summaries too, so it is no module in `formats/`
@@ -207,3 +207,32 @@ def _in_folder(path: Path, kind: str) -> Source | Skip:
         return opened
     kind = opened.project_kind or LINES
     return Source(kind, path, _items(kind, path))
+
+
+# KIND and its module in `formats/`. The first that recognises a path reads it, so the most
+# specific come first.
+MODULES: dict[str, str] = {
+    # Databases and JSON
+    "mcp": "mcp",
+    "claude-mem": "claude_mem",
+    "engram": "engram",
+    "mem0": "mem0",
+    #
+    # Tools that write Markdown
+    "codex": "codex",
+    "gemini": "gemini",
+    "claude": "claude",
+    "openclaw": "openclaw",
+    "chatgpt": "chatgpt",
+    # Any table
+    "csv": "csv",
+    #
+    # Any Markdown
+    "markdown": "markdown",
+    # `sources.py` tries this before all others, by reading the whole file
+    "lines": "dated_lines",
+}
+
+
+def format_of(kind: str) -> Format:
+    return cast("Format", import_module(f"optmemd.importers.formats.{MODULES[kind]}"))

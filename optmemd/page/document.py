@@ -1,6 +1,7 @@
-"""Joins the page's parts into one document that may run only its own script."""
+"""The page as one HTML file, and where a saved one goes."""
 
 import json
+import os
 import re
 from base64 import b64encode
 from collections.abc import Iterator
@@ -8,6 +9,11 @@ from graphlib import TopologicalSorter
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
+from typing import TypedDict
+
+from optmemd.core.errors import MemoError
+from optmemd.machine import paths
+from optmemd.memory.memory import Memory
 
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -63,3 +69,39 @@ def _asset(name: str) -> str:
 
 def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+class Viewed(TypedDict):
+    path: str | None  # None if the page was served, or went to stdout
+    memories: int
+    holds: list[str]  # the names of the memories in a saved page
+
+
+def default_path(memory: Memory, has_all: bool) -> str:
+    """Where a redaction in any of the page's memories reaches it."""
+    cache = paths.store_cache(memory.path)
+    path = f"{cache}/view.html"
+    if has_all or memory.project:
+        path = f"{paths.pages()}/{os.path.basename(cache)}.html"
+    memory.disk.make_folder(os.path.dirname(path))
+    return path
+
+
+def chosen_path(memory: Memory, output: str) -> str:
+    if output.endswith("/") or os.path.isdir(output):
+        output = os.path.join(output, f"{memory.project or 'memory'}.html")
+    path = os.path.realpath(output)
+    in_store = path.startswith(os.path.realpath(memory.root or memory.path) + "/")
+    if in_store or os.path.exists(path) and not os.path.isfile(path):
+        raise MemoError(f"{path} is in the store, or is not a file. Choose another --output.")
+    if not os.path.isdir(os.path.dirname(path)):
+        raise MemoError(f"{os.path.dirname(path)} does not exist. Choose another --output.")
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            start = file.read(1024)
+        if start and not is_a_saved_page(start):
+            raise MemoError(
+                f"{path} exists, and is not a page that view wrote. Delete it first, or choose "
+                "another --output."
+            )
+    return path

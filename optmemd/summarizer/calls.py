@@ -113,3 +113,15 @@ class ModelCalls:
         self._why_open = str(error)
         await self.record(lambda health: setattr(health, "failing", str(error)))
         return True
+
+
+def model_from(settings: Settings) -> Model:
+    if settings.summarizer_backend == "command":
+        from optmemd.summarizer.command import CommandModel
+        from optmemd.summarizer.presets import ClaudePreset, CodexPreset
+
+        presets: dict[str, type[CommandModel]] = {"claude": ClaudePreset, "codex": CodexPreset}
+        return presets.get(settings.text("summarizer.command"), CommandModel)(settings)
+    from optmemd.summarizer.endpoints import AnthropicModel, OpenAIModel
+
+    return (AnthropicModel if settings.summarizer_backend == "anthropic" else OpenAIModel)(settings)

@@ -20,7 +20,7 @@ _NOT_FOUND = 127
 _CANNOT_RUN = (126, _NOT_FOUND)
 
 
-class Outcome(NamedTuple):
+class Exit(NamedTuple):
     code: int
     output: str
     complaint: str
@@ -62,9 +62,7 @@ class CommandModel:
         # An agent CLI may call memo or fire its hook. Neither may cause more work.
         return variables | {"OPTMEM_READONLY": "1", "OPTMEM_SUMMARIZER": "1"}
 
-    async def _run(
-        self, script: str, prompt: str, folder: str, variables: dict[str, str]
-    ) -> Outcome:
+    async def _run(self, script: str, prompt: str, folder: str, variables: dict[str, str]) -> Exit:
         with (
             tempfile.TemporaryFile(dir=folder) as stdin,
             tempfile.TemporaryFile(dir=folder) as stderr,
@@ -73,7 +71,7 @@ class CommandModel:
             stdin.seek(0)
             code, output = await _run_with_lifeline(script, folder, variables, stdin, stderr)
             stderr.seek(max(stderr.tell() - 1000, 0))
-            return Outcome(code, output, stderr.read().decode(errors="replace"))
+            return Exit(code, output, stderr.read().decode(errors="replace"))
 
 
 async def _run_with_lifeline(

@@ -2,11 +2,14 @@
 
 import json
 import os
+import ssl
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx
 import trio
@@ -16,7 +19,6 @@ from optmemd.machine import approved_key, environment
 from optmemd.machine.settings import Settings
 from optmemd.summarizer.grounding import Rejected
 from optmemd.summarizer.model import MAX_ANSWER_BYTES, CutOff, ModelError, require_finished
-from optmemd.summarizer.network import proxy_for, tls_context
 
 ANTHROPIC_VERSION = "2026-10-21"
 MAX_RETRY_AFTER_SECONDS = 120
@@ -205,3 +207,26 @@ def _retry_after(headers: httpx.Headers) -> float:
     with suppress(KeyError, ValueError):
         return max(0.001, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return 0
+
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def proxy_for(url: str, variables: Mapping[str, str]) -> str | None:
+    target = urlsplit(url)
+    lowered = {name.lower(): value for name, value in variables.items()}
+    exempt = {"no": lowered.get("no_proxy", "")}
+    if target.hostname in _LOOPBACK or proxy_bypass_environment(target.netloc, exempt):
+        return None
+    proxy = lowered.get(f"{target.scheme}_proxy") or lowered.get("all_proxy")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def tls_context(variables: Mapping[str, str]) -> ssl.SSLContext:
+    file, folder = variables.get("SSL_CERT_FILE"), variables.get("SSL_CERT_DIR")
+    if not (file or folder):
+        return httpx.create_ssl_context(trust_env=False)
+    try:
+        return ssl.create_default_context(cafile=file, capath=folder)
+    except OSError as error:
+        raise ModelError(f"SSL_CERT_FILE cannot be read: {error.strerror}", True) from None

@@ -15,9 +15,8 @@ from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings
 from optmemd.machine.summarizer_health import changing_health, read_health
 from optmemd.memory.memory import Memory
-from optmemd.summarizer.backends import model_from
 from optmemd.summarizer.backlog import Backlog, lock_path
-from optmemd.summarizer.calls import Halted, ModelCalls
+from optmemd.summarizer.calls import Halted, ModelCalls, model_from
 from optmemd.summarizer.engine import Engine
 from optmemd.summarizer.grounding import Rejected
 

@@ -13,7 +13,7 @@ import tomlkit
 
 from optmem_client import home
 from optmemd.machine.settings import Settings
-from optmemd.summarizer.command import CommandModel, Outcome
+from optmemd.summarizer.command import CommandModel, Exit
 from optmemd.summarizer.model import ModelError, require_finished
 
 _SYSTEM_PROMPT = "You compress notes into one line."
@@ -102,7 +102,7 @@ class ClaudePreset(_Preset):
             raise ModelError("claude printed no result")
         text = str(result.get("result") or "")
         if outcome.code or result.get("is_error"):
-            Outcome(outcome.code or 1, text, text or outcome.complaint).require_success()
+            Exit(outcome.code or 1, text, text or outcome.complaint).require_success()
         require_finished(result.get("stop_reason"))
         return text
 

@@ -14,9 +14,9 @@ from threading import Event
 from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.harness import header, medians, row, timed, write_store
 from tests.support.inprocess import ok
+from tests.support.installation import install_release
 from tests.support.machine import Machine
-from tests.support.release import install_release
-from tests.support.segments import Stranger
+from tests.support.pairs import Stranger
 
 
 @contextmanager

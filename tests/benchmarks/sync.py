@@ -22,8 +22,8 @@ from optmemd.sync.format.segments import MAX_PUBLISHED, Content, Header, Positio
 from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.corrections import machine_with, milliseconds, notes_meanwhile
 from tests.benchmarks.harness import header, medians, peak_mb_and_seconds, row, sentence, timed
+from tests.support.installation import install_release
 from tests.support.machine import REPOSITORY
-from tests.support.release import install_release
 
 QUIET_SECONDS = 0.8  # until the rounds that a note sets off are over
 

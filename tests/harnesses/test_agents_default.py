@@ -10,8 +10,8 @@ import optmem_client
 from optmemd.harnesses.instructions import INSTRUCTIONS
 from tests.harnesses.test_earlier_setups import harness_problems, upgrade
 from tests.harnesses.test_setup import MINE, around
+from tests.support.installation import install_release
 from tests.support.machine import memory_lines
-from tests.support.release import install_release
 from tests.support.repositories import repository, texts_of
 from tests.support.wire import Wire
 

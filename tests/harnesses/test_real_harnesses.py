@@ -12,9 +12,9 @@ import pytest
 from tests.support.agent import summarise_all
 from tests.support.harnesses import Claude, Codex, Gemini, HarnessFailed, OpenCode, Pi, strings_in
 from tests.support.machine import BIN, REPOSITORY, Machine, memory_lines
+from tests.support.model import claude_calls, codex_calls, gemini_calls
 from tests.support.pairs import contents
 from tests.support.repositories import git, repository, texts_of
-from tests.support.scripted import claude_calls, codex_calls, gemini_calls
 
 AWKWARD = """it's `id` and $5; "a" > b"""
 UNRELATED = "mkdir unrelated"

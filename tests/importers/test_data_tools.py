@@ -9,7 +9,7 @@ from optmemd.core.errors import MemoError
 from optmemd.importers.formats import claude_mem, engram, mcp, mem0
 from optmemd.importers.input import documents
 from optmemd.importers.items import ProjectHint
-from optmemd.importers.kinds import format_of
+from optmemd.importers.sources import format_of
 from tests.support.tool_data import (
     CLAUDE_MEM,
     ENGRAM,

@@ -8,7 +8,7 @@ import pytest
 
 from optmemd.importers.formats import chatgpt, claude, codex, gemini, openclaw
 from optmemd.importers.items import Item, ProjectHint, Skip
-from optmemd.importers.kinds import MODULES, format_of
+from optmemd.importers.sources import MODULES, format_of
 
 VARIABLES = """CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME OPENCLAW_HOME OPENCLAW_PROFILE
 OPENCLAW_STATE_DIR OPENCLAW_CONFIG_PATH OPENCLAW_WORKSPACE_DIR"""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from tests.support.leaks import start
 from tests.support.pairs import LONG, settle
-from tests.support.whereabouts import start
 
 
 def test_the_output_replaces_only_a_page(direct):

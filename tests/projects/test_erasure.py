@@ -15,8 +15,7 @@ from tests.release.test_stored_4af56e9 import as_released
 from tests.support.economy import extent
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, run
-from tests.support.pairs import LONG, settle
-from tests.support.whereabouts import (
+from tests.support.leaks import (
     SECRET,
     checkout,
     claude_memory,
@@ -26,6 +25,7 @@ from tests.support.whereabouts import (
     start,
     traces,
 )
+from tests.support.pairs import LONG, settle
 
 pytestmark = pytest.mark.usefixtures("alone")
 TEXT = f"The door code is {SECRET}."

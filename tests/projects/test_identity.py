@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
+from tests.support.leaks import SECRET, checkout, privacy, standing, traces
 from tests.support.pairs import settle
 from tests.support.repositories import clone, git, project_of, repository
-from tests.support.whereabouts import SECRET, checkout, privacy, standing, traces
 
 pytestmark = pytest.mark.usefixtures("alone")
 STARTER, SHOP = "git@example.invalid:me/starter.git", "git@example.invalid:client/shop.git"

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.release.test_stored_4af56e9 import DISMISSED, as_released
+from tests.support.leaks import SECRET, standing, start, traces
 from tests.support.pairs import settle
-from tests.support.whereabouts import SECRET, standing, start, traces
 
 pytestmark = pytest.mark.usefixtures("alone")
 OLD, NEW = "Use Alpha for web search.", "Use Beta for web search."

@@ -9,10 +9,7 @@ import pytest
 
 from tests.release.record_4af56e9 import PRIVATE, make_folders
 from tests.release.test_stored_4af56e9 import as_released
-from tests.support.pairs import LONG, settle
-from tests.support.repositories import clone, commit, git, project_of, repository
-from tests.support.sandbox import linux_only, reading_by_file_modes
-from tests.support.whereabouts import (
+from tests.support.leaks import (
     SECRET,
     checkout,
     claude_memory,
@@ -22,6 +19,9 @@ from tests.support.whereabouts import (
     start,
     traces,
 )
+from tests.support.pairs import LONG, settle
+from tests.support.repositories import clone, commit, git, project_of, repository
+from tests.support.sandbox import linux_only, reading_by_file_modes
 
 pytestmark = pytest.mark.usefixtures("alone")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to tell two users apart")

@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 from tests.support.agent import summarise_all
+from tests.support.installation import COMMIT, install_release
 from tests.support.machine import DATA, Machine
 from tests.support.pairs import LONG, settle
-from tests.support.release import COMMIT, install_release
 
 FIXTURE = DATA / f"release-{COMMIT}"
 SECRET = "zebraquartz"

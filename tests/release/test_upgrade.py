@@ -20,9 +20,8 @@ from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, summaries_of
 from tests.support.inprocess import run as run_here
 from tests.support.machine import memory_lines
-from tests.support.pairs import LONG, contents, settle
+from tests.support.pairs import LONG, Stranger, contents, settle
 from tests.support.scenes import SECRET, WRONG, diary, fill, put_back, quoting, traces
-from tests.support.segments import Stranger
 
 RELEASED_STORE = FIXTURE / "home/.optmem/memory"
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from optmemd.machine.settings import Settings
-from optmemd.summarizer.backends import model_from
+from optmemd.summarizer.calls import model_from
 from optmemd.summarizer.grounding import Rejected
 from optmemd.summarizer.model import ModelError
 from tests.support.model import chat

@@ -11,15 +11,15 @@ import pytest
 
 from tests.support.inprocess import summaries_of
 from tests.support.machine import wait_until
-from tests.support.model import ModelServer
-from tests.support.pairs import LONG
-from tests.support.scripted import (
+from tests.support.model import (
+    ModelServer,
     claude_says,
     claude_variables,
     codex_says,
     configure_codex,
     program,
 )
+from tests.support.pairs import LONG
 
 LINE = "the nginx body limit is 50 MB"
 PRIVATE = "not-for-the-summarizer"

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support import scripted
+from tests.support import model as scripted
 
 
 def strings_in(value):

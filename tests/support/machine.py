@@ -1,22 +1,29 @@
 """A scratch HOME with a clean environment, driven as a user would drive it."""
 
 import contextlib
+import fcntl
 import json
+import logging
 import os
+import posix
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import termios
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import trio
 
+import optmem_client
 from optmem_client import SERVED
 from optmemd.machine.install import client_source
-from tests.support.standin import run_client
 
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[2]
@@ -180,3 +187,117 @@ class Machine:
         if self.root.exists():
             subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
             shutil.rmtree(self.root, ignore_errors=True)
+
+
+_INTERRUPTED = 130
+
+
+def run_client(command, stdin, env, cwd):
+    """Like `subprocess.run`. It changes the whole process meanwhile, so one call at a time."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.chdir(cwd))
+        stack.enter_context(_environment(env))
+        stack.enter_context(_test_timeout_kept())
+        stack.enter_context(_stream("stdin", 0, "r", stdin))
+        stdout = stack.enter_context(_stream("stdout", 1, "w"))
+        stderr = stack.enter_context(_stream("stderr", 2, "w"))
+        stack.enter_context(patch.object(sys, "argv", list(map(os.fsdecode, command))))
+        stack.enter_context(patch.object(posix, "_exit", sys.exit))
+        # The session is the same as that of the test's real processes.
+        stack.enter_context(patch.object(posix, "getppid", os.getpid))
+        # Without pytest's handlers, what is logged reaches stderr.
+        stack.enter_context(patch.object(logging.root, "handlers", []))
+        try:
+            optmem_client.main()
+        except SystemExit as leaving:
+            code = leaving.code
+        if code == _INTERRUPTED:
+            raise KeyboardInterrupt
+        return subprocess.CompletedProcess(command, code, _content(stdout), _content(stderr))
+
+
+@contextlib.contextmanager
+def _environment(env):
+    """`os.environ` keeps its values in `posix.environ`, which the client reads."""
+    variables = {name: os.fspath(value) for name, value in env.items()}
+    try:
+        with patch.dict(os.environ, variables, clear=True):
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
+
+
+@contextlib.contextmanager
+def _test_timeout_kept():
+    """`recall` cancels the process's one alarm, which pytest-timeout has set."""
+    seconds, _ = signal.getitimer(signal.ITIMER_REAL)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+@contextlib.contextmanager
+def _stream(name, fd, mode, content=b""):
+    """Puts a file in the place of a standard stream: both its descriptor and its `sys` object."""
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(content)
+        file.seek(0)
+        before = os.dup(fd)
+        os.dup2(file.fileno(), fd)
+        try:
+            with open(fd, mode, encoding="utf-8", closefd=False) as text:
+                text.reconfigure(line_buffering=True)
+                with patch.object(sys, name, text):
+                    yield file
+        finally:
+            os.dup2(before, fd)
+            os.close(before)
+
+
+def _content(file):
+    file.seek(0)
+    return file.read()
+
+
+def _obeying_ctrl_c():
+    """A test run in a shell's background ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+class Terminal:
+    def __init__(self, machine, *argv, env=None, **streams):
+        self._ours, self._theirs = os.openpty()
+        self.screen = ""
+        self.process = machine.spawn(
+            machine.command(*argv),
+            env,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs) | streams,
+            cwd=machine.root,
+            start_new_session=True,
+            preexec_fn=_obeying_ctrl_c,
+        )
+
+    def answer(self, prompt, typed):
+        while prompt not in self.screen:
+            assert self._read(20), self.screen
+        os.write(self._ours, typed.encode())
+        return self
+
+    def finish(self):
+        """Gives the exit code."""
+        wait_until(lambda: not self._read(0) and self.process.poll() is not None)
+        self._read(0)
+        with suppress(termios.error):  # macOS revokes a terminal whose session has ended
+            assert termios.tcgetattr(self._theirs)[3] & termios.ECHO
+        os.close(self._ours), os.close(self._theirs)
+        assert "Traceback" not in self.screen and "Internal" not in self.screen
+        return self.process.returncode
+
+    def _read(self, seconds):
+        is_ready = select.select([self._ours], [], [], seconds)[0]
+        data = os.read(self._ours, 1 << 16) if is_ready else b""
+        self.screen += data.decode()
+        return data

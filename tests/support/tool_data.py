@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from optmemd.importers.items import Item, Skip
-from optmemd.importers.kinds import MODULES, format_of
+from optmemd.importers.sources import MODULES, format_of
 
 # The tools' columns, as their first and their recent versions have them.
 OLD_CLAUDE_MEM = {

@@ -15,11 +15,9 @@ from optmemd.sync.link import open_folder
 from tests.support.economy import extent
 from tests.support.fakedisk import FakeDisk, PowerCut
 from tests.support.inprocess import ok
-from tests.support.machine import wait_until
-from tests.support.pairs import contents, segments_of, settle
+from tests.support.machine import Terminal, wait_until
+from tests.support.pairs import Stranger, contents, segments_of, settle
 from tests.support.repositories import texts_of
-from tests.support.segments import Stranger
-from tests.support.terminal import Terminal
 
 
 @pytest.fixture

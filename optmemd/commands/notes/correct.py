@@ -1,5 +1,6 @@
-"""amend, retract, restore, show, pin, unpin and pins: marks on notes."""
+"""amend, retract, replace, restore, show, pin, unpin and pins: marks on notes."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NotRequired, TypedDict
 
@@ -12,6 +13,8 @@ from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.origins import Origin, in_words
 from optmemd.core.results import Compression, Line
+from optmemd.core.text import is_number, quoted
+from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections
 from optmemd.memory.notes import drafted
@@ -49,7 +52,9 @@ def amend(
     draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
     done = corrections.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
     assert done.successor is not None
-    result = Marked(action="amend", id=done.successor, replaces=id, request=mending(context))
+    result = Marked(
+        action="amend", id=done.successor, replaces=id, request=request_after_correction(context)
+    )
     if last_day := marked_line(memory, done.successor).get("until", ""):
         result["until"] = last_day
     return _with_copies(result, done)
@@ -59,7 +64,8 @@ def retract(context: Context, id: int) -> Marked:
     _require_not_moved(context, id)
     done = corrections.retract(context.memory, context.session, id, finder(context))
     return _with_copies(
-        Marked(action="retract", id=id, replaces=None, request=mending(context)), done
+        Marked(action="retract", id=id, replaces=None, request=request_after_correction(context)),
+        done,
     )
 
 
@@ -89,7 +95,7 @@ def _with_copies(result: Marked, done: corrections.Corrected) -> Marked:
     return result
 
 
-def mending(context: Context) -> Compression | None:
+def request_after_correction(context: Context) -> Compression | None:
     """The request that ends the answer to a correction."""
     session = context.session
     return None if session.is_person else Offers(context.memory, session).after_correction()
@@ -102,7 +108,7 @@ def restore(context: Context, id: int) -> Marked:
         "id": id,
         "replaces": None,
         "was_replaced_by": successors,
-        "request": mending(context),
+        "request": request_after_correction(context),
     }
 
 
@@ -164,3 +170,44 @@ def render_show(result: Shown, wording: Wording) -> str:
 
 def render_pins(result: Pins, wording: Wording) -> str:
     return "\n".join(map(format_line, result["lines"])) or "No note is pinned."
+
+
+class IdPair(TypedDict):
+    old: int
+    new: int
+
+
+class Replaced(TypedDict):
+    replaced: list[IdPair]
+    request: Compression | None
+
+
+def replace(context: Context, ids: list[str]) -> Replaced:
+    pairs = pairs_of("replace", ids)
+    with changing(context.memory) as change:
+        context.session.require_waiting()
+        corrections.replace(change, pairs, finder(context))
+    return {"replaced": as_results(pairs), "request": request_after_correction(context)}
+
+
+def pairs_of(verb: str, words: Sequence[str]) -> list[tuple[int, int]]:
+    for word in words:
+        if not is_number(word.removeprefix("#")):
+            raise MemoError(f"{quoted(word)} is not a note's id. Write: {verb} OLD NEW")
+    if not words or len(words) % 2:
+        raise MemoError(f"{verb} takes ids in pairs, the outdated note first: {verb} OLD NEW")
+    ids = [int(word.removeprefix("#")) for word in words]
+    return list(dict.fromkeys(zip(ids[::2], ids[1::2], strict=True)))
+
+
+def as_results(pairs: Sequence[tuple[int, int]]) -> list[IdPair]:
+    return [{"old": old, "new": new} for old, new in pairs]
+
+
+def render_replace(result: Replaced, wording: Wording) -> str:
+    done = "\n".join(replacements(result["replaced"], wording))
+    return with_request(done, result["request"], wording)
+
+
+def replacements(pairs: list[IdPair], wording: Wording) -> list[str]:
+    return [f"{wording.id(pair['new'])} replaces {wording.id(pair['old'])}." for pair in pairs]

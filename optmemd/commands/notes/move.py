@@ -3,8 +3,7 @@
 from typing import TypedDict
 
 from optmemd.commands import scope
-from optmemd.commands.confirmation import confirm
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, confirm
 from optmemd.commands.reply import Wording
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line, name_of

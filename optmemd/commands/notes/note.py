@@ -18,7 +18,7 @@ from optmemd.memory.notes import Draft, save
 from optmemd.memory.summaries.offers import Offers
 from optmemd.projects.library import Project
 
-Outcome = Saved | MemoError | OSError | Expired
+SavedOrRefused = Saved | MemoError | OSError | Expired
 
 
 class NoteCall(NamedTuple):
@@ -49,9 +49,9 @@ def note(context: Context, **arguments: Any) -> Saved:
     return outcome
 
 
-def note_together(calls: Sequence[NoteCall]) -> list[Outcome]:
+def note_together(calls: Sequence[NoteCall]) -> list[SavedOrRefused]:
     """For calls on one library."""
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, SavedOrRefused] = {}
     groups: dict[tuple[Project | None, bool], list[_Ready]] = {}
     limits: dict[Project | None, int] = {}  # each memory's config is read once
     for position, call in enumerate(calls):
@@ -100,7 +100,7 @@ def _pin(context: Context, saved: Saved) -> None:
         saved["pinned"], saved["pin_problem"] = False, str(explained(error, context.memory.path))
 
 
-def _saved(group: list[_Ready]) -> Sequence[Outcome]:
+def _saved(group: list[_Ready]) -> Sequence[SavedOrRefused]:
     context = group[-1].context
     try:
         outcomes = save(context.memory, [ready.draft for ready in group])
@@ -114,7 +114,7 @@ def _saved(group: list[_Ready]) -> Sequence[Outcome]:
     return outcomes
 
 
-def _ask_for_global_summaries(context: Context, outcome: Outcome) -> None:
+def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None:
     """A session that only notes in its project is shown the global memory too."""
     if isinstance(outcome, dict) and not outcome["request"] and not is_eager():
         with suppress(MemoError, OSError):

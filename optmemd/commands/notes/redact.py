@@ -3,8 +3,7 @@
 import os
 from typing import TypedDict
 
-from optmemd.commands.confirmation import confirm
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, confirm
 from optmemd.commands.reply import Reply, Wording
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.lines import format_line

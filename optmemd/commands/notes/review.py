@@ -3,8 +3,14 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.notes.correct import finder, mending
-from optmemd.commands.notes.replace import IdPair, as_results, pairs_of, replacements
+from optmemd.commands.notes.correct import (
+    IdPair,
+    as_results,
+    finder,
+    pairs_of,
+    replacements,
+    request_after_correction,
+)
 from optmemd.commands.reply import Wording, with_request
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line, name_of
@@ -74,7 +80,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "pages": pages,
         "page_size": n,
         "semantic": found.semantic,
-        "request": mending(context) if replaced else None,
+        "request": request_after_correction(context) if replaced else None,
     }
 
 

@@ -1,22 +1,29 @@
 """view: the memory as a page, saved to a file or served live."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import Any
 
 from optmemd.commands.context import Context, progress
+from optmemd.commands.page import screens
 from optmemd.commands.page.screens import in_memory
-from optmemd.commands.page.snapshot import erasures_in, snapshot
+from optmemd.commands.page.wakes import wake_alone, wakes
 from optmemd.commands.reply import Wording
 from optmemd.commands.scope import all_projects, here_if_any
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
+from optmemd.core.progress import Advance
 from optmemd.core.text import counted
+from optmemd.core.words import STOP_WORDS, UNSPACED
 from optmemd.machine import install, paths
-from optmemd.page.destination import Viewed, chosen_path, default_path
-from optmemd.page.document import Document
+from optmemd.page.contents import contents_of
+from optmemd.page.document import Document, Viewed, chosen_path, default_path
+from optmemd.page.surroundings import chains_of
 from optmemd.projects.privacy import may_leave
+from optmemd.retrieval.portable import portable_index
 
 MAX_NOTES = 500_000
 _LAST_PORT = 65_535
@@ -108,3 +115,43 @@ def render(result: Viewed, wording: Wording) -> str:
     if result["holds"] == [GLOBAL]:
         also = " It holds the global memory. For one project's page, add --here or --project."
     return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"
+
+
+_READY_MADE = ("summaries", "pins", "conflicts")
+
+
+def snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
+    """It says nothing of a memory that is not in `names`, not even its name."""
+    memories = {name: _of_one(screens.in_memory(context, name), names, advance) for name in names}
+    return {
+        "made": context.request.today,
+        "memories": memories,
+        "stop_words": sorted(STOP_WORDS),
+        "unspaced": UNSPACED,
+    }
+
+
+def erasures_in(context: Context, names: Sequence[str]) -> list[object]:
+    """Changes when text that a snapshot may hold is erased."""
+    memories = (screens.in_memory(context, name).memory for name in names)
+    return [(os.path.isdir(each.path), dict(each.corrections.redacted)) for each in memories]
+
+
+def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
+    frame, fault = screens.frame(context, {}), context.memory.state_fault
+    ready_made = {
+        "frame": {
+            **frame,
+            "memories": [each for each in frame["memories"] if each["name"] in names],
+            "problems": [str(fault)] if fault else [],
+            "readonly": True,
+        },
+        "wake": {"wakes": wakes(context) if GLOBAL in names else [wake_alone(context)]},
+        **{name: screens.SCREENS[name](context, {}) for name in _READY_MADE},
+    }
+    return {
+        "screens": ready_made,
+        "chains": chains_of(context.memory),
+        "index": portable_index(context.memory),
+        **contents_of(context.memory, advance),
+    }

@@ -7,8 +7,7 @@ from optmemd.commands.reply import Wording
 from optmemd.core.text import counted, shell_path
 from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.machine import paths
-from optmemd.machine.install import install_client
-from optmemd.machine.link import Reach, put_on_path
+from optmemd.machine.install import Reach, install_client, put_on_path
 
 
 class Initialised(TypedDict):

@@ -12,7 +12,7 @@ from optmemd.commands.setup.setup import agents_access
 from optmemd.core.errors import MemoError
 from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.uninstall import Undone, undo_every_setup
-from optmemd.machine import install, link, paths, service
+from optmemd.machine import install, paths, service
 
 
 class Kept(TypedDict):
@@ -66,11 +66,11 @@ def _stop_daemon(context: Context, dry_run: bool) -> list[str]:
 
 
 def _remove_link(context: Context, dry_run: bool) -> list[str]:
-    if not link.has_link():
+    if not install.has_link():
         return []
     if not dry_run:
-        os.unlink(link.link_path())
-    return [f"{'Would remove' if dry_run else 'Removed'} the link {link.link_path()}."]
+        os.unlink(install.link_path())
+    return [f"{'Would remove' if dry_run else 'Removed'} the link {install.link_path()}."]
 
 
 def _remove_client(context: Context, dry_run: bool) -> list[str]:

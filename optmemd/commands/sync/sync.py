@@ -4,8 +4,7 @@ import os
 from functools import partial
 from typing import TextIO, TypedDict
 
-from optmemd.commands.confirmation import confirm
-from optmemd.commands.context import Context, progress
+from optmemd.commands.context import Context, confirm, progress
 from optmemd.commands.reply import Wording, render_lines
 from optmemd.commands.setup.daemon import reload_or_start
 from optmemd.commands.sync.prompts import ask_for_key, have_saved, terminal_of

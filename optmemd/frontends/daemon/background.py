@@ -99,8 +99,7 @@ class Background:
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
         from optmemd.frontends.daemon.summarizer import keep_summarised
-        from optmemd.summarizer.backends import model_from
-        from optmemd.summarizer.calls import ModelCalls
+        from optmemd.summarizer.calls import ModelCalls, model_from
 
         setup = settings.section("summarizer")
         if not self._calls or self._calls.settings.section("summarizer") != setup:

@@ -22,7 +22,6 @@ from optmemd.core.errors import Expired
 from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hosted_store import HostedStore
-from optmemd.frontends.daemon.notify import feed_watchdog, notify
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
 from optmemd.frontends.daemon.retrieval import WARM_SECONDS, Hinter, Model
 from optmemd.frontends.daemon.watches import Hint, watching
@@ -270,3 +269,17 @@ async def _heartbeat(send: Send) -> None:
     while True:
         await trio.sleep(HEARTBEAT_SECONDS)
         await send({"status": "working"})
+
+
+def notify(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+            sender.setblocking(False)
+            sender.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+async def feed_watchdog() -> None:
+    microseconds = os.environ.get("WATCHDOG_USEC", "")
+    while microseconds.isdecimal():
+        notify("WATCHDOG=1")
+        await trio.sleep(int(microseconds) / 3e6)

@@ -11,7 +11,7 @@ from optmemd.importers.input.databases import Database, has_columns, is_database
 from optmemd.importers.input.documents import Loader, first_keys, listed, require_key
 from optmemd.importers.input.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, ProjectHint, Skip
-from optmemd.importers.passages import passages
+from optmemd.importers.markdown.reader import passages
 
 KIND = "claude-mem"
 

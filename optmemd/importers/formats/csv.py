@@ -11,7 +11,7 @@ from optmemd.core.text import quoted
 from optmemd.importers.formats.dated_lines import MAX_PROBLEMS_NAMED
 from optmemd.importers.input.tables import (
     MAX_TITLE_ROWS,
-    Header,
+    HeaderRow,
     Layout,
     TableRow,
     is_dated,
@@ -126,7 +126,7 @@ def _dates(path: Path, layout: Layout) -> Iterator[str]:
         yield from row.cells if column is None else row.cells[column : column + 1]
 
 
-def _unused_columns(path: Path, header: Header) -> Iterator[Skip]:
+def _unused_columns(path: Path, header: HeaderRow) -> Iterator[Skip]:
     for column, name in enumerate(header.row.cells):
         if name and column not in header.columns.values():
             place = Place(path, f"column {quoted(name)}")
@@ -150,7 +150,7 @@ def _item(row: TableRow, place: Place, layout: Layout, order: Order) -> Item | S
     return Item(text, place, subject, date, ProjectHint(project) if project else None)
 
 
-def _by_header(row: TableRow, layout: Layout, header: Header) -> dict[str, str]:
+def _by_header(row: TableRow, layout: Layout, header: HeaderRow) -> dict[str, str]:
     width = len(header.row.cells)
     cells = row.cells + [""] * width
     fields = {meaning: cells[column] for meaning, column in header.columns.items()}

@@ -13,8 +13,8 @@ from optmemd.importers.input.databases import has_columns, is_database, opened
 from optmemd.importers.input.documents import Loader, first_keys, listed, require_key
 from optmemd.importers.input.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.markdown.reader import passages
 from optmemd.importers.markdown.subjects import shortened
-from optmemd.importers.passages import passages
 
 KIND = "engram"
 

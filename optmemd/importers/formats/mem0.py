@@ -9,7 +9,7 @@ from pathlib import Path
 from optmemd.importers.input.documents import Loader, first_keys, listed, require_key, zipped_names
 from optmemd.importers.input.rows import BadRow, Row, converted, numbered
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
-from optmemd.importers.passages import passages
+from optmemd.importers.markdown.reader import passages
 
 KIND = "mem0"
 

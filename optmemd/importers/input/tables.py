@@ -34,14 +34,14 @@ class TableRow(NamedTuple):
     is_misquoted: bool = False
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     row: TableRow
     columns: dict[str, int]  # by meaning
 
 
 class Layout(NamedTuple):
     delimiter: str
-    header: Header | None
+    header: HeaderRow | None
     sample: list[TableRow]  # the first rows, after any header
     dated: list[TableRow]  # those of them that have a date in a column of its own
 
@@ -111,7 +111,7 @@ def _layout(path: Path, delimiter: str) -> Layout:
     with closing(rows_of(path, delimiter)) as rows:
         sample = list(islice(rows, _SAMPLE_ROWS))
     headers = [
-        Header(row, columns)
+        HeaderRow(row, columns)
         for index, row in enumerate(sample[: MAX_TITLE_ROWS + 1])
         if (columns := _columns(row, sample[index + 1 :]))
     ]

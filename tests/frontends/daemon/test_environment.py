@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from optmemd.machine.settings import Settings
-from optmemd.summarizer.backends import model_from
+from optmemd.summarizer.calls import model_from
+from optmemd.summarizer.endpoints import proxy_for
 from optmemd.summarizer.model import ModelError
-from optmemd.summarizer.network import proxy_for
 from tests.support.inprocess import summaries_of
 from tests.support.machine import BIN, wait_until
 from tests.support.model import ModelServer, chat

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.agent import whole_wake
 from tests.support.inprocess import summaries_of
+from tests.support.leaks import start
 from tests.support.machine import memory_lines
-from tests.support.whereabouts import start
 
 
 @pytest.fixture

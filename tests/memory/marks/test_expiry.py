@@ -4,8 +4,8 @@ import pytest
 
 from tests.release.test_stored_4af56e9 import as_released
 from tests.support.agent import asked_blocks, summarise_all
+from tests.support.leaks import on, standing, start, summarizable
 from tests.support.pairs import LONG, settle
-from tests.support.whereabouts import on, standing, start, summarizable
 
 pytestmark = pytest.mark.usefixtures("alone")
 TODAY, LAST_DAY, NEXT_DAY, FAR_AHEAD = "2030-12-01", "2030-12-10", "2030-12-11", "2040-01-01"

@@ -9,7 +9,7 @@ from optmemd.machine import lock
 from optmemd.machine.disk import Disk
 from tests.benchmarks.harness import write_store
 from tests.support.inprocess import ok
-from tests.support.segments import Stranger
+from tests.support.pairs import Stranger
 
 
 class CountingDisk(Disk):

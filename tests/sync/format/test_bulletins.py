@@ -7,11 +7,11 @@ import pytest
 
 from optmemd.machine.disk import Disk
 from optmemd.sync.format.folder import Folder, read_markers
+from tests.support.installation import install_release, is_in_history
+from tests.support.leaks import SECRET, checkout, plain, privacy, standing, start, traces
 from tests.support.machine import BIN
 from tests.support.pairs import contents, settle
-from tests.support.release import install_release, is_in_history
 from tests.support.repositories import clone, project_of, repository
-from tests.support.whereabouts import SECRET, checkout, plain, privacy, standing, start, traces
 
 pytestmark = pytest.mark.usefixtures("alone")
 STRANGER = "0123456789abcdef.01234567.bul"

@@ -13,8 +13,8 @@ from optmemd.sync.format import keys
 from optmemd.sync.format.folder import key_check, read_markers
 from tests.support.fakedisk import FakeDisk, PowerCut
 from tests.support.inprocess import ok
+from tests.support.machine import Terminal
 from tests.support.pairs import contents, settle
-from tests.support.terminal import Terminal
 
 KEY = bytes(range(160, 192))
 DIGITS = KEY.hex()
