@@ -18,7 +18,7 @@ import msgpack
 
 with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.commands.dispatch import prepare
-    from optmemd.core import keys, records, text
+    from optmemd.core import records, text
     from optmemd.core.errors import MemoError
     from optmemd.frontends.daemon import protocol
     from optmemd.harnesses import guard, jsonedit, markdown
@@ -41,23 +41,23 @@ CODEC = segments.Codec("memory")
 
 def record(data):
     records.decode_summary(data[:288])
-    assert keys.is_valid_body(keys.body_of(data[:320], 0))
+    assert records.is_valid_body(records.body_of(data[:320], 0))
     found = list(pieces.pieces_in(data.splitlines(keepends=True)))
     placed = list(pieces.placed(found, pieces.trusted_runs(found)))
     ids = [note_id for note_id, _ in placed if note_id is not None]
     assert ids == list(range(len(ids)))
-    assert all(keys.is_valid_body(piece.body()) for piece in found)
+    assert all(records.is_valid_body(piece.body()) for piece in found)
 
 
 def segment(data):
     """With a valid checksum too, or the fuzzer would never get past it."""
-    for sealed in (data, b"OPTMEMSG\x01P" + CODEC._checksum(data) + data):
+    for sealed in (data, CODEC.wrap(data, 1), CODEC.wrap(data, 2)):
         with suppress(segments.BadSegment):
             CODEC.open(sealed)
     with suppress(segments.BadSegment):
-        content = segments.parse_content(data)
+        content = segments.parse_content(data, version=1 if data[:1] == b"\x93" else 2)
         assert all(
-            keys.body_of(records.encode_note(9, body), 9) == body for body, _ in content.notes
+            records.body_of(records.encode_note(9, body), 9) == body for body, _ in content.notes
         )
         assert all(item.id for item in (*content.marks, *content.versions))
 
@@ -75,11 +75,11 @@ def imported(data):
         for entry in dated_lines.parse_lines(
             lambda: lines, lambda line: text.checked_line(line, 280)
         ).entries:
-            assert entry.text and keys.is_valid_body(f"{entry.date} {entry.text}".encode())
+            assert entry.text and records.is_valid_body(f"{entry.date} {entry.text}".encode())
     with suppress(MemoError):
         export = archive.parse_export(lines, text.refuse_secret)
         for each in [export.archive, *(its_archive for _, its_archive in export.projects)]:
-            assert all(map(keys.is_valid_body, each.bodies))
+            assert all(map(records.is_valid_body, each.bodies))
 
 
 def formats(data):
@@ -96,7 +96,7 @@ def formats(data):
     for fact in reader.facts:
         for note in notes_from(fact.text, fact.subject, 280):
             assert text.checked_line(note, 280, allow_secret=True) == note
-            assert keys.is_valid_body(f"{fact.date} {note}".encode())
+            assert records.is_valid_body(f"{fact.date} {note}".encode())
 
 
 @cache

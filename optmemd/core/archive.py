@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
-from optmemd.core.origins import Origin
+from optmemd.core.details import Details
 
 FORMAT = "optmem-export"
 VERSION = 1
@@ -26,7 +26,7 @@ class Archive(NamedTuple):
     marks: list[ArchivedMark]
     summaries: dict[Block, str]
     config: dict[str, object]
-    origins: dict[int, Origin]  # by position
+    details: dict[int, Details]  # by position
     outdated: Sequence["OutdatedEntry"] = ()
 
     def without(self, positions: Set[int]) -> "Archive":
@@ -42,8 +42,8 @@ class Archive(NamedTuple):
                 marks.append(mark._replace(subject=new[mark.subject], successor=successor))
             elif mark.kind == "amend":
                 marks.append(ArchivedMark("retract", new[mark.subject]))
-        origins = {new[at]: origin for at, origin in self.origins.items() if at in new}
-        return Archive([self.bodies[at] for at in kept], marks, {}, self.config, origins)
+        details = {new[at]: each for at, each in self.details.items() if at in new}
+        return Archive([self.bodies[at] for at in kept], marks, {}, self.config, details)
 
 
 class Header(TypedDict):
@@ -60,9 +60,9 @@ class NoteEntry(TypedDict):
     id: int
     date: str
     text: str
-    # Release 0.1.0 passes over fields that it does not know, and refuses types.
     until: NotRequired[str]
     origin: NotRequired[dict[str, str]]
+    details: NotRequired[list[tuple[str, int, str]]]  # the fields that `origin` does not tell
     fine_beside: NotRequired[list[int]]  # earlier notes
 
 

@@ -7,22 +7,19 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 
-CORRECTIONS = ("amend", "retract", "redact", "restore")  # these outdate summaries
+CORRECTIONS = ("amend", "retract", "redact", "restore", "move")  # these outdate summaries
 KINDS = (*CORRECTIONS, "pin", "unpin", "expire", "dismiss")
-LATER_KINDS = ("restore", "expire", "dismiss")  # which release 0.1.0 must not meet
 MAX_PINS = 16
-# A note that went to another memory is redacted here, and has a retraction with this clock. So
-# release 0.1.0, which knows no moves, erases it too.
-MOVED_CLOCK = 1
+_CLOCK_OF_MOVES = 1  # in earlier formats, of the retraction that stands for one
 
 
 class Mark(NamedTuple):
-    """Names notes by key, so that it means the same on every machine.
+    """Something said of a note. It names notes by key, so it means the same on every machine.
 
     Its clock orders pins and unpins, and tells a repeated redaction from the first. A restore
     undoes its note's amendments, retractions and expiry of a lower clock. An expiry's clock is the
-    note's last day, as YYYYMMDD. After that day the note counts as having a retraction with the
-    same clock, which is never stored.
+    note's last day, as YYYYMMDD: only a restore after that day outdoes it. From then on the note
+    counts as having a retraction with the same clock. A move says why its note was redacted.
     """
 
     kind: str
@@ -34,9 +31,20 @@ class Mark(NamedTuple):
     def id(self) -> bytes:
         from optmemd.core.keys import hashed
 
-        return hashed(
-            b"mark", f"{self.kind} {self.clock} ".encode() + self.subject + self.successor
+        kind, clock = (
+            ("retract", _CLOCK_OF_MOVES) if self.kind == "move" else (self.kind, self.clock)
         )
+        return hashed(b"mark", f"{kind} {clock} ".encode() + self.subject + self.successor)
+
+
+def as_read(kind: str, clock: int) -> tuple[str, int]:
+    """The kind and clock of a stored mark. Earlier formats have a move as a special retraction."""
+    return ("move", 0) if (kind, clock) == ("retract", _CLOCK_OF_MOVES) else (kind, clock)
+
+
+def stored_mark(kind: str, subject: bytes, successor: bytes, clock: int) -> Mark:
+    kind, clock = as_read(kind, clock)
+    return Mark(kind, subject, successor, clock)
 
 
 class Placed(NamedTuple):
@@ -54,7 +62,7 @@ class Corrections:
         # An order that is the same on every machine.
         self.placed = sorted(placed, key=lambda each: (each.mark.clock, each.mark.successor))
         self.today = today
-        # Release 0.2.0 stored the retraction of an expiry, by whatever its clock said.
+        # Some stores have the retraction of an expiry, written by a clock that may have been wrong.
         expiries = {(n, mark.clock) for mark, n, _ in self.placed if mark.kind == "expire"}
         stored = [p for p in self.placed if expiries and _is_retraction_in(p, expiries)]
         self.stored_as_expired = {each.subject for each in stored}
@@ -69,15 +77,15 @@ class Corrections:
         self._ever_after: dict[int, list[int]] = {}
         self._ever_before: dict[int, list[int]] = {}
         self._latest: dict[int, list[int]] = {}
-        retractions: set[tuple[int, int]] = set()  # note and clock
+        moves: set[int] = set()
         for mark, subject, successor in self.placed:
             if successor is not None:
                 self._ever_after.setdefault(subject, []).append(successor)
                 self._ever_before.setdefault(successor, []).append(subject)
             if mark.kind == "redact":
                 self.redacted[subject] = mark
-            elif mark.kind == "retract" and mark.clock == MOVED_CLOCK:
-                retractions.add((subject, mark.clock))  # it counts only with its redaction
+            elif mark.kind == "move":
+                moves.add(subject)
             elif mark.clock < self.restored.get(subject, 0):
                 continue
             elif successor is not None:
@@ -86,9 +94,8 @@ class Corrections:
             elif mark.kind == "expire":
                 self.last_days[subject] = mark.clock
             elif mark.kind in ("amend", "retract"):
-                retractions.add((subject, mark.clock))
                 self.retracted.add(subject)
-        self.moved = {n for n in self.redacted if (n, MOVED_CLOCK) in retractions}
+        self.moved = moves & self.redacted.keys()
         self.retracted |= self.moved
         self._break_loops()
         self.expired = {
@@ -99,7 +106,7 @@ class Corrections:
         self.corrected = sorted({*self.successors, *self.retracted, *self.redacted, *self.restored})
 
     def _break_loops(self) -> None:
-        """Two machines can each replace a note by the other. One stands, the same everywhere."""
+        """Lets one note of each loop stand. Two machines can each replace a note by the other."""
         backward = [n for n, successors in self.successors.items() if min(successors) < n]
         for start in backward:
             reached = _reachable([start], self.successors)
@@ -115,7 +122,7 @@ class Corrections:
     def is_corrected(self, note_id: int) -> bool:
         return note_id in self.successors or note_id in self.retracted or note_id in self.redacted
 
-    def touch(self, block: Block) -> bool:
+    def any_in(self, block: Block) -> bool:
         """Whether a note in the block is corrected."""
         return any_within(self.corrected, block)
 
@@ -126,7 +133,7 @@ class Corrections:
     def count_in(self, block: Block) -> int:
         return bisect_left(self.corrected, block.end) - bisect_left(self.corrected, block.first)
 
-    def hide_a_secret_in(self, block: Block) -> bool:
+    def may_quote_redacted(self, block: Block) -> bool:
         """Whether a summary of the block may have been written from a text since redacted."""
         return any_within(self.leading_to_secrets, block)
 
@@ -159,7 +166,7 @@ class Corrections:
         return _reachable(note_ids, self._ever_before)
 
     def clock_to_restore(self, note_id: int) -> int:
-        """It also ends an expiry whose day has passed."""
+        """A clock that undoes the note's corrections, and an expiry whose day has passed."""
         clocks = [
             mark.clock
             for mark, subject, _ in self.placed
@@ -167,7 +174,7 @@ class Corrections:
         ]
         if (last_day := self.last_days.get(note_id, self.today)) < self.today:
             clocks.append(last_day)
-        return max([*clocks, MOVED_CLOCK]) + 1
+        return max([*clocks, _CLOCK_OF_MOVES]) + 1
 
     def corrected_after_moving(self) -> set[int]:
         """Moved notes that have a correction here, which may not have gone with them."""
@@ -176,16 +183,16 @@ class Corrections:
 
     @cached_property
     def retracted_by_hand(self) -> set[int]:
-        """Not by a move or an expiry."""
+        """The notes that `retract` has withdrawn, and not a move or an expiry."""
         return {
             n
             for mark, n, _ in self.placed
-            if mark.kind == "retract" and MOVED_CLOCK != mark.clock >= self.restored.get(n, 0)
+            if mark.kind == "retract" and mark.clock >= self.restored.get(n, 0)
         }
 
     @cached_property
     def expiries_to_come(self) -> set[bytes]:
-        """The ids that their retractions will have. A clock that is ahead counts them already."""
+        """The ids of the retractions yet to come by expiry. A machine that is ahead has them."""
         return {
             mark._replace(kind="retract").id
             for mark, n, _ in self.placed
@@ -209,7 +216,7 @@ class Corrections:
 
     @cached_property
     def pins(self) -> list[int]:
-        """The earliest first. A pin follows amendments, and the latest word on a note counts."""
+        """The pinned notes, earliest first. A pin follows amendments, and the last word counts."""
         words = [each for each in self.placed if each.mark.kind in ("pin", "unpin")]
         words.sort(key=lambda each: (each.mark.clock, each.mark.kind == "pin", each.mark.subject))
         pinned: dict[int, None] = {}
@@ -227,13 +234,13 @@ class Corrections:
             ids.setdefault(subject, []).append((mark.kind, mark.id))
             if mark.kind == "expire" and subject in self.expired:
                 ids[subject].append(("retract", mark._replace(kind="retract").id))
-            if mark.kind == "redact" and mark.clock:  # release 0.1.0 asks for the first one
+            if mark.kind == "redact" and mark.clock:  # a repeated one implies the first
                 ids[subject].append((mark.kind, mark._replace(clock=0).id))
         return ids
 
 
 def dismissal_of(one: bytes, other: bytes) -> Mark:
-    """From two digests, in either order. They may be equal, and a mark's keys may not."""
+    """The mark that two notes are fine together, from their digests, which may be equal."""
     from optmemd.core.keys import NoteKey
 
     first, second = sorted([one, other])
@@ -250,7 +257,7 @@ def _is_retraction_in(placed: Placed, notes_and_clocks: set[tuple[int, int]]) ->
 
 
 def _reachable(starts: Iterable[int], links: Mapping[int, list[int]]) -> list[int]:
-    """Two machines' amendments can form a loop."""
+    """The starts, and all that the links lead to from them, even if those form a loop."""
     reached = list(dict.fromkeys(starts))
     seen = set(reached)
     for note_id in reached:

@@ -10,23 +10,24 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from optmemd.core.keys import SHORT_BYTES, body_of, digest_of, why_without_text
-from optmemd.core.origins import Origin
+from optmemd.core.details import Details
+from optmemd.core.keys import SHORT_BYTES, digest_of, why_without_text
 from optmemd.core.progress import Advance
+from optmemd.core.records import Body
 from optmemd.importers.destinations import Destination, RemovedNotes
 from optmemd.importers.input.files import STDIN
+from optmemd.memory.details import with_details
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.projects.erasure import Redactions
 from optmemd.projects.library import Library
-from optmemd.store.recordfile import RECORDS_PER_READ
 
 
 class Draft(NamedTuple):
     text: bytes
     date: bytes
     is_dated: bool  # by its source. Otherwise the date can differ at each import
-    origin: Origin
+    origin: Details
 
     @property
     def body(self) -> bytes:
@@ -122,7 +123,7 @@ class Earlier:
                 if note_id not in memory.corrections.redacted:  # a lost note, or a lost mark
                     self._gone[project][digest_of(body)] = date
                 continue
-            file, is_wanted = shared_file(origin.branch) if origin else "", text in self._wanted
+            file, is_wanted = shared_file(origin.get("source_file")), text in self._wanted
             if is_wanted:
                 is_withdrawn = memory.corrections.is_corrected(note_id)
                 self._copies[text].append(_Copy(project, date, file, is_withdrawn))
@@ -160,11 +161,11 @@ def _among(
 
 
 def _is_ours(copy: _Copy, draft: Draft, to: Destination) -> bool:
-    return copy.memory == to or copy.file == draft.origin.branch
+    return copy.memory == to or copy.file == draft.origin.get("source_file")
 
 
 def _is_same_item(copy: _Copy, draft: Draft, to: Destination) -> bool:
-    is_from_this_file = copy.file == draft.origin.branch != STDIN
+    is_from_this_file = copy.file == draft.origin.get("source_file") != STDIN
     return is_from_this_file or (copy.is_withdrawn and copy.memory == to)
 
 
@@ -188,11 +189,7 @@ def _refreshed(library: Library, project: Destination) -> Memory:
     return memory
 
 
-def _notes(memory: Memory, advance: Advance) -> Iterator[tuple[int, bytes, Origin | None]]:
-    count = memory.log.count
-    for first in range(0, count, RECORDS_PER_READ):
-        records = memory.log.file.records(first, min(first + RECORDS_PER_READ, count))
-        bodies = [body_of(record, note_id) for note_id, record in records]
-        origins = dict(memory.store.origins.of_notes(first, bodies))
-        yield from ((first + at, body, origins.get(at)) for at, body in enumerate(bodies))
-        advance(len(bodies))
+def _notes(memory: Memory, advance: Advance) -> Iterator[tuple[int, Body, Details]]:
+    for note in with_details(memory, 0, memory.log.count):
+        yield note
+        advance(1)

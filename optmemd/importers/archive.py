@@ -14,10 +14,10 @@ from optmemd.core.archive import (
     ProjectEntry,
 )
 from optmemd.core.blocks import Block
+from optmemd.core.details import NO_DETAILS, Details, origin_from_columns, parsed_details
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import is_valid_body, why_without_text
-from optmemd.core.origins import Origin, origin_from
-from optmemd.core.records import is_valid_summary
+from optmemd.core.keys import why_without_text
+from optmemd.core.records import is_valid_body, is_valid_summary
 from optmemd.projects.records import checked_clocks
 from optmemd.store.erased import Erased, erased_from
 
@@ -112,7 +112,9 @@ def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], ob
         _require(entry["id"] == count and len(entry["date"]) == 10 and is_valid_body(body))
         check_text(entry["text"])
         archive.bodies.append(body)
-        _add_details(archive, entry, count)
+        _add_note_marks(archive, entry, count)
+        if details := _details(entry, check_text):
+            archive.details[count] = details
     elif kind == "summary":
         block = Block.parse(entry["block"])
         _require(block.end <= count and is_valid_summary(entry["text"]))
@@ -140,13 +142,23 @@ def _with_outdated(archive: Archive, entries: Any, check_text: Callable[[str], o
     return archive._replace(outdated=entries)
 
 
-def _add_details(archive: Archive, entry: dict[str, Any], position: int) -> None:
+def _details(entry: dict[str, Any], check_text: Callable[[str], object]) -> Details:
+    origin, details = entry.get("origin", {}), NO_DETAILS
+    if origin.get("harness") == "import" and "source" not in origin:
+        details = origin_from_columns(**origin)
+    elif origin:
+        details = parsed_details((name, 0, text) for name, text in origin.items() if text)
+    if "details" in entry:
+        details = details.merged(parsed_details(entry["details"]))
+    for _, _, text in details:
+        check_text(text)
+    return details
+
+
+def _add_note_marks(archive: Archive, entry: dict[str, Any], position: int) -> None:
     if "until" in entry:
         last_day = date.fromisoformat(entry["until"]).isoformat()
         archive.marks.append(ArchivedMark("expire", position, last_day=last_day))
-    if "origin" in entry:
-        fields = (entry["origin"].get(name, "") for name in Origin._fields)
-        archive.origins[position] = origin_from(fields)
     for other in entry.get("fine_beside", ()):
         _require(type(other) is int and 0 <= other < position)
         archive.marks.append(ArchivedMark("dismiss", position, other))

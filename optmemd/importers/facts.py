@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from optmemd.core import origins
+from optmemd.core import details
 from optmemd.core.dates import local_date
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.progress import Advance
@@ -33,7 +33,7 @@ class Fact(NamedTuple):
     text: str
     date: str
     is_dated: bool  # by its source, and not by its file's time
-    source: origins.Source
+    source: details.Source
     project: ProjectHint | None
 
 
@@ -131,7 +131,7 @@ class Reader:
             text,
             item.date or self._date_of(item.place.file),
             bool(item.date),
-            origins.Source(kind, shown(item.place.spot), file),
+            details.Source(kind, shown(item.place.spot), file),
             self._hints.setdefault(item.project, item.project),
         )
 

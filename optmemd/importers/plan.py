@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from optmemd.core.archive import Archive
+from optmemd.core.details import origin_of_import
 from optmemd.core.errors import MemoError
-from optmemd.core.origins import Origin, origin_of_import
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.importers.already_imported import Draft, Earlier
@@ -131,7 +131,7 @@ def _drafts(
 ) -> list[Draft]:
     """Each text once for each date that its source gives it, or else once."""
     machine = os.uname().nodename
-    shared, encoded = cache(str), cache(str.encode)  # one copy of what many notes have in common
+    encoded = cache(str.encode)  # one copy of what many notes have in common
     drafts: dict[bytes | tuple[bytes, bytes], Draft] = {}
     for fact in _taken_from(facts):
         advance(1)
@@ -141,8 +141,7 @@ def _drafts(
             reason = reason_for_secret(secret)
             skipped.append({"file": fact.source.file, "place": fact.source.spot, "reason": reason})
             continue
-        host, harness, spot, file = origin_of_import(machine, fact.source)
-        origin = Origin(shared(host), shared(harness), spot, shared(file))
+        origin = origin_of_import(machine, fact.source)
         for note in notes:
             draft = Draft(note.encode(), encoded(fact.date), fact.is_dated, origin)
             drafts.setdefault((draft.date, draft.text) if fact.is_dated else draft.text, draft)

@@ -1,7 +1,4 @@
-"""settings.toml: this machine's settings. Nothing in a store or a sync folder can change them.
-
-Those that name a variable are in environment.toml, as older releases take them for mistakes.
-"""
+"""settings.toml: this machine's settings. Nothing in a store or a sync folder can change them."""
 
 from __future__ import annotations
 
@@ -111,7 +108,7 @@ def is_eager() -> bool:
 
 def files_signature() -> tuple[tuple[str, Signature | None], ...]:
     """Changes whenever the settings do."""
-    return tuple((path, signature(path)) for path in (paths.settings(), paths.variables()))
+    return tuple((path, signature(path)) for path in (paths.variables(), paths.settings()))
 
 
 def is_variable(key: str) -> bool:
@@ -136,10 +133,7 @@ def parse_assignment(assignment: str) -> tuple[str, Value | None]:
 
 
 def change_settings(changes: Mapping[str, Value | None]) -> None:
-    # Variables first, so that a summarizer which the same call turns on never runs without them.
-    for path in paths.variables(), paths.settings():
-        if its_changes := {key: changes[key] for key in changes if _file_of(key) == path}:
-            _rewrite(path, partial(_assign, its_changes))
+    _rewrite(partial(_assign, changes))
 
 
 def _assign(changes: Mapping[str, Value | None], document: Any) -> None:
@@ -164,7 +158,7 @@ def change_link(store: str, link: SyncLink | None) -> None:
             name = _portable(names[0] if names else store)
             links[name] = link._replace(folder=_portable(link.folder))._asdict()
 
-    _rewrite(paths.settings(), edit)
+    _rewrite(edit)
 
 
 def _real(path: str) -> str:
@@ -187,21 +181,36 @@ def _links(table: Any) -> dict[str, SyncLink]:
         raise MemoError("A [sync] table lacks folder, memory or encrypted.") from None
 
 
-def _rewrite(path: str, edit: Callable[[Any], None]) -> None:
-    """Keeps comments and layout, and a link to the file."""
+def _rewrite(edit: Callable[[Any], None]) -> None:
+    """Changes the file, keeping its comments and layout, and a link to it."""
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
-    disk = Disk()
+    disk, path = Disk(), paths.settings()
     disk.make_folder(paths.base())
     with locked(f"{paths.base()}/.settings.lock", 5):
         try:
             document = tomlkit.parse(_read(path) if os.path.exists(path) else "")
             _require_known_version(document.setdefault("version", FORMAT_VERSION))
+            has_migrated = _migrate_variables(document)
             edit(document)
         except (TOMLKitError, MemoError, ValueError, TypeError, AttributeError) as error:
             raise MemoError(f"{path}: {error} Correct the file, or delete it.") from None
         disk.publish(os.path.realpath(path), [tomlkit.dumps(document).encode()])
+        if has_migrated:
+            disk.remove(paths.variables())
+            disk.sync_folder(paths.base())
+
+
+def _migrate_variables(document: Any) -> bool:
+    """Adds the settings of environment.toml, which counts until then. One with a mistake stays."""
+    try:
+        old = {key: _checked(key, value) for key, value in _flattened(_parsed(paths.variables()))}
+    except (OSError, ValueError, MemoError):
+        return False
+    present = dict(_flattened(document.unwrap()))
+    _assign({key: value for key, value in old.items() if key not in present}, document)
+    return True
 
 
 @lru_cache(maxsize=1)
@@ -221,10 +230,7 @@ def _load(files: tuple[tuple[str, Signature | None], ...]) -> Settings:
             continue
         for key, value in _flattened(document):
             try:
-                checked = _checked(key, value)
-                if path != _file_of(key):
-                    raise MemoError(f"{key} belongs in {_file_of(key)}.")
-                values[key] = checked
+                values[key] = _checked(key, value)
             except MemoError as error:
                 mistakes.append((_may_concern_summarizer(key), f"{path}: {error}"))
     if not mistakes:
@@ -234,10 +240,6 @@ def _load(files: tuple[tuple[str, Signature | None], ...]) -> Settings:
         values["summarizer.backend"] = "off"
         problem += " The summarizer is off meanwhile."
     return Settings(values, links, MemoError(problem))
-
-
-def _file_of(key: str) -> str:
-    return paths.variables() if is_variable(key) else paths.settings()
 
 
 def _parsed(path: str) -> dict[str, Any]:

@@ -4,21 +4,25 @@
         successor = change.append([body])
         change.mark("amend", note_id, successor)
 
-That takes the lock and finishes whatever an earlier writer left. On leaving, it writes the notes
-and marks, drops the summaries that they outdate, and erases what was redacted. If the block raises
-an exception, nothing that it asked for is done.
+That takes the lock and finishes whatever an earlier writer left. On leaving, it commits: it writes
+the notes with their details and marks, drops the summaries that those outdate, and erases what was
+redacted.
+
+If the block raises an exception, no note, detail, mark or summary since the last commit is written,
+and STATE.db is rolled back. Three things are not taken back: `forget` and `configure`, which write
+at once, and a change within this one, which commits when its own block ends.
 """
 
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
+from optmemd.core.details import Details
 from optmemd.core.errors import MemoError
-from optmemd.core.marks import MOVED_CLOCK
-from optmemd.core.origins import Origin
+from optmemd.core.records import Body
 from optmemd.core.timeline import day_of
 from optmemd.machine import paths
-from optmemd.memory.lines import is_erased_body
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
 from optmemd.memory.summaries import writer as summary_writer
 from optmemd.memory.summaries.leases import open_leases
@@ -38,12 +42,13 @@ class Change:
         self._bodies: list[bytes] | None = None
         self._marks: list[MarkRecord] = []
         self._summaries: dict[Block, str] = {}
-        self._origins: dict[int, Origin] = {}
+        self._details: list[bytes] = []  # lines for DETAILS.txt
+        self._details_must_last = False
         self._clock: int | None = None
         self._is_decided = False  # the marks are on disk, whatever happens to STATE.db
 
     def append(self, bodies: Sequence[bytes]) -> int:
-        """Gives the id of the first. Even with none, the log is synced."""
+        """Adds notes to the log, and gives the first's id. Even with none, the log is synced."""
         self._bodies = self._bodies or []
         self._bodies += bodies
         return self.memory.log.count + len(self._bodies) - len(bodies)
@@ -59,8 +64,26 @@ class Change:
         self.append(clean)
         self._marks += marks
 
-    def trace(self, note_id: int, origin: Origin) -> None:
-        self._origins[note_id] = origin
+    def set_details(self, note_id: int, details: Details) -> None:
+        """Sets these fields of a note, which may be new in this change. Its others stay.
+
+        They are as durable as the note, unless they are only a new note's origin.
+        """
+        if note_id < self.memory.log.count:
+            (known,) = self.memory.store.details.of_notes([(note_id, self._digest(note_id))])
+            self.adopt_details(note_id, details.replacing(known, int(time.time())))
+        elif details.where(lambda field: not field.is_origin):
+            self.adopt_details(note_id, details)
+        else:
+            self._add_details(note_id, details)
+
+    def adopt_details(self, note_id: int, details: Details, digest: bytes = b"") -> None:
+        """Merges in details from elsewhere, by their own clocks.
+
+        `digest` is the note's, for a caller that knows it even if the record is damaged.
+        """
+        self._add_details(note_id, details, digest)
+        self._details_must_last |= bool(details)
 
     def mark(
         self, kind: str, note_id: int, successor: int | None = None, clock: int | None = None
@@ -83,65 +106,66 @@ class Change:
         self._marks.append(MarkRecord("redact", note_id, digest, clock=clock))
 
     def erase_as_moved(self, note_id: int, digest: bytes) -> None:
-        self._marks.append(MarkRecord("retract", note_id, digest, clock=MOVED_CLOCK))
+        self._marks.append(MarkRecord("move", note_id, digest))
         self.redact(note_id, digest)
 
     def adopt(self, marks: Sequence[MarkRecord]) -> None:
-        """Marks that were made on another machine."""
+        """Gives effect to marks that were made on another machine."""
         self._marks += marks
 
     def summarise(self, texts: Mapping[Block, str]) -> None:
-        """Each text must be written from the notes as they stand, corrections included."""
+        """Saves summaries. Each must be written from the notes as they stand, with corrections."""
         if texts:
             self.memory.require_state()
         self._summaries |= texts
 
     def keep_outdated(self, summaries: Mapping[Block, Outdated]) -> None:
-        """For stand-ins, as another memory showed them."""
+        """Keeps outdated summaries for stand-ins, as another memory showed them."""
         from optmemd.memory.summaries import outdated
 
         outdated.keep(self.memory, summaries, corrected=())
 
     def forget(self, block: Block) -> None:
-        """Drops a summary and its ancestors. Answers under way that rest on it are void."""
+        """Drops a summary and its ancestors, at once. Answers that rest on it are void."""
         ancestors = block.ancestors(self.memory.log.count)
         with open_leases(self.memory.path) as leases:
             leases.void([block, *(each for each in ancestors if each.size > LARGEST_FROM_NOTES)])
         summary_writer.forget(self.memory, block)
 
-    def show(self, winners: Mapping[Block, str | None]) -> None:
-        """What sync has chosen among the versions. It takes effect for readers of this change."""
+    def apply_synced_summaries(self, winners: Mapping[Block, str | None]) -> None:
+        """Sets or drops summaries as sync has chosen. Readers in this change see it at once."""
         texts = {block: text for block, text in winners.items() if text}
         summary_writer.drop(self.memory, winners.keys() - texts.keys(), from_sync=True)
         summary_writer.stage(self.memory, texts, from_sync=True)
 
     def configure(self, sizes: Mapping[str, int | None]) -> None:
+        """Changes sizes in the store's `config`, at once."""
         change_config(f"{self.memory.path}/config", sizes, self.memory.disk)
 
-    def remember_tree(self) -> None:
-        """Right after a commit. From then on, a cut by another program counts as a forget."""
+    def record_tree_lengths(self) -> None:
+        """Notes how long the tree's files are, right after a commit. A later cut is a forget."""
         summary_writer.record_lengths(self.memory)
 
     def commit(self) -> None:
-        """Leaving the block does this. Call it sooner to read what was written."""
+        """Writes what was asked for. Leaving the block does this; call it sooner to read it."""
         memory, bodies, marks, summaries = self.memory, self._bodies, self._marks, self._summaries
         self._bodies, self._marks, self._summaries, self._is_decided = None, [], {}, False
-        first_new = memory.log.count
+        has_details = bool(self._details)
         with ExitStack() as stack:
-            if len(bodies or ()) + len(marks) > _MANY:
+            if len(bodies or ()) + len(marks) + len(self._details) > _MANY:
                 stack.enter_context(memory.store.at_work())
-            if marks:
-                self._write_with_marks(bodies, marks)
-            elif bodies is not None:
-                memory.log.append(bodies)
-            self._write_origins(first_new, bodies or ())
+            with self._details_first():
+                if marks:
+                    self._write_with_marks(bodies, marks)
+                elif bodies is not None:
+                    memory.log.append(bodies)
             if len(bodies or ()) > _MANY:  # the next reader may be unable to write
                 memory.store.dates.save()
             summary_writer.put(memory, summaries)
             needs_settling = memory.state.commit() or summaries
             if needs_settling:
                 summary_writer.settle(memory)
-        if memory.root and (bodies or needs_settling):
+        if memory.root and (bodies or has_details or needs_settling):
             paths.ring_bell(memory.root)
         if marks:
             self._finish_erasure()
@@ -161,19 +185,32 @@ class Change:
         if memory.marks.known.turned:  # a last day that has passed already
             mark_writer.follow_the_date(memory)
 
-    def _write_origins(self, first_new: int, new_bodies: Sequence[bytes]) -> None:
-        origins, self._origins = self._origins, {}
-        kept = {}
-        with suppress(OSError):  # the notes are saved
-            for note_id, origin in origins.items():
-                if note_id >= first_new:
-                    body = new_bodies[note_id - first_new]
-                else:
-                    body = note.body if (note := self.memory.log.note(note_id)) else b""
-                if body and not is_erased_body(body):
-                    kept[note_id] = body, origin
-            if kept:
-                self.memory.store.origins.put(kept)
+    def _add_details(self, note_id: int, details: Details, digest: bytes = b"") -> None:
+        from optmemd.core.keys import digest_of, why_without_text
+        from optmemd.store.details import encoded_line
+
+        body = self._body(note_id)
+        digest = digest or digest_of(body)
+        is_erased = digest in self.memory.marks.known.erased_digests
+        if details and not is_erased and why_without_text(body) != "redacted":
+            self._details.append(encoded_line(note_id, body, digest, details))
+
+    @contextmanager
+    def _details_first(self) -> Iterator[None]:
+        """Around the write of the notes, so that none is ever there without its details."""
+        lines, must_last, size = self._details, self._details_must_last, None
+        self._details, self._details_must_last = [], False
+        try:
+            size = self.memory.store.details.append(lines, must_last) if lines else None
+        except OSError:
+            if must_last:  # no note fails for the sake of its origin
+                raise
+        try:
+            yield
+        except (MemoError, OSError):
+            if size is not None and not self._is_decided:
+                self.memory.store.details.take_back(size)
+            raise
 
     def _commit_at_end(self) -> None:
         try:
@@ -187,6 +224,8 @@ class Change:
         """Whatever ails STATE.db, notes can still be saved."""
         memory = self.memory
         memory.store.mend_tails()
+        with suppress(OSError):  # readers find the origins where they are
+            memory.store.migrate()
         try:
             if not memory.state.fault:
                 _bring_state_in_line(memory)
@@ -239,21 +278,23 @@ class Change:
             return self.memory.corrections.clock_to_restore(note_id)
         return self.memory.corrections.restored.get(note_id, 0)
 
-    def _digest(self, note_id: int) -> bytes:
-        from optmemd.core.keys import digest_of
-        from optmemd.memory.identity import digest_at
-
+    def _body(self, note_id: int) -> Body:
         log = self.memory.log
         if self._bodies and note_id >= log.count:
-            return digest_of(self._bodies[note_id - log.count])
-        return digest_at(log, note_id)
+            return Body(self._bodies[note_id - log.count])
+        return log.body(note_id)
+
+    def _digest(self, note_id: int) -> bytes:
+        from optmemd.core.keys import digest_of
+
+        return digest_of(self._body(note_id))
 
 
 @contextmanager
 def changing(
     memory: Memory, seconds: float = LOCK_SECONDS, needs_state: bool = True
 ) -> Iterator[Change]:
-    """`seconds` is the wait for the lock. Within another change, it shares that one's lock."""
+    """Opens a change, waiting `seconds` for the lock. Within another, it shares that one's lock."""
     is_outermost = not memory.store.is_writing
     with ExitStack() as stack:
         if is_outermost:

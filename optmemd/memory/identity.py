@@ -1,6 +1,7 @@
 """What a note is known by, whatever its id."""
 
-from optmemd.core.keys import NoteKey, body_of, body_without_text, digest_of
+from optmemd.core.keys import NoteKey, body_without_text, digest_of
+from optmemd.core.records import body_of
 from optmemd.state.state import State
 from optmemd.store.log import Log
 from optmemd.store.recordfile import RECORDS_PER_READ

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from optmemd.core.details import NO_DETAILS, Details
 from optmemd.core.errors import Expired, MemoError
-from optmemd.core.origins import Origin
+from optmemd.core.records import Body
 from optmemd.core.results import Compression, Saved
 from optmemd.core.text import checked_line
 from optmemd.machine import paths
@@ -23,12 +24,12 @@ from optmemd.memory.summaries.offers import Offers
 class Draft(NamedTuple):
     session: Session
     text: str
-    origin: Origin | None = None
+    details: Details = NO_DETAILS
     last_day: str = ""
 
     @property
-    def body(self) -> bytes:
-        return f"{self.session.today} {self.text}".encode()
+    def body(self) -> Body:
+        return Body(f"{self.session.today} {self.text}".encode())
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:
@@ -73,20 +74,25 @@ def refusal_of(memory: Memory, draft: Draft) -> MemoError | Expired | None:
 
 
 def append_once(change: Change, drafts: Sequence[Draft]) -> list[int]:
-    """A text that stands at or after what its session has seen is a repeat, and gets that id."""
+    """Appends the drafts, and gives their ids.
+
+    A text that stands at or after what its session has seen is a repeat. It gets that note's id,
+    and gives it the details that were typed.
+    """
     log, ids = change.memory.log, []
     appended: dict[str, int] = {}
     for draft in drafts:
         seen = log.count if draft.session.seen is None else min(draft.session.seen, log.count)
-        if repeats := log.ids_with_text(draft.text, seen, log.count):
+        details, repeats = draft.details, log.ids_with_text(draft.text, seen, log.count)
+        if repeats or draft.text in appended:
             change.append([])  # its writer may have died before the fsync
-            ids.append(repeats[0])
+            ids.append(repeats[0] if repeats else appended[draft.text])
+            details = details.where(lambda field: not field.is_origin)
         else:
-            if draft.text not in appended:
-                appended[draft.text] = change.append([draft.body])
-                if draft.origin:
-                    change.trace(appended[draft.text], draft.origin)
+            appended[draft.text] = change.append([draft.body])
             ids.append(appended[draft.text])
+        if details:
+            change.set_details(ids[-1], details)
     return ids
 
 

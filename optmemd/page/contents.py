@@ -3,10 +3,11 @@
 from typing import TypedDict
 
 from optmemd.core.blocks import level_sizes
-from optmemd.core.origins import in_words
+from optmemd.core.details import in_words, shown_origin
 from optmemd.core.progress import Advance
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
+from optmemd.memory.details import with_details
 from optmemd.memory.lines import is_erased, marked_line, readable
 from optmemd.memory.memory import Memory
 
@@ -28,8 +29,7 @@ def contents_of(memory: Memory, advance: Advance) -> Contents:
     dates, origins = result["dates"], result["origins"]
     for start in range(0, count, _STEP):
         notes = [note for _, note in memory.log.notes(start, min(start + _STEP, count))]
-        bodies = [note.body if note else b"" for note in notes]
-        known = dict(memory.store.origins.of_notes(start, bodies))
+        known = {n: details for n, _, details in with_details(memory, start, start + _STEP)}
         for note_id, note in enumerate(notes, start):
             if note and note_id not in special and not is_erased(note):
                 result["texts"].append(harmless(note.text.lstrip(" ")))
@@ -40,8 +40,7 @@ def contents_of(memory: Memory, advance: Advance) -> Contents:
                 dates[-1] = dates[-1][0], dates[-1][1] + 1
             else:
                 dates.append((note.date if note else "", 1))
-            found = None if note_id in corrections.redacted else known.get(note_id - start)
-            origin = in_words(found) if found else ""
+            origin = in_words(shown_origin(known[note_id]))
             if not origins or origins[-1][1] != origin:
                 origins.append((note_id, origin))
         advance(len(notes))

@@ -8,7 +8,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.retrieval.hooks.already_shown import Recollections
 
-_WRITTEN = ("LOG.txt", "MARKS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
+_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
 
 
 def pulse_of(root: str, store: str, today: str) -> str:

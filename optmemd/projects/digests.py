@@ -12,7 +12,8 @@ went      This machine moved these away. This set and the last do not sync.
 from collections.abc import Set
 from typing import Literal
 
-from optmemd.core.keys import SHORT_BYTES, body_of, digest_of
+from optmemd.core.keys import SHORT_BYTES, digest_of
+from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.memory.identity import body_at

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError, explained
-from optmemd.core.keys import body_of, digest_of, fact_digest, why_without_text
+from optmemd.core.keys import digest_of, fact_digest, why_without_text
+from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked

@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from optmemd.core.keys import body_of, short_digests, why_without_text
-from optmemd.core.marks import MOVED_CLOCK
+from optmemd.core.keys import short_digests, why_without_text
+from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import at_work
@@ -199,7 +199,7 @@ class _Progress:
         if name in self._late and self._late[name][0] == str(found):
             return self._late[name][1]
         with open(f"{store}/MARKS.txt", "rb") as file:
-            if b" retract %d " % MOVED_CLOCK not in file.read():
+            if b" redact " not in file.read():  # as a moved note is
                 return {}
         late = {}
         with open_memory(self._root, project, disk) as memory:

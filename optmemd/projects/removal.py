@@ -5,14 +5,8 @@ import re
 import shutil
 from collections.abc import Mapping, Set
 
-from optmemd.core.keys import (
-    SHORT_BYTES,
-    body_of,
-    digest_of,
-    short_digests,
-    text_digest,
-    why_without_text,
-)
+from optmemd.core.keys import SHORT_BYTES, digest_of, short_digests, text_digest, why_without_text
+from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces

@@ -61,7 +61,8 @@ def store_signature(store: str) -> tuple[Signature | None, ...]:
     """Changes whenever any program writes to the memory."""
     levels = [f"TREE/{size}" for size in level_sizes(count_notes(store))]
     return tuple(
-        signature(f"{store}/{name}") for name in ["LOG.txt", "STATE.db", "MARKS.txt", *levels]
+        signature(f"{store}/{name}")
+        for name in ["LOG.txt", "STATE.db", "MARKS.txt", "DETAILS.txt", *levels]
     )
 
 

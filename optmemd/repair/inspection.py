@@ -1,6 +1,7 @@
 """Looks at a memory's own files, and changes nothing."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, TypedDict
 
 from optmemd.core.blocks import Block, level_sizes
@@ -20,7 +21,7 @@ from optmemd.store.recordfile import RecordFile
 
 _MOST_NAMED = 20
 
-Part = Literal["log", "tree", "state", "cache", "sync", "projects"]
+Part = Literal["log", "tree", "details", "state", "cache", "sync", "projects"]
 
 
 class Damage(TypedDict):
@@ -45,6 +46,7 @@ def find_damage(memory: Memory, advance: Advance) -> list[Damage]:
         "state": _state_damage(memory),
         "log": _log_damage(memory, advance),
         "tree": _tree_damage(memory),
+        "details": _details_damage(memory),
     }
     return [{"part": part, "message": text} for part, found in parts.items() for text in found]
 
@@ -54,6 +56,7 @@ def find_secrets(memory: Memory, advance: Advance) -> Iterator[Secret]:
     for note_id in _suspects(log.file, log.count, advance):
         if (note := log.note(note_id)) and (kind := secret_in(note.text)):
             yield {"id": memory.id_of(note_id), "kind": kind}
+    yield from _secrets_in_details(memory)
     for size in level_sizes(log.count):
         level = memory.tree.levels.get(size)
         in_tree = _suspects(level, summaries.in_tree(size), unwatched) if level else ()
@@ -61,6 +64,32 @@ def find_secrets(memory: Memory, advance: Advance) -> Iterator[Secret]:
             block = Block.at(size, slot)
             if kind := secret_in(summaries.get(block) or ""):
                 yield {"id": memory.id_of(block), "kind": kind}
+
+
+def _secrets_in_details(memory: Memory) -> Iterator[Secret]:
+    """Also in a field that was replaced since: the file still has its text."""
+    kind_of = lru_cache(maxsize=256)(secret_in)
+    kinds = {
+        line.note_id: kind
+        for line in memory.store.details.lines()
+        for _, _, text in line.details
+        if (kind := kind_of(text))
+    }
+    return ({"id": memory.id_of(note_id), "kind": kind} for note_id, kind in kinds.items())
+
+
+def _details_damage(memory: Memory) -> Iterator[str]:
+    file, erased = memory.store.details, memory.marks.known.erased_digests
+    unreadable = unerased = 0
+    for line in file.lines():
+        unreadable += not line.is_blank and not line.is_intact
+        unerased += not line.is_blank and line.digest in erased
+    if unreadable:
+        yield f"DETAILS.txt has {counted(unreadable, 'unreadable line')}."
+    if unerased:
+        yield "DETAILS.txt holds details of redacted notes."
+    if not file.is_index_sound():
+        yield "The index of DETAILS.txt is corrupt."
 
 
 def _suspects(file: RecordFile, count: int, advance: Advance) -> Iterator[int]:

@@ -6,7 +6,7 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from optmemd.core.keys import body_without_text, digest_of, why_without_text
-from optmemd.core.records import NOTE_WIDTH, encode_note
+from optmemd.core.records import NOTE_WIDTH, Body, encode_note
 from optmemd.memory.memory import Memory
 from optmemd.repair.pieces import Piece, pieces_in, placed, trusted_runs
 from optmemd.store.recordfile import RECORDS_PER_READ
@@ -16,7 +16,7 @@ _DAMAGED_BYTES = 1
 _DAMAGED = b" [damaged]"
 _UNKNOWN_DATE = b"1970-01-01"
 
-Rescue = Callable[[set[bytes]], dict[bytes, bytes]]  # from digests to the bodies that have them
+Rescue = Callable[[set[bytes]], dict[bytes, Body]]  # from digests to the bodies that have them
 
 
 class Outcome(NamedTuple):

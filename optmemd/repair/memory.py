@@ -1,4 +1,4 @@
-"""Mends a memory's own files. Each is copied to the store's backups first."""
+"""Mends a memory's own files. The log, the tree and STATE.db are copied to the backups first."""
 
 import os
 
@@ -11,6 +11,7 @@ from optmemd.repair.inspection import Part, named
 from optmemd.repair.log import Rescue, rebuild_log
 from optmemd.repair.tree import rebuild_level, unreadable_slots
 from optmemd.state.salvage import rebuild_state, state_damage
+from optmemd.store.details import LOST_CURSOR
 from optmemd.store.recordfile import backup_name
 
 
@@ -25,6 +26,8 @@ def mend(memory: Memory, parts: set[Part], rescue: Rescue) -> list[str]:
         if "log" in parts:
             report.extend(_mend_log(memory, rescue))
         memory.refresh()
+        if "details" in parts:
+            report.append(_mend_details(memory))
         for size in sorted(memory.tree.levels) if "tree" in parts else ():
             if size in memory.tree.out_of_step or unreadable_slots(memory, size):
                 report.append(_mend_level(memory, size, past_gaps))
@@ -63,6 +66,17 @@ def _mend_log(memory: Memory, rescue: Rescue) -> list[str]:
     }
     details = [f"{finding}: {named(memory, ids)}." for finding, ids in findings.items() if ids]
     return [f"Mended LOG.txt. The old file is {backup}.", *details]
+
+
+def _mend_details(memory: Memory) -> str:
+    """No backup is kept, since nothing tells whose a damaged line is when a note is erased."""
+    file, erased = memory.store.details, memory.marks.known.erased_digests
+    blanked = file.erase(lambda line: line.digest in erased)
+    file.rebuild_index()
+    if memory.state.meta.machine:
+        with memory.state.transaction():
+            memory.state.meta.details_captured = LOST_CURSOR  # so that sync fetches them again
+    return f"Mended DETAILS.txt, blanking {counted(blanked, 'line')}."
 
 
 def _mend_level(memory: Memory, size: int, past_gaps: dict[Block, str]) -> str:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from optmemd.core.keys import body_of, salvaged
-from optmemd.core.records import NOTE_WIDTH
+from optmemd.core.records import NOTE_WIDTH, body_of, salvaged
 
 _LINE = NOTE_WIDTH - 1
 _HEAD = re.compile(rb"#(0|[1-9]\d{0,11}) ")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 
-REVISION = 2
+REVISION = 3
 _PER_STATEMENT = 128  # rows or keys
 _ROW_BYTES = 300  # of a typical version, the longest kind of row
 _ROWS_THAT_FIT_THE_CACHE = 2_048_000 // _ROW_BYTES  # at SQLite's default size
@@ -169,7 +169,7 @@ class Database:
 
     def migrate(self) -> None:
         """Adds the tables that the file lacks, as part of the transaction."""
-        from optmemd.state.schema import MIGRATIONS, USER_VERSION, statements
+        from optmemd.state.schema import MIGRATIONS, statements
 
         connection = self.begin()
         self._is_migrating = True
@@ -177,14 +177,8 @@ class Database:
             for step in MIGRATIONS[self.revision :]:
                 for statement in statements(step):
                     connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {USER_VERSION}")
-            connection.execute("REPLACE INTO meta VALUES ('revision', ?)", [REVISION])
+            connection.execute(f"PRAGMA user_version = {REVISION}")
         self.revision = REVISION
-
-    def shut_out_first_release(self) -> None:
-        """It would publish marks that it does not know, and others would reject its segments."""
-        with self._explaining():
-            self.begin().execute("PRAGMA user_version = 2")
 
     def vacuum(self) -> None:
         """Moving rows between pages leaves copies, which secure_delete does not reach."""
@@ -229,9 +223,9 @@ class Database:
         user_version = self.value("PRAGMA user_version", since=0)
         if user_version > REVISION:
             raise MemoError(f"{self.path} is from a newer optmemd. Upgrade optmemd to use it.")
-        if not user_version:
-            return 0
-        return int(self.value("SELECT value FROM meta WHERE name = 'revision'", since=0) or 1)
+        if user_version == 1:  # a file of revision 2 may say so only in `meta`
+            return int(self.value("SELECT value FROM meta WHERE name = 'revision'", since=0) or 1)
+        return int(user_version)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

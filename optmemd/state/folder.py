@@ -27,6 +27,7 @@ class Peer(NamedTuple):
     marks: int
     versions: int
     waiting_since: float | None  # for a missing segment
+    details: int = 0
 
 
 class FolderTables:
@@ -57,7 +58,7 @@ class FolderTables:
         return {row[0]: Peer(*row) for row in self._db.rows("SELECT * FROM machines ORDER BY name")}
 
     def set_peer(self, peer: Peer) -> None:
-        self._db.execute("REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?)", *peer)
+        self._db.execute("REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *peer)
 
     def is_retired(self, segment_id: str) -> bool | None:
         """None for a segment that we never wrote."""

@@ -1,4 +1,4 @@
-"""The key that each note and block had when sync first saw it."""
+"""The key that each note and block had when sync first saw it, and whose details changed since."""
 
 from collections.abc import Iterable, Sequence
 
@@ -58,6 +58,22 @@ class KeyTables:
     def add_blocks(self, rows: Sequence[tuple[int, int, bytes]]) -> None:
         """Each with its size, slot and key."""
         self._db.insert("block_keys", rows, hash_column=2)
+
+    def add_detail_updates(self, note_ids: Iterable[int]) -> None:
+        rows = ((note_id,) for note_id in note_ids)
+        self._db.execute_many("INSERT INTO detail_updates (note) VALUES (?)", rows)
+
+    def last_detail_update(self) -> int:
+        return int(self._db.value("SELECT max(seq) FROM detail_updates") or 0)
+
+    def detail_updates(self, after_seq: int, through_seq: int) -> list[tuple[int, int, NoteKey]]:
+        """Each with its sequence number, and its note's id and key."""
+        rows = self._db.rows(
+            "SELECT seq, id, digest, nth FROM detail_updates JOIN note_keys ON id = note "
+            "WHERE seq > ? AND seq <= ? ORDER BY seq",
+            *(after_seq, through_seq),
+        )
+        return [(seq, note_id, NoteKey(*key)) for seq, note_id, *key in rows]
 
     def remove_from(self, note_id: int) -> None:
         self._db.execute("DELETE FROM block_keys WHERE (slot + 1) * size > ?", note_id)

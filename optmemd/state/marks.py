@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from optmemd.core.marks import LATER_KINDS, Mark, Placed
+from optmemd.core.marks import Mark, Placed, stored_mark
 from optmemd.state.database import Database
 
 _MARK = "kind, subject, successor, clock"
@@ -22,7 +22,7 @@ class MarkTables:
             f"UNION ALL SELECT {_MARK}, redacted.id, NULL FROM redacted "
             "JOIN marks ON marks.id = mark"
         )
-        return [Placed(Mark(*row[:4]), row[4], row[5]) for row in rows]
+        return [Placed(stored_mark(*row[:4]), row[4], row[5]) for row in rows]
 
     def count_placed(self) -> int:
         query = "SELECT count(subject_id) + count(successor_id) + (SELECT count(*) FROM redacted)"
@@ -35,7 +35,7 @@ class MarkTables:
             "(subject_id BETWEEN ?1 AND ?2 OR successor_id BETWEEN ?1 AND ?2)",
             *(start, end - 1),
         )
-        return [Placed(Mark(*row[:4]), row[4], row[5]) for row in rows]
+        return [Placed(stored_mark(*row[:4]), row[4], row[5]) for row in rows]
 
     def waiting(self) -> list[Mark]:
         """Any but redactions and dismissals, with a note that has yet to arrive."""
@@ -45,7 +45,7 @@ class MarkTables:
             f"AND (subject_id IS NULL OR kind = 'amend') UNION ALL "
             f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND successor_id IS NOT NULL"
         )
-        return [Mark(*row) for row in rows]
+        return [stored_mark(*row) for row in rows]
 
     def waiting_redactions(self) -> list[Placed]:
         """Keyed notes that a redaction names and has not been applied to."""
@@ -61,12 +61,12 @@ class MarkTables:
     def redactions(self) -> list[Mark]:
         """Whether or not their notes are here."""
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'redact'"
-        return [Mark(*row) for row in self._db.rows(query)]
+        return [stored_mark(*row) for row in self._db.rows(query)]
 
     def dismissals(self) -> list[Mark]:
         """These are never placed, so that no wake pays for them."""
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'dismiss'"
-        return [Mark(*row) for row in self._db.rows(query)]
+        return [stored_mark(*row) for row in self._db.rows(query)]
 
     def knows(self, mark: Mark) -> bool:
         return bool(self._db.value("SELECT 1 FROM marks WHERE id = ?", mark.id))
@@ -83,12 +83,10 @@ class MarkTables:
 
     def between(self, after_seq: int, through_seq: int) -> list[Mark]:
         query = f"SELECT {_MARK} FROM marks WHERE seq > ? AND seq <= ?"
-        return [Mark(*row) for row in self._db.rows(query, after_seq, through_seq)]
+        return [stored_mark(*row) for row in self._db.rows(query, after_seq, through_seq)]
 
     def add(self, marks: Sequence[Mark]) -> None:
         """They have no effect until they are placed."""
-        if any(mark.kind in LATER_KINDS for mark in marks):
-            self._db.shut_out_first_release()
         self._db.execute_many(
             f"INSERT OR IGNORE INTO marks (id, {_MARK}) VALUES (?, ?, ?, ?, ?)",
             ((mark.id, *mark) for mark in marks),

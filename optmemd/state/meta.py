@@ -53,6 +53,7 @@ class Meta:
     log_epoch = _value("")
     tree_epoch = _value("")
     damaged = _value("")  # ids of notes that no longer match their keys
+    details_captured = _value("")  # a cursor in DETAILS.txt
     notes_published = _value(0)
     last_version_taken = _value(0)
     sync_problems = _value("")

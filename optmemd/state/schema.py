@@ -1,10 +1,7 @@
 """The tables of STATE.db. A released step is never edited: a new revision adds a step.
 
-`PRAGMA user_version` is the oldest revision whose code can use the file. A step that only adds
-tables leaves it at 1, so an older optmemd goes on working with the same store.
+`PRAGMA user_version` is the file's revision: how many of the steps it has had.
 """
-
-USER_VERSION = 1
 
 MIGRATIONS = [
     """
@@ -40,7 +37,6 @@ MIGRATIONS = [
     );
     CREATE TABLE redacted (id INTEGER PRIMARY KEY, mark BLOB NOT NULL, erased INTEGER NOT NULL);
 
-    -- Used by release 0.1.0 alone.
     CREATE TABLE stale (
         size INTEGER, slot INTEGER, holder TEXT, PRIMARY KEY (size, slot, holder)
     ) WITHOUT ROWID;
@@ -96,6 +92,18 @@ MIGRATIONS = [
 
     CREATE INDEX marks_by_subject ON marks (subject_id);
     CREATE INDEX marks_by_successor ON marks (successor_id);
+    """,
+    """
+    DROP TABLE stale;
+
+    -- Sync: notes whose details changed after they had their keys, in the order of publication.
+    CREATE TABLE detail_updates (seq INTEGER PRIMARY KEY, note INTEGER NOT NULL);
+    ALTER TABLE machines ADD COLUMN details INTEGER NOT NULL DEFAULT 0;
+
+    -- Read again what was rejected, and everything if it was last read without its supplements.
+    UPDATE files SET signature = ''
+    WHERE problem IS NOT NULL OR NOT EXISTS (SELECT 1 FROM meta WHERE name = 'reader');
+    DELETE FROM meta WHERE name = 'revision';
     """,
 ]
 

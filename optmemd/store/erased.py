@@ -29,6 +29,9 @@ class Erased(NamedTuple):
             is_named = not self.notes.isdisjoint(short_digests(body))
         return is_named and not why_without_text(body)
 
+    def short_texts(self) -> set[bytes]:
+        return {digest[:SHORT_BYTES] for digest in self.texts}
+
     def covers(self, other: "Erased") -> bool:
         return other.texts <= self.texts and other.notes <= self.notes
 

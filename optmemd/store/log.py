@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from optmemd.core.errors import Damaged, MemoError
-from optmemd.core.records import NOTE_WIDTH, Note, decode_note, encode_note, is_framed
+from optmemd.core.records import (
+    NOTE_WIDTH,
+    Body,
+    Note,
+    body_of,
+    decode_note,
+    encode_note,
+    is_framed,
+)
 from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 
@@ -46,6 +54,14 @@ class Log:
     def notes(self, start: int, end: int) -> Iterator[tuple[int, Note | None]]:
         for note_id, record in self.file.records(start, end):
             yield note_id, decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
+
+    def body(self, note_id: int) -> Body:
+        """Of a damaged record, what can be read of it."""
+        return body_of(self.file.read(note_id), note_id)
+
+    def bodies(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, Body]]:
+        for note_id, record in self.file.records(start, self.count if end is None else end):
+            yield note_id, body_of(record, note_id)
 
     def ids_containing(self, needle: bytes, start: int, end: int) -> Iterator[int]:
         for first, records in self.file.chunks(start, end):

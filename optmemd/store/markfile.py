@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from optmemd.core.marks import KINDS
+from optmemd.core.marks import KINDS, as_read
 from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RecordFile
 
@@ -86,7 +86,8 @@ def _encoded(record: MarkRecord) -> bytes:
 def _decoded(line: bytes) -> MarkRecord | None:
     try:
         version, status, kind, clock, subject, digest, *rest = line.decode().split()
-        record = MarkRecord(kind, int(subject), bytes.fromhex(digest), clock=int(clock))
+        kind, number = as_read(kind, int(clock))
+        record = MarkRecord(kind, int(subject), bytes.fromhex(digest), clock=number)
         if kind in _OF_TWO_NOTES:
             successor, successor_digest = rest
             record = record._replace(

@@ -20,12 +20,21 @@ _LITTER = re.compile(
     r"|lost\+found|Icon\r|Thumbs\.db|desktop\.ini"
 )
 _OUR_NAME = re.compile(
-    r"TREE|PRIVATE|(MARKS|ERASED)\.txt|ORIGINS\.dat|STATE\.db(-journal)?|\..+\.[0-9a-f]{8}\.tmp"
+    r"TREE|PRIVATE|(MARKS|ERASED|DETAILS)\.txt|ORIGINS\.dat|STATE\.db(-journal)?|\..+\.[0-9a-f]{8}\.tmp"
     r"|\.(lock|epochs|dates|leases|budgets|hook-lines|subfolders|used|projects-(changed|synced))"
-    r"|\.(swept|unswept|followed|(erased|summarize|sync|sync-projects)\.lock)"
+    r"|\.(details|swept|unswept|followed|(erased|summarize|sync|sync-projects)\.lock)"
 )
 _ANYONES_NAMES = {"LOG.txt", "config", "projects", "backups", "set-aside"}
-_MAIN_NAMES = {"LOG.txt", "TREE", ".lock", ".epochs", "STATE.db", "MARKS.txt", "ORIGINS.dat"}
+_MAIN_NAMES = {
+    "LOG.txt",
+    "TREE",
+    ".lock",
+    ".epochs",
+    "STATE.db",
+    "MARKS.txt",
+    "DETAILS.txt",
+    "ORIGINS.dat",
+}
 _PROJECT_ID = re.compile(r"[0-9a-f]{16}")
 _HEAD_OF_A_NEW_LOG = re.compile(rb"(#0?( [\d-]*)?)?\0*")  # empty, torn or zeroed
 _TELLING_CONTENTS = {

@@ -67,15 +67,16 @@ class RecordFile:
             for position, offset in enumerate(range(0, len(chunk), width), first):
                 yield position, chunk[offset : offset + width]
 
-    def append(self, chunks: Iterable[bytes]) -> None:
-        """Durable on return. On failure the file is as it was."""
+    def append(self, chunks: Iterable[bytes], is_durable: bool = True) -> None:
+        """Adds records at the end. On failure the file is as it was."""
         fd = self._fd_for_writing()
         start = offset = self.count * self.width
         try:
             for chunk in chunks:
                 self._disk.write(fd, chunk, offset)
                 offset += len(chunk)
-            self.sync()
+            if is_durable:
+                self.sync()
         except OSError:
             with suppress(OSError):
                 self._disk.truncate(fd, start)

@@ -19,7 +19,7 @@ from optmemd.store.tree import Tree
 
 if TYPE_CHECKING:
     from optmemd.store.dates import Dates
-    from optmemd.store.origins import OriginFile
+    from optmemd.store.details import DetailFile
 
 
 LOCK_SECONDS = 5.0
@@ -38,10 +38,10 @@ class Store:
         self._epochs_while_writing: Epochs | None = None
 
     @cached_property
-    def origins(self) -> OriginFile:
-        from optmemd.store.origins import OriginFile
+    def details(self) -> DetailFile:
+        from optmemd.store.details import DetailFile
 
-        return OriginFile(self.path, self.disk)
+        return DetailFile(self.path, self.log, self.disk)
 
     @cached_property
     def dates(self) -> Dates:
@@ -53,6 +53,8 @@ class Store:
         self.log.file.close()
         self.tree.close()
         self.marks.file.close()
+        if "details" in vars(self):
+            self.details.close()
 
     def create(self) -> bool:
         """Makes whatever is missing and changes nothing else. True if the log is new."""
@@ -122,6 +124,12 @@ class Store:
                     write_epochs(f"{self.path}/.epochs", self._epochs_while_writing, after)
             finally:
                 self._epochs_while_writing = None
+
+    def migrate(self) -> None:
+        """While writing, brings files in earlier formats up to date."""
+        if os.access(f"{self.path}/ORIGINS.dat", os.F_OK):
+            with self.at_work():
+                self.details.migrate()
 
     def mend_tails(self) -> None:
         self.log.mend_tail(self.backups)

@@ -22,7 +22,7 @@ from optmemd.projects.privacy import is_shared
 from optmemd.sync.format.bulletins import NAME as BULLETINS
 from optmemd.sync.format.bulletins import take_in_bulletins
 from optmemd.sync.format.folder import Folder, is_in_transit, read_file
-from optmemd.sync.format.segments import FORMAT_VERSION, BadSegment
+from optmemd.sync.format.segments import SEGMENT_FORMAT, BadSegment
 from optmemd.sync.projects.rounds import ProjectsRound
 from optmemd.sync.projects.shelf import NAME as SHELF
 from optmemd.sync.projects.shelf import ProjectFolder, Shelf
@@ -130,7 +130,8 @@ def _taken(memory_id: str) -> set[str]:
     return set()
 
 
-PLAIN, _SEALED = (b"OPTMEMSG" + bytes([FORMAT_VERSION]) + kind for kind in (b"P", b"E"))
+_STARTS = [b"OPTMEMSG%c" % version for version in range(1, SEGMENT_FORMAT + 1)]
+PLAIN, _SEALED = (tuple(start + kind for start in _STARTS) for kind in (b"P", b"E"))
 _SEGMENT = re.compile(r"\.?[0-9a-f]{32}\.seg")
 _ON_SHELF = re.compile(r"\.?([0-9a-f]{16})\.")
 _SUBFOLDER = re.compile(r"(?<![0-9a-f])[0-9a-f]{16}(?![0-9a-f])")
@@ -148,8 +149,8 @@ def plain_files(folder: Folder, root: str) -> list[str]:
         else:
             has_our_name = bool((_ON_SHELF if place == BULLETINS else _SEGMENT).match(file))
         with suppress(FileNotFoundError, PermissionError):
-            start = read_file(f"{folder.path}/{name}", len(PLAIN))
-            if start == PLAIN or (has_our_name and start != _SEALED):
+            start = read_file(f"{folder.path}/{name}", len(PLAIN[0]))
+            if start in PLAIN or (has_our_name and start not in _SEALED):
                 found.append(name)
     return found
 

@@ -5,7 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from optmemd.core.keys import body_of, digest_of
+from optmemd.core.keys import digest_of
+from optmemd.core.records import body_of
 from optmemd.core.text import counted
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import load_catalog

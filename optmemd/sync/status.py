@@ -17,7 +17,7 @@ from optmemd.sync.link import is_encrypted, open_folder, warnings_about
 from optmemd.sync.projects.journal import SyncedProject, overview
 from optmemd.sync.replica.ledger import other_machines, others_by_key
 from optmemd.sync.replica.replica import machine_name
-from optmemd.sync.replica.survey import yet_to_erase
+from optmemd.sync.replica.survey import yet_to_erase, yet_to_upgrade
 
 _FOLDER_ANSWER_SECONDS = 3
 
@@ -96,11 +96,12 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     problems = [f"{link.folder} does not answer."]
     without_key = others_by_key(memory)[1] if is_encrypted(link) else []
     others = [peer for peer in other_machines(memory) if peer not in without_key]
+    outdated = yet_to_upgrade(memory.state)
 
     def look() -> None:
         try:
             (folder := open_folder(link, memory.disk)).require_mounted()
-            behind = _machines_behind(memory.path, folder, others)
+            behind = _machines_behind(memory.path, folder, others, outdated)
             problems[:] = _encryption_problems(link, without_key) + behind
         except (MemoError, OSError) as error:
             problems[0] = str(error)
@@ -111,15 +112,17 @@ def _folder_problems(link: SyncLink, memory: Memory) -> list[str]:
     return list(problems)
 
 
-def _machines_behind(root: str, folder: Folder, peers: list[Peer]) -> list[str]:
+def _machines_behind(root: str, folder: Folder, peers: list[Peer], outdated: set[str]) -> list[str]:
     names = {peer.id: peer.name for peer in peers if os.path.isdir(f"{folder.path}/{peer.id}")}
+    behind = owners_behind(root, folder, list(names))
     return [
-        f"{harmless(names[owner])} ({owner}) has yet to hear of an erasure or a private place."
-        if has_bulletin
-        else f"{harmless(names[owner])} ({owner}) seems to run an older optmemd, which does not "
-        "follow private places and erasures in full. Upgrade it; or, if it is retired, delete "
-        f"{folder.path}/{owner}."
-        for owner, has_bulletin in owners_behind(root, folder, list(names)).items()
+        f"{harmless(name)} ({owner}) runs an older optmemd, which cannot read what this machine "
+        "publishes. Its own notes still arrive. Upgrade it, and it catches up; or, if it is "
+        f"retired, delete {folder.path}/{owner}."
+        if owner in outdated
+        else f"{harmless(name)} ({owner}) has yet to hear of an erasure or a private place."
+        for owner, name in names.items()
+        if owner in outdated or behind.get(owner)
     ]
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
+from optmemd.core.records import Body
 from optmemd.machine.disk import Disk
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
@@ -103,7 +104,7 @@ def folder_damage(memory: Memory) -> Iterator[str]:
         yield f"{path}: {why}. Its machine publishes it again; you may delete it."
 
 
-def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, bytes]:
+def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, Body]:
     with suppress(MemoError, OSError):
         if folder := _folder(memory):
             return bodies_in(folder, survey(folder, None).segments, digests)

@@ -18,7 +18,7 @@ from optmemd.core.keys import block_key, digest_of, packed_key
 from optmemd.core.versions import Version
 from optmemd.machine.disk import Disk
 from optmemd.sync.format.folder import Folder, Marker, write_marker
-from optmemd.sync.format.segments import MAX_PUBLISHED, Content, Header, Position
+from optmemd.sync.format.segments import MAX_ITEMS, Content, Header, Position
 from tests.benchmarks.commands import fresh_note
 from tests.benchmarks.corrections import machine_with, milliseconds, notes_meanwhile
 from tests.benchmarks.harness import header, medians, peak_mb_and_seconds, row, sentence, timed
@@ -102,7 +102,7 @@ def write_folder(path, count):
     folder, machine = Folder(str(path), "0" * 32, None, Disk()), "1" * 16
     write_marker(folder.path, Marker(folder.memory, None), folder.disk)
     items, start = published(count), Position()
-    while some := list(itertools.islice(items, MAX_PUBLISHED)):
+    while some := list(itertools.islice(items, MAX_ITEMS)):
         notes = [item for item in some if not isinstance(item, Version)]
         versions = some[len(notes) :]
         end = Position(start.notes + len(notes), 0, start.versions + len(versions))

@@ -182,7 +182,7 @@ def test_show_gives_the_source(store, scratch_home):
 
 
 def test_every_note_of_a_long_import_has_its_own_source(imported, store, monkeypatch):
-    monkeypatch.setattr("optmemd.store.origins._RECORDS_PER_WRITE", 2)
+    monkeypatch.setattr("optmemd.store.details.RECORDS_PER_READ", 2)
     imported("n.csv", "text\na\nb\nc\nd\ne\n")
     assert all(f"line {n + 2} (csv)" in ok(store, "show", n) for n in range(5))
 

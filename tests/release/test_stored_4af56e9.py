@@ -41,6 +41,9 @@ def assert_reads_as_released(machine, but=()):
             assert DISMISSED[argv[-1]] not in pairs
         else:
             released = without_extracts(reading["json"])
+            if argv[0] == "show" and argv[1].startswith("global:") and released["origin"]:
+                # It is stored and exported, but a global note's branch is not shown.
+                released = released | {"origin": released["origin"] | {"branch": ""}}
             assert_keeps(without_extracts(found), released, path=" ".join(argv))
 
 
@@ -110,7 +113,7 @@ def test_the_plain_folder_can_be_encrypted_without_the_other_machine(upgraded, d
     folder, key = upgraded.home / "sync", upgraded.root / "key"
     report = upgraded("sync", "encrypt", "--key-file", key)
     assert "Its plain files are deleted." in report and "\ndesktop (" in report
-    assert words_in(["OPTMEMSG\x01P", "laptop", "ledger"], folder) == []
+    assert words_in(["OPTMEMSG\x01P", "OPTMEMSG\x02P", "laptop", "ledger"], folder) == []
     direct("sync", "join", folder, "--key-file", key)
     assert_reads_as_released(direct, but=[*PRIVATE, "ledger-fork"])
     assert_holds(direct, SHARED)

@@ -1,4 +1,4 @@
-"""The moment of an upgrade, and the release on a store that today's code has changed."""
+"""The moment of an upgrade."""
 
 import json
 import shutil
@@ -9,7 +9,6 @@ import pytest
 
 from optmemd.core.keys import NoteKey, digest_of
 from optmemd.core.marks import Mark
-from optmemd.core.records import PLACEHOLDER
 from optmemd.sync.format import segments
 from optmemd.sync.replica import intake, replica
 from tests.release.compare import assert_keeps
@@ -20,15 +19,17 @@ from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, summaries_of
 from tests.support.inprocess import run as run_here
 from tests.support.machine import memory_lines
-from tests.support.pairs import LONG, Stranger, contents, settle
-from tests.support.scenes import SECRET, WRONG, diary, fill, put_back, quoting, traces
+from tests.support.pairs import Stranger, contents, settle
+from tests.support.scenes import SECRET, diary, fill, put_back, quoting, traces
 
 RELEASED_STORE = FIXTURE / "home/.optmem/memory"
 
 
 def is_migrated(store):
     with closing(sqlite3.connect(store / "STATE.db")) as database:
-        return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'due'").fetchall())
+        return bool(
+            database.execute("SELECT 1 FROM sqlite_master WHERE name = 'detail_updates'").fetchall()
+        )
 
 
 def assert_reads_as_released(store):
@@ -68,39 +69,6 @@ def test_a_migration_that_is_interrupted_at_every_step(tmp_path, aftermath):
     assert stages == {False, True}
 
 
-def test_the_release_goes_on_with_a_store_that_today_has_corrected(new_machine, release, folder):
-    today, peer = new_machine().init(), new_machine().init()
-    old = sharing_the_home_of(today, new_machine(program=release))
-    today.fill(diary(32))
-    summarise_all(today, quoting)
-    today("sync", "init", folder, "--plain"), peer("sync", "join", folder)
-    today("amend", 2, f"the port is 6543 {LONG}"), today("retract", 9), today("pin", 7)
-    today("redact", 5, "--yes")
-    assert PLACEHOLDER.encode() in today.files()["2"]
-    assert old.json("status")["version"] == "0.1.0"
-    wake = old("wake")
-    assert memory_lines(wake) == memory_lines(today("wake"))
-    assert all(f"[{mark}]" in wake for mark in ("replaced by #32", "retracted", "pinned"))
-
-    old("amend", 20, f"by the release {LONG}"), old("redact", 25, "--yes")
-    old("nap", "20-21", "mended by the release")
-    settle(old, peer)
-    assert PLACEHOLDER.strip().encode() not in b"".join(contents(folder).values())
-    assert old.json("sync", "status")["problems"] == []
-
-    settle(today, peer)
-    assert memory_lines(today("wake")) == memory_lines(old("wake")) == memory_lines(peer("wake"))
-    assert "[replaced by #33]" in today("show", 20) and "[redacted]" in today("show", 25)
-    assert summaries_of(today.store) == summaries_of(peer.store)
-    assert summaries_of(today.store)["20-21"] == "mended by the release"
-    summarise_all(today), settle(today, peer)
-    for machine in (today, peer):
-        assert machine.json("status")["pending"] == 0 and machine.json("check")["damage"] == []
-        assert WRONG not in str(summaries_of(machine.store))
-    assert traces(today.home, peer.home, folder) == []
-    assert b"fact 25" not in b"".join((contents(today.home) | contents(folder)).values())
-
-
 def test_one_more_redaction_erases_a_secret_that_came_back_under_the_release(
     new_machine, release, folder, tmp_path
 ):
@@ -123,6 +91,14 @@ def test_one_more_redaction_erases_a_secret_that_came_back_under_the_release(
     assert traces(first.store.parent, second.store.parent, folder) == []
     for machine in (first, second):
         assert SECRET not in machine("export", "--json") and "0-3" in summaries_of(machine.store)
+
+
+def test_a_store_that_today_has_written_is_left_alone_by_the_release(new_machine, release):
+    today = new_machine().init()
+    today("note", "one"), today("pin", 0)
+    old, before = sharing_the_home_of(today, new_machine(program=release)), contents(today.store)
+    assert "newer optmemd" in old.fails("retract", 0)
+    assert contents(today.store)[today.store / "STATE.db"] == before[today.store / "STATE.db"]
 
 
 def key_of(text):

@@ -50,7 +50,7 @@ def test_a_retried_note_is_stored_exactly_once(store, tmp_path, aftermath, start
 
 
 def test_a_repeat_is_synced_before_it_is_acknowledged(store):
-    disk = FakeDisk(store, fail_at=2)  # killed between the write and its fsync
+    disk = FakeDisk(store, fail_at=3)  # killed after its origin and its record, before the fsync
     with pytest.raises(PowerCut):
         run(store, "note", "new", disk=disk, seen=0)
     assert texts(store) == ["new"]

@@ -7,7 +7,8 @@ from functools import lru_cache
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.core.blocks import completed_between
-from optmemd.core.keys import body_of, digest_of, hashed
+from optmemd.core.keys import digest_of, hashed
+from optmemd.core.records import body_of
 from optmemd.machine.disk import Disk
 from optmemd.memory.summaries.leases import holder_of, open_leases
 from optmemd.memory.summaries.requests import hash_of, sources_of

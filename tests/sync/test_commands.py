@@ -162,7 +162,7 @@ def test_a_newer_format_is_refused(pair, new_machine, folder):
     first("note", "from the future")
     first("sync", "now")
     segment = segments_of(first, folder)[-1]
-    segment.write_bytes(segment.read_bytes().replace(b"OPTMEMSG\x01", b"OPTMEMSG\x02"))
+    segment.write_bytes(segment.read_bytes().replace(b"OPTMEMSG\x02", b"OPTMEMSG\x03"))
     assert "upgrade optmemd" in second("sync", "now")
     marker = folder / "optmem-sync.json"
     marker.write_text(json.dumps(json.loads(marker.read_text()) | {"format": 2}))

@@ -39,7 +39,11 @@ def assert_has(machine, *texts):
 
 def plain(folder):
     files = contents(folder).items()
-    return {path for path, data in files if data.startswith(b"OPTMEMSG\x01P") or b"heron" in data}
+    return {
+        path
+        for path, data in files
+        if data.startswith((b"OPTMEMSG\x01P", b"OPTMEMSG\x02P")) or b"heron" in data
+    }
 
 
 def problems(machine):

@@ -309,18 +309,6 @@ def test_a_round_opens_only_the_stores_that_changed(pair, folder, monkeypatch):
     assert "news" in texts(second, "api")
 
 
-def test_the_release_goes_on_syncing_the_global_memory(shared, new_machine, release, folder):
-    old = new_machine(program=release).init()
-    old("sync", "join", folder), old("note", "from the release")
-    shared[0]("move", "api:1", "--global")
-    shared[0]("projects", "remove", "api", "--yes"), start(shared[0], "shop", "of the shop")
-    settle(old, *shared)
-    assert sorted(old.texts()) == sorted(shared[1].texts()) == ["from the release", "kept"]
-    assert problems(old) == [] and old.run("check").returncode == 0
-    (problem,) = problems(shared[0])
-    assert "older optmemd" in problem
-
-
 def test_daemons_carry_projects_with_no_watch_for_each(new_machine, folder):
     first, second = new_machine("daemon").init(), new_machine("daemon").init()
     first("sync", "init", folder, "--plain"), second("sync", "join", folder)

@@ -17,6 +17,7 @@ from optmemd.core.markup import inert
 from optmemd.core.results import Line
 from optmemd.harnesses.events import Moment, moment_of
 from optmemd.machine.settings import Settings, load_settings
+from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.corpus import Corpus, corpus_of
@@ -140,9 +141,7 @@ def _choices(
 
 
 def _was_written_in(session: str, memory: Memory, note_id: int) -> bool:
-    note = memory.log.note(note_id) if session else None
-    origins = memory.store.origins.of_notes(note_id, [note.body]) if note else []
-    return any(origin.session == session for _, origin in origins)
+    return bool(session) and details_of(memory, note_id).get("session") == session
 
 
 def _places(text: str, matched: frozenset[str]) -> list[int]:

@@ -9,12 +9,13 @@ from optmemd.commands.notes.origin import origin_of_call
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any
 from optmemd.core.dates import parse_last_day
+from optmemd.core.details import in_words, shown_origin
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
-from optmemd.core.origins import Origin, in_words
 from optmemd.core.results import Compression, Line
 from optmemd.core.text import is_number, quoted
 from optmemd.memory.change import changing
+from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections
 from optmemd.memory.notes import drafted
@@ -36,6 +37,7 @@ class Shown(TypedDict):
     id: int
     lines: list[Line]
     origin: dict[str, str] | None
+    details: dict[str, str]  # the other fields that are shown
 
 
 class Pins(TypedDict):
@@ -49,7 +51,7 @@ def amend(
     memory, is_lasting = context.memory, until.lower() == "never"
     draft = drafted(memory, context.session, context.text(text), allow_secret)
     last_day = parse_last_day(until, context.request.today) if until and not is_lasting else ""
-    draft = draft._replace(origin=origin_of_call(context), last_day=last_day)
+    draft = draft._replace(details=origin_of_call(context), last_day=last_day)
     done = corrections.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
     assert done.successor is not None
     result = Marked(
@@ -123,11 +125,11 @@ def unpin(context: Context, id: int) -> Marked:
 
 
 def show(context: Context, id: int) -> Shown:
-    lines, origin = (
-        corrections.history(context.memory, id),
-        corrections.origin_of(context.memory, id),
-    )
-    return {"id": id, "lines": lines, "origin": origin._asdict() if origin else None}
+    lines, details = corrections.history(context.memory, id), details_of(context.memory, id)
+    if not context.memory.root:  # an older note may have one, and it may give a client away
+        details = details.without("branch")
+    shown = details.where(lambda field: field.is_shown and not field.is_origin)
+    return {"id": id, "lines": lines, "origin": shown_origin(details), "details": shown.texts()}
 
 
 def pins(context: Context) -> Pins:
@@ -164,7 +166,8 @@ def render(result: Marked, wording: Wording) -> str:
 def render_show(result: Shown, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if origin := result["origin"]:
-        lines.append(f"Origin of {wording.id(result['id'])}: {in_words(Origin(**origin))}.")
+        lines.append(f"Origin of {wording.id(result['id'])}: {in_words(origin)}.")
+    lines += [f"{name.capitalize()}: {text}" for name, text in result["details"].items()]
     return "\n".join(lines)
 
 

@@ -6,19 +6,19 @@ from functools import lru_cache
 
 from optmemd.commands.context import Context
 from optmemd.commands.scope import here
+from optmemd.core.details import Details, origin_of_caller
 from optmemd.core.errors import MemoError
-from optmemd.core.origins import Origin, origin_from
 from optmemd.projects.repository import branch_at
 
 
-def origin_of_call(context: Context) -> Origin:
+def origin_of_call(context: Context) -> Details:
     return _origin(os.uname().nodename, context.request.harness, _branch(context))
 
 
 @lru_cache(maxsize=256)
-def _origin(machine: str, harness_and_session: str, branch: str) -> Origin:
+def _origin(machine: str, harness_and_session: str, branch: str) -> Details:
     harness, _, session = harness_and_session.partition(" ")
-    return origin_from([machine, harness, session, branch])
+    return origin_of_caller(machine, harness, session, branch)
 
 
 def _branch(context: Context) -> str:

@@ -16,9 +16,9 @@ from optmemd.commands.page.wakes import wakes
 from optmemd.commands.reply import Wording
 from optmemd.core.blocks import Block
 from optmemd.core.dates import parse_period
+from optmemd.core.details import in_words
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
-from optmemd.core.origins import Origin, in_words
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.memory.lines import marked_line, newest_ids
@@ -105,7 +105,7 @@ def note(context: Context, query: Query) -> Screen:
         note_id = id_after_merges(read_catalog(context.library.root), former, note_id)
     shown = correct.show(context, note_id)
     in_place = surroundings.note_in_place(context.memory, shown["id"])
-    origin = in_words(Origin(**shown["origin"])) if shown["origin"] else ""
+    origin = in_words(shown["origin"])
     return {**in_place, "history": shown["lines"], "origin": origin}
 
 

@@ -58,7 +58,7 @@ def _settle_amendments(
     choice: int | Draft = keep
     if text is not None:
         draft = drafted(memory, context.session, context.text(text), allow_secret)
-        choice = draft._replace(origin=origin_of_call(context))
+        choice = draft._replace(details=origin_of_call(context))
     kept = settle_rivals(memory, note_id, choice)
     return {"block": memory.id_of(note_id), "text": marked_line(memory, kept)["text"]}
 

@@ -54,7 +54,7 @@ def gathering_time(seconds: float, memories: int) -> float:
 
 
 def is_memory_file(path: str) -> bool:
-    return path.endswith(("/LOG.txt", "/STATE.db", "/config")) or "/TREE" in path
+    return path.endswith(("/LOG.txt", "/DETAILS.txt", "/STATE.db", "/config")) or "/TREE" in path
 
 
 class _Relay(events.FileSystemEventHandler):

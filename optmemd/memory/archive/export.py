@@ -14,11 +14,13 @@ from optmemd.core.archive import (
     OutdatedEntry,
 )
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.keys import KEY_BYTES, body_of, body_without_text, why_without_text
+from optmemd.core.details import Details, shown_origin
+from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
 from optmemd.core.marks import Corrections
-from optmemd.core.origins import Origin
 from optmemd.core.progress import Advance
+from optmemd.core.records import Body, body_of
 from optmemd.core.timeline import date_of
+from optmemd.memory.details import with_details
 from optmemd.memory.marks.dismissals import dismissed_pairs
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
@@ -91,28 +93,30 @@ def _notes(memory: Memory, note_ids: Sequence[int], advance: Advance) -> Iterato
     fine_beside: dict[int, list[int]] = {}
     for earlier, later in dismissed_pairs(memory, note_ids):
         fine_beside.setdefault(later, []).append(bisect_left(note_ids, earlier))
-    for position, (note_id, body, origin) in enumerate(_read(memory, note_ids)):
+    for position, (note_id, body, details) in enumerate(_read(memory, note_ids)):
         entry = NoteEntry(
             type="note", id=position, date=body[:10].decode(), text=body[11:].decode()
         )
         if note_id in last_days:
             entry["until"] = date_of(last_days[note_id])
-        if origin:
-            entry["origin"] = origin._asdict()
+        if origin := shown_origin(details):
+            entry["origin"] = origin
+        if rest := [
+            (n, clock, text) for n, clock, text in details if clock or n not in (origin or ())
+        ]:
+            entry["details"] = rest
         if note_id in fine_beside:
             entry["fine_beside"] = fine_beside[note_id]
         yield entry
         advance(1)
 
 
-def _read(memory: Memory, note_ids: Sequence[int]) -> Iterator[tuple[int, bytes, Origin | None]]:
+def _read(memory: Memory, note_ids: Sequence[int]) -> Iterator[tuple[int, Body, Details]]:
     for _, group in groupby(note_ids, lambda note_id: note_id // RECORDS_PER_READ):
-        wanted = list(group)
-        first = wanted[0]
-        records = memory.log.file.records(first, wanted[-1] + 1)
-        bodies = [_shown_body(memory.corrections, n, record) for n, record in records]
-        origins = dict(memory.store.origins.of_notes(first, bodies))
-        yield from ((n, bodies[n - first], origins.get(n - first)) for n in wanted)
+        wanted = set(group)
+        for note_id, body, details in with_details(memory, min(wanted), max(wanted) + 1):
+            if note_id in wanted:
+                yield note_id, _shown_body(memory.corrections, note_id, body), details
 
 
 def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = False) -> Archive:
@@ -120,7 +124,7 @@ def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = F
     corrections = memory.corrections
     position = {note_id: at for at, note_id in enumerate(note_ids)}
     notes = list(_read(memory, note_ids))
-    origins = {position[note_id]: origin for note_id, _, origin in notes if origin}
+    details = {position[note_id]: each for note_id, _, each in notes if each}
     marks = [ArchivedMark("pin", position[n]) for n in corrections.pins if n in position]
     for note_id in filter(position.__contains__, corrections.corrected):
         at, successors = position[note_id], corrections.successors.get(note_id, [])
@@ -143,12 +147,11 @@ def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = F
     summaries: dict[Block, str] = {}
     for size in level_sizes(memory.log.count) if with_summaries else ():
         summaries.update(memory.summaries.of_size(size))
-    return Archive([body for _, body, _ in notes], marks, summaries, {}, origins)
+    return Archive([body for _, body, _ in notes], marks, summaries, {}, details)
 
 
-def _shown_body(corrections: Corrections, note_id: int, record: bytes) -> bytes:
+def _shown_body(corrections: Corrections, note_id: int, body: Body) -> Body:
     """Without its text if it is redacted, even while the record is yet to be erased."""
-    body = body_of(record, note_id)
     if redaction := corrections.redacted.get(note_id):
         return body_without_text(body[:10], "redacted", redaction.subject[:KEY_BYTES])
     return body

@@ -8,16 +8,10 @@ from typing import NamedTuple, TypeVar
 from optmemd.core.archive import Archive
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import (
-    KEY_BYTES,
-    SHORT_BYTES,
-    body_of,
-    digest_of,
-    is_valid_body,
-    why_without_text,
-)
+from optmemd.core.keys import KEY_BYTES, SHORT_BYTES, digest_of, why_without_text
 from optmemd.core.marks import any_within
 from optmemd.core.progress import Advance
+from optmemd.core.records import body_of, is_valid_body
 from optmemd.machine.lock import give_way
 from optmemd.memory.change import Change, changing
 from optmemd.memory.identity import digest_at
@@ -70,9 +64,7 @@ def add_archive(
         ids = _append_missing(change, archive.bodies, digests, copies)
         twins = set() if carried is None else _twins(memory, ids, digests, carried)
         _add_marks(change, archive, ids, digests, twins)
-        for position, origin in archive.origins.items():
-            if ids[position] >= first_id:
-                change.trace(ids[position], origin)
+        _add_details(change, archive, ids, digests)
         if sizes and first_id == 0:
             change.configure(sizes)
     added = Added(first_id, memory.log.count - first_id, ids)
@@ -127,6 +119,15 @@ def _append_missing(
         ids.append(note_id)
     change.take_in(missing)
     return ids
+
+
+def _add_details(change: Change, archive: Archive, ids: list[int], digests: list[bytes]) -> None:
+    memory = change.memory
+    here = [at for at in archive.details if ids[at] < memory.log.count]
+    found = memory.store.details.of_notes((ids[at], digests[at]) for at in here)
+    known = dict(zip(here, found, strict=True))
+    for at, details in archive.details.items():
+        change.adopt_details(ids[at], details.news_to(known[at]) if at in known else details)
 
 
 def _twins(memory: Memory, ids: list[int], digests: list[bytes], carried: Set[bytes]) -> set[int]:

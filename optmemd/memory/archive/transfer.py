@@ -42,7 +42,7 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
         moving = notes_to_move(source, note_ids)
         archive = archive_of(source, moving)
         if not target.root:  # every project sees it there
-            archive.origins.update({at: o.without_branch() for at, o in archive.origins.items()})
+            archive.details.update({at: d.without("branch") for at, d in archive.details.items()})
         added = add_archive(target, archive, unwatched, carried=set())
         for note_id, new_id in zip(moving, added.ids, strict=True):
             if new_id < added.first_id:

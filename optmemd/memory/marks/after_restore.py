@@ -4,8 +4,9 @@ another restore. They may then have other ids, and what was withdrawn must stay 
 
 from collections.abc import Sequence, Set
 
-from optmemd.core.keys import body_of, body_without_text, digest_of, unpacked_key
+from optmemd.core.keys import body_without_text, digest_of, unpacked_key
 from optmemd.core.marks import CORRECTIONS
+from optmemd.core.records import body_of
 from optmemd.memory.identity import has_note
 from optmemd.state.state import State
 from optmemd.store.erased import Erased

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from optmemd.core.details import Details
 from optmemd.core.errors import MemoError
 from optmemd.core.marks import MAX_PINS
-from optmemd.core.origins import Origin
 from optmemd.core.results import Line
 from optmemd.core.text import counted
 from optmemd.memory.change import Change, changing
+from optmemd.memory.details import details_of
 from optmemd.memory.lines import is_erased, marked_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.notes import Draft, append_once, refusal_of
@@ -39,6 +40,7 @@ def amend(
         earlier, later = standing_copies(memory, note_id, find)
         # A note cannot be the repeat of the one that it replaces.
         session = draft.session._replace(seen=max(seen, note_id + 1, *(n + 1 for n in earlier)))
+        draft = _inheriting(memory, draft, note_id)
         (successor,) = append_once(change, [draft._replace(session=session)])
         for each in (*earlier, note_id):
             change.mark("amend", each, successor)
@@ -97,6 +99,7 @@ def settle_rivals(memory: Memory, note_id: int, choice: int | Draft) -> int:
             if refusal := refusal_of(memory, choice):
                 raise refusal
             unseen = choice.session._replace(seen=None)
+            choice = _inheriting(memory, choice, rivals[0])
             (kept,) = append_once(change, [choice._replace(session=unseen)])
         elif 1 <= choice <= len(rivals):
             kept = rivals[choice - 1]
@@ -151,12 +154,12 @@ def history(memory: Memory, note_id: int) -> list[Line]:
     return [marked_line(memory, other) for other in sorted(ids)]
 
 
-def origin_of(memory: Memory, note_id: int) -> Origin | None:
-    note = memory.log.note(note_id)
-    if not note or note_id in memory.corrections.redacted:
-        return None
-    origin = dict(memory.store.origins.of_notes(note_id, [note.body])).get(0)
-    return origin.without_branch() if origin and not memory.root else origin  # 0.2.0 recorded it
+def _inheriting(memory: Memory, draft: Draft, predecessor: int) -> Draft:
+    """The draft, with those of the note's details that a successor keeps unless it has its own."""
+    own = {name for name, _, _ in draft.details}
+    inherited = details_of(memory, predecessor).where(lambda field: field.is_inherited).texts()
+    kept = Details((name, 0, text) for name, text in inherited.items() if name not in own)
+    return draft._replace(details=kept.merged(draft.details))
 
 
 def require_note(memory: Memory, note_id: int) -> None:

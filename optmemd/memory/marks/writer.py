@@ -67,13 +67,13 @@ def check(memory: Memory) -> None:
     _drop(memory, _quoting_lost_successors(memory, in_state))
     untrusted = untrusted_blocks(memory)
     _drop(memory, untrusted)
-    secret_is_back = any(map(memory.corrections.hide_a_secret_in, untrusted))
+    secret_is_back = any(map(memory.corrections.may_quote_redacted, untrusted))
     if secret_is_back or outdated.over_secrets(memory) or erasure.unerased_notes(memory):
         erasure.begin(memory, [])
 
 
 def migrate(memory: Memory) -> None:
-    """Vouches for the summaries that release 0.1.0 showed over corrected notes."""
+    """Brings STATE.db up to date. From revision 1, it vouches for the summaries that stand."""
     texts = {}
     if memory.summaries.predate_vouching:
         blocks = blocks_over(memory.corrections.corrected, memory.log.count)

@@ -1,17 +1,18 @@
 """Takes a redacted text out of every file. Each step can be repeated, so any writer can finish."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from contextlib import suppress
 
 from optmemd.core.blocks import Block, blocks_over
 from optmemd.core.errors import Busy, MemoError
-from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
+from optmemd.core.keys import KEY_BYTES, body_without_text, digest_of, why_without_text
 from optmemd.core.records import PLACEHOLDER, encode_note
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
 from optmemd.store import leftovers
+from optmemd.store.erased import read_erased
 
 _FILES_ARE_LEFT, _STATE_IS_LEFT = 1, 2
 _UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
@@ -63,8 +64,13 @@ def known_to_be_clean(memory: Memory) -> set[Block]:
 
 
 def finish(memory: Memory, clean: Collection[Block] = ()) -> None:
-    """Between commits, once the tree is settled."""
+    """Does what is left of any erasure. Call it between commits, once the tree is settled."""
     state = memory.state
+    if not state.meta.erasing and memory.store.details.has_any_of(
+        memory.marks.known.erased_digests
+    ):
+        with memory.store.at_work():
+            _erase_details(memory)
     if state.fault:  # the log need not wait for it
         if unerased_notes(memory):
             _erase_files(memory)
@@ -98,6 +104,8 @@ def _blank_summaries(memory: Memory, clean: Collection[Block]) -> None:
 def _erase_files(memory: Memory) -> None:
     redacted, bodies = memory.corrections.redacted, unerased_notes(memory)
     leftovers.scrub(memory.store, bodies, memory.marks.known.erased_digests)  # needs the text
+    if edited := set(map(digest_of, bodies.values())) - memory.marks.known.erased_digests:
+        _erase_details(memory, edited)  # nothing will tell of these digests afterwards
     if bodies:
         memory.store.start_log_epoch()
         erased = {
@@ -108,8 +116,16 @@ def _erase_files(memory: Memory) -> None:
         # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
         memory.log.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
         memory.log.file.overwrite(records.items())
-    memory.store.origins.erase(redacted)
+    memory.store.migrate()
+    _erase_details(memory)
     remove_traces(memory.path, list(redacted))
+
+
+def _erase_details(memory: Memory, more: Set[bytes] = frozenset()) -> None:
+    """Also those of erased texts that the log has lost, or that never reached it."""
+    digests = memory.marks.known.erased_digests | more
+    texts = read_erased(memory.store_root).short_texts()
+    memory.store.details.erase(lambda line: line.digest in digests or line.text_hash in texts)
 
 
 def _scrub_new_leftovers(memory: Memory) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from optmemd.core.blocks import blocks_over
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.keys import fact_digest, text_digest, why_without_text
-from optmemd.core.origins import IMPORT
 from optmemd.memory.change import changing
+from optmemd.memory.details import details_of
 from optmemd.memory.identity import body_at, digest_at, published_digest
-from optmemd.memory.marks.corrections import origin_of, require_readable
+from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
 from optmemd.store.erased import Erased, adding_erased
 
@@ -42,7 +42,7 @@ def plan(memory: Memory, note_id: int, with_versions: bool) -> Plan:
         if not why_without_text(body := body_at(memory.log, each)):
             texts.add(body[11:].decode().lstrip(" "))
             hashes.add(text_digest(body[11:]))
-            if (origin := origin_of(memory, each)) and origin.harness == IMPORT:
+            if details_of(memory, each).get("source"):
                 hashes.update(filter(None, [fact_digest(body[11:])]))
     return Plan({n: digest_at(memory.log, n) for n in sorted(ids)}, texts, Erased(hashes))
 

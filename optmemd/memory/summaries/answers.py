@@ -149,7 +149,7 @@ class _AnswerSheet:
     def _offers_answered(self, block: Block) -> list[str]:
         """The holders whose offer this answers. Refuses it if the sources have changed since."""
         offers, holder = self._leases.offers(block), self._holder
-        may_leak = self._memory.corrections.hide_a_secret_in(block)
+        may_leak = self._memory.corrections.may_quote_redacted(block)
         if holder in offers:
             holders = [holder]
         elif not may_leak:

@@ -31,7 +31,7 @@ def to_ask_for(memory: Memory, block: Block) -> Iterator[Block]:
     for half in block.halves():
         if not memory.summaries.get(half):
             yield from to_ask_for(memory, half)
-    if memory.corrections.touch(block):
+    if memory.corrections.any_in(block):
         yield block
 
 

@@ -14,7 +14,7 @@ def joined(memory: Memory, block: Block) -> str | None:
     texts = texts_on_one_line(memory, block)
     if texts is not None:
         return as_stored_join(texts)
-    if block.size > 2 and memory.corrections.touch(block):
+    if block.size > 2 and memory.corrections.any_in(block):
         older, newer = map(memory.summaries.get, block.halves())
         if WITHDRAWN in (older, newer):  # all that stands is in the other half
             return newer if older == WITHDRAWN else older

@@ -75,7 +75,7 @@ class Offers:
             if is_eager():
                 return None
             stand_ins = due.needed_now(memory, due.wake_tiles(memory))
-            if any(map(memory.corrections.touch, stand_ins)):
+            if any(map(memory.corrections.any_in, stand_ins)):
                 return self.unprompted(stand_ins)
             return self.after_note()
         return None
@@ -122,13 +122,13 @@ class Offers:
 
         def offerable_under(tile: Block) -> Iterator[Block]:
             """A second correction asks again for the part of its chain that this session holds."""
-            is_mending = memory.corrections.touch(tile) and can_offer(tile)
+            is_mending = memory.corrections.any_in(tile) and can_offer(tile)
             for block in islice(due.to_ask_for(memory, tile), _LOOKAHEAD * 2):
                 is_ours = is_mending and is_for_agents(block) and self._is_free(leases.get(block))
                 if is_ours and outdated.kept(memory, block) or can_offer(block):
                     yield block
 
-        stand_ins = sorted(stand_ins, key=lambda tile: not memory.corrections.touch(tile))
+        stand_ins = sorted(stand_ins, key=lambda tile: not memory.corrections.any_in(tile))
         needed = _first_distinct(chain.from_iterable(map(offerable_under, stand_ins)))
         if not needed:
             return None

@@ -15,7 +15,7 @@ from optmemd.state.outdated import Outdated
 
 def kept(memory: Memory, block: Block) -> Outdated | None:
     """For a block that has no summary."""
-    if not memory.corrections.touch(block) or not _may_be_kept(memory, block):
+    if not memory.corrections.any_in(block) or not _may_be_kept(memory, block):
         return None
     expired = _just_expired(memory, block)
     found = memory.state.outdated.at(block)
@@ -60,7 +60,7 @@ def over_secrets(memory: Memory) -> list[Block]:
 
 
 def _may_be_kept(memory: Memory, block: Block) -> bool:
-    return block.end <= memory.log.count and not memory.corrections.hide_a_secret_in(block)
+    return block.end <= memory.log.count and not memory.corrections.may_quote_redacted(block)
 
 
 def _just_expired(memory: Memory, block: Block) -> set[int]:

@@ -65,7 +65,7 @@ class Summaries:
         known = self._marks.known
         if known.outdated and any_within(known.outdated, block) and not self.predate_vouching:
             return False
-        if not known.corrections.touch(block):
+        if not known.corrections.any_in(block):
             return not self.is_due(block)
         if self.predate_vouching:
             return True
@@ -73,8 +73,8 @@ class Summaries:
 
     @property
     def predate_vouching(self) -> bool:
-        """Release 0.1.0 dropped summaries when it corrected a note, and kept no record."""
-        return self._state.needs_migration and not self._store.marks.file.size
+        """Under revision 1 of STATE.db, a correction dropped summaries and kept no record."""
+        return self._state.revision == 1 and not self._store.marks.file.size
 
     def is_due(self, block: Block) -> bool:
         level = self.levels.get(block.size, _NO_LEVEL)

@@ -26,7 +26,7 @@ def put(memory: Memory, texts: Mapping[Block, str]) -> None:
             is_next = block.slot == memory.tree.length(size) + len(appended)
             if (
                 is_next
-                and not memory.corrections.touch(block)
+                and not memory.corrections.any_in(block)
                 and not memory.summaries.is_due(block)
             ):
                 appended.append(texts[block])
@@ -54,7 +54,7 @@ def stage(memory: Memory, texts: Mapping[Block, str], from_sync: bool = False) -
             tables.log_changes(blocks)
         if not from_sync:
             _leave_for_sync(memory, [block for block in blocks if block.slot < length])
-    corrected = list(filter(memory.corrections.touch, texts))
+    corrected = list(filter(memory.corrections.any_in, texts))
     memory.state.outdated.discard(corrected)
     tables.vouch({block: checksum(texts[block]) for block in corrected})
     summaries.read_levels()
@@ -73,7 +73,7 @@ def drop(memory: Memory, blocks: Collection[Block], from_sync: bool = False) -> 
     for size, its_blocks in _by_size(blocks):
         keep = length = summaries.in_tree(size)
         for block in its_blocks:
-            if memory.corrections.touch(block) or length - block.slot > _MOST_MOVED:
+            if memory.corrections.any_in(block) or length - block.slot > _MOST_MOVED:
                 tables.set_due([block])
             else:
                 memory.tree.require_in_step()

@@ -33,7 +33,7 @@ def shown_line(memory: Memory, block: Block, limit: int) -> Line:
     most = min(max(room // _SHORTEST_EXTRACT, 1), _MOST_EXTRACTS)
     texts = list(dict.fromkeys(_extracts(memory, block, most)))
     line["text"] = run_together(_sharing(texts, room - _SEPARATOR_BYTES * (len(texts) - 1)))
-    if not texts and memory.corrections.touch(block):
+    if not texts and memory.corrections.any_in(block):
         line["text"], line["withdrawn"] = WITHDRAWN, True
     return line
 
@@ -68,7 +68,7 @@ def _extracts(memory: Memory, block: Block, most: int) -> list[str]:
 def _is_worth_another_look(memory: Memory, older: Block, newer: Block) -> bool:
     """The newer half fell short for its corrections, and a note in the older one stands."""
     corrections = memory.corrections
-    return corrections.touch(newer) and corrections.count_in(older) < older.size
+    return corrections.any_in(newer) and corrections.count_in(older) < older.size
 
 
 def _sharing(texts: list[str], room: int) -> list[str]:

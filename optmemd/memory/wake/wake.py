@@ -188,4 +188,4 @@ def _most_bytes(memory: Memory, line: Line) -> int:
     if block.size == 1:
         return line_bytes(line)
     most = line_bytes({**line, "kind": "summary", "text": ""}) + MAX_TEXT_BYTES
-    return most + WARNING_BYTES if memory.corrections.touch(block) else most
+    return most + WARNING_BYTES if memory.corrections.any_in(block) else most

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, signature_of
 from optmemd.sync.format.segments import (
-    FORMAT_VERSION,
     MACHINE_ID,
     MAX_SEGMENT_BYTES,
     BadSegment,
@@ -24,6 +23,7 @@ from optmemd.sync.format.segments import (
 )
 
 MARKER = "optmem-sync.json"
+FORMAT_VERSION = 1  # of the folder's layout
 MAX_FILES = 100_000
 _MARKER_BYTES = 4096
 _MEMORY_ID = re.compile("[0-9a-f]{32}")
@@ -93,7 +93,7 @@ class Folder:
             )
 
     def mark_as_encrypted(self) -> None:
-        """Replaces each plain marker, since one would let an earlier release go on publishing."""
+        """Replaces each plain marker, since one could let a machine go on publishing plainly."""
         self._is_marked_as_encrypted()
         markers = _markers_by_name(self.path)
         plain = [name for name, marker in markers.items() if marker == (self.memory, None)]
@@ -145,10 +145,10 @@ class Folder:
         return self._open(name)[:2]
 
     def content(self, name: str, segment_id: str) -> Content:
-        found, _, content = self._open(name)
+        found, header, content = self._open(name)
         if found != segment_id:
             raise FileNotFoundError(name)  # replaced since it was listed
-        return parse_content(content)
+        return parse_content(content, header.format)
 
     def write(self, machine: str, segment_id: str, data: bytes) -> None:
         self.require_mounted()

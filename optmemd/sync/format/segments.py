@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from optmemd.core.keys import KEY_BYTES, hashed, is_valid_body, split_keys
-from optmemd.core.marks import KINDS, LATER_KINDS, Mark
-from optmemd.core.origins import Origin, origin_from
-from optmemd.core.records import is_valid_summary
+from optmemd.core.details import Details, origin_from_columns, parsed_details
+from optmemd.core.keys import KEY_BYTES, NoteKey, digest_of, hashed, split_keys
+from optmemd.core.marks import KINDS, Mark, stored_mark
+from optmemd.core.records import Body, is_valid_body, is_valid_summary
 from optmemd.core.versions import Version
 
-FORMAT_VERSION = 1
+SEGMENT_FORMAT = 2
+ENVELOPE_FORMAT = 1  # of listings and bulletins, whose JSON has a version of its own
 MAX_SEGMENT_BYTES = 16 << 20
 MAX_ITEMS = 16_384
-MAX_PUBLISHED = MAX_ITEMS - 1  # the supplement counts as one
+MAX_FIELDS_PUBLISHED = 8 * MAX_ITEMS  # of all details in a segment
 MACHINE_ID = re.compile("[0-9a-f]{16}")
 
 _MAGIC = b"OPTMEMSG"
@@ -25,9 +26,6 @@ _PREFIX_BYTES = len(_MAGIC) + 2
 _MAX_NAME_CHARS = 64
 _NOTE_KEY_BYTES = KEY_BYTES + 4
 _VERSION_TYPES = (bytes, str, bytes, bytes, str), (bytes, type(None), bytes, bytes, str)
-# Release 0.1.0 rejects a segment with a mark that it does not know, and passes over a summary of a
-# block that it lacks. So what came later travels as a summary of this block, which never forms.
-_SUPPLEMENT = hashed(b"supplement", b"1")
 
 
 class BadSegment(Exception):
@@ -35,11 +33,12 @@ class BadSegment(Exception):
 
 
 class Position(NamedTuple):
-    """How far into each of a machine's three streams."""
+    """How far into each of a machine's four streams."""
 
     notes: int = 0
     marks: int = 0
     versions: int = 0
+    details: int = 0  # updates of them. A note itself comes with those that it has
 
     def reaches(self, other: "Position") -> bool:
         return all(ours >= theirs for ours, theirs in zip(self, other, strict=True))
@@ -55,6 +54,7 @@ class Header(NamedTuple):
     start: Position
     end: Position
     redactions: bytes  # ids of those that the machine knew, joined
+    format: int = SEGMENT_FORMAT
 
     @property
     def items(self) -> int:
@@ -65,10 +65,10 @@ class Header(NamedTuple):
 
 
 class Content(NamedTuple):
-    notes: list[tuple[bytes, int]]  # body, and how many like it precede it
+    notes: list[tuple[Body, int]]  # body, and how many like it precede it
     marks: list[Mark]
     versions: list[Version]
-    origins: Sequence[tuple[int, Origin]] = ()  # each with its note's position in `notes`
+    details: Sequence[tuple[NoteKey, Details]] = ()
 
 
 class Codec:
@@ -85,8 +85,8 @@ class Codec:
 
     def seal(self, header: Header, content: Content) -> tuple[str, bytes]:
         """The segment's id and its bytes."""
-        payload = msgpack.packb([self._memory, *header, _packed(content)])
-        data = self.wrap(payload)
+        payload = msgpack.packb([self._memory, *header[:-1], msgpack.packb(content)])
+        data = self.wrap(payload, SEGMENT_FORMAT)
         return self._id_of(data, payload), data
 
     def open(self, data: bytes) -> tuple[str, Header, bytes]:
@@ -97,22 +97,24 @@ class Codec:
         memory, machine, name, time, start, end, redactions, content = fields
         if memory != self._memory:
             raise BadSegment("it belongs to another memory")
-        _require(_has_types(start, int, int, int) and _has_types(end, int, int, int))
+        version = data[len(_MAGIC)]
+        streams = [int] * (3 if version == 1 else 4)
+        _require(_has_types(start, *streams) and _has_types(end, *streams))
         _require(all(0 <= low <= high < 1 << 40 for low, high in zip(start, end, strict=True)))
         _require(bool(MACHINE_ID.fullmatch(machine)) and 0 <= time < 1 << 36)
         _require(len(name) <= _MAX_NAME_CHARS and _are_keys(redactions))
-        header = Header(machine, name, time, Position(*start), Position(*end), redactions)
+        header = Header(machine, name, time, Position(*start), Position(*end), redactions, version)
         return self._id_of(data, payload), header, content
 
     def disguised(self, name: str) -> str:
         """For a file's name. With a key, nobody else can tell what it stands for."""
         return self._checksum(f"name {self._memory} {name}".encode())[:8].hex()
 
-    def wrap(self, payload: bytes) -> bytes:
-        prefix = _MAGIC + bytes([FORMAT_VERSION]) + (_ENCRYPTED if self._box else _PLAIN)
+    def wrap(self, payload: bytes, version: int = ENVELOPE_FORMAT) -> bytes:
+        prefix = _MAGIC + bytes([version]) + (_ENCRYPTED if self._box else _PLAIN)
         if self._box:
             return prefix + self._box.encrypt(payload, prefix)
-        return prefix + self._checksum(payload) + payload
+        return prefix + self._plain_id(prefix, payload) + payload
 
     def unwrap(self, data: bytes, limit: int = MAX_SEGMENT_BYTES) -> bytes:
         prefix, sealed = data[:_PREFIX_BYTES], data[_PREFIX_BYTES:]
@@ -120,13 +122,13 @@ class Codec:
             raise BadSegment(f"it is over {limit >> 20} MiB")
         if len(prefix) < _PREFIX_BYTES or not prefix.startswith(_MAGIC):
             raise BadSegment("it is not a segment")
-        if prefix[-2] > FORMAT_VERSION:
+        if prefix[-2] > SEGMENT_FORMAT:
             raise BadSegment("it has a newer format; upgrade optmemd on this machine")
-        _require(prefix[-2] == FORMAT_VERSION)
+        _require(prefix[-2] > 0)
         if prefix[-1:] != (_ENCRYPTED if self._box else _PLAIN):
             raise BadSegment("it is not encrypted" if self._box else "it is encrypted")
         if not self._box:
-            if self._checksum(sealed[KEY_BYTES:]) != sealed[:KEY_BYTES]:
+            if self._plain_id(prefix, sealed[KEY_BYTES:]) != sealed[:KEY_BYTES]:
                 raise BadSegment("it is cut short or altered")
             return sealed[KEY_BYTES:]
         from nacl.exceptions import CryptoError
@@ -142,6 +144,10 @@ class Codec:
             return self._checksum(payload).hex()
         return data[_PREFIX_BYTES : _PREFIX_BYTES + KEY_BYTES].hex()
 
+    def _plain_id(self, prefix: bytes, payload: bytes) -> bytes:
+        """From format 2 on, it covers the format's number too."""
+        return self._checksum(payload if prefix[-2] == 1 else prefix + payload)
+
     def _checksum(self, payload: bytes) -> bytes:
         return blake2b(payload, digest_size=KEY_BYTES, key=self._naming_key).digest()
 
@@ -150,41 +156,41 @@ def derived_key(key: bytes, purpose: bytes) -> bytes:
     return blake2b(key=key, digest_size=32, person=purpose).digest()
 
 
-def parse_content(packed: bytes) -> Content:
+def parse_content(packed: bytes, version: int = SEGMENT_FORMAT) -> Content:
     fields = _unpacked(packed)
-    _require(_has_types(fields, list, list, list) and sum(map(len, fields)) <= MAX_ITEMS)
-    notes, marks, versions = fields
-    content = Content(list(map(_note, notes)), list(map(_mark, marks)), [])
-    for version in map(_version, versions):
-        if version.block == _SUPPLEMENT:
-            content = _supplemented(content, version.saw)
-        else:
-            content.versions.append(version)
-    return content
+    _require(_has_types(fields, *[list] * (3 if version == 1 else 4)))
+    notes, marks, versions, *details = fields
+    _require(len(notes) + len(marks) + len(versions) <= MAX_ITEMS)
+    content = Content([*map(_note, notes)], [*map(_mark, marks)], [*map(_version, versions)])
+    if version == 1:
+        return _from_format_1(content)
+    return content._replace(details=tuple(map(_details, *details)))
 
 
-def _packed(content: Content) -> bytes:
-    marks = [mark for mark in content.marks if mark.kind not in LATER_KINDS]
-    later = [mark for mark in content.marks if mark.kind in LATER_KINDS]
-    versions = list(content.versions)
-    if later or content.origins:
-        data = msgpack.packb([later, [(at, *origin) for at, origin in content.origins]])
-        padded = data + b"\x80" + bytes(-(len(data) + 1) % KEY_BYTES)
-        versions.append(Version(_SUPPLEMENT, "supplement", b"", padded, ""))
-    packed: bytes = msgpack.packb([content.notes, marks, versions])
-    return packed
+def _from_format_1(content: Content) -> Content:
+    """It has origins and some marks in a supplement: a version of a block that never forms."""
+    block, marks, details = hashed(b"supplement", b"1"), list(content.marks), []
+    for supplement in (version for version in content.versions if version.block == block):
+        fields = _unpacked(supplement.saw.rstrip(b"\0").removesuffix(b"\x80"))
+        _require(type(fields) is list and _has_types(fields[:2], list, list))
+        marks += map(_mark, fields[0])
+        for origin in fields[1]:
+            _require(_has_types(origin, int, str, str, str, str))
+            _require(0 <= origin[0] < len(content.notes))
+            body, nth = content.notes[origin[0]]
+            details.append((NoteKey(digest_of(body), nth), origin_from_columns(*origin[1:])))
+    versions = [version for version in content.versions if version.block != block]
+    return Content(content.notes, marks, versions, details)
 
 
-def _supplemented(content: Content, padded: bytes) -> Content:
-    """A later release may add fields, to the supplement and to an origin."""
-    fields = _unpacked(padded.rstrip(b"\0").removesuffix(b"\x80"))
-    _require(type(fields) is list and _has_types(fields[:2], list, list))
-    origins = []
-    for origin in fields[1]:
-        _require(type(origin) is list and _has_types(origin[:5], int, str, str, str, str))
-        _require(0 <= origin[0] < len(content.notes))
-        origins.append((origin[0], origin_from(origin[1:5])))
-    return content._replace(marks=[*content.marks, *map(_mark, fields[0])], origins=origins)
+def _details(fields: Any) -> tuple[NoteKey, Details]:
+    _require(_has_types(fields, list, list) and _has_types(fields[0], bytes, int))
+    key = NoteKey(*fields[0])
+    _require(len(key.digest) == KEY_BYTES and 0 <= key.nth < 1 << 32)
+    try:
+        return key, parsed_details(fields[1])
+    except (ValueError, TypeError):
+        raise BadSegment("it is malformed") from None
 
 
 def _mark(fields: Any) -> Mark:
@@ -193,7 +199,7 @@ def _mark(fields: Any) -> Mark:
     if fields[0] not in KINDS:
         return Mark(fields[0], b"")
     _require(_has_types(fields, str, bytes, bytes, int))
-    mark = Mark(*fields)
+    mark = stored_mark(*fields)
     _require(0 <= mark.clock < 1 << 48 and mark.subject != mark.successor)
     _require(len(mark.subject) == _NOTE_KEY_BYTES)
     _require(len(mark.successor) == (_NOTE_KEY_BYTES if mark.kind in ("amend", "dismiss") else 0))
@@ -212,17 +218,17 @@ def _version(fields: Any) -> Version:
     return Version(block, text, replaces, saw, author)
 
 
-def _note(fields: Any) -> tuple[bytes, int]:
+def _note(fields: Any) -> tuple[Body, int]:
     _require(type(fields) is list and len(fields) == 2)
     body, nth = fields
     _require(
         type(body) is bytes and type(nth) is int and is_valid_body(body) and 0 <= nth < 1 << 32
     )
-    return body, nth
+    return Body(body), nth
 
 
 def _unpacked(data: bytes) -> Any:
-    budget = MAX_ITEMS * 10
+    budget = MAX_ITEMS * 16 + MAX_FIELDS_PUBLISHED * 5
 
     def count(items: list[Any]) -> list[Any]:  # one byte of input can cost fifty of memory
         nonlocal budget

@@ -10,6 +10,7 @@ from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import is_shared
 from optmemd.projects.stores import count_notes
+from optmemd.sync.format.segments import SEGMENT_FORMAT
 
 FORMAT_VERSION = 1
 
@@ -25,7 +26,7 @@ class Outcome(NamedTuple):
 class Journal:
     def __init__(self, root: str, memory: str) -> None:
         self._path = f"{root}/.projects-synced"
-        self._valid_for = [FORMAT_VERSION, RELEASE, memory]
+        self._valid_for = [FORMAT_VERSION, RELEASE, SEGMENT_FORMAT, memory]
         self.catalog = Outcome()
         self.projects: dict[str, Outcome] = {}  # by id
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):

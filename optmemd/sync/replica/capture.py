@@ -42,6 +42,7 @@ class Capture:
                     is_same_history = self._meta.shortened_to is None or self._account_for(
                         change, []
                     )
+                self._capture_details()
                 if is_same_history and self._key_notes(change) and self._capture_summaries(change):
                     yield change
                     change.commit()
@@ -60,7 +61,7 @@ class Capture:
         change.commit()
         change.summarise(texts)
         change.commit()
-        change.remember_tree()
+        change.record_tree_lengths()
         self._state.summaries.set_all_reviewed()
         self._meta.tree_epoch = epoch
 
@@ -89,6 +90,20 @@ class Capture:
         change.commit()
         return keep == keyed
 
+    def _capture_details(self) -> None:
+        """Queues the notes whose details changed. One without a key yet will bring its own."""
+        file, meta = self._memory.store.details, self._meta
+        if (cursor := file.cursor()) == meta.details_captured:
+            return
+        if (changed := file.changed_since(meta.details_captured)) is None:
+            self._ledger.start_afresh()  # our old subfolder now gives back what the file lost
+        elif keyed := meta.keyed:
+            with self.at_work(file.count_bytes_since(meta.details_captured) // 256):
+                self._state.keys.add_detail_updates(dict.fromkeys(n for n in changed if n < keyed))
+        if cursor:
+            file.sync()  # or a power cut would look like a restore
+        meta.details_captured = cursor
+
     # Each of these does one step, and gives True if nothing is left.
 
     def _key_notes(self, change: Change) -> bool:
@@ -104,7 +119,7 @@ class Capture:
     def _capture_summaries(self, change: Change) -> bool:
         if self._memory.tree.out_of_step:
             return True  # notes still travel
-        change.remember_tree()
+        change.record_tree_lengths()
         self._capture_forgets(change)
         return self._review_new(change) and self._review_all_after_outside_writes(change)
 

@@ -4,8 +4,8 @@ from typing import NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
+from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
-from optmemd.memory.marks.corrections import origin_of
 from optmemd.memory.memory import Memory
 from optmemd.sync.replica.capture import Capture
 from optmemd.sync.replica.ledger import Events, Ledger
@@ -44,8 +44,8 @@ def conflicts(memory: Memory) -> list[Conflict]:
 def _rival_amendments(memory: Memory, note_id: int) -> Conflict:
     candidates, rivals = [], memory.corrections.rivals[note_id]
     for number, rival in enumerate(rivals, 1):
-        origin, text = origin_of(memory, rival), marked_line(memory, rival)["text"]
-        machine = origin.machine if origin else "unknown"
+        text = marked_line(memory, rival)["text"]
+        machine = details_of(memory, rival).get("machine") or "unknown"
         candidates.append(Candidate(number=number, text=text, machine=machine, shown=True))
     are_direct = set(rivals) == set(memory.corrections.successors[note_id])
     _tell_apart(memory, candidates, rivals, may_be_ours=are_direct)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from optmemd.core.blocks import Block
+from optmemd.core.details import NO_DETAILS, Details
 from optmemd.core.keys import NoteKey, digest_of, unpacked_key
-from optmemd.core.marks import KINDS, MOVED_CLOCK, Mark
-from optmemd.core.origins import Origin
+from optmemd.core.marks import KINDS, Mark
 from optmemd.core.progress import Advance
+from optmemd.core.records import Body
 from optmemd.core.versions import Version
 from optmemd.machine.lock import give_way
 from optmemd.memory.change import Change
-from optmemd.memory.identity import body_at
 from optmemd.memory.marks.reconcile import record_of_dismissal
 from optmemd.projects import set_aside
 from optmemd.state.folder import READ_AHEAD, READ_IN_ORDER, READ_IN_PART, UNREAD, Peer
@@ -30,20 +30,22 @@ class _Batch:
 
     def __init__(self) -> None:
         self.content = Content([], [], [])
-        self.origins: dict[tuple[bytes, int], Origin] = {}  # by note
+        self.details: dict[NoteKey, Details] = {}
         self.taken: dict[str, int] = {}  # by file name
         self.items = 0
 
     @property
     def size(self) -> int:
-        return len(self.content.notes) + len(self.content.marks) + len(self.content.versions)
+        notes, marks, versions, _ = self.content
+        return max(len(notes), len(self.details)) + len(marks) + len(versions)
 
     def add(self, found: Found, content: Content, is_in_order: bool) -> None:
         marks = [mark for mark in content.marks if mark.kind in KINDS]
         self.content.notes.extend(content.notes)
         self.content.marks.extend(marks)
         self.content.versions.extend(content.versions)
-        self.origins |= {content.notes[at]: origin for at, origin in content.origins}
+        for key, details in content.details:
+            self.details[key] = self.details.get(key, NO_DETAILS).merged(details)
         self.items += found.header.items
         if not is_in_order:
             self.taken[found.name] = READ_AHEAD
@@ -78,24 +80,29 @@ class Intake:
             each for each in seen.segments if each.header.machine in former and not each.taken
         ]
         contents = filter(None, (self._content(found, seen) for found in unread))
-        marks = (mark for content in contents for mark in content.marks if mark.kind == "retract")
-        keys = {unpacked_key(mark.subject) for mark in marks if mark.clock == MOVED_CLOCK}
+        marks = (mark for content in contents for mark in content.marks)
+        keys = {unpacked_key(mark.subject) for mark in marks if mark.kind == "move"}
         ids = sorted(n for key in keys if (n := self._state.keys.note_id(key)) is not None)
         standing = [n for n in ids if not memory.corrections.is_corrected(n)]
         saved = set_aside.moved_bodies(memory.store_root) if standing else []
-        new = [n for n in standing if body_at(memory.log, n) not in saved]
+        new = [n for n in standing if memory.log.body(n) not in saved]
         set_aside.save(memory.store_root, set_aside.MOVED, memory, new, is_private=True)
 
     def _take_stream(self, stream: list[Found], seen: Survey, now: float) -> bool:
         """False if the log was replaced meanwhile, so that the next round must start over."""
         newest = max((found.header for found in stream), key=lambda h: (sum(h.end), h.time))
         known = self._state.folder.peers().get(newest.machine)
-        position = Position(known.notes, known.marks, known.versions) if known else Position()
+        position = (
+            Position(known.notes, known.marks, known.versions, known.details)
+            if known
+            else Position()
+        )
         waiting_since = known.waiting_since if known else None
         batch, has_gap = _Batch(), False
 
         def peer() -> Peer:
-            return Peer(newest.machine, newest.name, newest.time, *position, waiting_since)
+            *others, details = position
+            return Peer._make([*newest[:3], *others, waiting_since, details])
 
         for found in stream:
             is_in_order = position.reaches(found.header.start)
@@ -131,13 +138,18 @@ class Intake:
     def _take_batch(self, batch: _Batch, peer: Peer) -> bool:
         notes, marks, versions, _ = batch.content
         # Each machine publishes what it took in, so most batches bring nothing and need no lock.
-        if not all(self._holds(note, batch.origins.get(note)) for note in notes):
+        keys = self._state.keys
+        if any(keys.note_id(NoteKey(digest_of(body), nth)) is None for body, nth in notes):
             with self._step(len(notes)) as change:
-                self._adopt_notes(change, notes, batch.origins)
+                self._adopt_notes(change, notes, batch.details)
         marks = [mark for mark in marks if not self._state.marks.knows(mark)]
         for at in range(0, len(marks), STEP):
             with self._step() as change:
                 self._adopt_marks(change, marks[at : at + STEP])
+        if any(self._new_details(batch.details)):
+            with self._step(len(batch.details)) as change:
+                for note_id, digest, details in self._new_details(batch.details):
+                    change.adopt_details(note_id, details, digest)
         if not all(map(self._state.versions.knows, versions)):
             self._take_versions(versions)
         if self._state.meta.machine != self._own_subfolder:
@@ -149,12 +161,18 @@ class Intake:
         self._advance(batch.items)
         return True
 
-    def _holds(self, note: tuple[bytes, int], origin: Origin | None) -> bool:
-        body, nth = note
-        note_id = self._state.keys.note_id(NoteKey(digest_of(body), nth))
-        if note_id is None:
-            return False
-        return not origin or self._memory.store.origins.of_notes(note_id, [body]) == [(0, origin)]
+    def _new_details(self, sent: Mapping[NoteKey, Details]) -> Iterator[tuple[int, bytes, Details]]:
+        """For each note here that lacks some of them: its id, its digest, and those fields."""
+        keys, erased = self._state.keys, self._memory.marks.known.erased_digests
+        ids = {
+            key: n
+            for key in sent
+            if key.digest not in erased and (n := keys.note_id(key)) is not None
+        }
+        found = self._memory.store.details.of_notes((n, key.digest) for key, n in ids.items())
+        for (key, note_id), known in zip(ids.items(), found, strict=True):
+            if news := sent[key].news_to(known):
+                yield note_id, key.digest, news
 
     def _take_versions(self, versions: Sequence[Version]) -> None:
         with self._step(len(versions)) as change:
@@ -172,28 +190,22 @@ class Intake:
             yield change
 
     def _adopt_notes(
-        self,
-        change: Change,
-        notes: Sequence[tuple[bytes, int]],
-        origins: Mapping[tuple[bytes, int], Origin],
+        self, change: Change, notes: Sequence[tuple[Body, int]], details: dict[NoteKey, Details]
     ) -> None:
-        bodies: list[bytes] = []
+        """Appends those that are new, and takes their details out of `details`."""
+        new: dict[NoteKey, Body] = {}
         digests = [digest_of(body) for body, _ in notes]
         copies = self._state.keys.copies_of_each(digests)
         for (body, nth), digest in zip(notes, digests, strict=True):
-            origin = origins.get((body, nth))
-            note_id: int | None = None
             if (held := copies.get(digest, 0)) <= nth:
                 copies[digest] = held + 1
-                note_id = self._memory.log.count + len(bodies)
-                bodies.append(body)
-            elif origin:  # the note may have come through a machine that knows no origins
-                note_id = self._state.keys.note_id(NoteKey(digest, nth))
-            if origin and note_id is not None:
-                change.trace(note_id, origin)
-        if bodies:
-            change.take_in(bodies)
-            self.notes += len(bodies)
+                new[NoteKey(digest, held)] = body
+        if new:
+            change.take_in(list(new.values()))
+            self.notes += len(new)
+        for note_id, key in enumerate(new, self._memory.log.count):
+            if key in details:
+                change.adopt_details(note_id, details.pop(key), key.digest)
 
     def _adopt_marks(self, change: Change, marks: Sequence[Mark]) -> None:
         if new := [mark for mark in marks if not self._state.marks.knows(mark)]:
@@ -256,7 +268,7 @@ class Intake:
 
     def _may_leak(self, block: Block, version: Version) -> bool:
         corrections = self._memory.corrections
-        if not corrections.hide_a_secret_in(block):
+        if not corrections.may_quote_redacted(block):
             return False
         return version.missed(corrections.marks_under(block, ["redact"]))
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.keys import KEY_BYTES, block_key, body_of, digest_of, split_keys, unpacked_key
+from optmemd.core.keys import KEY_BYTES, block_key, digest_of, split_keys, unpacked_key
 from optmemd.core.marks import Placed
+from optmemd.core.records import body_of
 from optmemd.core.versions import Version, joined, standing, successor
 from optmemd.memory.change import Change
 from optmemd.memory.marks.reconcile import record_of
@@ -36,7 +37,7 @@ class Events:
                 self._forgets[ancestor].add(version_id)
 
     def any_under(self, block: Block) -> bool:
-        return block in self._forgets or self._corrections.touch(block)
+        return block in self._forgets or self._corrections.any_in(block)
 
     def under(self, block: Block) -> set[bytes]:
         return self._corrections.marks_under(block).union(self._forgets.get(block, ()))
@@ -50,7 +51,8 @@ class Ledger:
 
     def position(self) -> Position:
         state = self.state
-        return Position(state.meta.keyed, state.marks.last_seq(), state.versions.last_seq())
+        marks, versions = state.marks.last_seq(), state.versions.last_seq()
+        return Position(state.meta.keyed, marks, versions, state.keys.last_detail_update())
 
     def redaction_ids(self) -> bytes:
         return joined(mark.id for mark in self.state.marks.redactions())
@@ -92,7 +94,9 @@ class Ledger:
         """The summaries of the notes that were there go too."""
         summaries = self.memory.summaries
         old = self.state.versions.texts_past(count)
-        change.show({block: None for block, text in old if summaries.get(block) == text})
+        change.apply_synced_summaries(
+            {block: None for block, text in old if summaries.get(block) == text}
+        )
         self.state.versions.remove_texts_past(count)
         self.state.keys.remove_from(count)
         self.state.marks.unplace_from(count)
@@ -160,7 +164,7 @@ class Ledger:
             if winner != self.memory.summaries.get(block):
                 changed[block] = winner
         self.state.versions.set_conflicts(has_conflict)
-        change.show(changed)
+        change.apply_synced_summaries(changed)
 
 
 def own_subfolders(memory: Memory) -> set[str]:

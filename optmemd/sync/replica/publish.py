@@ -5,29 +5,42 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from optmemd.core.details import Details
 from optmemd.core.keys import (
     KEY_BYTES,
-    body_of,
+    NoteKey,
     body_without_text,
     digest_of,
     split_keys,
     why_without_text,
 )
 from optmemd.core.progress import Advance
+from optmemd.core.records import NOTE_WIDTH, Body
+from optmemd.core.versions import Version
 from optmemd.state.state import State
 from optmemd.sync.format.folder import Folder
-from optmemd.sync.format.segments import MAX_PUBLISHED, BadSegment, Content, Header, Position
+from optmemd.sync.format.segments import (
+    MAX_FIELDS_PUBLISHED,
+    MAX_ITEMS,
+    SEGMENT_FORMAT,
+    BadSegment,
+    Content,
+    Header,
+    Position,
+)
 from optmemd.sync.replica.ledger import Ledger
 from optmemd.sync.replica.survey import Found, Survey, reach, survey
 
 FAN_IN = 8
 _SEGMENT_NAME = re.compile(r"[0-9a-f]{32}.*\.seg")  # sync tools add to a name
-_VERSION_BYTES = 8 << 20  # with the notes, well under the limit on a segment
+# Together, these stay under the limit on a segment.
+_ITEM_BYTES = 10 << 20  # of notes, marks and versions
+_DETAIL_BYTES = 4 << 20
 
 
-def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) -> dict[bytes, bytes]:
+def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) -> dict[bytes, Body]:
     """The published text of notes whose own record is damaged."""
-    bodies: dict[bytes, bytes] = {}
+    bodies: dict[bytes, Body] = {}
     for found in segments:
         if len(bodies) < len(digests) and found.header.end.notes > found.header.start.notes:
             with suppress(BadSegment, FileNotFoundError):
@@ -40,12 +53,10 @@ def bodies_in(folder: Folder, segments: Sequence[Found], digests: set[bytes]) ->
 def run_to_merge(chain: Sequence[Found]) -> Sequence[Found]:
     """The last segments, once `FAN_IN` or more of them are under some power of `FAN_IN`."""
     size = FAN_IN
-    while size <= (MAX_PUBLISHED + 1) // 2:
+    while size <= MAX_ITEMS // 2:
         first, items = len(chain), 0
         while (
-            first
-            and (more := chain[first - 1].header.items) < size
-            and items + more <= MAX_PUBLISHED
+            first and (more := chain[first - 1].header.items) < size and items + more <= MAX_ITEMS
         ):
             first, items = first - 1, items + more
         is_full = first and chain[first - 1].header.items < size
@@ -79,8 +90,7 @@ class Publisher:
                 meta.erasures_published = erasures
         if self._fill_gaps(seen):
             seen = survey(self._folder, state)
-        if run := run_to_merge(self._live(seen)):
-            self._merge(run, seen)
+        if (run := run_to_merge(self._live(seen))) and self._merge(run, seen):
             seen = survey(self._folder, state)
         if self._remove_replaced(seen):
             seen = survey(self._folder, state)
@@ -97,22 +107,28 @@ class Publisher:
     def _fill_gaps(self, seen: Survey) -> bool:
         """Publishes whatever no readable segment of ours holds, old or new."""
         target, position, wrote = self._target, Position(), False
-        spans = [(found.header.start, found.header.end) for found in self._live(seen)]
+        live = self._live(seen)
+        spans = [(found.header.start, found.header.end) for found in live]
         for start, end in [*spans, (target, target)]:
-            # Even an empty store says hello, so that the others can list it.
-            if not position.reaches(start) or not spans:
+            if not position.reaches(start):
                 self._write(position, position.furthest(start), seen)
                 self.notes += max(start.notes - position.notes, 0)
                 wrote = True
             position = position.furthest(end)
+        if not wrote and not any(found.header.format == SEGMENT_FORMAT for found in live):
+            self._write(target, target, seen)  # so that the others know of us, and of our format
+            wrote = True
         return wrote
 
-    def _merge(self, run: Sequence[Found], seen: Survey) -> None:
+    def _merge(self, run: Sequence[Found], seen: Survey) -> bool:
+        """False if they have too many bytes for one segment."""
         start = Position(*map(min, *(found.header.start for found in run)))
         end = Position(*map(max, *(found.header.end for found in run)))
-        written = self._write(start, end, seen)
+        if not (written := self._write(start, end, seen, only_whole=True)):
+            return False
         with self._state.transaction():
             self._state.folder.retire(found.id for found in run if found.id not in written)
+        return True
 
     def _remove_replaced(self, seen: Survey) -> bool:
         """Only once the segments that replace them have been read back."""
@@ -143,11 +159,15 @@ class Publisher:
             if found.header.machine in former and found.taken and found.header.predates(redactions)
         ]
 
-    def _write(self, start: Position, end: Position, seen: Survey) -> list[str]:
+    def _write(
+        self, start: Position, end: Position, seen: Survey, only_whole: bool = False
+    ) -> list[str]:
         written: list[str] = []
         while start != end or not written:
             redactions = self._ledger.redaction_ids()  # first: the content is at least as clean
             content, stop = self._content(start, end, seen)
+            if only_whole and stop != end:
+                break
             author, now = self._ledger.author, int(self._now)
             header = Header(self._machine, author, now, start, stop, redactions)
             segment_id, data = self._folder.codec.seal(header, content)
@@ -160,27 +180,59 @@ class Publisher:
         return written
 
     def _content(self, start: Position, end: Position, seen: Survey) -> tuple[Content, Position]:
-        """Notes go first, so that a reader has a block before it meets a version of it."""
-        notes = self._notes(start.notes, min(end.notes, start.notes + MAX_PUBLISHED), seen)
-        marked = min(end.marks, start.marks + MAX_PUBLISHED - len(notes))
-        origins = self._ledger.memory.store.origins.of_notes(start.notes, [b for b, _ in notes])
-        content = Content(notes, self._state.marks.between(start.marks, marked), [], origins)
-        room, size = MAX_PUBLISHED - len(notes) - (marked - start.marks), 0
-        through = start.versions
-        rows = self._state.versions.between(start.versions, end.versions, room)
+        """What one segment holds from `start` on, and where it ends.
+
+        Notes go first, so that a reader has a note before it meets anything about it.
+        """
+        state = self._state
+        notes = self._notes(start.notes, min(end.notes, start.notes + MAX_ITEMS), seen)
+        keys = state.keys.of_notes(start.notes, start.notes + len(notes))
+        updated = min(end.details, start.details + MAX_ITEMS - len(notes))
+        updates = state.keys.detail_updates(start.details, updated)
+        wanted = [*enumerate(keys, start.notes), *((n, key) for _, n, key in updates)]
+        details, count = self._details(wanted)
+        if count < len(wanted):
+            updated = updates[count - len(notes)][0] - 1 if count >= len(notes) else start.details
+            stop = start._replace(notes=start.notes + len(notes[:count]), details=updated)
+            return Content(notes[:count], [], [], details), stop
+        room = MAX_ITEMS - len(notes) - (updated - start.details)
+        marked = min(end.marks, start.marks + room)
+        versions, through = self._versions(start, end, room - (marked - start.marks))
+        content = Content(notes, state.marks.between(start.marks, marked), versions, details)
+        return content, Position(start.notes + len(notes), marked, through, updated)
+
+    def _versions(self, start: Position, end: Position, most: int) -> tuple[list[Version], int]:
+        """The first that fit in a segment, and how far they go."""
+        rows = self._state.versions.between(start.versions, end.versions, most)
+        versions: list[Version] = []
+        through, size = start.versions, (MAX_ITEMS - most) * NOTE_WIDTH
         for seq, version in rows:
             size += len(version.replaces) + len(version.saw) + 600
-            if size > _VERSION_BYTES and content.versions:
+            if size > _ITEM_BYTES and versions:
                 break
-            content.versions.append(version)
+            versions.append(version)
             through = seq
-        if len(content.versions) == len(rows) < room:
-            through = end.versions
-        return content, Position(start.notes + len(notes), marked, through)
+        return versions, end.versions if len(versions) == len(rows) < most else through
 
-    def _notes(self, start: int, end: int, seen: Survey) -> list[tuple[bytes, int]]:
-        records = self._ledger.memory.log.file.records(start, end)
-        bodies = [body_of(record, note_id) for note_id, record in records]
+    def _details(
+        self, notes: Sequence[tuple[int, NoteKey]]
+    ) -> tuple[list[tuple[NoteKey, Details]], int]:
+        """Those of the first notes that fit in a segment, and how many notes that is."""
+        erased = {mark.subject[:KEY_BYTES] for mark in self._state.marks.redactions()}
+        found = self._ledger.memory.store.details.of_notes((n, key.digest) for n, key in notes)
+        fitting: list[tuple[NoteKey, Details]] = []
+        size = fields = 0
+        for count, ((_, key), details) in enumerate(zip(notes, found, strict=True)):
+            size += sum(len(name) + len(text.encode()) + 16 for name, _, text in details)
+            fields += len(details)
+            if size > _DETAIL_BYTES or fields > MAX_FIELDS_PUBLISHED:
+                return fitting, count
+            if details and key.digest not in erased:
+                fitting.append((key, details))
+        return fitting, len(notes)
+
+    def _notes(self, start: int, end: int, seen: Survey) -> list[tuple[Body, int]]:
+        bodies = [body for _, body in self._ledger.memory.log.bodies(start, end)]
         keys = self._state.keys.of_notes(start, end)
         if not len(bodies) == len(keys) == end - start:
             raise InterruptedError(0, "the log got shorter while it was published")

@@ -122,8 +122,6 @@ class Replica:
                 self._ledger.start_afresh()
                 meta.memory = self._folder.memory
             self._state.folder.forget_files_not_understood()
-            if not meta.reader:  # release 0.1.0 passed over every supplement
-                self._state.folder.forget_files()
             meta.reader = RELEASE
 
     def _catch_up(self) -> Position:

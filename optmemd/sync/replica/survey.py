@@ -8,7 +8,7 @@ import msgpack
 from optmemd.state.folder import UNREAD, KnownFile
 from optmemd.state.state import State
 from optmemd.sync.format.folder import Folder, is_in_transit
-from optmemd.sync.format.segments import BadSegment, Header, Position
+from optmemd.sync.format.segments import SEGMENT_FORMAT, BadSegment, Header, Position
 
 
 class Found(NamedTuple):
@@ -86,6 +86,13 @@ def yet_to_erase(state: State) -> list[str]:
     return [f"{names.get(subfolder, 'unknown')} ({subfolder})" for subfolder in sorted(subfolders)]
 
 
+def yet_to_upgrade(state: State) -> set[str]:
+    """The subfolders with segments, of which none is in today's format, as last seen."""
+    headers = [_header(file.header) for file in state.folder.files().values() if file.header]
+    upgraded = {header.machine for header in headers if header.format == SEGMENT_FORMAT}
+    return {header.machine for header in headers} - upgraded
+
+
 def _examined(folder: Folder, name: str, signature: str) -> KnownFile:
     try:
         segment_id, header = folder.header(name)
@@ -95,5 +102,7 @@ def _examined(folder: Folder, name: str, signature: str) -> KnownFile:
 
 
 def _header(packed: bytes) -> Header:
-    machine, name, time, start, end, redactions = msgpack.unpackb(packed)
-    return Header(machine, name, time, Position(*start), Position(*end), redactions)
+    machine, name, time, start, end, redactions, *version = msgpack.unpackb(packed)
+    return Header(
+        machine, name, time, Position(*start), Position(*end), redactions, *version or [1]
+    )

@@ -137,7 +137,7 @@ def test_turning_meaning_on_keeps_the_shells_way_to_the_model_and_says_so(direct
     assert "http://hub" in direct("settings")
     direct("settings", "search.env.HF_ENDPOINT=")
     assert "HF_ENDPOINT" not in direct("settings")
-    assert (direct.base / "environment.toml").stat().st_mode & 0o077 == 0
+    assert (direct.base / "settings.toml").stat().st_mode & 0o077 == 0
 
 
 @pytest.fixture
@@ -177,10 +177,10 @@ def test_a_service_uses_the_key_of_its_own_environment(keyed, model):
     assert keys_sent(model) == {"services-key"}
 
 
-def test_the_release_on_the_same_machine_finds_no_fault_in_the_new_settings(new_machine, release):
-    today, old = new_machine().init(), new_machine(program=release)
-    today("settings", "summarizer.command=claude", "summarizer.env.A=1", "search.env.B=2")
-    old.env = today.env
-    assert old.json("status")["problems"] == [] and "claude" in old("settings")
-    old("settings", "summarizer.model=tiny")
-    assert "summarizer.env.A" in today("settings")
+def test_the_variables_of_environment_toml_count_and_move_at_the_next_change(direct):
+    old = direct.base / "environment.toml"
+    old.write_text('version = 1\n[summarizer.env]\nA = "1"\nB = "2"\n')
+    assert "summarizer.env.B" in direct("settings") and old.exists()
+    direct("settings", "summarizer.env.B=", "search.env.C=3")
+    names = [row["name"] for row in direct.json("settings") if ".env." in row["name"]]
+    assert sorted(names) == ["search.env.C", "summarizer.env.A"] and not old.exists()

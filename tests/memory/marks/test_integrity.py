@@ -13,6 +13,7 @@ import pytest
 from optmemd.machine.disk import Disk
 from optmemd.retrieval.index.words import KeywordIndex
 from optmemd.retrieval.regex.trigrams import TrigramIndex
+from optmemd.state.database import REVISION
 from tests.support.agent import asked_blocks, summarise_all
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, run, summaries_of
@@ -41,7 +42,7 @@ def locked(database):
 def from_a_newer_release(database):
     database.execute("PRAGMA user_version = 99")
     yield
-    database.execute("PRAGMA user_version = 1")
+    database.execute(f"PRAGMA user_version = {REVISION}")
 
 
 @pytest.mark.parametrize(("ailment", "told"), [(locked, "locked"), (from_a_newer_release, "newer")])

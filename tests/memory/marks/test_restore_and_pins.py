@@ -145,7 +145,7 @@ def test_it_all_syncs_past_the_release_which_catches_up_when_upgraded(
     old("sync", "join", tmp_path / "synced"), other("sync", "join", tmp_path / "synced")
     settle(direct, old, other)
     assert_has_lived(other)
-    assert old.json("sync", "status")["problems"] == [] and old.texts() == direct.texts()
+    assert "upgrade optmemd" in old("sync", "status")
     old.client.unlink()
     old.program = direct.program
     old("sync", "now")

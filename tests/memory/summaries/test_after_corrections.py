@@ -142,17 +142,6 @@ def test_no_summary_is_kept_that_quotes_a_redacted_successor(store):
     assert files_with(store, b"tulip") == []
 
 
-@pytest.mark.parametrize("correction", [("retract", 2), ("redact", 2, "--yes")])
-def test_the_release_corrects_a_note_under_a_kept_summary(new_machine, release, correction):
-    released = new_machine(program=release).init()
-    memo = summarised(released.store, 64, lines=3)
-    memo("retract", 3)
-    released(*correction)
-    assert "5432" not in memory_lines(memo("wake"))[0]
-    memo("note", "a write")
-    assert "redact" not in correction or files_with(released.store, b"5432") == []
-
-
 def test_an_expired_note_leaves_its_neighbours_before_and_after_the_next_write(store):
     memo = summarised(store, 300, lines=8)
     with opened(store) as memory, changing(memory) as change:

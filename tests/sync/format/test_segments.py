@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optmemd.core.keys import body_of, is_valid_body
-from optmemd.core.records import encode_note
+from optmemd.core.records import body_of, encode_note, is_valid_body
 from optmemd.core.versions import Version, standing, successor
 from optmemd.sync.format.segments import (
     MAX_ITEMS,
@@ -40,17 +39,17 @@ def test_every_changed_or_missing_byte_is_noticed(key):
         Codec("other", key).open(data)
 
 
-@given(st.lists(st.lists(st.lists(leaves, max_size=6), max_size=2), min_size=3, max_size=3))
+@given(st.lists(st.lists(st.lists(leaves, max_size=6), max_size=2), min_size=3, max_size=4))
 def test_whatever_content_is_accepted_fits_the_store(fields):
     with contextlib.suppress(BadSegment):
-        content = parse_content(msgpack.packb(fields))
+        content = parse_content(msgpack.packb(fields), version=len(fields) - 2)
         assert all(body_of(encode_note(7, body), 7) == body for body, _ in content.notes)
         assert all(version.text != "" and version.id for version in content.versions)
 
 
 def test_content_that_would_explode_in_memory_is_refused():
     with pytest.raises(BadSegment):
-        parse_content(msgpack.packb([[[[]] * 1000] * 1000, [], []]))
+        parse_content(msgpack.packb([[[[]] * 1000] * 1000, [], [], []]))
 
 
 @given(st.binary(min_size=320, max_size=320), st.integers(0, 320))

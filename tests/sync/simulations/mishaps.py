@@ -74,6 +74,7 @@ class TroubledWorld(World):
         "retract": 4,
         "pin": 2,
         "redact": 6,
+        "describe": 4,
         "export": 3,
         "import_export": 5,
         "repair": 3,

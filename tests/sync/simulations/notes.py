@@ -15,13 +15,17 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from optmemd.core.keys import body_without_text, digest_of, split_keys
+from optmemd.core.details import Details
+from optmemd.core.keys import body_without_text, digest_of, split_keys, why_without_text
 from optmemd.core.lines import WITHDRAWN
 from optmemd.machine.disk import Disk
+from optmemd.memory.change import changing
+from optmemd.memory.details import details_of
 from optmemd.memory.summaries.joins import joined
 from optmemd.sync.format.folder import Marker, write_marker
 from optmemd.sync.replica.survey import yet_to_erase
 from tests.support.economy import never_giving_way
+from tests.support.leaks import tags_in
 from tests.sync.machine import MEMORY, Killed, Machine, MortalDisk
 from tests.sync.transport import Transport, files_in
 
@@ -36,6 +40,10 @@ def is_joined(text):
 def own_summaries(machine):
     """Not those that a block borrowed from the half in which all its standing notes are."""
     return {b: text for b, under, text in machine.blocks() if text and text.startswith(under)}
+
+
+def cue_of(machine, note_id):
+    return details_of(machine.store, note_id).where(lambda field: not field.is_origin)
 
 
 def earlier_copies(machine, note_id):
@@ -59,6 +67,7 @@ class World:
         self.resolutions = set()
         self.corrected, self.redacted = set(), set()
         self.written_after_erasure = set()  # of a summary and a note's key
+        self.cues = {}  # by a note's key, the (clock, text) of each that was set
         self.copied_unsynced = set()  # a copy of the store may offer these as its own
         first = self.new_machine("m0")
         first.path.mkdir()
@@ -151,6 +160,20 @@ class World:
         if (pins := machine.store.corrections.pins) and self.choose.random() < 0.4:
             return self.mark(machine, "unpin", self.choose.choice(pins))
         return self.mark(machine, "pin", self.any_note(machine))
+
+    def describe(self, machine):
+        """Sets a field, which repeats the note's secret. Clocks are often equal, or wrong."""
+        if (note_id := self.any_note(machine)) >= machine.count:
+            return False
+        text = self.fresh("cue") + "".join(tags_in(machine.log()[note_id].decode()))
+        clock = mock.patch("optmemd.memory.change.time", time=lambda: self.choose.randrange(3))
+        with clock, changing(machine.store) as change:
+            change.set_details(note_id, Details([("cue", 0, text)]))
+        if not why_without_text(machine.log()[note_id]):
+            ((_, clock, found),) = cue_of(machine, note_id)
+            assert found == text, "a detail was not set"
+            self.cues.setdefault(machine.note_keys()[note_id], []).append((clock, text))
+        return True
 
     def redact(self, machine):
         found = [(n, re.search(rb"\[s\d+\]", body)) for n, body in enumerate(machine.log())]
@@ -250,6 +273,7 @@ class World:
         "retract": 1,
         "pin": 3,
         "redact": 3,
+        "describe": 8,
         "crash": 7,
         "clone": 1,
         "restore": 6,
@@ -316,6 +340,16 @@ class World:
                 is_named |= path.name.endswith(".tmp")  # a crash's leftover, which no one reads
                 assert is_named and subfolder not in owned, f"a secret is left in {path.name}"
 
+    def check_details(self):
+        known = {}
+        for machine in self.machines:
+            for note_id, key in enumerate(machine.note_keys()):
+                details = details_of(machine.store, note_id)
+                assert known.setdefault(key, details) == details, "machines disagree on details"
+                if note_id not in machine.store.corrections.redacted:
+                    latest = sorted(self.cues.get(key, []))[-1:]
+                    assert [cue[1:] for cue in cue_of(machine, note_id)] == latest, "a wrong detail"
+
     def check_outcome(self):
         shown, pins = {}, []
         self.check_erasure()
@@ -340,6 +374,7 @@ class World:
                         assert is_kept, "a dropped summary is back"
             for level in machine.path.glob("TREE/*"):
                 assert all(map(bytes.strip, level.read_bytes().splitlines())), "a hole in the tree"
+        self.check_details()
 
 
 def scratch_folder():

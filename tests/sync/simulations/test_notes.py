@@ -5,11 +5,18 @@ import pytest
 from optmemd.core import versions
 from optmemd.state.keys import KeyTables
 from optmemd.state.versions import VersionTables
+from optmemd.store.details import DetailFile
 from optmemd.sync.replica import ledger, publish, replica
 from tests.support.economy import extent
 from tests.sync.simulations.notes import World, simulate
 
 SEEDS = range(20)  # enough to catch every planted bug
+
+
+class WithoutDetails(World):
+    """The actions with which the seeds below were found."""
+
+    ACTIONS = {name: weight for name, weight in World.ACTIONS.items() if name != "describe"}
 
 
 @pytest.mark.long
@@ -20,12 +27,12 @@ def test_the_properties_hold(seeds):
 
 
 def test_they_hold_when_a_forget_crosses_a_resolution():
-    happened = simulate(7083)
+    happened = simulate(7083, WithoutDetails)
     assert happened["forget"] and happened["resolve"]
 
 
 def test_they_hold_when_two_machines_redact_one_note_around_a_summary():
-    happened = simulate(38531)
+    happened = simulate(38531, WithoutDetails)
     assert happened["redact"] == 2 and happened["nap"]
 
 
@@ -63,7 +70,13 @@ BUGS = {
             lambda known, real=versions.heads: real([version for version in known if version.text]),
         ),
     ],
-    "a secret is left": [(VersionTables, "remove", lambda self, versions: None)],
+    "a secret is left": [
+        (VersionTables, "remove", lambda self, versions: None),
+        (DetailFile, "erase", lambda self, is_doomed: 0),
+    ],
+    "disagree on details|a wrong detail": [
+        (KeyTables, "add_detail_updates", lambda self, ids: None)
+    ],
     "rounds keep writing": [(publish.Publisher, "_live", lambda self, seen: [])],
 }
 
