@@ -42,13 +42,13 @@ class Call(NamedTuple):
 
     @property
     def may_mean_a_project(self) -> bool:
-        """The blocks in a nap's answers can come on stdin, which is not parsed here."""
+        """Whether it may be for a project. A nap's blocks can come on stdin, unread here."""
         names, here, is_all = self.scope.names, self.scope.here, self.scope.is_all
         return here or is_all or bool(set(names) - {GLOBAL} or self.arguments.get("answers"))
 
     @property
     def may_mean_here(self) -> bool:
-        """By a flag, or as the hooks and searches do without one."""
+        """Whether it may need the caller's folder: by a flag, or as hooks and searches do."""
         is_of_one_memory = self.command.scope == "one" and self.name != "pins"
         return self.scope.here or not (is_of_one_memory or self.scope.names)
 
@@ -135,7 +135,7 @@ def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: boo
 
 
 def _take_names_from_ids(slots: list[str], words: list[str]) -> list[str | None]:
-    """Ids come first. None stands for one that names no project."""
+    """Strips the projects' names from the leading ids, and gives them. None for a bare id."""
     if not slots or slots[0].strip("[].").partition(":")[0] not in _ID_SLOTS:
         return []
     names = []

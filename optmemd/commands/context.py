@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
     @property
     def is_agent_call(self) -> bool:
-        """A page is a person's, even if an agent has started its server."""
+        """Whether an agent calls. A page is a person's, even if an agent has started its server."""
         return self.agent and self.voice != "page"
 
     def blank(self, what: str) -> str:
@@ -68,11 +68,11 @@ class Servers:
         return None
 
     def reload_daemon(self) -> bool:
-        """Has it read the settings now. False if none is running."""
+        """Makes the daemon read the settings now. False if none is running."""
         return False
 
     def start_daemon(self) -> int:
-        """Gives the pid of one that answers."""
+        """Starts a daemon unless one answers, and gives its pid."""
         raise Unavailable("This process cannot start a daemon.")
 
     def stop_daemon(self) -> int | None:
@@ -114,7 +114,7 @@ class Context(NamedTuple):
 
     @property
     def unregistered(self) -> bool:
-        """The call means a project that its first note has yet to start."""
+        """Whether the call means a project that its first note has yet to start."""
         return self.place is not None and self.project is None
 
     @property
@@ -149,7 +149,7 @@ class Context(NamedTuple):
 
 @contextmanager
 def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
-    """Only a terminal sees a bar."""
+    """Gives a function that advances a progress bar. Only a terminal sees the bar."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield unwatched
         return

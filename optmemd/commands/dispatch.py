@@ -21,7 +21,7 @@ _MARKS_UNKNOWN = "STATE.db cannot be read, so some corrections may not be marked
 
 
 class SavedNote(NamedTuple):
-    """Is on disk, and not answered yet."""
+    """A note that is on disk, and whose caller has not been answered yet."""
 
     call: Call
     context: Context

@@ -75,7 +75,7 @@ class Wording(NamedTuple):
         return self.offer(f"replace {old} {new}", f'old="{old}"', f'new="{new}"')
 
     def _in_full(self, word: str) -> str:
-        """An agent's write is refused if its bare id could be the project's."""
+        """Writes an agent's bare id as `global:ID`, since it could be taken for the project's."""
         return f"{GLOBAL}:{word}" if self.request.is_agent_call and word.isdigit() else word
 
     def _scope_to_add(self, command: str) -> str | None:

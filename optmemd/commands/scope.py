@@ -49,7 +49,7 @@ def selected(call: Call, context: Context) -> Context:
 
 
 def _require_unambiguous(call: Call, context: Context) -> None:
-    """An agent is shown `#1` beside `#api:1`, and may have dropped the project's name."""
+    """Refuses an agent's bare id if the project has it too: `api:1` may have lost its name."""
     if not (project := here_if_any(context).project):
         return
     from optmemd.projects.stores import count_notes
@@ -68,7 +68,7 @@ def _require_unambiguous(call: Call, context: Context) -> None:
 
 
 def with_current_ids(call: Call, context: Context) -> Arguments:
-    """The notes of a project that was merged into another have new ids there."""
+    """The call's arguments, with the ids of a merged project turned into the survivor's."""
     arguments = dict(call.arguments)
     if not context.project or not arguments.keys() & {"id", "ids", "block", "answers", "verdicts"}:
         return arguments
@@ -92,7 +92,7 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
 
 
 def finish_erasing(context: Context, waits: bool) -> None:
-    """An erasure that was interrupted is finished before anything is read or written."""
+    """Finishes an erasure that was interrupted. Call it before anything is read or written."""
     if os.path.exists(paths.unswept_marker(context.library.root)):
         from optmemd.projects.erasure import finish_erasures
 
@@ -101,7 +101,7 @@ def finish_erasing(context: Context, waits: bool) -> None:
 
 
 def finish_reorganising(context: Context) -> None:
-    """A removal or a merge that was interrupted is finished by the next write to any memory."""
+    """Finishes a removal or a merge that was interrupted. Any write calls it."""
     if os.path.exists(paths.untidy_marker(context.library.root)):
         from optmemd.projects.apply_catalog import tidy
 
@@ -110,7 +110,7 @@ def finish_reorganising(context: Context) -> None:
 
 
 def here(context: Context) -> Context:
-    """For the caller's folder: its project, or the place where a note would start one."""
+    """The context of the caller's folder: its project, or where a note would start one."""
     from optmemd.projects.catalog import read_catalog
     from optmemd.projects.places import place_of
     from optmemd.projects.privacy import private_folder_around
@@ -142,7 +142,7 @@ def has_projects(context: Context) -> bool:
 
 
 def can_tell_place(folder: str) -> bool:
-    """A daemon may be unable to read a folder that its caller can."""
+    """Whether this process can read the folder. A daemon may not, though its caller can."""
     from optmemd.projects.places import place_of
 
     with suppress(UnknownPlace):
@@ -176,17 +176,17 @@ def all_projects(context: Context) -> list[Project]:
 
 
 def means_every_memory(context: Context) -> bool:
-    """For the commands of upkeep, where no flag means all of them."""
+    """Whether no flag names a memory, which for a command of upkeep means all of them."""
     return not (context.scope.names or context.scope.here)
 
 
 def other_projects(context: Context) -> list[Project]:
-    """Those that such a command covers besides `context.memory`."""
+    """The projects that a command of upkeep covers besides `context.memory`."""
     return all_projects(context) if means_every_memory(context) else []
 
 
 def registered(context: Context) -> Context:
-    """Before a write that is known to be valid. Starts the folder's project, if it has none."""
+    """Starts the folder's project if it has none. Call it once a write is known to be valid."""
     if not context.place:
         return context
     from optmemd.projects.register import register
@@ -238,7 +238,7 @@ def follow_repository(context: Context) -> None:
 
 
 def _names_in(call: Call, context: Context) -> set[str]:
-    """The blocks in a nap's answers can come on stdin, which the parser does not see."""
+    """The memories that the call names, also in a nap's answers on stdin."""
     names, answers = set(call.scope.names), call.arguments.get("answers")
     if not isinstance(answers, list) or not answers:
         return names

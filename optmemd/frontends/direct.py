@@ -11,7 +11,7 @@ from optmemd.projects.library import Library
 
 
 class LocalServers(Servers):
-    """Few commands need these, so each is imported when it is called."""
+    """The servers as the caller's process reaches them. Each is imported when it is called."""
 
     def ping_daemon(self) -> RunningDaemon | None:
         from optmemd.frontends import launch

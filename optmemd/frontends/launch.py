@@ -47,7 +47,7 @@ def exchange_with_new_daemon(message: dict[str, Any], failure: dict[str, Any]) -
 
 
 def start() -> int:
-    """Gives the pid of a daemon that answers."""
+    """Starts a daemon unless one answers, and gives its pid."""
     return int(_started({"op": "ping"})["pid"])
 
 
@@ -73,7 +73,7 @@ def take_lock(seconds: float) -> int:
 
 
 def bind() -> socket.socket:
-    """Only the lock's holder may call this: any socket that is there is then a leftover."""
+    """Binds the socket. Only the lock's holder may: any socket that is there is then a leftover."""
     listener = socket.socket(socket.AF_UNIX)
     path = socket_path()
     with suppress(FileNotFoundError):
@@ -136,7 +136,7 @@ def _is_listening() -> bool:
 
 
 def _exec_daemon(listener: int, lock: int) -> None:
-    """The daemon leaves our session itself: many builds of Python lack posix_spawn's setsid."""
+    """Spawns the daemon, which leaves our session itself: posix_spawn often lacks setsid."""
     from optmemd.machine import approved_key, environment, install
     from optmemd.machine.settings import load_settings
 
@@ -171,7 +171,7 @@ def release_order(release: str) -> list[int]:
 
 
 def _replace_once(running: str) -> None:
-    """A service manager may bring the old release back; it is not stopped a second time."""
+    """Stops an older daemon, but only once: a service manager may bring that release back."""
     if release_order(running) >= release_order(RELEASE):
         return
     marker, attempt = paths.beside_socket("replaced"), f"{running} by {RELEASE}"
@@ -184,7 +184,7 @@ def _replace_once(running: str) -> None:
 
 
 def _failed(cause: str) -> Unavailable:
-    """Remembered for a while, so that each call does not pay for another attempt."""
+    """Records a failed start for a while, so that each call does not pay for another attempt."""
     with suppress(OSError), open(paths.beside_socket("failed"), "w", opener=_private) as file:
         file.write(cause)
     return Unavailable(cause)

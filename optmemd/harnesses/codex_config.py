@@ -23,7 +23,7 @@ class Summary(NamedTuple):
 
 
 def summary(text: str) -> Summary:
-    """Of a malformed file, nothing: the edits report it."""
+    """What the config means for us. Nothing for a malformed file, which the edits report."""
     try:
         config = tomllib.loads(text)
         profile = config.get("default_permissions")
@@ -38,7 +38,7 @@ def summary(text: str) -> Summary:
 
 
 def with_writable(store: str, text: str) -> str:
-    """In both kinds of sandbox settings, since `--sandbox` switches from one to the other."""
+    """Makes the store writable in both kinds of sandbox settings: `--sandbox` can pick either."""
     with _malformed_as_value_error():
         document = tomlkit.parse(text)
         profile = document.get("permissions", {}).get(document.get("default_permissions", ""))
@@ -55,7 +55,7 @@ def with_writable(store: str, text: str) -> str:
 
 
 def with_server_variables(text: str) -> str:
-    """Codex gives a server only the variables that its entry names. Mends those for `memo mcp`."""
+    """Names our variables in each entry for `memo mcp`. Codex gives a server no others."""
     with _malformed_as_value_error():
         document = tomlkit.parse(text)
         servers = document.get("mcp_servers", {})
@@ -73,7 +73,7 @@ def without_writable(store: str, text: str) -> str:
 
 
 def _without_profile_entries(store: str, text: str) -> str:
-    """From every profile, since another may have become the default."""
+    """Takes the store out of every profile, since another may have become the default."""
     document = tomlkit.parse(text)
     for profile in document.get("permissions", {}).values():
         entries = profile.get("filesystem", {})

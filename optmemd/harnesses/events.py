@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 
 
 def moment_of(event: bytes) -> Moment | None:
-    """None for an event that calls for no note, or cannot be read."""
+    """Reads a hook's event. None if it calls for no note, or cannot be read."""
     try:
         return _moment(json.loads(event))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -37,7 +37,7 @@ def moment_of(event: bytes) -> Moment | None:
 
 
 def session_of(event: bytes) -> str:
-    """For an event of any kind."""
+    """The session that an event of any kind belongs to. Empty if unknown."""
     try:
         return _session(json.loads(event))
     except (ValueError, AttributeError, RecursionError):

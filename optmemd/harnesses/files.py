@@ -50,7 +50,7 @@ def apply(file: FilePlan, *, remove: bool, dry_run: bool) -> FileChange:
 
 
 def read_if_possible(path: str) -> str:
-    """For a look at a file. `apply` reports the ones that cannot be read."""
+    """A file's text, or nothing. `apply` reports the files that cannot be read."""
     try:
         return read(path).removeprefix(_BOM)
     except (ValueError, OSError):
@@ -58,7 +58,7 @@ def read_if_possible(path: str) -> str:
 
 
 def is_same_file(first: str, second: str) -> bool:
-    """Through hard links, and symbolic ones whose target does not exist yet."""
+    """Whether two paths are one file, by a hard link or a symbolic one, even a dangling one."""
     if os.path.exists(first) and os.path.exists(second):
         return os.path.samefile(first, second)
     return os.path.realpath(first) == os.path.realpath(second)
@@ -74,7 +74,7 @@ def read(path: str) -> str:
 
 
 def write(path: str, text: str | None) -> str | None:
-    """Through any link, which stays a link. None removes the file. Gives the backup's path."""
+    """Writes a file through any link, or removes it for None. Gives the path of its backup."""
     target, disk, backup, mode = os.path.realpath(path), Disk(), None, 0o600
     if os.path.exists(target):
         mode = stat.S_IMODE(os.stat(target).st_mode)

@@ -21,7 +21,7 @@ MEMO_MCP = r"""\bmemo['"]?\s+mcp\b"""  # in the command that starts our MCP serv
 
 
 def memo_calls(script: str) -> Iterator[list[str]]:
-    """The arguments of each, without redirections."""
+    """The arguments of each call of memo in a script, without redirections."""
     for call in _CALL.finditer(script.replace("\\\n", " ")) if "memo" in script else ():
         yield [word.strip("\"'") for word in _WORD.findall(call[1]) if word]
 

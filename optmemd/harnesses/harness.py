@@ -38,7 +38,7 @@ class Harness(NamedTuple):
 
     @property
     def is_installed(self) -> bool:
-        """One that has never been started has no folder yet."""
+        """Whether it has a folder or, if it has never been started, a program on PATH."""
         from shutil import which
 
         return os.path.isdir(self.folder) or bool(which(self.name))

@@ -19,7 +19,7 @@ class _Node(NamedTuple):
 
 
 def with_item(text: str, path: Sequence[str], item: object) -> str:
-    """Raises ValueError if the text is not JSON, or has something else on the path."""
+    """Adds an item to the list at a path. Raises ValueError if the text or the path is unfit."""
     text = text if text.strip() else "{}\n"
     plain = _without_comments(text)
     *above, node = _descend(plain, path)
@@ -43,7 +43,7 @@ def with_item(text: str, path: Sequence[str], item: object) -> str:
 
 
 def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool]) -> str:
-    """Whatever that leaves empty goes too."""
+    """Removes the matching items from the list at a path, and whatever that leaves empty."""
     while text.strip():
         plain = _without_comments(text)
         trail = _descend(plain, path)
@@ -63,7 +63,7 @@ def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool
 
 
 def value_at(text: str, path: Sequence[str]) -> Any:
-    """None if it is missing, or the text is malformed: the edits report that."""
+    """The value at a path. None if it is missing or the text is malformed, as the edits report."""
     try:
         value = json.loads(_without_comments(text))
         for key in path:
@@ -101,7 +101,7 @@ def _has_no_comment(text: str, plain: str, node: _Node) -> bool:
 
 
 def _without_comments(text: str) -> str:
-    """With blanks in their place, so that positions stay the same."""
+    """The text with blanks in place of comments, so that positions stay the same."""
     return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
 
 

@@ -17,7 +17,7 @@ _SUBSECTIONS = 4  # in the original's block
 
 
 def with_block(instructions: str, text: str) -> str:
-    """In place of an earlier block, marked or pasted, ours or the original's."""
+    """Adds the block, in place of any earlier one: marked or pasted, ours or the original's."""
     newline = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
     block = f"{BEGIN}\n{instructions}\n{END}\n".replace("\n", newline)
     marked = _marked(text)
@@ -37,7 +37,7 @@ def without_block(text: str) -> str:
 
 
 def has_edited_block(full_path: str, text: str) -> bool:
-    """`full_path` is how a block may name the client."""
+    """Whether the user has changed a block. `full_path` is how a block may name the client."""
     blocks = "\n\n".join(text[start:end] for start, end in _marked(text))
     blocks = blocks.replace(BEGIN, "").replace(END, "").replace(full_path, PORTABLE_PATH)
     return any(each.split() not in _OUR_PARAGRAPHS for each in _PARAGRAPH.findall(blocks))
@@ -51,7 +51,7 @@ def _marked(text: str) -> list[tuple[int, int]]:
 
 
 def _pasted(text: str) -> list[tuple[int, int]]:
-    """A pasted block has no end marker. The user's own text may follow without a heading."""
+    """The spans of pasted blocks. They have no end marker, and the user's text may follow."""
     return [
         (section.start(), section.start() + _block_length(section[0]))
         for section in _SECTION.finditer(text)
@@ -61,7 +61,7 @@ def _pasted(text: str) -> list[tuple[int, int]]:
 
 
 def _block_length(section: str) -> int:
-    """When in doubt, too short: a leftover line does less harm than a deleted one."""
+    """How much of a section is the block. In doubt, less: a leftover line does little harm."""
     ours = list(takewhile(lambda p: p[0].split() in _OUR_PARAGRAPHS, _PARAGRAPH.finditer(section)))
     if len(ours) > 1:
         return ours[-1].end()

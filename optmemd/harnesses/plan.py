@@ -30,7 +30,7 @@ class Access(NamedTuple):
 
     @property
     def command_lines(self) -> list[str]:
-        """As the instructions write them, and as `Run:` lines do."""
+        """The commands with their program, as the instructions and `Run:` lines write it."""
         programs = (PORTABLE_PATH, shell_path(paths.client()))
         return [f"{program} {command}" for program in programs for command in self.commands]
 
@@ -74,7 +74,7 @@ def hook(arguments: str, store: str, timeout: int, matcher: str = "") -> dict[st
 
 
 def common_hooks(store: str) -> dict[str, Sequence[object]]:
-    """For Claude Code and Codex. With no matcher, the wake also comes after compaction."""
+    """The hooks of Claude Code and Codex. With no matcher, the wake also follows a compaction."""
     return {
         "hooks.SessionStart": [hook("session-start", store, WAKE_SECONDS)],
         "hooks.PreToolUse": [hook("pre-tool-use", store, WAKE_SECONDS, "Bash|mcp__.*")],
@@ -91,7 +91,7 @@ def hooks_are_off(setting: str, path: str) -> Finding:
 
 
 def with_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
-    """Each key is the dotted path of a list in the JSON text."""
+    """Adds items to lists in a JSON text. Each key is the dotted path of a list."""
     for key, items in lists.items():
         text = without_items(text, key.split("."), partial(_is_outdated_hook, items))
         for item in items:
@@ -109,7 +109,7 @@ def without_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
 def strict_json_file(
     path: str, purpose: str, lists: Mapping[str, Sequence[object]], harness: str
 ) -> FilePlan:
-    """Comments are the user's to take out: that also turns on whatever else the file holds."""
+    """A JSON file that may hold no comments. Taking any out would turn on the rest of the file."""
 
     def add(text: str) -> str:
         if has_comments(text):
@@ -147,7 +147,7 @@ def script_file(path: str, purpose: str, name: str, store: str, **more: str) -> 
 
 
 def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:
-    """An entry that runs nothing but our hook, from another place or release."""
+    """Whether an entry runs nothing but our hook, from another place or release."""
     hooks = item.get("hooks") if isinstance(item, dict) else None
     if item in current or not isinstance(hooks, list) or len(hooks) != 1:
         return False

@@ -57,7 +57,7 @@ def files_of(plans: Plans, name: str, leaving: Collection[str]) -> list[FilePlan
 
 
 def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> list[FilePlan]:
-    """Links can share a file among harnesses. Its block suits all, and goes with the last."""
+    """Plans the block. In a linked file, it suits all harnesses and goes with the last."""
 
     def file_plan(path: str, add: Edit) -> FilePlan:
         others = [plan for other, plan in _readers(plans, path).items() if other not in leaving]
@@ -82,7 +82,7 @@ def _readers(plans: Plans, path: str) -> Plans:
 
 
 def _is_set_up(plan: Plan) -> bool:
-    """Going by the files that are its alone."""
+    """Whether a harness is set up, going by the files that are its alone."""
     removals = [apply(file, remove=True, dry_run=True) for file in plan.files]
     return any(removal["outcome"] == "changed" for removal in removals)
 

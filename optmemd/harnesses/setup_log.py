@@ -18,14 +18,14 @@ class Visit(NamedTuple):
 
 
 def visits() -> list[Visit]:
-    """None from a damaged record: the usual folders are searched anyway."""
+    """The recorded setups. None from a damaged record: the usual folders are searched anyway."""
     with suppress(OSError, ValueError, TypeError), open(_path(), "rb") as file:
         return [Visit(*map(str, row)) for row in json.load(file)]
     return []
 
 
 def remember(store: str, folders: Mapping[str, str]) -> None:
-    """`folders` is by harness."""
+    """Records a setup of the store in these folders, which are by harness."""
     known = visits()
     for harness, folder in folders.items():
         folder = os.path.abspath(folder)

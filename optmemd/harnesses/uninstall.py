@@ -143,7 +143,7 @@ def _tidy(site: _Site) -> None:
 
 
 def _drop_backups(file: FilePlan) -> None:
-    """Those that hold nothing but our entries and what the file now has."""
+    """Deletes the backups that hold nothing but our entries and what the file now has."""
 
     def is_needless(text: str) -> bool:
         now, rest = read(file.path), edited(file.remove, text)
@@ -162,12 +162,12 @@ def _remove_empty(folder: str, up_to: str) -> None:
 
 
 def _shows_a_setup(text: str) -> bool:
-    """Going by what only `setup` writes. A permission may be the user's, for the original."""
+    """Whether a text has what only `setup` writes. A permission may be the user's own."""
     return any(sign in text for sign in ("/memo hook ", SIGNATURE, BEGIN))
 
 
 def _stores_in_hooks(text: str) -> list[str]:
-    """Those that `hook` has named in a JSON file."""
+    """The stores that our hooks name in a JSON file."""
     stores = []
     for string in re.findall(r'"MEMORY_DIR=(?:[^"\\]|\\.)*"', text):
         with suppress(ValueError):

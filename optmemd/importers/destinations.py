@@ -67,7 +67,7 @@ class Placer:
         return Path(place.root) if place else None
 
     def has_no_folder(self, project: Destination) -> bool:
-        """Then no session wakes with it until it is linked."""
+        """Whether a project is known by name alone. No session wakes with it until it is linked."""
         keys = self._catalog.records[project.id].keys if project else ()
         return bool(keys) and all(key.startswith("name:") for key in keys)
 
@@ -75,7 +75,7 @@ class Placer:
         return project is not None and privacy.is_private(self._catalog, project.id)
 
     def removed_notes(self, to: Destination) -> RemovedNotes:
-        """Those of all removed projects. Those that were at the same place, under any date."""
+        """The notes of removed projects; for one that was at this place, under any date too."""
         records, root = self._catalog.records, self._library.root
         removed = {record.id for record in records.values() if record.is_removed}
         digests = set[bytes]().union(*(read_digests(root, each, "seen") for each in removed))
@@ -126,7 +126,7 @@ class Placer:
         return self._by_name(hint, is_in_doubt=bool(hint.folder))
 
     def _by_name(self, hint: ProjectHint, is_in_doubt: bool) -> Project | Removed:
-        """Notes whose place cannot be told may be from a private one, if there is any."""
+        """The project of that name. A new one starts private, if any place is private."""
         catalog, name = self._catalog, name_from(hint.name)
         may_be_private = privacy.has_private_places(catalog)
         is_in_doubt = is_in_doubt or privacy.may_name_a_private_place(catalog, name)
@@ -143,7 +143,7 @@ class Placer:
         return register.add_record(catalog, key, catalog.free_name(name), may_be_private)
 
     def _was_removed(self, *keys: str) -> bool:
-        """A tombstone keeps only its id, which was made from its first key."""
+        """Whether a key led to a removed project, whose id was made from its first key."""
         ids = (id_for(key, 0) for key in keys)
         return any(n in self._catalog.records and not self._catalog.survivor(n) for n in ids)
 
@@ -156,7 +156,7 @@ def _place_of(hint: ProjectHint) -> places.Place | None:
 
 
 def _in_order(hints: list[ProjectHint]) -> list[ProjectHint]:
-    """Folders go first, so that a bare name finds the project that its folder starts.
+    """Orders the hints. Folders go first, so that a bare name finds the project of its folder.
 
     A name that several checkouts have goes before them all, and so is given to none of them.
     """

@@ -67,7 +67,7 @@ class Reader:
             raise MemoError("\n".join([headline, *causes]))
 
     def read_each(self, sources: Iterable[Source | Skip]) -> None:
-        """One that cannot be read is skipped whole, and does not stop the others."""
+        """Reads several sources. One that cannot be read is skipped whole."""
         for source in sources:
             if isinstance(source, Skip):
                 self._skip(source.place, source.reason)
@@ -82,7 +82,7 @@ class Reader:
                 self._skip(Place(source.path), " ".join(cause.split()))
 
     def _read(self, source: Source) -> None:
-        """All of it, or nothing."""
+        """Takes in all of a source, or nothing of it."""
         facts, skipped = [], []
         for item in source.items:
             self._count(item)
@@ -115,7 +115,7 @@ class Reader:
             )
 
     def _fact(self, item: Item, kind: str, file: str) -> Fact | str:
-        """Or why it is skipped. That is empty if it has no text."""
+        """The item as a fact, or else why it is skipped. That is empty if it has no text."""
         if len(item.text) + len(item.subject) > MAX_LINE_CHARS:
             return f"an item of over {MAX_LINE_CHARS} characters"
         subject, text = _plain(item.subject).rstrip(": "), _plain(item.text)
@@ -144,7 +144,7 @@ def reason_for_secret(kind: str) -> str:
 
 
 def shown(text: str) -> str:
-    """A place can be named by a source's own words."""
+    """A source's own words, made safe to print: no secret and no control characters."""
     if secret_in(text[:2000]):
         return "(not shown)"
     return harmless(text).encode(errors="replace").decode()

@@ -38,9 +38,9 @@ class Format(Protocol):
     KIND: str  # for --from
 
     def recognises(self, path: Path) -> bool:
-        """Quickly, from the name and the start of a file, or from a folder's listing."""
+        """Whether it reads this, going by a file's name and start, or by a folder's listing."""
 
     def read(self, path: Path) -> Iterator[Item | Skip]: ...
 
     def usual_places(self) -> Iterator[Path]:
-        """For --find: those that exist, each fit for `read`."""
+        """Its sources on this machine, for --find, each fit for `read`."""

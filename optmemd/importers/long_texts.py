@@ -15,7 +15,7 @@ _ENDS = [
 
 
 def notes_from(text: str, subject: str, limit: int) -> list[str]:
-    """Each takes at most `limit` bytes, and starts with the subject.
+    """Cuts a text into notes of at most `limit` bytes, each starting with the subject.
 
     A subject that would take over half of a note is given once, and then by its start.
     """
@@ -55,5 +55,5 @@ def _end_of_piece(text: str, start: int, room: int, at_least: int = 0) -> int:
 
 
 def _joins(pair: str) -> bool:
-    """An accent belongs to the letter before it, and a joiner to both of its sides."""
+    """Whether two characters must stay together, as with an accent or a joiner."""
     return "\u200d" in pair or unicodedata.category(pair[-1]).startswith("M")

@@ -63,7 +63,7 @@ class Part(NamedTuple):
 
 
 class Import(NamedTuple):
-    """Is worked out, and not saved yet."""
+    """An import that is worked out, and not saved yet."""
 
     target: Target
     parts: Sequence[Part]
@@ -87,7 +87,7 @@ class Import(NamedTuple):
         return self._report(list(map(_counts, self.parts)), self._next_id(), [])
 
     def save(self, progress: Progress) -> Imported:
-        """Each memory takes its part at once. If one fails, importing again adds the rest."""
+        """Saves each memory's part at once. If one fails, importing again adds the rest."""
         library, first_id = self.target.library, self._next_id()
         counts, in_future = list(map(_counts, self.parts)), list[Line]()
         for (to, archive, _, is_new), count in zip(self.parts, counts, strict=True):

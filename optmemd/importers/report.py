@@ -28,7 +28,7 @@ class SourceRead(TypedDict):
 
 
 class Counts(TypedDict):
-    """Of one memory."""
+    """What one memory took."""
 
     project: str | None
     imported: int
@@ -36,7 +36,7 @@ class Counts(TypedDict):
 
 
 class Description(TypedDict):
-    """Of a memory that takes facts."""
+    """What the report says of a memory that takes facts."""
 
     is_new: bool
     needs_link: bool
@@ -55,7 +55,7 @@ class SkippedItem(TypedDict):
 
 
 class Details(TypedDict):
-    """Of anything but dated lines and exports."""
+    """The report on anything but dated lines and exports."""
 
     sources: list[SourceRead]
     parts: list[PartImported]
@@ -65,7 +65,7 @@ class Details(TypedDict):
 
 
 class Imported(Counts):
-    """The counts are of the memory that the call means."""
+    """The whole report. Its counts are of the memory that the call means."""
 
     first_id: int
     erased: NotRequired[int]  # lines that stay out, since the store has erased or moved them

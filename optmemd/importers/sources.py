@@ -57,7 +57,7 @@ def is_export(file: File) -> bool:
 
 
 def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source | DatedLines:
-    """Dated lines come first: a file that is nothing else is read as that, wherever it lies."""
+    """Picks a file's reader. One that is dated lines throughout is that, wherever it lies."""
     if kind and kind != LINES:
         return _source(kind, file)
     if foreign := foreign_kind(file.head):
@@ -91,7 +91,7 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
 
 
 def open_folder(folder: Path, kind: str) -> Iterator[Source | Skip]:
-    """A tool's own folder is one source. In any other, each file is one."""
+    """The sources in a folder. A tool's own is one source; in any other, each file is one."""
     if kind in (LINES, EXPORT):
         raise MemoError(f"--from {kind} takes a file, and {harmless(str(folder))} is a folder.")
     if kind and kind not in _GENERAL:
@@ -118,7 +118,7 @@ def usual_sources(kind: str = "") -> Iterator[Source]:
 
 
 def _is_table(file: File) -> bool:
-    """Without the name of one, only where dated lines would surely be misread."""
+    """Whether to read it as a table: by its name, or where dated lines would be misread."""
     may_be = file.name.lower().endswith(_TABLE_SUFFIXES) or dated_lines.is_table(file.first_lines)
     may_be = may_be or any(map(is_header_without_text, file.first_lines[: MAX_TITLE_ROWS + 1]))
     return may_be and format_of("csv").recognises(file.path)
@@ -136,7 +136,7 @@ def _project_kind(file: File) -> str:
 
 
 def _other_reader(file: File) -> str | None:
-    """For what is not dated lines throughout."""
+    """The kind for a file that is not dated lines throughout, if there is one."""
     if tool := _tool_of(file.path):
         return tool
     if dated_lines.is_mostly_dated(file.first_lines):

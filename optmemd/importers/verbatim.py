@@ -26,7 +26,7 @@ from optmemd.projects.records import checked_record
 def import_verbatim(
     target: Target, path: str, found: DatedLines | Export, compare: Advance | None
 ) -> Import:
-    """With `compare` it is for a dry run: it writes nothing, and leaves out what is here already.
+    """Works out the import. With `compare` it is a dry run, which leaves out what is here.
 
     Otherwise it adds an export's projects to the catalog, and saving does the comparing.
     """
@@ -133,7 +133,7 @@ def _is_private(root: str, entry: ProjectEntry) -> bool:
 def _still_wanted(
     library: Library, project: Project | None, archive: Archive, redactions: Redactions
 ) -> Archive:
-    """Without what was erased since, or moved out of a project that is now part of this one.
+    """The archive without what was erased since, or moved out of a part of this project.
 
     What the memory itself has erased stays in, and arrives without its text.
     """

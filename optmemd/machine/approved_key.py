@@ -39,7 +39,7 @@ def if_approved(settings: Settings) -> dict[str, str]:
 
 
 def fingerprint(settings: Settings) -> str:
-    """Equal in two processes that hold the same key. Empty without one."""
+    """A hash that is equal in two processes that hold the same key. Empty without one."""
     key = in_this_process(settings)
     return _hash(key) if key else ""
 

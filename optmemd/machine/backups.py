@@ -17,6 +17,6 @@ def back_up(path: str, mode: int) -> str:
 
 
 def backups_of(*paths: str) -> list[str]:
-    """The newest first."""
+    """The backups beside these files, the newest first."""
     found = {backup for path in paths for backup in glob.glob(glob.escape(path) + _SUFFIX)}
     return sorted(found, key=lambda backup: (os.lstat(backup).st_mtime_ns, backup), reverse=True)

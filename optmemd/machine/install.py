@@ -50,7 +50,7 @@ def client_is_current() -> bool:
 
 
 def client_still_runs() -> bool:
-    """True for a client that leads here, even if an older release or Python wrote it."""
+    """Whether the client leads here, even if an older release or Python wrote it."""
     import subprocess
 
     try:
@@ -95,7 +95,7 @@ def packaged_script() -> str:
 
 
 def is_client(path: str) -> bool:
-    """Of any release or installation."""
+    """Whether a file is our client, of any release or installation."""
     try:
         with open(path, "rb") as file:
             return b'\n"""The client of optmemd.' in file.read(8192)
@@ -104,7 +104,7 @@ def is_client(path: str) -> bool:
 
 
 def install_client() -> str | None:
-    """Gives the path of the backup, if a different file was there."""
+    """Writes the client. Gives the path of the backup, if a different file was there."""
     path, disk, backup = paths.client(), Disk(), None
     disk.make_folder(paths.base())
     os.chmod(paths.base(), 0o700)  # the original, or a virtual environment, may have made it
@@ -123,7 +123,7 @@ def displaced_client() -> str | None:
 
 
 def remove_client() -> None:
-    """And puts back what it displaced."""
+    """Removes the client, and puts back what it displaced."""
     disk = Disk()
     for backup in filter(is_client, backups_of(paths.client())):
         disk.remove(backup)
@@ -134,7 +134,7 @@ def remove_client() -> None:
 
 
 def _compile_modules() -> None:
-    """uv installs no bytecode, and a sandbox cannot write it, so each call there would compile."""
+    """Writes our bytecode. uv installs none, and in a sandbox each call would compile again."""
     import py_compile
     from importlib.util import cache_from_source
 
@@ -147,7 +147,7 @@ def _compile_modules() -> None:
 
 
 def _environment() -> str:
-    """sys.prefix does not name it in a client, which skips the site module."""
+    """The environment's folder. sys.prefix does not name it in a client, which skips `site`."""
     return os.path.dirname(os.path.dirname(python()))
 
 
@@ -158,7 +158,7 @@ def _import_path() -> list[str]:
 
 
 def _shebang() -> str:
-    """-IS skips site-packages, which is most of an interpreter's start-up."""
+    """The client's first line. -IS skips site-packages, which is most of Python's start-up."""
     interpreter = python()  # not resolved: a patch upgrade may rename the folder behind the link
     if len(os.fsencode(interpreter)) <= _LONGEST_SHEBANG and len(interpreter.split()) == 1:
         return f"#!{interpreter} -IS\n"
@@ -197,7 +197,7 @@ def put_on_path() -> Reach:
 
 
 def has_link() -> bool:
-    """Ours, and not that of pipx or uv, nor the user's to another program in the client's place."""
+    """Whether the link is ours: not pipx's or uv's, nor the user's to another program."""
     if not os.path.islink(link_path()) or os.readlink(link_path()) != paths.client():
         return False
     return is_client(paths.client()) or not os.path.exists(paths.client())

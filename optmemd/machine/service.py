@@ -92,7 +92,7 @@ def _systemctl(*arguments: str) -> list[str]:
 
 
 def _run(steps: list[list[str]]) -> list[str]:
-    """Nothing if all went well; otherwise what is left for the user to do."""
+    """Runs the service manager. Gives what is left for the user to do, if anything."""
     for done, step in enumerate(steps):
         try:
             subprocess.run(

@@ -18,7 +18,7 @@ class Chart(TypedDict):
 
 
 def chart_of(memory: Memory) -> Chart:
-    """Dates in the future are mistakes, and would squeeze all the others."""
+    """Counts notes by period, without those in the future, which would squeeze the others."""
     timeline, days = memory.store.dates.timeline(), Counter[datetime.date]()
     for day, notes in timeline.notes_by_day().items():
         if day <= timeline.horizon:

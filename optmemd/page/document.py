@@ -36,7 +36,7 @@ class Document:
         )
 
     def chunks(self, data: object = None) -> Iterator[bytes]:
-        """Without `data`, the page asks its server."""
+        """The page's bytes. Without `data`, the page asks its server."""
         before, after = (
             Template(part).substitute(policy=self.policy, style=self._style, script=self._script)
             for part in _asset("page.html").split("$data")
@@ -49,13 +49,13 @@ class Document:
 
 
 def is_a_saved_page(start: bytes) -> bool:
-    """By the first kilobyte of a file, which every release has written alike."""
+    """Whether a file's first kilobyte is that of a page, as every release has written it."""
     signs = (b"content=\"default-src 'none'; style-src 'sha256-", b"<title>Memory</title>")
     return start.startswith(b"<!doctype html>") and all(sign in start for sign in signs)
 
 
 def _joined_modules() -> str:
-    """A saved page can import nothing. So the modules become one, and share their names."""
+    """The scripts as one module with shared names, since a saved page can import nothing."""
     names = sorted(each.name for each in files("optmemd.page").joinpath("scripts").iterdir())
     sources = {name: _asset(f"scripts/{name}") for name in names if name.endswith(".js")}
     imports = {name: _IMPORT.findall(source) for name, source in sources.items()}

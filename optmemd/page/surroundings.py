@@ -87,7 +87,7 @@ def shown(memory: Memory, block: Block) -> Line:
 
 
 def stamp_of_note(line: Line) -> str:
-    """An edit carries the stamp of what the person saw. A pin or a renaming changes no text."""
+    """A hash of the note as the person saw it, for an edit to carry. A pin does not change it."""
     return stamp_of({**line, "pinned": None, "project": None})
 
 

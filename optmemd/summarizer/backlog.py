@@ -32,7 +32,7 @@ class Work(NamedTuple):
 
 
 class Backlog:
-    """Synchronous, and for one thread at a time."""
+    """The blocks of a memory that are due. Synchronous, and for one thread at a time."""
 
     def __init__(
         self, memory: Memory, is_our_turn: Callable[[Block], bool], overrides_agents: bool = False

@@ -27,7 +27,7 @@ class Halted(Exception):
 
 
 class ModelCalls:
-    """One per process, shared by all stores."""
+    """The calls to the model. There is one in a process, shared by all stores."""
 
     def __init__(self, settings: Settings, model: Model) -> None:
         self.settings = settings
@@ -41,13 +41,13 @@ class ModelCalls:
 
     @property
     def parallel_calls(self) -> int:
-        """After a failure, one call at a time probes."""
+        """How many calls may run at once. After a failure, one at a time probes."""
         return 1 if self._failures else int(self._calls.total_tokens)
 
     async def line_for(
         self, request: Compression, before_call: Callable[[], object] = lambda: None
     ) -> str:
-        """Raises `Halted`, what `before_call` raises, or `Rejected` after the last attempt."""
+        """Asks for a summary. Raises `Halted`, what `before_call` raises, or at last `Rejected`."""
         sources = [line["text"] for line in request["sources"]]
         rejection = None
         for _ in range(ATTEMPTS):
@@ -94,7 +94,7 @@ class ModelCalls:
             raise Halted(self._why_open)
 
     def _count_call(self, health: Health) -> None:
-        """Before the call, so that a crash cannot make it free."""
+        """Counts a call against the cap before it is made, so that a crash cannot make it free."""
         # The daemon learns of an edit by hand only at its next request, which may never come.
         if load_settings().section("summarizer") != self.settings.section("summarizer"):
             raise Halted("its settings have changed")
@@ -103,7 +103,7 @@ class ModelCalls:
         health.calls += 1
 
     async def _failed(self, error: ModelError) -> bool:
-        """True if the breaker is now open."""
+        """Records a failure. True if the breaker is now open."""
         self._failures += 1
         if not error.lasting and self._failures < FAILURES_TO_OPEN:
             return False

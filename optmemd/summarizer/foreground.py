@@ -79,7 +79,7 @@ async def _work_off(memories: Sequence[Memory], settings: Settings, advance: Adv
 
 
 async def _drain(memory: Memory, calls: ModelCalls, only_needed: bool, advance: Advance) -> None:
-    """While the daemon is at it, only follows its progress."""
+    """Works off the backlog. While the daemon is at it, this only follows its progress."""
     backlog = Backlog(memory, lambda block: True, overrides_agents=True)
     engine = Engine(backlog, calls, keeps_reserve=False, advance=advance)
     memory.refresh()

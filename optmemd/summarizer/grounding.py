@@ -28,7 +28,7 @@ class Rejected(Exception):
 
 
 def accepted_line(answer: str, sources: Sequence[str], limit: int) -> str:
-    """`sources` are the texts alone: a note's id and date are not facts to repeat."""
+    """The answer as a line, if `sources` bear it out. They are texts without ids or dates."""
     text = _THINKING.sub("", answer).strip()
     if (label := _LABEL.match(text)) and not any(label[0].strip() in source for source in sources):
         text = text[label.end() :]
@@ -106,5 +106,5 @@ def _invented_identifiers(line: str, known: str) -> list[str]:
 
 
 def _squashed(text: str) -> str:
-    """So that "8MB" and "3-day" are found in "8 MB" and "3 days"."""
+    """The text without separators, so that "8MB" and "3-day" are found in "8 MB" and "3 days"."""
     return re.sub(r"[\s-]", "", text.lower())

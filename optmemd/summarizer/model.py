@@ -37,5 +37,5 @@ def require_finished(stop_reason: object) -> None:
 
 class Model(Protocol):
     async def complete(self, prompt: str) -> str:
-        """Raises `ModelError` or `Rejected`. Cancelling it leaves nothing running."""
+        """Answers, or raises `ModelError` or `Rejected`. Cancelling leaves nothing running."""
         ...

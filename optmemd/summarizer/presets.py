@@ -77,7 +77,7 @@ class _Preset(CommandModel):
         self._model_option = ["--model", model] if model else []
 
     def _environment(self) -> dict[str, str]:
-        """The program's folder comes first: with a version manager, it holds the right node."""
+        """The program's variables. Its folder leads PATH: a version manager keeps node there."""
         environment = super()._environment()
         program = shutil.which(self._command, path=environment["PATH"])
         if not program:
@@ -108,7 +108,7 @@ class ClaudePreset(_Preset):
 
 
 def _claude_result(output: str) -> dict[str, Any] | None:
-    """With "verbose" in its settings, Claude prints all its messages, and the result among them."""
+    """Finds the result in Claude's output, which with "verbose" holds all its messages."""
     try:
         printed = json.loads(output)
     except ValueError:
@@ -143,7 +143,7 @@ class CodexPreset(_Preset):
 
 
 def _make_codex_home(own_home: Path, users_home: Path) -> dict[str, Any]:
-    """Gives the configuration that it wrote."""
+    """Fills a scratch home for Codex. Gives the configuration that it wrote."""
     own_home.mkdir()
     for name in _CODEX_FILES_SHARED:  # links, so that a refreshed token reaches the user's file
         if (users_home / name).exists():
@@ -158,7 +158,7 @@ def _make_codex_home(own_home: Path, users_home: Path) -> dict[str, Any]:
 
 
 def _no_skills() -> dict[str, object]:
-    """Codex finds some outside its home, and sends one whenever a note has $ and its name."""
+    """Settings that turn off Codex's skills: it sends one whenever a note has $ and its name."""
     files = glob(f"{escape(home())}/.agents/skills/**/SKILL.md", recursive=True)
     return {
         "include_instructions": False,

@@ -57,7 +57,7 @@ class Rounds:
                 progress.backlog.memory.close()
 
     async def work(self) -> None:
-        """Until nothing more can be done now. What any wake lacks goes first. Raises `Halted`."""
+        """Summarises until nothing more can be done, first what any wake lacks. Raises `Halted`."""
         while stores := await trio.to_thread.run_sync(self._survey, trio.current_time()):
             for store in stores:
                 if self._memories[store].may_lack_needed:
@@ -96,7 +96,7 @@ class Rounds:
         return stores
 
     async def _visit(self, store: str, only_needed: bool) -> bool:
-        """True if it asked the model for anything."""
+        """Works on one store. True if it asked the model for anything."""
         progress, is_project = self._memories[store], store != self._root
         if not progress.backlog:
             memory = Memory(store, root=self._root if is_project else None)

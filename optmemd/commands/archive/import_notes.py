@@ -98,7 +98,7 @@ def _checked(text: str, limit: int, split: bool, allow_secret: bool) -> str:
 
 
 def _agrees(context: Context, foreseen: Imported) -> bool:
-    """False if there is nobody to ask."""
+    """Shows the plan and asks whether to import it. False if there is nobody to ask."""
     if context.wants_json or not (sys.stdin and sys.stdin.isatty()):
         return False
     print(
@@ -210,7 +210,7 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
 
 
 def _skips(skipped: list[SkippedItem], most: int | None) -> list[str]:
-    """One place, such as a database's row, can have several for the same reason."""
+    """Names what was skipped, once for each place and reason."""
     counts = Counter((each["file"], each["place"], each["reason"]) for each in skipped)
     named = list(counts.items())[:most]
     lines = []

@@ -64,7 +64,7 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
 
 
 def _session_folder(context: Context) -> str:
-    """The harness's event knows where the session is now. A hook starts where it began."""
+    """The folder that the event names. A hook starts where the session began, not where it is."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         event = json.loads(context.request.stdin)
         folder = event.get("cwd") or event["workspace_roots"][0]
@@ -83,7 +83,7 @@ def _remember_session(context: Context) -> None:
 
 
 def _remember_given(context: Context, lines: list[Line]) -> None:
-    """So that the other hooks repeat none of these, until the context starts afresh."""
+    """Records the wake's notes, so that no hook repeats them until the context starts afresh."""
     if not (session := session_of(context.request.stdin)):
         return
     from optmemd.retrieval.hooks.already_shown import Recollections

@@ -22,7 +22,7 @@ class Listed(TypedDict):
 
 
 def log(context: Context, since: str = "", until: str = "", skip: int = 0) -> Listed:
-    """Notes dated in the future are listed only if the period names such a date."""
+    """Lists a period's notes. Those dated in the future only if the period names such a date."""
     first, last = parse_period(since, until, context.request.today)
     result: Listed = {
         "since": first,

@@ -32,7 +32,7 @@ def wake(
 def memories_of(
     context: Context, as_of: int | None = None, global_as_of: int | None = None
 ) -> list[waking.AsOf]:
-    """With a project, the global memory comes too."""
+    """The memories that a wake shows: the global one, and then the call's project if it has one."""
     memories = [waking.AsOf(context.memory, as_of)]
     if context.project:
         context.library.global_memory.refresh()
@@ -66,7 +66,7 @@ def render_wake(result: Wake, wording: Wording) -> str:
 
 
 def _first_steps(wording: Wording) -> list[str]:
-    """An agent's example spells out its default, since a hook may serve any harness."""
+    """Tells how to save a first note. It spells out `--here`: a hook may serve any harness."""
     is_agent = wording.request.is_agent_call
     note = "note --here" if is_agent or "--here" in wording.request.argv else "note"
     example = f"{wording.memo} {note} {wording.request.blank('a lasting fact')}"

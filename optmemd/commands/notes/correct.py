@@ -133,7 +133,7 @@ def show(context: Context, id: int) -> Shown:
 
 
 def pins(context: Context) -> Pins:
-    """Those of the memories that a session here is shown, unless a flag names one."""
+    """Lists the pins of the memories that a session here is shown, unless a flag names one."""
     projects = [context.project]
     if context.scope in (Scope(), Scope(here=True)):
         projects = list(dict.fromkeys([None, here_if_any(context).project]))

@@ -47,7 +47,7 @@ def nap(
 
 
 def _require_not_the_projects(context: Context, names: list[str]) -> None:
-    """An answer that has lost its project's name must not become a global summary."""
+    """Refuses an answer that has lost its project's name, lest it become a global summary."""
     if not (project := here_if_any(context).project):
         return
     with open_leases(project.store) as leases:

@@ -50,7 +50,7 @@ def note(context: Context, **arguments: Any) -> Saved:
 
 
 def note_together(calls: Sequence[NoteCall]) -> list[SavedOrRefused]:
-    """For calls on one library."""
+    """Saves the notes of several calls on one library, with one fsync for each memory."""
     outcomes: dict[int, SavedOrRefused] = {}
     groups: dict[tuple[Project | None, bool], list[_Ready]] = {}
     limits: dict[Project | None, int] = {}  # each memory's config is read once
@@ -74,7 +74,7 @@ def note_together(calls: Sequence[NoteCall]) -> list[SavedOrRefused]:
 
 
 def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> _Ready:
-    """The text is checked first, so that a refused note starts no project."""
+    """Checks a call and drafts its note. The text comes first: a refused note starts no project."""
     context = call.context
     if context.project not in limits:
         limits[context.project] = context.memory.config.entry_chars
@@ -90,7 +90,7 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
 
 
 def _pin(context: Context, saved: Saved) -> None:
-    """The note is saved, whether or not it can be pinned."""
+    """Pins a saved note. If that fails, the result says why, and the note stays saved."""
     from optmemd.memory.marks.corrections import pin
 
     try:
@@ -115,7 +115,7 @@ def _saved(group: list[_Ready]) -> Sequence[SavedOrRefused]:
 
 
 def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None:
-    """A session that only notes in its project is shown the global memory too."""
+    """Adds a request for global summaries, which a session that notes in a project reads too."""
     if isinstance(outcome, dict) and not outcome["request"] and not is_eager():
         with suppress(MemoError, OSError):
             context.library.global_memory.refresh()

@@ -42,7 +42,7 @@ Screen = dict[str, Any]
 
 
 class NoSuchMemory(MemoError):
-    """It was removed, or never was. A catalog that cannot be read is another failure."""
+    """The memory was removed, or never was. A catalog that cannot be read is another failure."""
 
 
 def in_memory(context: Context, name: str) -> Context:
@@ -197,7 +197,7 @@ def _merged_name(context: Context) -> str | None:
 
 
 def _as_a_user(context: Context, argv: list[str], *words: str) -> Any:
-    """Through the daemon, which has the model loaded."""
+    """Runs a command through the daemon, which has the model loaded, and gives its result."""
     request = context.request
     code, out, err = optmem_client.run(
         [*argv, "--json", "--", *words], store=request.store, readonly=request.readonly, cwd=""

@@ -86,7 +86,7 @@ def _write(
     put: Callable[[Iterator[bytes]], None],
     can_repeat: bool,
 ) -> None:
-    """If a note is redacted meanwhile, the page is made again without it."""
+    """Makes the page and hands it to `put`; again if a note is redacted meanwhile."""
     while True:
         before = erasures_in(context, names)
         with progress("Reading", total, " notes") as advance:
@@ -121,7 +121,7 @@ _READY_MADE = ("summaries", "pins", "conflicts")
 
 
 def snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
-    """It says nothing of a memory that is not in `names`, not even its name."""
+    """The data of a saved page. It says nothing of a memory outside `names`, not even its name."""
     memories = {name: _of_one(screens.in_memory(context, name), names, advance) for name in names}
     return {
         "made": context.request.today,

@@ -23,13 +23,13 @@ class Given(TypedDict):
 
 
 def wakes(context: Context) -> list[Given]:
-    """The command first, since it may join blocks, as an agent's would."""
+    """What an agent gets from the command and the hook. The command first: it may join blocks."""
     by_command = _by_command(context)
     return [_by_hook(context, "text"), _by_hook(context, "gemini"), by_command]
 
 
 def wake_alone(context: Context) -> Given:
-    """Of this memory without the global one, which is never read."""
+    """The wake of this memory without the global one, which is never read."""
     alone, session = [waking.AsOf(context.memory, context.memory.log.count)], context.session
     parts = [first := waking.wake(alone, session)]
     parts += [waking.wake(alone, session, part) for part in range(2, first["parts"] + 1)]

@@ -70,7 +70,7 @@ def hand_over_key(servers: Servers) -> bool:
 
 
 def reload_or_start(servers: Servers) -> None:
-    """Only a daemon does background work."""
+    """Has a daemon take up the settings, and starts one if need be: it does the background work."""
     if not servers.reload_daemon() and variable("OPTMEM_DIRECT") in ("", "0"):
         with suppress(Unavailable):
             servers.start_daemon()

@@ -61,7 +61,7 @@ def agents_access(context: Context) -> Access:
 
 
 def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:
-    """Gives what happened. It loads no model, so it needs no network."""
+    """Turns search by meaning on or off, and says what happened. It needs no network."""
     before, verb = load_settings(), "Would turn" if dry_run else "Turned"
     if before.problem:  # the line that we cannot read may be the one that declines
         return f"Search by meaning is left as it is. {before.problem}"

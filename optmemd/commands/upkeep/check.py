@@ -59,7 +59,7 @@ def check(context: Context, repair: bool = False) -> Checked:
 
 
 def _check_project(memory: Memory, repair: bool) -> CheckedMemory:
-    """One that cannot even be opened must not hide the state of the others."""
+    """Checks one project. A failure to open it is a finding, and so hides no other's state."""
     try:
         checked = _check(memory, repair=False)
         if not repair:

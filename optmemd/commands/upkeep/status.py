@@ -150,7 +150,7 @@ def overview(context: Context) -> Overview:
 
 
 def project_memories(context: Context) -> Iterator[Memory]:
-    """One open at a time, and not yet refreshed. `overview` tells of those that are not found."""
+    """Opens each project in turn, not yet refreshed. `overview` tells of those not found."""
     projects = []
     with suppress(MemoError, OSError):
         projects = other_projects(context)

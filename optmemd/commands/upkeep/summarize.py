@@ -78,7 +78,7 @@ def _pending(memory: Memory) -> int:
 
 
 def _require_key_in_daemon(context: Context, settings: Settings) -> None:
-    """The test must not pass on a key that the daemon lacks."""
+    """Refuses if the daemon lacks this shell's key, on which the test would wrongly pass."""
     if settings.text("summarizer.key_file") or not approved_key.in_this_process(settings):
         return
     with suppress(Unavailable):

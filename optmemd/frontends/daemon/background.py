@@ -75,7 +75,7 @@ class Background:
                 await self._changed.wait()
 
     def _wanted(self, served: set[str]) -> dict[Hashable, Job]:
-        """A job's key holds its settings, so changing them restarts it."""
+        """The jobs that should run. A job's key holds its settings, so a change restarts it."""
         self._settings = settings = load_settings()
         jobs: dict[Hashable, Job] = {
             ("sync", store, link): partial(keep_in_sync, store, link)

@@ -48,7 +48,7 @@ class Connections:
             nursery.start_soon(self.serve, peer)
 
     def close_idle(self) -> None:
-        """Every request that is running still gets its reply."""
+        """Closes the idle connections. Every request that is running still gets its reply."""
         self._closing = True
         for scope in self._waiting_on_peer:
             scope.deadline = min(scope.deadline, trio.current_time() + 0.2)
@@ -67,7 +67,7 @@ class Connections:
             self._open -= 1
 
     def _make_room(self) -> bool:
-        """At the limit, the client that has kept us waiting longest gives way."""
+        """Frees a place at the limit, by dropping the client that has kept us waiting longest."""
         if self._open <= MAX_CONNECTIONS:
             return True
         for scope in self._waiting_on_peer:

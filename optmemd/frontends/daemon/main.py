@@ -57,7 +57,7 @@ def main() -> None:
 
 
 def _replace_environment(handed_over: bool) -> None:
-    """However it was started, and be it by an older client that passes on all its variables."""
+    """Gives the daemon its own variables, whichever ones its starter passed on."""
     settings = load_settings()
     variables = environment.for_daemon(settings)
     if handed_over:

@@ -49,7 +49,7 @@ class Frames:
         self._buffer += data
 
     def next(self) -> dict[str, Any] | None:
-        """None until a whole message has arrived."""
+        """The next message, or None until a whole one has arrived."""
         if len(self._buffer) < 4:
             return None
         end = 4 + int.from_bytes(self._buffer[:4], "big")
@@ -69,7 +69,7 @@ class Frames:
 
 
 def checked_request(message: dict[str, Any]) -> Request:
-    """Unknown fields are ignored, so that later clients can add some."""
+    """The request in a message. Unknown fields are ignored, so that later clients can add some."""
     if type(message.get("protocol")) is not int or message["protocol"] != PROTOCOL:
         raise ProtocolError(f"this daemon speaks protocol {PROTOCOL}")
     fields: dict[str, Any] = {}

@@ -125,7 +125,7 @@ class Daemon:
             return {"status": "expired"}
 
     def _look_for_changed_files(self) -> None:
-        """Requests that arrive together share one look."""
+        """Notices a reinstall or new settings. Requests that arrive together share one look."""
         if self._last_request < self._next_look:
             return
         self._next_look = self._last_request + _TOGETHER_SECONDS
@@ -179,7 +179,7 @@ class Daemon:
             return outcome
 
     async def _routed(self, call: Call, request: Request, send: Send) -> tuple[Request, str]:
-        """A client cannot count a project's notes, so it is told before anything is written."""
+        """Finds a write's project, and first tells the client its length, for a retry."""
         with self._serving(request.store, "") as store:
             meant = await store.memory_meant(call, request)
         if meant is None:
@@ -204,7 +204,7 @@ class Daemon:
 
     @contextmanager
     def _serving(self, path: str, project_id: str) -> Iterator[HostedStore]:
-        """Each project has a writer of its own, so that a wait for one holds up no other."""
+        """Lends a memory's writer. Each has its own, so a wait for one holds up no other."""
         store = self._stores.pop((path, project_id), None)
         if store is None and project_id:
             store = self._spare_writer(path)
@@ -223,7 +223,7 @@ class Daemon:
             store.requests_running -= 1
 
     def _spare_writer(self, path: str) -> HostedStore | None:
-        """Another project's, if it is idle. It has the global memory open already."""
+        """Takes over another project's idle writer, which has the global memory open already."""
         for (root, project_id), store in reversed(self._stores.items()):
             if root == path and project_id and not store.requests_running:
                 return self._stores.pop((root, project_id))
@@ -246,7 +246,7 @@ class Daemon:
         return serving or self._background.is_busy
 
     async def _guard_identity(self) -> None:
-        """Without its socket or lock a daemon is an orphan. The next call starts a new one."""
+        """Stops the daemon if its socket or lock is removed. The next call starts a new one."""
         changed = Hint()
         folder = os.path.dirname(socket_path())
         matters = {folder, *self._identity}.__contains__
@@ -261,7 +261,7 @@ class Daemon:
 
 
 def _installed_code() -> list[Signature | None]:
-    """Modules are loaded late, so a daemon cannot outlive its package or its standard library."""
+    """Signatures of our package and of Python's. Modules load late, so a change ends the daemon."""
     return [signature(optmemd.__file__), signature(os.__file__)]
 
 

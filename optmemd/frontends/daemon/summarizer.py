@@ -55,7 +55,7 @@ async def keep_summarised(
 
 
 async def _rescan_after_use(used: Hint, changed: Hint) -> None:
-    """A watch ends silently when its folder is replaced. An unused daemon still sets no timer."""
+    """Rescans a while after each use, since a watch ends silently when its folder is replaced."""
     while True:
         await used.wait()
         await trio.sleep(RESCAN_SECONDS)

@@ -51,7 +51,7 @@ def _matters(store: str, path: str) -> bool:
 
 
 def _has_arrived(path: str) -> bool:
-    """A round for a file in transit would find nothing, and hold up the one that will."""
+    """Whether a file is whole. A round for one in transit would only hold up the next."""
     from optmemd.sync.format.folder import is_in_transit
 
     return not is_in_transit(path)
@@ -77,7 +77,7 @@ def _round(path: str, link: SyncLink, verify: bool) -> bool:
 
 
 def _inodes(path: str, link: SyncLink) -> list[tuple[int, int] | None]:
-    """Also tells a recreated folder whose inode number was used again, by its marker."""
+    """What identifies the folders. The marker tells a recreated one with the same inode."""
     inodes: list[tuple[int, int] | None] = []
     for name in (path, f"{path}/TREE", link.folder, f"{link.folder}/optmem-sync.json"):
         try:

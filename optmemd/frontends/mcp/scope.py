@@ -42,7 +42,7 @@ class Caller(NamedTuple):
 
 
 def _caller(context: Context) -> Caller:
-    """Codex and pi give a server no variable of theirs, so the client's name counts too."""
+    """Who calls. Codex and pi give a server no variable of theirs, so the client's name counts."""
     client = context.session.client_params
     harnesses = optmem_client.harnesses_around()
     if client:
@@ -55,7 +55,7 @@ Anywhere = Annotated[Caller, Resolve(_caller)]
 
 
 def _roots(context: Context, scope: str) -> ListRootsResult | ListRoots:
-    """The client is asked at each call that depends on them, since they can change."""
+    """Asks the client for its roots, at each call that depends on them, since they can change."""
     capabilities = context.client_capabilities
     has_roots = capabilities is not None and capabilities.roots is not None
     return ListRoots() if has_roots and scope.lower() in ("", "here") else ListRootsResult(roots=[])

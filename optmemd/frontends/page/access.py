@@ -16,7 +16,7 @@ class Access:
         self._ticket, self._ticket_expires = "", 0.0
 
     def is_from_our_page(self, headers: Mapping[str, str]) -> bool:
-        """Another site's script has that site's origin; after DNS rebinding, its host too."""
+        """Whether origin and host are ours. After DNS rebinding, the host is the other site's."""
         host = headers.get("host")
         return host in self._hosts and headers.get("origin") in (None, f"http://{host}")
 
@@ -24,7 +24,7 @@ class Access:
         return _are_equal(headers.get("authorization", ""), f"Bearer {self.token}")
 
     def new_ticket(self) -> str:
-        """Every user can read a browser's command line, so that gets this, and not the token."""
+        """A code for one use. It goes in the browser's command line, which every user can read."""
         self._ticket = secrets.token_urlsafe(32)
         self._ticket_expires = time.monotonic() + _TICKET_SECONDS
         return self._ticket
@@ -42,7 +42,7 @@ def _are_equal(given: str, expected: str) -> bool:
 
 
 def _is_another_users(client_port: int) -> bool:
-    """Only Linux tells."""
+    """Whether another user owns the connection from that port. Only Linux tells."""
     with suppress(OSError), open("/proc/net/tcp") as connections:
         for fields in map(str.split, connections):
             is_established = fields[3] == "01"

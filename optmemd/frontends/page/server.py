@@ -30,7 +30,7 @@ def serve(request: Request, first_memory: str, port: int, opens: bool) -> None:
     config.loglevel, config.include_server_header, config.graceful_timeout = "ERROR", False, 0.2
 
     def address(**key: str) -> str:
-        """A browser sends no fragment, so the token is in no request's address."""
+        """The page's address, with the token in the fragment, which a browser does not send."""
         place = {} if first_memory == GLOBAL else {"memory": first_memory}
         return f"http://127.0.0.1:{port}/#{urlencode(place | key)}"
 
@@ -56,7 +56,7 @@ def serve(request: Request, first_memory: str, port: int, opens: bool) -> None:
 
 
 async def _open(address: str) -> None:
-    """Some browsers return only when they are closed."""
+    """Opens a browser without waiting: some return only when they are closed."""
     with suppress(webbrowser.Error):
         if await trio.to_thread.run_sync(webbrowser.open, address, abandon_on_cancel=True):
             return

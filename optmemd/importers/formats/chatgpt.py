@@ -53,7 +53,7 @@ def _is_list(lines: list[str]) -> bool:
 
 
 def _blank_around_fences(document: Document, fences: list[int]) -> Iterator[Skip]:
-    """The model puts the list in a code block, and chats before and after it."""
+    """Blanks the chat before and after the code block in which the model put the list."""
     edges, is_inside = set(fences), False
     for number, line in enumerate(document.lines):
         if number in edges:
@@ -66,7 +66,7 @@ def _blank_around_fences(document: Document, fences: list[int]) -> Iterator[Skip
 
 
 def _line_by_line(found: Iterable[Block]) -> Iterator[Block]:
-    """Each line of a paste is a memory, unless it goes on with a dated one. Numbers only count."""
+    """Makes a memory of each line, unless it goes on with a dated one. Numbers only count."""
     for block in found:
         if block.kind == "bullet":
             block.text = ""

@@ -38,7 +38,7 @@ def usual_places() -> Iterator[Path]:
 
 
 def _memories_in(folder: Path) -> Iterator[Path]:
-    """For ~/.claude, its projects/, or one project's folder in that."""
+    """The memory folders in ~/.claude, in its projects/, or in one project's folder there."""
     for pattern in ("projects/*/memory", "[!.]*/memory", "memory"):
         yield from filter(_has_files, filter(_is_in_place, sorted(folder.glob(pattern))))
 

@@ -63,7 +63,7 @@ def _configured_folder(default: Path) -> str:
 
 
 def _folders(database: Database) -> dict[str, Path]:
-    """A project is named after its checkout, and newer versions log where each tool ran."""
+    """Each project's checkout, from the log that newer versions keep of where tools ran."""
     folders: dict[str, Path] = {}
     if database.columns("tool_uses") >= {"project", "cwd"}:
         query = "SELECT project, cwd FROM tool_uses GROUP BY project, cwd ORDER BY count(*) DESC"
@@ -101,7 +101,7 @@ def _observation(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
 
 
 def _summary(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
-    """`request` is the title that a model gave to the session, not the user's prompt."""
+    """The items of a summary. `request` is a model's title for the session, not the prompt."""
     title = row.text("request") or "Session"
     blank = _blank_item(row, title, folders)
     for field in _SUMMARY_FIELDS:

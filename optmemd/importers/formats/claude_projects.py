@@ -82,7 +82,7 @@ def _slug(path: Path) -> str:
 
 
 def _folders_towards(slug: str, folder: Path) -> Iterator[Path]:
-    """Those that exist and whose slug is `slug`, or the start of it."""
+    """The folders that exist and whose slug is `slug`, or the start of it."""
     yield folder
     with suppress(OSError):
         for child in sorted(folder.iterdir()):

@@ -71,7 +71,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _about_user(summary: Document) -> Iterator[Block]:
-    """Its tips and its index repeat the handbook, without saying of which project."""
+    """The blocks about the user. The tips and the index repeat the handbook without a project."""
     unwanted = ["what's in memory"]
     if summary.file.with_name(_HANDBOOK).is_file():
         unwanted.append("general tips")
@@ -143,7 +143,7 @@ def _rollout(task: str, text: str) -> _Rollout:
 
 
 def _project(applies_to: str, cwds: set[str], title: str) -> ProjectHint | None:
-    """`applies_to` is a path, several, or prose. `cwds` are where the sessions ran."""
+    """The project that `applies_to` (paths or prose) or the sessions' folders, `cwds`, name."""
     named = [cwd for cwd in cwds if re.search(rf"{re.escape(cwd)}(?:[ ,]|$)", applies_to)]
     if _PATH.match(applies_to) and os.path.isdir(applies_to):
         return _project_of_path(applies_to)

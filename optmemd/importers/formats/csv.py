@@ -25,7 +25,7 @@ KIND = "csv"
 
 
 def recognises(path: Path) -> bool:
-    """A file with only a date and a text on each line is left to the reader of dated lines."""
+    """Whether it is a table. With only a date and a text on each line, it is dated lines."""
     if not path.is_file() or path.suffix.lower() in (".md", ".markdown"):
         return False
     with suppress(MemoError):
@@ -82,7 +82,7 @@ def usual_places() -> Iterator[Path]:
 
 
 def _is_diary(layout: Layout) -> bool:
-    """Its lines start with a date and a space, though they may end in a comma and a date."""
+    """Whether its lines start with a date and a space, though they may end in another date."""
     return bool(layout.dated) and all(
         _starts_with_date(row) and not any(map(is_date, row.cells[:-1])) for row in layout.dated
     )
@@ -113,7 +113,7 @@ def _has_only_dated_lines(path: Path, layout: Layout) -> bool:
 
 
 def _first_note(layout: Layout) -> TableRow:
-    """A row above the first date that starts with a digit is more likely a note with a bad one."""
+    """The row where notes begin. One that starts with a digit is likely a note with a bad date."""
     for number, row in enumerate(layout.sample):
         if is_dated(row) or row.source[0].isdigit() or number == MAX_TITLE_ROWS:
             return row

@@ -87,7 +87,7 @@ def usual_places() -> Iterator[Path]:
 
 
 def parse_lines(lines: Callable[[], Iterable[str]], check_text: Callable[[str], str]) -> DatedLines:
-    """All of the lines, or an error that names each bad one.
+    """Reads all of the lines, or raises an error that names each bad one.
 
     Bytes that are not UTF-8 arrive as surrogates, so that their line can be named.
     """
@@ -102,7 +102,7 @@ def parse_lines(lines: Callable[[], Iterable[str]], check_text: Callable[[str], 
 
 
 def is_mostly_dated(lines: Sequence[str]) -> bool:
-    """Then a line without a date is a mistake, and not a sign of another format."""
+    """Whether so many lines are dated that one without is a mistake, and not another format."""
     content = [line for line in map(str.strip, lines) if line and not _DECORATION.fullmatch(line)]
     dated = [bool((match := _ANY_ENTRY.match(line)) and match["text"]) for line in content]
     titles = 1 if len(dated) > 3 and not dated[0] else 0
@@ -191,7 +191,7 @@ def _has_further_column(entry: re.Match[str]) -> bool:
 
 
 def _read_dates(entries: list[Entry]) -> list[tuple[int, str]]:
-    """In place. Gives the lines whose date cannot be read."""
+    """Rewrites the entries' dates as YYYY-MM-DD. Gives the lines whose date cannot be read."""
     written = {entry.date for entry in entries}
     order, dates, causes = order_of(written), {}, {}
     for text in written:
@@ -206,7 +206,7 @@ def _read_dates(entries: list[Entry]) -> list[tuple[int, str]]:
 
 
 def _is_title(line: str, after_entries: bool, titles: int) -> bool:
-    """A list item, or a line that starts with a digit, is more likely a note with a bad date."""
+    """Whether a line is a title. A list item or a leading digit suggests a note with a bad date."""
     if not line or after_entries or titles >= MAX_TITLE_LINES:
         return False
     return not line[0].isdigit() and not line.startswith(("- ", "* "))

@@ -54,7 +54,7 @@ def usual_places() -> Iterator[Path]:
 
 
 class _Projects:
-    """Only some sessions say where they ran, so their folders stand for the whole project."""
+    """The projects' folders. Only some sessions say where they ran, so those stand for all."""
 
     def __init__(self, sessions: Iterable[Row]) -> None:
         self._of_session: dict[str, tuple[str, str]] = {}
@@ -85,7 +85,7 @@ def _is_checkout(directory: str, name: str) -> bool:
 
 
 def _chunks(folder: Path) -> list[Path]:
-    """Of `.engram` or its `chunks`. A repository holds more than these, and is not claimed."""
+    """The chunk files of `.engram` or its `chunks`. The repository around them is not claimed."""
     chunks = folder if folder.name == "chunks" else folder / "chunks"
     return sorted(chunks.glob("*.jsonl.gz"))
 
@@ -124,7 +124,7 @@ def _versions(document: Row) -> Iterator[Row]:
 
 
 def _latest(versions: Iterable[Row]) -> list[Row]:
-    """A later chunk may revise or delete what an earlier one has."""
+    """The last version of each row: a later chunk may revise or delete an earlier one's."""
     latest: dict[object, Row] = {}
     for position, row in enumerate(versions):
         old_identity = row.label("session_id"), row.label("id"), row.label("created_at")
@@ -167,7 +167,7 @@ def _session_summary(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
 
 
 def _summary(text: str, blank: Item) -> Iterator[Item | Skip]:
-    """Every summary has the same title, so its goal tells what the other sections are about."""
+    """The items of a summary, under its goal, since every summary has the same title."""
     found = list(passages(text, blank))
     items = [each for each in found if isinstance(each, Item)]
     goal = next((item for item in items if item.subject == f"{_SUMMARY} > Goal"), None)

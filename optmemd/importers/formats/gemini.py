@@ -57,7 +57,7 @@ def read(path: Path) -> Iterator[Item | Skip]:
 
 
 def usual_places() -> Iterator[Path]:
-    """Not the global GEMINI.md: Gemini loads it anyway."""
+    """The memories on this machine, except the global GEMINI.md, which Gemini loads anyway."""
     return _private_folders(_gemini_folder())
 
 
@@ -80,7 +80,7 @@ def _is_in_checkout(folder: Path) -> bool:
 
 
 def _project(folder: Path) -> ProjectHint | None:
-    """`folder` is tmp/<id>. A marker in it, and a registry, have the project's path."""
+    """The project of a folder tmp/<id>, from the marker in it or from the registry."""
     if root := head(folder / ".project_root").strip():
         return project_at(Path(root))
     try:
@@ -92,7 +92,7 @@ def _project(folder: Path) -> ProjectHint | None:
 
 
 def _added(found: Iterable[Block]) -> Iterator[Block]:
-    """The rest of the file is the user's instructions."""
+    """The blocks that Gemini added. The rest of the file is the user's instructions."""
     level = 0
     for block in found:
         if block.level and _ADDED in block.text:

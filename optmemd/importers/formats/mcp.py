@@ -28,7 +28,7 @@ _CLIENT_SETTINGS = (
 
 
 def recognises(path: Path) -> bool:
-    """Not a folder: the file often lies in a repository, among other notes."""
+    """Whether it is the server's file. Never a folder: it often lies among other notes."""
     keys = first_keys(path)
     return "type" in keys and bool({"entityType", "relationType"} & keys)
 

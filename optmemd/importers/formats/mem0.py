@@ -49,7 +49,7 @@ def read(path: Path) -> Iterator[Item | Skip]:
 
 
 def usual_places() -> Iterator[Path]:
-    """Its memories are in a vector store or online. `~/.mem0/history.db` is a log of changes."""
+    """None: memories are in a vector store or online, and `history.db` only logs changes."""
     return iter(())
 
 

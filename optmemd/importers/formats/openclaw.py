@@ -68,7 +68,7 @@ def _is_workspace(folder: Path) -> bool:
 
 
 def _is_transcript(document: Document) -> bool:
-    """As the session-memory hook writes it when a chat is reset."""
+    """Whether it is a chat, as the session-memory hook writes one at a reset."""
     start = "\n".join(document.lines[:8]).lstrip()
     return start.startswith("# Session:") and bool(re.search(r"Session (Key|ID)", start))
 
@@ -91,7 +91,7 @@ def _agents(settings: Path) -> object:
 
 
 def _workspaces_in(settings: object) -> Iterator[str]:
-    """At any depth, since versions differ in how they list agents."""
+    """The workspaces that the settings name, at any depth, since versions differ."""
     if isinstance(settings, dict):
         if isinstance(workspace := settings.get("workspace"), str):
             yield workspace

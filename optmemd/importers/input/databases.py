@@ -17,12 +17,12 @@ class Database:
         self._connection = connection
 
     def columns(self, table: str) -> set[str]:
-        """Empty if there is no such table."""
+        """The names of a table's columns. Empty if there is no such table."""
         found = self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
         return {name for (name,) in found}
 
     def rows(self, table: str) -> Iterator[dict[str, object]]:
-        """With whichever columns this version of the tool has. Empty if it lacks the table."""
+        """A table's rows, with the columns that this version has. Empty if it lacks the table."""
         if self.columns(table):
             yield from self.select(f"SELECT * FROM {table} ORDER BY rowid")
 
@@ -63,7 +63,7 @@ def opened(path: Path) -> Iterator[Database]:
 
 @contextmanager
 def _address(file: Path) -> Iterator[str]:
-    """With only `mode=ro`, SQLite writes `-wal` and `-shm` files, or fails where it cannot."""
+    """A URI for reading. With only `mode=ro`, SQLite writes `-wal` and `-shm` files, or fails."""
     log, index = Path(f"{file}-wal"), Path(f"{file}-shm")
     if Path(f"{file}-journal").exists() or (log.exists() and index.exists()):
         yield f"{file.as_uri()}?mode=ro&readonly_shm=1"

@@ -33,7 +33,7 @@ def first_keys(path: Path) -> set[str]:
 
 
 def zipped_names(path: Path) -> list[str]:
-    """Empty for a file that is no zip."""
+    """The names of the files in a zip. Empty for any other file."""
     if path.is_file():
         with suppress(*_BAD_PACKING, ValueError), zipfile.ZipFile(path) as archive:
             return archive.namelist()
@@ -41,7 +41,7 @@ def zipped_names(path: Path) -> list[str]:
 
 
 class Loader:
-    """Its limit holds for all the files that it loads together."""
+    """Loads documents, within one limit for all of them together."""
 
     def __init__(self) -> None:
         self._room = MAX_JSON_BYTES

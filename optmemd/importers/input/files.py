@@ -18,12 +18,12 @@ _HEAD_BYTES = 1 << 16
 
 
 def size_of(file: str) -> int:
-    """0 for what has no size beforehand, such as `-`, which is stdin."""
+    """A file's size. 0 for what has none beforehand, such as `-`, which is stdin."""
     return os.stat(file).st_size if file != "-" and os.path.isfile(file) else 0
 
 
 class File:
-    """A stream is held in memory. `cleanup` deletes its copy, if one had to be made."""
+    """An opened source. A stream is held in memory, and `cleanup` deletes any copy of it."""
 
     def __init__(self, name: str, cleanup: ExitStack, advance: Advance) -> None:
         self.name = STDIN if name == "-" else name
@@ -42,7 +42,7 @@ class File:
 
     @cached_property
     def path(self) -> Path:
-        """For a format, which cannot read a stream."""
+        """The file's path, or that of a copy, since a format cannot read a stream."""
         if self._content is None:
             return Path(os.path.abspath(self.name))
         from tempfile import TemporaryDirectory

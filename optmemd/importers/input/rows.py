@@ -23,7 +23,7 @@ class Row(NamedTuple):
     fields: object
 
     def get(self, name: str) -> object:
-        """None for a field that is missing, or for a row that has no fields."""
+        """A field's value. None if it is missing, or if the row has no fields."""
         return self.fields.get(name) if isinstance(self.fields, Mapping) else None
 
     def text(self, name: str) -> str:
@@ -67,7 +67,7 @@ class Row(NamedTuple):
 
 
 def numbered(file: Path, noun: str, values: Iterable[object]) -> Iterator[Row]:
-    """Each is named by its id if that is a number, else by its position."""
+    """Makes rows of values, each named by its id if that is a number, else by its position."""
     for position, fields in enumerate(values, 1):
         row_id = fields.get("id") if isinstance(fields, Mapping) else None
         yield Row(Place(file, f"{noun} {row_id if type(row_id) is int else position}"), fields)
@@ -76,7 +76,7 @@ def numbered(file: Path, noun: str, values: Iterable[object]) -> Iterator[Row]:
 def converted(
     rows: Iterable[Row], convert: Callable[[Row], Iterable[Item | Skip]]
 ) -> Iterator[Item | Skip]:
-    """A bad row is skipped, and the others are still read."""
+    """Makes items of rows. A bad row is skipped, and the others are still read."""
     for row in rows:
         try:
             if not isinstance(row.fields, Mapping):

@@ -64,14 +64,14 @@ def is_one_text(pieces: list[str]) -> bool:
 
 
 def is_header_without_text(line: str) -> bool:
-    """Such as `date,tags`."""
+    """Whether a line is a header that names no column of text, such as `date,tags`."""
     first, *others = map(_name, re.split("[,;\t]", line))
     is_dated = first in _NAMES["date"].split()
     return is_dated and bool(others) and all(map(_ABOUT_A_NOTE.fullmatch, others))
 
 
 def layout_of(path: Path) -> Layout:
-    """By the delimiter that sets dates apart. `csv.Sniffer` is misled by commas in prose."""
+    """Finds the delimiter that sets dates apart. `csv.Sniffer` is misled by commas in prose."""
     return max(
         (_layout(path, delimiter) for delimiter in ",;\t"),
         key=lambda layout: (len(layout.dated), len(layout.header.columns) if layout.header else 0),
@@ -79,7 +79,7 @@ def layout_of(path: Path) -> Layout:
 
 
 def rows_of(path: Path, delimiter: str) -> Generator[TableRow, None, None]:
-    """Those that are not empty."""
+    """The rows that are not empty."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -126,7 +126,7 @@ def _name(cell: str) -> str:
 
 
 def _columns(row: TableRow, below: list[TableRow]) -> dict[str, int]:
-    """Empty unless this row is the header of those below it."""
+    """The position of each named column. Empty unless this row is the header of those below."""
     names = list(map(_name, row.cells))
     columns = {}
     for meaning, known in _NAMES.items():

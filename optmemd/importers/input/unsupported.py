@@ -47,7 +47,7 @@ def foreign_kind(head: bytes) -> tuple[str, str] | None:
 
 
 def wrapped_json(head: bytes) -> tuple[str, str] | None:
-    """Likewise, but only for a file that no reader takes: Markdown can start so too."""
+    """Names JSON within other text. Ask only if no reader takes it: Markdown can start so too."""
     return _first_match(_WRAPPED_JSON, head)
 
 

@@ -24,7 +24,7 @@ def leading_date(text: str) -> re.Match[str] | None:
 
 
 class Dating:
-    """A date in the future tells of a plan, not of when it was noted, so it stays in the text.
+    """Reads a document's dates. One in the future tells of a plan, so it stays in the text.
 
     So does one that cannot be read, unless `is_strict`: the user's own file can be corrected.
     """
@@ -38,7 +38,7 @@ class Dating:
         self._latest = date_of(horizon_at(time.time()))
 
     def of_file(self) -> str:
-        """From the front matter, or a path such as 2026-03-20.md or 2026/03/20.md."""
+        """The file's date, from the front matter or a path such as 2026/03/20.md."""
         fields, file = self._document.fields, self._document.file
         written = [fields[name] for name in _DATE_FIELDS if name in fields]
         for name in (file.stem, "/".join(file.parts[-3:])):
@@ -56,7 +56,7 @@ class Dating:
         return "", text
 
     def read(self, written: str, line: int = 0) -> str:
-        """Empty if it is of no use. Only with its `line` can it be refused."""
+        """A date as YYYY-MM-DD, or empty if it is of no use. Only with its `line` is it refused."""
         try:
             date = read_date(written, self._order)
         except MemoError as error:

@@ -27,7 +27,7 @@ class Document(NamedTuple):
 
 
 def head(file: Path) -> str:
-    """Enough to recognise a file by. Empty for what cannot be read."""
+    """The start of a file, enough to recognise it by. Empty for what cannot be read."""
     try:
         if not file.is_file():
             return ""
@@ -85,7 +85,7 @@ def front_matter(text: str) -> dict[str, str]:
 
 
 def _spaced(text: str) -> str:
-    """Text from a web page has no-break spaces, which end no `#` or `-` in Markdown."""
+    """Makes plain spaces of no-break ones, which would end no `#` or `-` in Markdown."""
     return text.replace("\xa0", " ")
 
 

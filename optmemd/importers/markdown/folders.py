@@ -22,7 +22,7 @@ INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 
 
 def markdown_files(folder: Path, leave_out: tuple[str, ...] = ()) -> Iterator[Path]:
-    """At any depth, but not in hidden folders, nor through links to folders."""
+    """The Markdown files at any depth, but not in hidden folders nor through links to folders."""
     seen = 0
     for parent, folders, names in os.walk(folder):
         if (seen := seen + len(folders) + len(names)) > MAX_FOLDER_ENTRIES:
@@ -37,7 +37,7 @@ def markdown_files(folder: Path, leave_out: tuple[str, ...] = ()) -> Iterator[Pa
 
 
 def documents(path: Path, files: Iterable[Path] | None = None) -> Iterator[Document | Skip]:
-    """A file's, or those of a folder's `files`. One bad file does not keep out the others."""
+    """Loads a file, or a folder's `files`. One bad file does not keep out the others."""
     is_folder = path.is_dir()
     for file in list(markdown_files(path) if files is None else files) if is_folder else [path]:
         try:
@@ -61,7 +61,7 @@ def project_at(folder: Path) -> ProjectHint | None:
 def read_topic(
     document: Document, project: ProjectHint | None = None, *, is_strict: bool = False
 ) -> Found:
-    """A file whose front matter, title or name says what it is about."""
+    """Reads a file whose front matter, title or name says what it is about."""
     fields, file = document.fields, document.file
     title = fields.get("title") or fields.get("name") or ""
     heading = _title_heading(document)
@@ -101,7 +101,7 @@ def _title_heading(document: Document) -> str:
 
 
 def _without_index(body: Iterable[Block], folder: Path) -> Iterator[Block]:
-    """A bullet that starts with a link to a file beside it only repeats that file."""
+    """Drops the bullets that start with a link to a file beside this one, which they repeat."""
     heading: Block | None = None  # held back, since one over such bullets alone goes too
     is_over_index = False
     for block in body:

@@ -46,7 +46,7 @@ class Reader:
         self._labels: list[Label] = []
 
     def read(self, title: str = "", chosen: Iterable[Block] | None = None) -> Found:
-        """All of the document, or its `chosen` blocks. `title` starts every subject."""
+        """Reads all of the document, or its `chosen` blocks. `title` starts every subject."""
         self._labels = [Label(title, 1, is_told=True)]
         try:
             if chosen is None:
@@ -57,7 +57,7 @@ class Reader:
             raise MemoError(f"{self._document.file}, {error}") from None
 
     def _blocks(self, siblings: Iterable[Block | Skip]) -> Found:
-        """A paragraph such as `To deploy:` is the label of the list, code or table after it."""
+        """Reads blocks. A paragraph such as `To deploy:` labels the block after it."""
         introduced: int | None = None
         for block, following in pairwise(chain(siblings, [None])):
             if introduced is not None and not _is_introduced(block):
@@ -270,7 +270,7 @@ def _talk(document: Document, paragraph: Block) -> str:
 
 
 def passages(text: str, blank: Item) -> Iterator[Item | Skip]:
-    """Each has the place, date and project of `blank`, and a subject that starts with its own."""
+    """Makes items of a field in Markdown, with the place, date, project and subject of `blank`."""
     if "\n" not in text and "**" not in text:  # prose, in which `__init__` or `<T>` is no markup
         yield from [blank._replace(text=text)] if text else []
         return

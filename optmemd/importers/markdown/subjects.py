@@ -37,13 +37,13 @@ def is_useless(heading: str) -> bool:
 
 
 def is_period(heading: str) -> bool:
-    """Such as `Diary 2026` or `March 2026`, over a diary's days."""
+    """Whether a heading only names a period, such as `Diary 2026` or `March 2026`."""
     year = _YEAR.search(heading)
     return bool(year and (is_useless(heading[: year.start()]) or is_date(f"1 {heading}")))
 
 
 def title_from(name: str) -> str:
-    """From a file's name or a slug."""
+    """Makes a title of a file's name or a slug."""
     undated = re.sub(r"\d{4}([-_.]?)\d\d\1\d\d(?:-\d{4}$)?", "", name)
     title = " ".join((undated if " " in name else re.sub(r"[-_]", " ", undated)).split())
     return "" if is_useless(title) or title.isdigit() else title.strip("- ")
@@ -59,7 +59,7 @@ def shortened(text: str) -> str:
 
 
 def subject_of(labels: list[Label]) -> str:
-    """The outermost names the topic and the innermost the point, so those between go first."""
+    """Joins labels into a subject. To shorten it, those between the outer and inner go first."""
     kept = [(label, shortened(label.text)) for label in labels if label.text]
     while len(" > ".join(short for _, short in kept).encode()) > MAX_SUBJECT_BYTES:
         del kept[1]
