@@ -1,4 +1,4 @@
-"""The page, and the reads and actions that it asks for. docs/page.md lists them."""
+"""The page, and the reads and actions that it asks for. docs/internals/page.md lists them."""
 
 import json
 import time
