@@ -1,4 +1,4 @@
-"""Which notes bear on a prompt or an error. docs/recall.md has the rules and their reasons."""
+"""Which notes bear on a prompt or an error."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence

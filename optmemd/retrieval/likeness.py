@@ -1,4 +1,4 @@
-"""How sure we are that a note repeats or outdates an earlier one. docs/current.md has the rules."""
+"""How sure we are that a note repeats or outdates an earlier one."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""From scores to an order. docs/search.md gives the reasons and the measurements."""
+"""From scores to an order."""
 
 import math
 import time
