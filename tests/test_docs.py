@@ -1,4 +1,4 @@
-"""The docs lead somewhere: their links, the source paths that they name, and the code's pointers."""
+"""Links in the docs resolve, and the paths that docs and source name in each other exist."""
 
 import re
 
