@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.details import Details
+from optmemd.core.records import Body
 
 FORMAT = "optmem-export"
 VERSION = 1
@@ -22,7 +23,7 @@ class ArchivedMark(NamedTuple):
 
 
 class Archive(NamedTuple):
-    bodies: list[bytes]
+    bodies: list[Body]
     marks: list[ArchivedMark]
     summaries: dict[Block, str]
     config: dict[str, object]

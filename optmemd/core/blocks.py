@@ -70,13 +70,6 @@ def level_sizes(count: int) -> list[int]:
     return [1 << level for level in range(1, count.bit_length())]
 
 
-def completed_between(start: int, end: int) -> Iterator[Block]:
-    """The blocks that appending notes `start` to `end - 1` completes, smallest first."""
-    for size in level_sizes(end):
-        for slot in range(start // size, end // size):
-            yield Block.at(size, slot)
-
-
 def blocks_over(note_ids: Iterable[int], count: int) -> list[Block]:
     """The complete blocks that hold any of these notes, smallest first."""
     blocks, slots = [], set(note_ids)

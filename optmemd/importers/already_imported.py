@@ -17,7 +17,6 @@ from optmemd.core.records import Body
 from optmemd.importers.destinations import Destination, RemovedNotes
 from optmemd.importers.input.files import STDIN
 from optmemd.memory.details import with_details
-from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.projects.erasure import Redactions
 from optmemd.projects.library import Library
@@ -30,8 +29,8 @@ class Draft(NamedTuple):
     origin: Details
 
     @property
-    def body(self) -> bytes:
-        return b"%s %s" % (self.date, self.text)
+    def body(self) -> Body:
+        return Body.of(self.date, self.text)
 
 
 class _Copy(NamedTuple):
@@ -106,8 +105,8 @@ class Earlier:
 
     def _find_moved(self, project: Destination, memory: Memory) -> None:
         for note_id in memory.corrections.moved:
-            body = body_at(memory.log, note_id)
-            self._gone[project][digest_of(body)] = body[:10]
+            body = memory.log.body(note_id)
+            self._gone[project][digest_of(body)] = body.date
 
     def _find_copies(
         self,
@@ -118,7 +117,7 @@ class Earlier:
     ) -> None:
         shared_date, shared_file = cache(bytes), cache(str)  # one copy of each, for all notes
         for note_id, body, origin in _notes(memory, advance):
-            date, text = shared_date(body[:10]), body[11:].lstrip(b" ")
+            date, text = shared_date(body.date), body.text.lstrip(b" ")
             if why_without_text(body):
                 if note_id not in memory.corrections.redacted:  # a lost note, or a lost mark
                     self._gone[project][digest_of(body)] = date
@@ -169,17 +168,18 @@ def _is_same_item(copy: _Copy, draft: Draft, to: Destination) -> bool:
     return is_from_this_file or (copy.is_withdrawn and copy.memory == to)
 
 
-def missing_from(memory: Memory, bodies: Sequence[bytes], advance: Advance) -> list[bytes]:
+def missing_from(memory: Memory, bodies: Sequence[Body], advance: Advance) -> list[Body]:
     """Those that `add_archive` would append, where a line counts by its date and text."""
     memory.refresh()
     wanted = set(map(digest_of, bodies))
-    digests = (digest_of(body) for _, body, _ in _notes(memory, advance))
+    digests = (digest_of(body) for _, body in memory.log.bodies())
     present = Counter(digest for digest in digests if digest in wanted)
+    advance(memory.log.count)
     erased, missing = memory.marks.known.erased_digests, []
     for body in bodies:
         present[digest := digest_of(body)] -= 1
         if present[digest] < 0:
-            missing.append(body[:10] + b" [redacted]" if digest in erased else body)
+            missing.append(Body.of(body.date, b"[redacted]") if digest in erased else body)
     return missing
 
 

@@ -17,7 +17,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.details import NO_DETAILS, Details, origin_from_columns, parsed_details
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import why_without_text
-from optmemd.core.records import is_valid_body, is_valid_summary
+from optmemd.core.records import Body, is_valid_body, is_valid_summary
 from optmemd.projects.records import checked_clocks
 from optmemd.store.erased import Erased, erased_from
 
@@ -108,7 +108,7 @@ def _archive(header: Any, reader: _Reader, check_text: Callable[[str], object]) 
 def _add(archive: Archive, entry: dict[str, Any], check_text: Callable[[str], object]) -> None:
     kind, count = entry["type"], len(archive.bodies)
     if kind == "note":
-        body = (entry["date"] + " " + entry["text"]).encode()
+        body = Body.of(entry["date"].encode(), entry["text"].encode())
         _require(entry["id"] == count and len(entry["date"]) == 10 and is_valid_body(body))
         check_text(entry["text"])
         archive.bodies.append(body)

@@ -78,7 +78,7 @@ class Import(NamedTuple):
 
     def notes(self) -> list[PlannedNote]:
         return [
-            {"project": _name(to), "date": body[:10].decode(), "text": harmless(body[11:].decode())}
+            {"project": _name(to), "date": body.date.decode(), "text": harmless(body.text.decode())}
             for to, archive, *_ in self.parts
             for body in archive.bodies
         ]

@@ -6,6 +6,7 @@ from optmemd.core.archive import Archive, ProjectEntry
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import SHORT_BYTES, digest_of
 from optmemd.core.progress import Advance
+from optmemd.core.records import Body
 from optmemd.core.text import quoted
 from optmemd.importers.already_imported import missing_from
 from optmemd.importers.archive import Export
@@ -44,7 +45,7 @@ def _of_lines(target: Target, lines: DatedLines, compare: Advance | None) -> Imp
     is_new = target.memory and not os.path.isdir(target.memory.store)
     limit = target.library.open(None if is_new else target.memory).config.entry_chars
     bodies = [
-        f"{entry.date} {note}".encode()
+        Body.of(entry.date.encode(), note.encode())
         for entry in lines.entries
         for note in notes_from(entry.text, "", limit)
     ]
@@ -96,7 +97,7 @@ def _of_export(target: Target, export: Export, compare: Advance | None) -> Impor
     )
 
 
-def _only(bodies: list[bytes]) -> Archive:
+def _only(bodies: list[Body]) -> Archive:
     return Archive(bodies, [], {}, {}, {})
 
 

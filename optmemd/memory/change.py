@@ -26,7 +26,7 @@ from optmemd.machine import paths
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
 from optmemd.memory.summaries import writer as summary_writer
 from optmemd.memory.summaries.leases import open_leases
-from optmemd.state.outdated import Outdated
+from optmemd.state.summaries import Outdated
 from optmemd.store.config import change_config
 from optmemd.store.markfile import MarkRecord
 from optmemd.store.store import LOCK_SECONDS
@@ -39,7 +39,7 @@ class Change:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self.erasure_problem: MemoError | OSError | None = None  # why one is unfinished
-        self._bodies: list[bytes] | None = None
+        self._bodies: list[Body] | None = None
         self._marks: list[MarkRecord] = []
         self._summaries: dict[Block, str] = {}
         self._details: list[bytes] = []  # lines for DETAILS.txt
@@ -47,13 +47,13 @@ class Change:
         self._clock: int | None = None
         self._is_decided = False  # the marks are on disk, whatever happens to STATE.db
 
-    def append(self, bodies: Sequence[bytes]) -> int:
+    def append(self, bodies: Sequence[Body]) -> int:
         """Adds notes to the log, and gives the first's id. Even with none, the log is synced."""
         self._bodies = self._bodies or []
         self._bodies += bodies
         return self.memory.log.count + len(self._bodies) - len(bodies)
 
-    def take_in(self, bodies: Sequence[bytes]) -> None:
+    def take_in(self, bodies: Sequence[Body]) -> None:
         """Appends notes from elsewhere. One that was withdrawn here arrives withdrawn."""
         from optmemd.memory.marks.after_restore import as_they_were_left
         from optmemd.store.erased import read_erased
@@ -170,7 +170,7 @@ class Change:
         if marks:
             self._finish_erasure()
 
-    def _write_with_marks(self, bodies: list[bytes] | None, marks: list[MarkRecord]) -> None:
+    def _write_with_marks(self, bodies: list[Body] | None, marks: list[MarkRecord]) -> None:
         from optmemd.memory.marks import writer as mark_writer
 
         memory, all_hold = self.memory, self.memory.marks.known.all_hold
@@ -197,7 +197,7 @@ class Change:
 
     @contextmanager
     def _details_first(self) -> Iterator[None]:
-        """Around the write of the notes, so that none is ever there without its details."""
+        """Writes the details before the block does the notes, so no note is there without."""
         lines, must_last, size = self._details, self._details_must_last, None
         self._details, self._details_must_last = [], False
         try:
@@ -221,7 +221,7 @@ class Change:
             self._leave_state_to_next_writer(error)
 
     def _recover(self) -> None:
-        """Whatever ails STATE.db, notes can still be saved."""
+        """Finishes what an earlier writer left. Whatever ails STATE.db, notes can be saved."""
         memory = self.memory
         memory.store.mend_tails()
         with suppress(OSError):  # readers find the origins where they are
@@ -281,7 +281,7 @@ class Change:
     def _body(self, note_id: int) -> Body:
         log = self.memory.log
         if self._bodies and note_id >= log.count:
-            return Body(self._bodies[note_id - log.count])
+            return self._bodies[note_id - log.count]
         return log.body(note_id)
 
     def _digest(self, note_id: int) -> bytes:
@@ -377,7 +377,7 @@ def _bring_state_in_line(memory: Memory) -> None:
 
 
 def _end_leases(memory: Memory, blocks: Collection[Block]) -> None:
-    """So that they can be offered again at once."""
+    """Ends these blocks' leases, so that they can be offered again at once."""
     if blocks:
         with suppress(MemoError, OSError), open_leases(memory.path) as leases:
             leases.end(blocks)

@@ -1,26 +1,20 @@
 """What a note is known by, whatever its id."""
 
 from optmemd.core.keys import NoteKey, body_without_text, digest_of
-from optmemd.core.records import body_of
 from optmemd.state.state import State
 from optmemd.store.log import Log
 from optmemd.store.recordfile import RECORDS_PER_READ
 
 
-def body_at(log: Log, note_id: int) -> bytes:
-    return body_of(log.file.read(note_id), note_id)
-
-
 def digest_at(log: Log, note_id: int) -> bytes:
-    return digest_of(body_at(log, note_id))
+    return digest_of(log.body(note_id))
 
 
 def has_note(log: Log, note_id: int, digest: bytes) -> bool:
-    """True also while its erasure is torn, with the end of the text still in the record."""
-    if digest_at(log, note_id) == digest:
-        return True
-    erased = b"#%d %s" % (note_id, body_without_text(log.date(note_id), "redacted", digest))
-    return log.file.read(note_id).startswith(erased)
+    """Whether that note is at that id, even if a torn erasure has left the end of its text."""
+    return digest_at(log, note_id) == digest or log.is_erased_as(
+        note_id, body_without_text(log.date(note_id), "redacted", digest)
+    )
 
 
 def published_digest(log: Log, state: State, note_id: int) -> bytes:
@@ -31,7 +25,7 @@ def published_digest(log: Log, state: State, note_id: int) -> bytes:
 
 
 def likely_key(state: State, note_id: int, digest: bytes) -> NoteKey:
-    """Exact once sync has seen the note.
+    """The note's key, which is exact once sync has seen the note.
 
     Until then, counting its earlier copies would mean reading the whole log. So it is taken for
     the next one, and sync corrects the marks when it gives the note its key.
@@ -45,8 +39,6 @@ def changed_since_keyed(log: Log, state: State) -> list[int]:
     changed, end = [], min(state.meta.keyed, log.count)
     for start in range(0, end, RECORDS_PER_READ):
         stop = min(start + RECORDS_PER_READ, end)
-        records, keys = log.file.records(start, stop), state.keys.of_notes(start, stop)
-        for (note_id, record), key in zip(records, keys, strict=False):
-            if digest_of(body_of(record, note_id)) != key.digest:
-                changed.append(note_id)
+        notes = zip(log.bodies(start, stop), state.keys.of_notes(start, stop), strict=False)
+        changed += [note_id for (note_id, body), key in notes if digest_of(body) != key.digest]
     return changed

@@ -37,7 +37,7 @@ def stored_line(memory: Memory, block: Block) -> Line:
 
 
 def halves_of(memory: Memory, block: Block) -> list[Line]:
-    """A half that lies wholly in the future is left out."""
+    """The lines of a block's halves. One that lies wholly past the log is left out."""
     count = memory.log.count
     if block.first >= count:
         notes = counted(count, "note")
@@ -120,7 +120,7 @@ def as_stored_join(texts: Sequence[str]) -> str:
 
 
 def readable(memory: Memory, block: Block, summary: str) -> str:
-    """A join is shown without a separator after a full stop. A written summary stays as it is."""
+    """The summary as it is shown: a join has no separator after a full stop."""
     if not any(part.endswith(_SENTENCE_ENDS) for part in summary.split(SEPARATOR)[:-1]):
         return summary
     texts = texts_on_one_line(memory, block)

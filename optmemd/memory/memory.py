@@ -14,8 +14,7 @@ from optmemd.memory.marks.reader import Marks
 from optmemd.memory.summaries.reader import Summaries
 from optmemd.state.state import State
 from optmemd.store.config import Config
-from optmemd.store.epochs import Epochs
-from optmemd.store.store import Store
+from optmemd.store.store import Epochs, Store
 from optmemd.store.sweeps import Sweeps
 
 T = TypeVar("T")
@@ -69,7 +68,7 @@ class Memory:
         return self.state.versions.count_conflicts() + len(self.corrections.rivals)
 
     def id_of(self, note_or_block: int | Block) -> str:
-        """As commands take it, without the `#`."""
+        """The name of a note or a block as commands take it, without the `#`."""
         return f"{self.project}:{note_or_block}" if self.project else str(note_or_block)
 
     def refresh(self, despite_damage: bool = False) -> None:
@@ -87,7 +86,10 @@ class Memory:
             self.give_up_state(error)
 
     def refresh_between_writes(self) -> Epochs:
-        """In the middle of one of our writes the files look as if another program changed them."""
+        """Refreshes and gives the epochs.
+
+        It waits briefly, since a write under way looks foreign.
+        """
         self.refresh()
         if self.store.log_starts_an_epoch():
             with suppress(Busy, OSError), self.store.locked(0.05):
@@ -96,7 +98,7 @@ class Memory:
         return self.store.epochs()
 
     def give_up_state(self, error: MemoError | OSError) -> None:
-        """Until the next refresh, marks come from MARKS.txt alone and no summary is written."""
+        """Goes on without STATE.db until the next refresh: marks come from MARKS.txt alone."""
         self.state.give_up(error)
         self.marks.refresh()
         self.summaries.refresh()
@@ -110,7 +112,7 @@ class Memory:
             raise self.state.fault
 
     def even_without_state(self, read: Callable[[], T]) -> T:
-        """For a read that must answer, although STATE.db may be locked halfway through it."""
+        """Runs a read, and runs it again without STATE.db if that is locked halfway through."""
         try:
             return read()
         except Busy as error:

@@ -37,7 +37,7 @@ def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> 
 
 
 def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Expired]:
-    """The notes of many sessions share one lock and one fsync. Each gets its own outcome."""
+    """Saves many sessions' notes under one lock and one fsync. Each gets its own outcome."""
     with changing(memory, needs_state=any(draft.last_day for draft in drafts)) as change:
         refusals = [refusal_of(memory, draft) for draft in drafts]
         accepted = [draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal]
@@ -54,7 +54,7 @@ def save(memory: Memory, drafts: Sequence[Draft]) -> list[Saved | MemoError | Ex
 
 
 def refusal_of(memory: Memory, draft: Draft) -> MemoError | Expired | None:
-    """What can be told only under the lock."""
+    """Why the draft cannot be saved, as far as that can be told only under the lock."""
     if draft.session.has_expired:
         return Expired()
     erased = memory.marks.known.erased_digests

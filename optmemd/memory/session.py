@@ -20,6 +20,6 @@ class Session(NamedTuple):
         return self.expires is not None and self.expires / 1000 <= time.time()
 
     def require_waiting(self) -> None:
-        """Once the lock is held. A caller that gave up may have run the command itself."""
+        """Raises if the caller has given up, and may have run the command itself."""
         if self.has_expired:
             raise Expired

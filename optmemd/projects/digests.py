@@ -13,10 +13,8 @@ from collections.abc import Set
 from typing import Literal
 
 from optmemd.core.keys import SHORT_BYTES, digest_of
-from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
-from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 
 DigestKind = Literal["seen", "days", "carried", "left", "withdrawn", "came", "went"]
@@ -41,12 +39,11 @@ def add_digests(
 
 
 def short_digest_at(memory: Memory, note_id: int) -> bytes:
-    return digest_of(body_at(memory.log, note_id))[:SHORT_BYTES]
+    return digest_of(memory.log.body(note_id))[:SHORT_BYTES]
 
 
 def digests_by_id(memory: Memory) -> dict[int, bytes]:
-    records = memory.log.file.records(0, memory.log.count)
-    return {n: digest_of(body_of(record, n))[:SHORT_BYTES] for n, record in records}
+    return {n: digest_of(body)[:SHORT_BYTES] for n, body in memory.log.bodies()}
 
 
 def moved_from(memory: Memory) -> set[bytes]:

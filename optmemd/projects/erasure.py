@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.keys import digest_of, fact_digest, why_without_text
-from optmemd.core.records import body_of
+from optmemd.core.records import Body
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import locked
 from optmemd.memory.change import changing
-from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.library import Project
@@ -31,22 +30,22 @@ def mentions(root: str, texts: Collection[str], disk: Disk) -> Mentions:
     found, encoded = Mentions([], []), {text.encode() for text in texts}
     for project, log in logs_in(root, disk):
         ids = {n for text in encoded for n in log.ids_containing(text, 0, log.count)}
-        for note_id, body in ((n, body_at(log, n)) for n in sorted(ids)):
-            if body[11:].lstrip(b" ") in encoded:
+        for note_id, body in ((n, log.body(n)) for n in sorted(ids)):
+            if body.text.lstrip(b" ") in encoded:
                 found.copies.append(Located(project, note_id))
-            elif any(text in body[11:] for text in encoded) and not why_without_text(body):
+            elif any(text in body.text for text in encoded) and not why_without_text(body):
                 found.quotes.append(Located(project, note_id))
     return found
 
 
-def text_of_redacted(root: str, body: bytes, disk: Disk) -> str | None:
+def text_of_redacted(root: str, body: Body, disk: Disk) -> str | None:
     """The text that a redacted record had, if any memory still has a note with it."""
-    date, digest = body[:11], digest_of(body)
+    digest = digest_of(body)
     for _, log in logs_in(root, disk):
-        for note_id, record in log.file.records(0, log.count):
-            other = date + body_of(record, note_id)[11:].lstrip(b" ")
+        for _, found in log.bodies():
+            other = Body.of(body.date, found.text.lstrip(b" "))
             if digest_of(other) == digest and not why_without_text(other):
-                return other[11:].decode()
+                return other.text.decode()
     return None
 
 
@@ -90,28 +89,28 @@ class Redactions:
             with suppress(MemoError, OSError), open_memory(root, project, disk) as memory:
                 memory.refresh()
                 for body in redacted_bodies(memory):
-                    self._by_date.setdefault(body[:10], set()).add(digest_of(body))
+                    self._by_date.setdefault(body.date, set()).add(digest_of(body))
 
     def __bool__(self) -> bool:
         return any(self._erased) or bool(self._by_date)
 
-    def hold_as_a_fact(self, body: bytes) -> bool:
+    def hold_as_a_fact(self, body: Body) -> bool:
         """Like `hold`, for an item that a source may now give another subject."""
-        return self.hold(body) or fact_digest(body[11:]) in self._erased.texts
+        return self.hold(body) or fact_digest(body.text) in self._erased.texts
 
-    def hold(self, body: bytes) -> bool:
+    def hold(self, body: Body) -> bool:
         """Whether the note's text was redacted, in any memory and under any date."""
         if why_without_text(body):
             return False
-        text = body[11:].lstrip(b" ")
+        text = body.text.lstrip(b" ")
         return self._erased.holds(body) or any(
             digest_of(b"%s %s" % (date, text)) in each for date, each in self._by_date.items()
         )
 
 
-def redacted_bodies(memory: Memory) -> Iterator[bytes]:
+def redacted_bodies(memory: Memory) -> Iterator[Body]:
     for note_id in memory.corrections.redacted.keys() - memory.corrections.moved:
-        yield body_of(memory.log.file.read(note_id), note_id)
+        yield memory.log.body(note_id)
 
 
 def _sweep(memory: Memory, seconds: float) -> None:

@@ -11,7 +11,6 @@ from functools import partial
 from typing import NamedTuple
 
 from optmemd.core.keys import short_digests, why_without_text
-from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import at_work
@@ -161,8 +160,7 @@ def find_notes(
     """The notes with these short digests, in each memory from the id in `starts`."""
     found: dict[bytes, list[Located]] = {}
     for project, log in logs_in(root, disk) if digests else ():
-        for note_id, record in log.file.records(starts.get(_name(project), 0), log.count):
-            body = body_of(record, note_id)
+        for note_id, body in log.bodies(starts.get(_name(project), 0), log.count):
             for digest in short_digests(body):
                 if digest in digests and not (with_text and why_without_text(body)):
                     found.setdefault(digest, []).append(Located(project, note_id))

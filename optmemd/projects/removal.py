@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Mapping, Set
 
 from optmemd.core.keys import SHORT_BYTES, digest_of, short_digests, text_digest, why_without_text
-from optmemd.core.records import body_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
@@ -33,10 +32,9 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
         if os.path.isdir(store := catalog.project(project_id).store):
             with Memory(store, disk) as memory:
                 memory.refresh(despite_damage=True)
-                for note_id, record in memory.log.file.records(0, memory.log.count):
-                    body = body_of(record, note_id)
-                    seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body[11:])[:SHORT_BYTES]}
-                days.update(body[:10].replace(b"-", b"") for body in redacted_bodies(memory))
+                for _, body in memory.log.bodies():
+                    seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body.text)[:SHORT_BYTES]}
+                days.update(body.date.replace(b"-", b"") for body in redacted_bodies(memory))
                 left |= moved_from(memory)
     _erase_earlier_copies(catalog, ids, seen - left, disk)
     for project_id in ids:
@@ -108,8 +106,7 @@ def seen_by_remover(catalog: Catalog, project_id: str) -> set[bytes]:
 def unseen_notes(memory: Memory, root: str, seen: Set[bytes]) -> list[int]:
     """Those that the remover knew nothing of, and that stand, or would by another clock."""
     corrections, erased, found = memory.corrections, read_erased(root), []
-    for note_id, record in memory.log.file.records(0, memory.log.count):
-        body = body_of(record, note_id)
+    for note_id, body in memory.log.bodies():
         stands = not corrections.is_corrected(note_id) or note_id in corrections.expired
         is_gone = why_without_text(body) or erased.holds(body)
         if stands and not is_gone and digest_of(body)[:SHORT_BYTES] not in seen:

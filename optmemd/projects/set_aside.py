@@ -9,6 +9,7 @@ from typing import Any
 
 from optmemd.core.archive import FORMAT, VERSION
 from optmemd.core.progress import unwatched
+from optmemd.core.records import Body
 from optmemd.machine.disk import Disk
 from optmemd.memory.archive.export import entries_of
 from optmemd.memory.memory import Memory
@@ -52,7 +53,7 @@ def moved_bodies(root: str) -> list[bytes]:
 
 
 def drop_lines(
-    root: str, is_dropped: Callable[[bytes], bool], disk: Disk, only_moved: bool = False
+    root: str, is_dropped: Callable[[Body], bool], disk: Disk, only_moved: bool = False
 ) -> None:
     for path in filter(_is_of_moves if only_moved else None, _files(root)):
         lines = _lines(path)
@@ -67,11 +68,11 @@ def drop_lines(
             disk.remove(path)
 
 
-def _body_in(line: bytes) -> bytes:
+def _body_in(line: bytes) -> Body:
     """The note that a line of either form holds. Empty for an export's other lines."""
     if not (entry := _entry_in(line)):
-        return line
-    return f"{entry['date']} {entry['text']}".encode() if entry.get("type") == "note" else b""
+        return Body(line)
+    return Body(f"{entry['date']} {entry['text']}".encode() if entry.get("type") == "note" else b"")
 
 
 def _entry_in(line: bytes) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def logs_in(root: str, disk: Disk) -> Iterator[tuple[Project | None, Log]]:
     """One open at a time. That is much cheaper than opening the memories."""
     for project, store in memories_in(root).items():
         log = Log(store, disk)
-        with closing(log.file):
+        with closing(log):
             with suppress(OSError):  # it then reads as empty, and `check` names it
                 log.refresh()
             yield project, log

@@ -13,7 +13,7 @@ from optmemd.store.recordfile import RECORDS_PER_READ
 
 _LONGEST_LINE = 1 << 22
 _DAMAGED_BYTES = 1
-_DAMAGED = b" [damaged]"
+_DAMAGED = b"[damaged]"
 _UNKNOWN_DATE = b"1970-01-01"
 
 Rescue = Callable[[set[bytes]], dict[bytes, Body]]  # from digests to the bodies that have them
@@ -61,7 +61,7 @@ class _Rebuilder:
         self._erased = memory.marks.known.erased_digests
         self._runs = trusted_runs(self._pieces())
         self._is_padded = any(map(_has_full_width, islice(self._pieces(), 100)))
-        self._displaced: list[bytes] = []  # notes that had taken a synced note's place
+        self._displaced: list[Body] = []  # notes that had taken a synced note's place
         wanted = {slot.digest for slot in self._slots() if slot.digest and slot.is_not_as_synced}
         self._rescued = rescue(wanted) if wanted else {}
 
@@ -70,43 +70,43 @@ class _Rebuilder:
         for slot in self._slots():
             body = self._without_secret(self._body_for(slot, date))
             yield encode_note(next_id, body)
-            next_id, date = next_id + 1, body[:10]
+            next_id, date = next_id + 1, body.date
         for body in chain(self._displaced, self._notes_without_an_id()):
             if digest_of(body) not in self._erased:
                 self.outcome.appended.append(next_id)
                 yield encode_note(next_id, body)
                 next_id += 1
 
-    def _body_for(self, slot: _Slot, previous_date: bytes) -> bytes:
+    def _body_for(self, slot: _Slot, previous_date: bytes) -> Body:
         note_id, piece, digest = slot
-        body = piece.body() if piece else previous_date + _DAMAGED
+        body = piece.body() if piece else Body.of(previous_date, _DAMAGED)
         if digest and slot.is_not_as_synced:
             return self._as_synced(slot, body, digest)
-        if not digest and body.startswith(_UNKNOWN_DATE + _DAMAGED):
-            body = previous_date + body[10:]
-        was_marked_before = piece and body in piece.raw
+        if not digest and body.date == _UNKNOWN_DATE and _is_marked_damaged(body):
+            body = Body.of(previous_date, body.text)
+        was_marked_before = piece and bytes(body) in piece.raw
         if _is_marked_damaged(body) and not was_marked_before:
             self.outcome.unrecovered.append(note_id)
         elif piece and not digest and self._is_padded and not _has_full_width(piece):
             self.outcome.doubtful.append(note_id)
         return body
 
-    def _as_synced(self, slot: _Slot, found: bytes, digest: bytes) -> bytes:
+    def _as_synced(self, slot: _Slot, found: Body, digest: bytes) -> Body:
         if digest in self._rescued:
             self.outcome.restored.append(slot.note_id)
             body = self._rescued[digest]
         else:
             self.outcome.unrecovered.append(slot.note_id)
-            body = body_without_text(found[:10], "lost", digest)
+            body = body_without_text(found.date, "lost", digest)
         is_intact = slot.piece and (_has_full_width(slot.piece) or not self._is_padded)
         has_text = not _is_marked_damaged(found) and not why_without_text(found)
         if is_intact and has_text and digest not in self._erased and _differ(found, body):
             self._displaced.append(found)
         return body
 
-    def _without_secret(self, body: bytes) -> bytes:
+    def _without_secret(self, body: Body) -> Body:
         if self._erased and (digest := digest_of(body)) in self._erased:
-            return body_without_text(body[:10], "redacted", digest)
+            return body_without_text(body.date, "redacted", digest)
         return body
 
     def _slots(self) -> Iterator[_Slot]:
@@ -119,9 +119,9 @@ class _Rebuilder:
             for note_id, digest in enumerate(digests, next_id):
                 yield _Slot(note_id, None, digest)
 
-    def _notes_without_an_id(self) -> list[bytes]:
+    def _notes_without_an_id(self) -> list[Body]:
         """Those whose id another note has, unless they only repeat a record."""
-        bodies: dict[bytes, None] = {}
+        bodies: dict[Body, None] = {}
         for note_id, piece in placed(self._pieces(), self._runs):
             if piece and note_id is None:
                 bodies[piece.body()] = None
@@ -148,8 +148,8 @@ def _has_full_width(piece: Piece) -> bool:
     return len(piece.raw) == NOTE_WIDTH - 1
 
 
-def _is_marked_damaged(body: bytes) -> bool:
-    return body[10:].startswith(_DAMAGED)
+def _is_marked_damaged(body: Body) -> bool:
+    return body.text.startswith(_DAMAGED)
 
 
 def _differ(ours: bytes, published: bytes) -> bool:

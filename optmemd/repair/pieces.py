@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from optmemd.core.records import NOTE_WIDTH, body_of, salvaged
+from optmemd.core.records import NOTE_WIDTH, Body, body_of, salvaged
 
 _LINE = NOTE_WIDTH - 1
 _HEAD = re.compile(rb"#(0|[1-9]\d{0,11}) ")
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
         head = _HEAD.match(self.raw)
         return int(head[1]) if head else None
 
-    def body(self) -> bytes:
+    def body(self) -> Body:
         record = self.raw.ljust(_LINE)[:_LINE] + b"\n"
         if len(self.raw.rstrip(b" ")) > _LINE or self.is_cut and not self.raw[:-1].endswith(b" "):
             return salvaged(record, is_whole=False)

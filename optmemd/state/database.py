@@ -45,7 +45,7 @@ class Database:
         self._may_write = self._is_migrating = False
 
     def refresh(self, patience: float) -> None:
-        """`patience` is how long, from now on, to wait for another process's lock on the file."""
+        """Reopens the file if need be. `patience` is the wait for another process's lock."""
         found = signature(self.path)
         self.fault = None
         try:
@@ -77,7 +77,7 @@ class Database:
         return self._resets, self.value("PRAGMA data_version") or 0
 
     def rows(self, query: str, *parameters: object, since: int = 1) -> list[Any]:
-        """A table that came with revision `since` is empty until the file is migrated."""
+        """Runs a query. A table that came with revision `since` is empty until then."""
         if not self._connection or self.revision < since:
             return []
         try:
@@ -90,7 +90,7 @@ class Database:
         return rows[0][0] if rows else None
 
     def rows_for_each(self, query: str, keys: Iterable[bytes]) -> Iterator[Any]:
-        """`query` has `IN (?)`. In order, the keys take one pass over an index of any size."""
+        """Runs a query that has `IN (?)` for these keys, in one pass over the index."""
         ordered = sorted(keys)
         for at in range(0, len(ordered), _PER_STATEMENT):
             some = list(map(bytearray, ordered[at : at + _PER_STATEMENT]))  # bytes bind slowly
@@ -152,7 +152,7 @@ class Database:
         return connection
 
     def commit(self) -> bool:
-        """True if anything was written."""
+        """Ends the transaction. True if anything was written."""
         if not (self._connection and self._connection.in_transaction):
             return False
         with self._explaining():
@@ -181,7 +181,7 @@ class Database:
         self.revision = REVISION
 
     def vacuum(self) -> None:
-        """Moving rows between pages leaves copies, which secure_delete does not reach."""
+        """Rewrites the file. Moved rows leave copies, which secure_delete does not reach."""
         space = os.statvfs(self.path)
         if space.f_bavail * space.f_frsize < 2 * os.path.getsize(self.path):  # a copy, a journal
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)

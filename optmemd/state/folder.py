@@ -61,7 +61,7 @@ class FolderTables:
         self._db.execute("REPLACE INTO machines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *peer)
 
     def is_retired(self, segment_id: str) -> bool | None:
-        """None for a segment that we never wrote."""
+        """Whether our segment was replaced. None for one that we never wrote."""
         retired = self._db.value("SELECT retired FROM published WHERE id = ?", segment_id)
         return None if retired is None else bool(retired)
 

@@ -20,7 +20,7 @@ class KeyTables:
         return [NoteKey(*row) for row in self._db.rows(query, start, end)]
 
     def of_blocks(self, size: int, start: int, end: int) -> list[bytes]:
-        """By slot. A note counts as a block of size 1."""
+        """The keys of one level's blocks, by slot. A note counts as a block of size 1."""
         if size == 1:
             return [key.packed() for key in self.of_notes(start, end)]
         query = "SELECT key FROM block_keys WHERE size = ? AND slot >= ? AND slot < ? ORDER BY slot"
@@ -41,12 +41,12 @@ class KeyTables:
         return self.copies_of_each([digest]).get(digest, 0)
 
     def copies_of_each(self, digests: Iterable[bytes]) -> dict[bytes, int]:
-        """Of those that the log has."""
+        """How many notes have each digest, for those that the log has."""
         query = "SELECT digest, max(nth) + 1 FROM note_keys WHERE digest IN (?) GROUP BY digest"
         return dict(self._db.rows_for_each(query, digests))
 
     def add_notes(self, first_id: int, digests: Sequence[bytes]) -> list[bytes]:
-        """Gives their keys, packed."""
+        """Gives keys to these notes, and returns them packed."""
         copies, rows = self.copies_of_each(digests), []
         for note_id, digest in enumerate(digests, first_id):
             nth = copies.get(digest, 0)
@@ -56,7 +56,7 @@ class KeyTables:
         return [packed_key(digest, nth) for _, digest, nth in rows]
 
     def add_blocks(self, rows: Sequence[tuple[int, int, bytes]]) -> None:
-        """Each with its size, slot and key."""
+        """Records blocks, each given by its size, slot and key."""
         self._db.insert("block_keys", rows, hash_column=2)
 
     def add_detail_updates(self, note_ids: Iterable[int]) -> None:

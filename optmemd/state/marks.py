@@ -16,7 +16,7 @@ class MarkTables:
         return bool(self._db.value("SELECT 1 FROM marks LIMIT 1"))
 
     def placed(self) -> list[Placed]:
-        """Those whose note is here. A redaction comes once for each copy of its note."""
+        """The marks whose note is here. A redaction comes once for each copy of its note."""
         rows = self._db.rows(
             f"SELECT {_MARK}, subject_id, successor_id FROM marks WHERE subject_id IS NOT NULL "
             f"UNION ALL SELECT {_MARK}, redacted.id, NULL FROM redacted "
@@ -59,12 +59,12 @@ class MarkTables:
         return [Placed(Mark("redact", key, b"", clock), note_id) for key, clock, note_id in rows]
 
     def redactions(self) -> list[Mark]:
-        """Whether or not their notes are here."""
+        """Every redaction, whether or not its note is here."""
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'redact'"
         return [stored_mark(*row) for row in self._db.rows(query)]
 
     def dismissals(self) -> list[Mark]:
-        """These are never placed, so that no wake pays for them."""
+        """Every dismissal. They are never placed, so that no wake pays for them."""
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'dismiss'"
         return [stored_mark(*row) for row in self._db.rows(query)]
 
@@ -86,7 +86,7 @@ class MarkTables:
         return [stored_mark(*row) for row in self._db.rows(query, after_seq, through_seq)]
 
     def add(self, marks: Sequence[Mark]) -> None:
-        """They have no effect until they are placed."""
+        """Records marks. They have no effect until they are placed."""
         self._db.execute_many(
             f"INSERT OR IGNORE INTO marks (id, {_MARK}) VALUES (?, ?, ?, ?, ?)",
             ((mark.id, *mark) for mark in marks),

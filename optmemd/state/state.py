@@ -9,8 +9,7 @@ from optmemd.machine.disk import Disk
 from optmemd.state.database import REVISION, Database
 from optmemd.state.marks import MarkTables
 from optmemd.state.meta import Meta
-from optmemd.state.outdated import OutdatedTable
-from optmemd.state.summaries import SummaryTables
+from optmemd.state.summaries import OutdatedTable, SummaryTables
 
 if TYPE_CHECKING:
     from optmemd.state.folder import FolderTables

@@ -49,7 +49,7 @@ def read_config(path: str) -> Config:
 
 
 def create_config(path: str, disk: Disk) -> None:
-    """Plugins expect the file. It has only comments, so the defaults stay in force."""
+    """Makes the file, which plugins expect. It has only comments, so the defaults hold."""
     if os.path.lexists(path):
         return
     lines = ["# This memory's sizes, at their defaults. Change one with: memo config NAME=N\n"]
@@ -59,7 +59,7 @@ def create_config(path: str, disk: Disk) -> None:
 
 
 def change_config(path: str, changes: Mapping[str, int | None], disk: Disk) -> None:
-    """Keeps comments and every other line. A bad line can be fixed by setting its name."""
+    """Sets sizes, and keeps every other line. A bad line can be fixed by setting its name."""
     lines, remaining = [], dict(changes)
     for line in _lines(path):
         setting, mark, comment = line.partition("#")

@@ -50,7 +50,7 @@ class Dates:
         self._timeline: Timeline | None = None
 
     def timeline(self, count: int | None = None) -> Timeline:
-        """Of the first `count` notes, or of all."""
+        """The timeline of the first `count` notes, or of all."""
         self._catch_up()
         count, horizon = self._log.count if count is None else count, self.horizon()
         if not self._timeline or (self._timeline.count, self._timeline.horizon) != (count, horizon):
@@ -63,7 +63,7 @@ class Dates:
         return horizon_at(max(time.time(), written_ns / 1e9))
 
     def save(self) -> None:
-        """If that spares the next reader enough. It needs no lock, and never fails."""
+        """Saves the index, if that spares the next reader enough. It needs no lock."""
         with suppress(OSError):
             self._catch_up()
             runs = self._runs
@@ -94,7 +94,7 @@ class Dates:
         return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
 
     def _still_holds(self, runs: _Runs, epoch: str, now: _Stamp) -> bool:
-        """The original starts an epoch with each note, and a long log cannot be read each time."""
+        """Whether the runs fit the log. A long log of a new epoch gets only spot checks."""
         if runs.count * NOTE_WIDTH > now.size + 1:  # the last newline may be missing
             return False
         if runs.epoch == epoch:
@@ -107,7 +107,7 @@ class Dates:
 
 
 def _passes_spot_checks(runs: _Runs, log: Log) -> bool:
-    """All over the log, and at its latest dates, where a typo may have been corrected."""
+    """Compares dates all over the log, and the latest, where a typo may have been corrected."""
     latest = sorted(range(len(runs.days)), key=runs.days.__getitem__)[-_SPOT_CHECKS:]
     spread = range(runs.count - 1, -1, -runs.count // _SPOT_CHECKS)
     for note_id in [*spread, *(runs.starts[run] for run in latest)]:
@@ -119,7 +119,7 @@ def _passes_spot_checks(runs: _Runs, log: Log) -> bool:
 
 
 def _extend(runs: _Runs, log: Log) -> None:
-    """A record without a date belongs to the run beside it."""
+    """Adds the log's new notes. A record without a date belongs to the run beside it."""
     for first_id, date in _changes_of_date(log, runs.count):
         day = _day(date)
         if day is not None and runs.days[-1:] != [day]:
@@ -153,7 +153,7 @@ def _encoded(runs: _Runs) -> bytes:
 
 
 def _read(path: str) -> _Runs | None:
-    """None if it is missing, damaged or of another version."""
+    """The saved runs, or None if the file is missing, damaged or of another version."""
     runs = _Runs()
     try:
         with open(path, "rb", buffering=0) as file:

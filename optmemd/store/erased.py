@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import KEY_BYTES, SHORT_BYTES, short_digests, text_digest, why_without_text
+from optmemd.core.records import Body
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import locked
@@ -22,9 +23,9 @@ class Erased(NamedTuple):
     texts: Set[bytes] = frozenset()  # from `text_digest`
     notes: Set[bytes] = frozenset()  # short digests
 
-    def holds(self, body: bytes) -> bool:
+    def holds(self, body: Body) -> bool:
         """Whether this record still has a text that it must not have."""
-        is_named = text_digest(body[11:]) in self.texts
+        is_named = text_digest(body.text) in self.texts
         if self.notes and not is_named:
             is_named = not self.notes.isdisjoint(short_digests(body))
         return is_named and not why_without_text(body)

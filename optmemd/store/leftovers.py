@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Set
 from zlib import crc32
 
 from optmemd.core.keys import digest_of, why_without_text
+from optmemd.core.records import Body
 from optmemd.machine.disk import signature
 from optmemd.store.store import Store
 
@@ -18,12 +19,12 @@ _ERASED = b"[redacted]"
 
 
 def fingerprint(store: Store) -> str:
-    """Empty if there are none."""
+    """Changes whenever the leftovers do. It is empty if there are none."""
     signatures = [(os.path.basename(path), signature(path)) for path in _paths(store)]
     return f"{crc32(repr(signatures).encode()):x}" if signatures else ""
 
 
-def scrub(store: Store, bodies: Mapping[int, bytes], digests: Set[bytes]) -> None:
+def scrub(store: Store, bodies: Mapping[int, Body], digests: Set[bytes]) -> None:
     """`bodies` are redacted notes as the log has them now. `digests` also name those it lacks.
 
     A copy of the log may hold other notes' last remains, so only lines go from it. Any other file
@@ -62,12 +63,12 @@ def _paths(store: Store) -> list[str]:
     ]
 
 
-def _clues(bodies: Mapping[int, bytes]) -> list[bytes]:
+def _clues(bodies: Mapping[int, Body]) -> list[bytes]:
     clues = []
     for note_id, body in bodies.items():
-        clues.append(b"#%d %s" % (note_id, body[:10]))
+        clues.append(b"#%d %s" % (note_id, body.date))
         if not why_without_text(body):
-            text = body[11:]
+            text = body.text
             starts = range(0, len(text) - _WINDOW + 1, 2)
             clues += [text[at : at + _WINDOW] for at in starts] or [b" " + text]
     return clues
@@ -76,7 +77,7 @@ def _clues(bodies: Mapping[int, bytes]) -> list[bytes]:
 def _blank_lines(
     store: Store, path: str, clues: list[bytes], is_secret: Callable[[bytes, list[bytes]], bool]
 ) -> None:
-    """In place, so that it works on a full disk."""
+    """Blanks the secret lines in place, so that it works on a full disk."""
     offset = 0
     with open(store.disk.open_for_writing(path), "rb") as file:
         while lines := file.readlines(1 << 20):

@@ -1,6 +1,7 @@
 """LOG.txt: the notes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from zlib import crc32
 
 from optmemd.core.errors import Damaged, MemoError
 from optmemd.core.records import (
@@ -16,6 +17,7 @@ from optmemd.machine.disk import Disk
 from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 
 _SAMPLE_BYTES = 8192  # a few records of the widest known fork
+_UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
 
 
 class Log:
@@ -38,17 +40,20 @@ class Log:
             self.file.count += 1
         self.fault = None if self._lacks_last_newline or self._in_step(tail) else self._diagnose()
 
+    def close(self) -> None:
+        self.file.close()
+
     def starts_as_ours(self) -> bool:
-        """As of the last refresh. False of an empty log too, which could be anyone's file."""
+        """Whether it starts with a note #0. An empty log does not, and could be anyone's file."""
         start = self.file.read_bytes(0, 14)
         return start[:3] == b"#0 " and start[7::3] == b"-- "
 
     def note(self, note_id: int) -> Note | None:
-        """None if the record is damaged."""
+        """The note, or None if its record is damaged."""
         return decode_note(self.file.read(note_id).ljust(NOTE_WIDTH, b"\n"), note_id)
 
     def date(self, note_id: int) -> bytes:
-        """Unchecked, and much cheaper than the whole note."""
+        """The note's date, unchecked, and so much cheaper than the whole note."""
         return self.file.read_bytes(note_id * NOTE_WIDTH + len(str(note_id)) + 2, 10)
 
     def notes(self, start: int, end: int) -> Iterator[tuple[int, Note | None]]:
@@ -56,12 +61,17 @@ class Log:
             yield note_id, decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id)
 
     def body(self, note_id: int) -> Body:
-        """Of a damaged record, what can be read of it."""
+        """The note's body; or, if its record is damaged, what can be read of it."""
         return body_of(self.file.read(note_id), note_id)
 
     def bodies(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, Body]]:
         for note_id, record in self.file.records(start, self.count if end is None else end):
             yield note_id, body_of(record, note_id)
+
+    def unchecked_bodies(self) -> Iterator[tuple[int, Body]]:
+        """Like `bodies` in half the time, for a search that need not find damaged records."""
+        for note_id, record in self.file.records(0, self.count):
+            yield note_id, Body(record[record.find(b" ") + 1 :].rstrip(b" \n"))
 
     def ids_containing(self, needle: bytes, start: int, end: int) -> Iterator[int]:
         for first, records in self.file.chunks(start, end):
@@ -75,7 +85,7 @@ class Log:
         return [n for n in candidates if (note := self.note(n)) and note.text.lstrip(" ") == text]
 
     def append(self, bodies: Sequence[bytes]) -> int:
-        """Durable on return. Gives the id of the first."""
+        """Adds notes durably, and gives the id of the first."""
         first = self.count
         self.file.append(
             b"".join(
@@ -86,6 +96,23 @@ class Log:
         )
         return first
 
+    def erase(self, stubs: Mapping[int, Body]) -> None:
+        """Overwrites these notes durably: the one change to a record."""
+        records = {note_id: encode_note(note_id, body) for note_id, body in stubs.items()}
+        # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
+        self.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
+        self.file.overwrite(records.items())
+
+    def is_erased_as(self, note_id: int, stub: Body) -> bool:
+        """Whether `erase` has written this, or at least begun to."""
+        return self.file.read(note_id).startswith(b"#%d %s" % (note_id, stub))
+
+    def checksum(self, note_id: int) -> int:
+        return crc32(self.file.read(note_id))
+
+    def sync(self) -> None:
+        self.file.sync()
+
     def mend_tail(self, backups: str) -> None:
         if self._lacks_last_newline:
             last = self.count - 1
@@ -95,7 +122,7 @@ class Log:
             self.file.set_aside(self.count, backups)
 
     def _in_step(self, tail: bytes) -> bool:
-        """A shift anywhere in the file moves its last record, so only the end is read."""
+        """Whether records lie where their ids say. Any shift moves the last, so only it is read."""
         if b"\n" in tail and b"\0\0" not in tail:
             return False
         last = self.count - 1

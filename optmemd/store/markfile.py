@@ -36,7 +36,7 @@ class MarkFile:
         self._disk = disk
 
     def read(self) -> list[MarkRecord]:
-        """Skips lines that are damaged, or that a later release wrote."""
+        """The marks, without lines that are damaged or that a later release wrote."""
         return [record for line in self._lines() if (record := _decoded(line))]
 
     def append(self, records: Sequence[MarkRecord]) -> None:
@@ -49,7 +49,7 @@ class MarkFile:
 
     @contextmanager
     def ahead_of_notes(self, records: Sequence[MarkRecord]) -> Iterator[None]:
-        """Around the append of the notes that the marks need. Both then count, or neither."""
+        """Appends marks before the block appends their notes. Both then count, or neither."""
         start = self.file.count
         self.append([record._replace(is_tentative=True) for record in records])
         try:
@@ -62,7 +62,7 @@ class MarkFile:
             self.file.overwrite(enumerate(map(_encoded, records), start))
 
     def restore_padding(self) -> None:
-        """After git or an editor has changed the line endings, or a write was torn."""
+        """Rewrites the lines at full width, after git, an editor or a torn write."""
         content = b"".join(line[: _WIDTH - 1].ljust(_WIDTH - 1) + b"\n" for line in self._lines())
         if content != self.file.read_bytes(0, self.file.size):
             self._disk.publish(self.file.path, [content])

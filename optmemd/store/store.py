@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.machine.lock import at_work, locked
 from optmemd.store.config import Config, create_config, read_config
-from optmemd.store.epochs import Epochs, read_epochs, write_epochs
+from optmemd.store.hints import read_hint, write_hint
 from optmemd.store.log import Log
 from optmemd.store.markfile import MarkFile
 from optmemd.store.tree import Tree
@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 
 LOCK_SECONDS = 5.0
 _LOCK_SECONDS_WHILE_AT_WORK = 120.0
+
+
+class Epochs(NamedTuple):
+    """Names that change when another program writes the log or the tree, and not when we do.
+
+    Each write leaves the files' signatures in `.epochs`, beside their epochs. An epoch lasts while
+    the next writer finds that signature, so whoever has checked a file need not check it again.
+    """
+
+    log: str
+    tree: str
 
 
 class Store:
@@ -102,7 +113,7 @@ class Store:
 
     @contextmanager
     def at_work(self) -> Iterator[None]:
-        """Around a long step under the lock, so that other writers wait and do not give up."""
+        """Makes other writers wait, and not give up, during a long step under the lock."""
         with at_work(f"{self.path}/.lock"):
             yield
 
@@ -121,7 +132,8 @@ class Store:
             try:
                 yield
                 if (after := self._signatures()) != before:
-                    write_epochs(f"{self.path}/.epochs", self._epochs_while_writing, after)
+                    log, tree = self._epochs_while_writing
+                    write_hint(f"{self.path}/.epochs", log, after.log, tree, after.tree)
             finally:
                 self._epochs_while_writing = None
 
@@ -136,19 +148,28 @@ class Store:
         self.tree.mend_tails(self.log.count, self.backups)
 
     def epochs(self) -> Epochs:
-        return self._epochs_while_writing or read_epochs(f"{self.path}/.epochs", self._signatures())
+        """A file that differs from the hint starts an epoch named after its signature."""
+        if self._epochs_while_writing:
+            return self._epochs_while_writing
+        now = self._signatures()
+        if len(hint := read_hint(f"{self.path}/.epochs")) != 4:
+            return now
+        log, log_seen, tree, tree_seen = hint
+        return Epochs(
+            log if log_seen == now.log else now.log, tree if tree_seen == now.tree else now.tree
+        )
 
     def log_starts_an_epoch(self) -> bool:
-        """Another program has written it, or one of our writes is under way."""
+        """Whether another program has written the log, or one of our writes is under way."""
         return not self.is_writing and self.epochs().log == self._signatures().log
 
     def start_log_epoch(self) -> None:
-        """While writing, before a record changes in place: whatever has read it must look again."""
+        """Makes the log's readers look again. Call it before a record changes in place."""
         assert self._epochs_while_writing
         self._epochs_while_writing = self._epochs_while_writing._replace(log=os.urandom(8).hex())
 
     def start_epochs(self) -> None:
-        """While writing, after whole files were replaced."""
+        """Makes all readers look again. Call it while writing, after replacing whole files."""
         self._epochs_while_writing = self._signatures()
 
     def _signatures(self) -> Epochs:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from optmemd.core.errors import Busy
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
+from optmemd.store.hints import read_hint, write_hint
 from optmemd.store.store import Store
 
 _SECONDS_FOR_A_WRITE = 0.05
@@ -26,14 +27,10 @@ class Sweeps:
         return str(signature(paths.erased(self._root)) or "")
 
     def is_done(self, erasures: str) -> bool:
-        with suppress(OSError), open(self._hint, "rb", buffering=0) as hint:
-            return hint.read() == self._basis(erasures).encode()
-        return False
+        return read_hint(self._hint) == self._basis(erasures).split()
 
     def set_done(self, erasures: str) -> None:
-        with suppress(OSError), open(self._store.disk.open_for_writing(self._hint), "wb") as hint:
-            hint.truncate()
-            hint.write(self._basis(erasures).encode())
+        write_hint(self._hint, self._basis(erasures))
 
     def search(self) -> dict[int, bytes]:
         """The digest of each such note, by id. It reads the whole log."""
@@ -41,8 +38,7 @@ class Sweeps:
         from optmemd.store.erased import read_erased
 
         erased, log = read_erased(self._root), self._store.log
-        # Not by `body_of`, whose checks would double the time.
-        bodies = ((n, r[r.find(b" ") + 1 :].rstrip()) for n, r in log.file.records(0, log.count))
+        bodies = log.unchecked_bodies()
         return {note_id: digest_of(body) for note_id, body in bodies if erased.holds(body)}
 
     def refresh(self, despite_damage: bool) -> None:
@@ -73,4 +69,4 @@ class Sweeps:
             self.set_done(erasures)
 
     def _basis(self, erasures: str) -> str:
-        return f"1 {erasures} {self._store.epochs().log}"
+        return f"{erasures} {self._store.epochs().log}"

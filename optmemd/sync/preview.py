@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.core.keys import digest_of
-from optmemd.core.records import body_of
 from optmemd.core.text import counted
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import load_catalog
@@ -84,8 +83,8 @@ def _compared(memory: Memory | None, folder: Folder) -> Preview:
             for body, nth in folder.content(found.name, found.id).notes:
                 digest = digest_of(body)
                 theirs[digest] = max(theirs[digest], nth + 1)
-    for note_id, record in memory.log.file.records(0, memory.log.count) if memory else ():
-        theirs[digest_of(body_of(record, note_id))] -= 1
+    for _, body in memory.log.bodies() if memory else ():
+        theirs[digest_of(body)] -= 1
     lacking = sum(count for count in theirs.values() if count > 0)
     problems = [f"Rejected {folder.location(name)}: {why}." for name, why in seen.rejected.items()]
     return Preview(lacking, lacking - theirs.total(), problems)

@@ -4,9 +4,10 @@ import random
 
 import pytest
 
-from optmemd.core.blocks import Block, completed_between
+from optmemd.core.blocks import Block
 from tests.support.fakedisk import FakeDisk, PowerCut, each_fault
 from tests.support.inprocess import ok, opened, run, summaries_of
+from tests.support.scenes import blocks_of
 
 AFTERMATHS = pytest.mark.parametrize("aftermath", ["power cut", "zero fill", "kill", "error"])
 LONG = "x" * 200
@@ -25,7 +26,7 @@ def assert_no_holes(path):
 def summarised(store, count):
     for number in range(count):
         ok(store, "note", f"{number} {LONG}")
-    for block in completed_between(0, count):
+    for block in blocks_of(count):
         ok(store, "nap", block, f"about {block}")
     return summaries_of(store)
 
@@ -101,7 +102,7 @@ def test_closing_a_gap_loses_no_summary(store, tmp_path, aftermath):
 @pytest.mark.parametrize("seed", range(5))
 def test_summaries_follow_a_model_through_any_order_of_naps_and_forgets(store, seed):
     choose, model = random.Random(seed), {}
-    blocks = list(completed_between(0, 16))
+    blocks = blocks_of(16)
     for number in range(16):
         ok(store, "note", f"{number} {LONG}")
     for step in range(80):

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from optmemd.core.blocks import completed_between
 from optmemd.core.errors import MemoError
 from optmemd.machine.disk import Disk
 from optmemd.memory.identity import digest_at
@@ -16,6 +15,7 @@ from tests.support.fakedisk import LASTING, each_fault
 from tests.support.faults import TroubledDisk, short_waits
 from tests.support.inprocess import ok, opened, run, summaries_of
 from tests.support.leaks import assert_erased, assert_never_unmarked, tags_in, write_export
+from tests.support.scenes import blocks_of
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("alone")]
 
@@ -62,7 +62,7 @@ def prepare(store, name, syncs):
     disk = TroubledDisk()
     for number in range(8):
         ok(store, "note", f"[s{number}] {LONG}", disk=disk)
-    for block in completed_between(0, 8):
+    for block in blocks_of(8):
         tags = "".join(f"[s{number}]" for number in range(block.first, block.end))
         ok(store, "nap", block, tags, disk=disk)
     if syncs:

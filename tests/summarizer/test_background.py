@@ -5,13 +5,13 @@ from collections import Counter
 
 import pytest
 
-from optmemd.core.blocks import completed_between
 from optmemd.sync.replica.turns import Turns
 from tests.support.agent import asked_blocks
 from tests.support.inprocess import opened, summaries_of
 from tests.support.machine import is_running, wait_until
 from tests.support.model import chat
 from tests.support.pairs import LONG, settle
+from tests.support.scenes import blocks_of
 
 
 def facts(count):
@@ -143,7 +143,7 @@ def test_two_online_machines_neither_pay_twice_nor_conflict(new_machine, folder,
 def test_a_machine_takes_over_when_the_others_turn_has_passed(pair):
     pair[0].fill(facts(64))
     settle(*pair)
-    now, blocks = [0], list(completed_between(0, 64))
+    now, blocks = [0], blocks_of(64)
     with opened(pair[0].store) as first, opened(pair[1].store) as second:
         ours, theirs = (Turns(store, 120, lambda: now[0]) for store in (first, second))
         assert all(ours.is_ours(block) != theirs.is_ours(block) for block in blocks)

@@ -10,11 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
-from optmemd.core.blocks import completed_between
 from optmemd.machine.paths import store_cache
 from optmemd.memory.archive import export as archive
 from tests.support.pairs import LONG
 from tests.support.repositories import repository
+from tests.support.scenes import blocks_of
 
 TAG = re.compile(r"\[s\d+\]")
 
@@ -52,7 +52,7 @@ def assert_never_unmarked(run, memory, withdrawn, redacted, pick=list):
         for text, is_marked in _texts(json.loads(run(*argv, "--json") or "null")):
             shown = tags_in(text) & (redacted if is_marked else withdrawn)
             assert not shown, f"{argv[0]} shows a withdrawn note: {text[:60]}"
-    for block in completed_between(0, memory.log.count):
+    for block in blocks_of(memory.log.count):
         shown = tags_in(memory.summaries.get(block) or "") & withdrawn
         assert not shown, f"summary {block} shows a withdrawn note: {shown}"
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from functools import partial
 
+from optmemd.core.blocks import Block, level_sizes
 from tests.support.agent import summarise_all
 from tests.support.inprocess import ok
 from tests.support.pairs import LONG, contents
@@ -48,3 +49,8 @@ def traces(*folders):
 
 def problems(store):
     return " ".join(json.loads(ok(store, "status", "--json"))["problems"])
+
+
+def blocks_of(count):
+    """Those that a log of this length completes, smallest first."""
+    return [Block.at(size, slot) for size in level_sizes(count) for slot in range(count // size)]

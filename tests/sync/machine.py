@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
-from optmemd.core.blocks import completed_between
 from optmemd.core.keys import digest_of, hashed
 from optmemd.core.records import body_of
 from optmemd.machine.disk import Disk
@@ -17,6 +16,7 @@ from optmemd.sync.format.folder import Folder
 from optmemd.sync.replica.ledger import Events, Ledger
 from optmemd.sync.replica.replica import Replica
 from tests.support.leaks import tags_in
+from tests.support.scenes import blocks_of
 
 MEMORY = "0" * 32
 HALF_ERASED = re.compile(rb"(\[redacted [0-9a-f]{32}\]) +[^ \n].*")  # a crash between two writes
@@ -134,5 +134,5 @@ def _keys_and_fingerprints(bodies):
         seen[digest] += 1
     return keys, [
         (block, hashed(b"", repr(keys[block.first : block.end]).encode()).hex()[:12])
-        for block in completed_between(0, len(keys))
+        for block in blocks_of(len(keys))
     ]

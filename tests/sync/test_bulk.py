@@ -5,10 +5,11 @@ from itertools import count
 
 import pytest
 
-from optmemd.core.blocks import Block, completed_between
+from optmemd.core.blocks import Block
 from optmemd.memory.change import changing
 from optmemd.sync.format.folder import Marker, write_marker
 from optmemd.sync.replica import capture
+from tests.support.scenes import blocks_of
 from tests.sync.machine import MEMORY, Killed, Machine, MortalDisk
 
 pytestmark = pytest.mark.usefixtures("alone")
@@ -39,7 +40,7 @@ def summarised(machine, notes):
     """Each text comes several times. A summary that was written twice breaks the run of firsts."""
     with changing(machine.store) as change:
         change.append([b"2026-01-01 note %d" % (number % 97) for number in range(notes)])
-    for blocks in (list(completed_between(0, notes)), list(completed_between(0, notes))[3:4]):
+    for blocks in (blocks_of(notes), blocks_of(notes)[3:4]):
         with changing(machine.store) as change:
             change.summarise({block: f"{block}, one of {len(blocks)}" for block in blocks})
         machine.sync(0)

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from optmemd.core.blocks import completed_between
 from optmemd.memory.lines import marked_line
 from optmemd.sync.format.folder import Marker, write_marker
 from tests.support.leaks import tags_in
+from tests.support.scenes import blocks_of
 from tests.sync.machine import MEMORY, Machine, MortalDisk
 
 SEEDS = 6
@@ -24,7 +24,7 @@ def standing(notes):
 
 def assert_summaries_hold_what_stands(machine):
     notes = notes_of(machine)
-    for block in completed_between(0, len(notes)):
+    for block in blocks_of(len(notes)):
         if summary := machine.store.summaries.get(block):
             assert tags_in(summary) <= standing(notes), f"{block} has a withdrawn note"
             assert tags_in(summary) >= standing(notes[block.first : block.end]), (

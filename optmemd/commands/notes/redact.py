@@ -10,7 +10,6 @@ from optmemd.core.lines import format_line
 from optmemd.core.secrets import secret_in
 from optmemd.core.text import counted, harmless
 from optmemd.machine import paths
-from optmemd.memory.identity import body_at
 from optmemd.memory.lines import marked_line
 from optmemd.memory.redaction import redaction
 from optmemd.projects.erasure import finish_erasures, mentions, text_of_redacted
@@ -35,7 +34,7 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
     memory, root = context.memory, context.library.root
     plan = redaction.plan(memory, id, with_versions=not only)
     if id in memory.corrections.redacted:  # its mark may have come without ERASED.txt's line
-        text = text_of_redacted(root, body_at(memory.log, id), memory.disk)
+        text = text_of_redacted(root, memory.log.body(id), memory.disk)
         plan = plan.with_text(text) if text else plan
     if not yes:
         _confirm(context, id, plan, only)

@@ -18,7 +18,7 @@ from optmemd.core.details import Details, shown_origin
 from optmemd.core.keys import KEY_BYTES, body_without_text, why_without_text
 from optmemd.core.marks import Corrections
 from optmemd.core.progress import Advance
-from optmemd.core.records import Body, body_of
+from optmemd.core.records import Body
 from optmemd.core.timeline import date_of
 from optmemd.memory.details import with_details
 from optmemd.memory.marks.dismissals import dismissed_pairs
@@ -66,8 +66,8 @@ def current_entries(memory: Memory, advance: Advance) -> Iterator[Entry]:
     corrections = memory.corrections
     standing = [
         note_id
-        for note_id, record in memory.log.file.records(0, memory.log.count)
-        if not corrections.is_corrected(note_id) and not why_without_text(body_of(record, note_id))
+        for note_id, body in memory.log.bodies()
+        if not corrections.is_corrected(note_id) and not why_without_text(body)
     ]
     yield from entries_of(memory, standing, advance)
 
@@ -95,7 +95,7 @@ def _notes(memory: Memory, note_ids: Sequence[int], advance: Advance) -> Iterato
         fine_beside.setdefault(later, []).append(bisect_left(note_ids, earlier))
     for position, (note_id, body, details) in enumerate(_read(memory, note_ids)):
         entry = NoteEntry(
-            type="note", id=position, date=body[:10].decode(), text=body[11:].decode()
+            type="note", id=position, date=body.date.decode(), text=body.text.decode()
         )
         if note_id in last_days:
             entry["until"] = date_of(last_days[note_id])
@@ -151,7 +151,7 @@ def archive_of(memory: Memory, note_ids: Sequence[int], with_summaries: bool = F
 
 
 def _shown_body(corrections: Corrections, note_id: int, body: Body) -> Body:
-    """Without its text if it is redacted, even while the record is yet to be erased."""
+    """The body, without its text if it is redacted, even while its record is yet to be erased."""
     if redaction := corrections.redacted.get(note_id):
-        return body_without_text(body[:10], "redacted", redaction.subject[:KEY_BYTES])
+        return body_without_text(body.date, "redacted", redaction.subject[:KEY_BYTES])
     return body

@@ -11,13 +11,13 @@ from optmemd.core.errors import MemoError
 from optmemd.core.keys import KEY_BYTES, SHORT_BYTES, digest_of, why_without_text
 from optmemd.core.marks import any_within
 from optmemd.core.progress import Advance
-from optmemd.core.records import body_of, is_valid_body
+from optmemd.core.records import Body, is_valid_body
 from optmemd.machine.lock import give_way
 from optmemd.memory.change import Change, changing
 from optmemd.memory.identity import digest_at
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries.joins import extend_tree_by_joining
-from optmemd.state.outdated import Outdated
+from optmemd.state.summaries import Outdated
 from optmemd.store.config import Config, parse_size
 
 _SUMMARIES_AT_ONCE = 16_384  # per hold of the lock
@@ -79,14 +79,14 @@ def join_what_fits(memory: Memory) -> None:
             give_way()
 
 
-def _unlike_those_moved_away(memory: Memory, bodies: list[bytes]) -> list[bytes]:
-    """Every machine erases a moved note by its digest. A space in front gives it another."""
+def _unlike_those_moved_away(memory: Memory, bodies: list[Body]) -> list[Body]:
+    """The bodies, with a space before any that was moved away, or sync would erase it again."""
     corrections = memory.corrections
     gone = {corrections.redacted[note_id].subject[:KEY_BYTES] for note_id in corrections.moved}
     unlike = []
     for body in bodies:
         while digest_of(body) in gone and not why_without_text(body):
-            body = body[:11] + b" " + body[11:]
+            body = Body.of(body.date, b" " + body.text)
         if not is_valid_body(body):
             raise MemoError("A note was moved to and fro too often. Save it anew instead.")
         unlike.append(body)
@@ -96,21 +96,21 @@ def _unlike_those_moved_away(memory: Memory, bodies: list[bytes]) -> list[bytes]
 def _find_copies(
     memory: Memory, wanted: set[bytes], start: int, copies: _Copies, advance: Advance
 ) -> None:
-    for note_id, record in memory.log.file.records(start, memory.log.count):
-        digest = digest_of(body_of(record, note_id))
+    for note_id, body in memory.log.bodies(start):
+        digest = digest_of(body)
         if digest in wanted:
             copies.setdefault(digest, []).append(note_id)
         advance(1)
 
 
 def _append_missing(
-    change: Change, bodies: Sequence[bytes], digests: Sequence[bytes], copies: _Copies
+    change: Change, bodies: Sequence[Body], digests: Sequence[bytes], copies: _Copies
 ) -> list[int]:
     """Gives the id that each body has here."""
     unused = {digest: iter(ids) for digest, ids in copies.items()}
     first_id = change.memory.log.count
     ids: list[int] = []
-    missing: list[bytes] = []
+    missing: list[Body] = []
     for body, digest in zip(bodies, digests, strict=True):
         note_id = next(unused[digest], None) if digest in unused else None
         if note_id is None:

@@ -10,34 +10,34 @@ from optmemd.core.archive import ArchivedMark
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.keys import short_digests
 from optmemd.core.progress import unwatched
+from optmemd.core.records import Body
 from optmemd.machine.settings import is_eager
 from optmemd.memory.archive.export import archive_of
 from optmemd.memory.archive.load import add_archive, join_what_fits
 from optmemd.memory.change import changing
-from optmemd.memory.identity import body_at, published_digest
+from optmemd.memory.identity import published_digest
 from optmemd.memory.memory import Memory
 
 
 def notes_to_move(memory: Memory, note_ids: Collection[int]) -> list[int]:
     """These, with all that replace them or that they replace, and every identical copy."""
     corrections, log = memory.corrections, memory.log
-    found, searched = set(note_ids), set[bytes]()
+    found, searched = set(note_ids), set[Body]()
     while True:
         chains = set(corrections.with_predecessors(corrections.with_successors(found)))
-        bodies = {body_at(log, note_id) for note_id in chains} - searched
+        bodies = {log.body(note_id) for note_id in chains} - searched
         if chains == found and not bodies:
             return sorted(found - corrections.moved)
         # An erasure reaches every copy, on any machine, so none may stay behind.
         found, searched = chains | _ids_with(memory, bodies), searched | bodies
 
 
-def _ids_with(memory: Memory, bodies: set[bytes]) -> set[int]:
-    records = memory.log.file.records(0, memory.log.count if bodies else 0)
-    return {n for n, record in records if record.partition(b" ")[2].rstrip(b" \n") in bodies}
+def _ids_with(memory: Memory, bodies: set[Body]) -> set[int]:
+    return {n for n, body in memory.log.unchecked_bodies() if body in bodies} if bodies else set()
 
 
 def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int, int]:
-    """Gives each note's id in the target."""
+    """Copies the notes and erases them here. Gives each one's id in the target."""
     with changing(source) as change, source.store.at_work():
         moving = notes_to_move(source, note_ids)
         archive = archive_of(source, moving)
@@ -70,7 +70,7 @@ def _keep_twin_standing(target: Memory, twin: int, withdrawal: "Late") -> None:
 def copy_all(
     source: Memory, target: Memory, without: Collection[int], carried: Set[bytes]
 ) -> list[int | None]:
-    """Summaries too, where their notes still form a block. Gives each note's id in the target."""
+    """Copies every note, and the summaries that still fit. Gives each note's id in the target."""
     source.require_state()
     gone = {*source.corrections.moved, *without}
     staying = [n for n in range(source.log.count) if n not in gone]
@@ -81,7 +81,7 @@ def copy_all(
 
 
 def erase_as_moved(memory: Memory, note_id: int) -> None:
-    """For a copy of a note that is safe in another memory."""
+    """Erases a copy of a note that is safe in another memory."""
     with changing(memory) as change:
         change.erase_as_moved(note_id, published_digest(memory.log, memory.state, note_id))
 
@@ -115,7 +115,7 @@ def correct_copy(source: Memory, target: Memory, note_id: int, late: Late, may_m
     is_elsewhere = may_move and source.path != target.path
     following = notes_to_move(source, late.successors) if is_elsewhere else []
     archive, at = archive_of(source, following), len(following)
-    archive.bodies.append(body_at(target.log, note_id))
+    archive.bodies.append(target.log.body(note_id))
     if late.restored:
         archive.marks.append(ArchivedMark("restore", at, clock=late.restored))
     for successor in (n for n in late.successors if n in following):

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 
 from optmemd.core.keys import body_without_text, digest_of, unpacked_key
 from optmemd.core.marks import CORRECTIONS
-from optmemd.core.records import body_of
+from optmemd.core.records import Body
 from optmemd.memory.identity import has_note
 from optmemd.state.state import State
 from optmemd.store.erased import Erased
@@ -20,9 +20,9 @@ def as_they_were_left(
     state: State,
     erased: Set[bytes],
     erased_in_store: Erased,
-    bodies: Sequence[bytes],
+    bodies: Sequence[Body],
     first_id: int,
-) -> tuple[list[bytes], list[MarkRecord]]:
+) -> tuple[list[Body], list[MarkRecord]]:
     """The bodies without any redacted text, and the corrections that they need at their new ids."""
     lost = _corrections_of_lost_notes(store.log, state, store.marks.read())
     if not erased and not lost and not any(erased_in_store):
@@ -33,7 +33,7 @@ def as_they_were_left(
         digest = digest_of(body)
         ids.setdefault(digest, note_id)
         if digest in erased or erased_in_store.holds(body):
-            body = body_without_text(body[:10], "redacted", digest)
+            body = body_without_text(body.date, "redacted", digest)
             marks.append(MarkRecord("redact", note_id, digest))
         clean.append(body)
     for record in lost:
@@ -44,14 +44,14 @@ def as_they_were_left(
 
 
 def moved_marks(log: Log, state: State, records: Sequence[MarkRecord]) -> list[MarkRecord]:
-    """For notes that the log has at other ids than their marks say. It may read the whole log."""
+    """New records for notes that now have other ids than their marks say. It may read the log."""
     lost = _corrections_of_lost_notes(log, state, records)
     if not lost:
         return []
     wanted = {digest for each in lost for digest in (each.subject_digest, each.successor_digest)}
     ids: dict[bytes, list[int]] = {}
-    for note_id, line in log.file.records(0, log.count):
-        if (digest := digest_of(body_of(line, note_id))) in wanted:
+    for note_id, body in log.bodies():
+        if (digest := digest_of(body)) in wanted:
             ids.setdefault(digest, []).append(note_id)
     moved = []
     for record in lost:

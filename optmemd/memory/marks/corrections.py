@@ -189,7 +189,7 @@ def _require_standing(memory: Memory, note_id: int) -> None:
 
 
 def replace(change: Change, pairs: Sequence[tuple[int, int]], find: Finder) -> None:
-    """Each pair is (old, new). One that holds already is skipped, so a call can be repeated."""
+    """Marks each (old, new) pair. One that holds already is skipped, so a call can be repeated."""
     memory, links = change.memory, _Links(change.memory)
     for old, new in pairs:
         _require_usable(memory, old, new)

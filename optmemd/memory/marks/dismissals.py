@@ -21,7 +21,7 @@ def dismissed(memory: Memory) -> Callable[[int, int], bool]:
 
 
 def dismissed_pairs(memory: Memory, note_ids: Sequence[int]) -> list[tuple[int, int]]:
-    """Among these notes, the lower id first. It reads them all."""
+    """The dismissed pairs among these notes, the lower id first. It reads them all."""
     marks = _dismissals(memory)
     pairs = [(mark.subject[:KEY_BYTES], mark.successor[:KEY_BYTES]) for mark in marks]
     copies: dict[bytes, list[int]] = {digest: [] for pair in pairs for digest in pair}
@@ -38,7 +38,7 @@ def dismissed_pairs(memory: Memory, note_ids: Sequence[int]) -> list[tuple[int, 
 
 
 def _dismissals(memory: Memory) -> set[Mark]:
-    """With those that only MARKS.txt has."""
+    """Every dismissal, with those that only MARKS.txt has."""
     filed = (each for each in memory.marks.known.unrecorded if each.kind == "dismiss")
     marks = (dismissal_of(each.subject_digest, each.successor_digest) for each in filed)
     return {*memory.state.marks.dismissals(), *marks}

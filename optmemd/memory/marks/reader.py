@@ -38,7 +38,7 @@ class Marks:
         self._current = None
 
     def reload(self) -> None:
-        """After this process has changed the marks."""
+        """Forgets what was read, after this process has changed the marks."""
         self._current = self._kept = None
 
     @property
@@ -54,7 +54,7 @@ class Marks:
         return self._current
 
     def set_checked(self, all_hold: bool) -> None:
-        """Within a transaction, once STATE.db, MARKS.txt and TREE/ agree on the marks."""
+        """Records, within a transaction, that STATE.db, MARKS.txt and TREE/ agree."""
         self._state.meta.marks_checked = self._fingerprint()
         self._state.meta.marks_all_hold = all_hold
         self.reload()
@@ -70,7 +70,7 @@ class Marks:
         return self._kept[1]
 
     def _today_without_a_caller(self) -> int:
-        """The daemon's jobs must not quarrel with callers in another time zone."""
+        """The last caller's day if it is near ours, since it may be in another time zone."""
         days = (time.localtime(time.time() + days * 86_400) for days in (0, -1, 1))
         today, *neighbours = (int(time.strftime("%Y%m%d", day)) for day in days)
         last_used = self._state.meta.expiry_day

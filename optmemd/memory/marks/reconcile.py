@@ -26,7 +26,7 @@ def record_of(placed: Placed) -> MarkRecord:
 
 
 def record_of_dismissal(mark: Mark) -> MarkRecord:
-    """It names its notes by their digests alone."""
+    """The record of a dismissal, which names its notes by their digests alone."""
     return MarkRecord("dismiss", 0, mark.subject[:KEY_BYTES], None, mark.successor[:KEY_BYTES])
 
 
@@ -39,7 +39,7 @@ def every_record(store: Store, state: State, in_state: Sequence[Placed]) -> list
 def reconciled(
     log: Log, state: State, in_state: Sequence[Placed], in_file: Sequence[MarkRecord]
 ) -> Reconciled:
-    """A mark counts only while the log has its note at that id."""
+    """The marks that count: those whose note the log has at that id."""
     dismissals = [
         record
         for record in in_file
@@ -72,7 +72,7 @@ def reconciled(
 
 
 def _as_it_holds(log: Log, record: MarkRecord) -> MarkRecord | None:
-    """A note that was replaced stays withdrawn, even if the log has lost its successor."""
+    """The record as far as the log bears it out. A lost successor still withdraws its note."""
     if not has_note(log, record.subject, record.subject_digest):
         return None
     if record.successor is None or has_note(log, record.successor, record.successor_digest):
@@ -90,7 +90,7 @@ def _without_superseded(records: list[MarkRecord]) -> list[MarkRecord]:
 
 
 def _mark_of(record: MarkRecord) -> Mark:
-    """With keys that will do until a writer has put it in STATE.db."""
+    """The record as a mark, with keys that will do until a writer has put it in STATE.db."""
     subject = NoteKey(record.subject_digest, 0).packed()
     successor = record.successor_digest and NoteKey(record.successor_digest, 0).packed()
     return Mark(record.kind, subject, successor, record.clock)

@@ -16,7 +16,10 @@ from optmemd.store.markfile import MarkRecord
 
 
 def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> list[Block]:
-    """For marks that are in MARKS.txt. Drops the summaries that they outdate, and gives those."""
+    """Records marks that are in MARKS.txt.
+
+    Drops the summaries that they outdate, and gives those.
+    """
     corrected = [each.subject for each in records if each.kind in CORRECTIONS]
     shown = outdated.before_correction(memory, _outdated_by(memory, corrected))
     for each in records:
@@ -102,7 +105,7 @@ def _keyed(memory: Memory, record: MarkRecord) -> Mark:
 
 
 def _is_on_another_copy(memory: Memory, mark: Mark, record: MarkRecord) -> bool:
-    """Two notes with one date and text have the same likely key."""
+    """Whether the mark is taken by a twin: identical notes have the same likely key."""
     other = memory.state.marks.subject_of(mark)
     if other is None or other == record.subject:
         return False

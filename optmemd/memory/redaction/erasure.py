@@ -6,16 +6,14 @@ from contextlib import suppress
 from optmemd.core.blocks import Block, blocks_over
 from optmemd.core.errors import Busy, MemoError
 from optmemd.core.keys import KEY_BYTES, body_without_text, digest_of, why_without_text
-from optmemd.core.records import PLACEHOLDER, encode_note
+from optmemd.core.records import PLACEHOLDER, Body
 from optmemd.machine.traces import remove_traces
-from optmemd.memory.identity import body_at
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
 from optmemd.store import leftovers
 from optmemd.store.erased import read_erased
 
 _FILES_ARE_LEFT, _STATE_IS_LEFT = 1, 2
-_UNTORN_BYTES = 64  # records and disk sectors both start at multiples of this
 
 
 def begin(memory: Memory, secrets: Collection[int]) -> None:
@@ -33,9 +31,9 @@ def begin(memory: Memory, secrets: Collection[int]) -> None:
     state.meta.erasures += 1
 
 
-def unerased_notes(memory: Memory) -> dict[int, bytes]:
+def unerased_notes(memory: Memory) -> dict[int, Body]:
     """The body of each redacted note whose record still has its text."""
-    bodies = {note_id: body_at(memory.log, note_id) for note_id in memory.corrections.redacted}
+    bodies = {note_id: memory.log.body(note_id) for note_id in memory.corrections.redacted}
     return {n: body for n, body in bodies.items() if why_without_text(body) != "redacted"}
 
 
@@ -50,7 +48,7 @@ def is_unfinished(memory: Memory) -> bool:
 
 
 def known_to_be_clean(memory: Memory) -> set[Block]:
-    """After a failed write, STATE.db may still tell which summaries came after a redaction."""
+    """After a failed write, the blocks whose summaries STATE.db knows to postdate a redaction."""
     with suppress(MemoError, OSError):
         memory.state.roll_back()
         memory.marks.reload()
@@ -93,7 +91,7 @@ def finish(memory: Memory, clean: Collection[Block] = ()) -> None:
 
 
 def _blank_summaries(memory: Memory, clean: Collection[Block]) -> None:
-    """Without STATE.db, nothing tells which of those over a redacted note came after it."""
+    """Blanks those over redacted notes. Without STATE.db, nothing tells which came after."""
     tree = memory.tree
     for block in blocks_over(memory.corrections.leading_to_secrets, memory.log.count):
         is_in_doubt = block not in clean and block.size not in tree.out_of_step
@@ -109,31 +107,28 @@ def _erase_files(memory: Memory) -> None:
     if bodies:
         memory.store.start_log_epoch()
         erased = {
-            note_id: body_without_text(body[:10], "redacted", redacted[note_id].subject[:KEY_BYTES])
+            note_id: body_without_text(body.date, "redacted", redacted[note_id].subject[:KEY_BYTES])
             for note_id, body in bodies.items()
         }
-        records = {note_id: encode_note(note_id, body) for note_id, body in erased.items()}
-        # A whole record can tear. Its start cannot, and ties what is left to the note's marks.
-        memory.log.file.overwrite((n, record[:_UNTORN_BYTES]) for n, record in records.items())
-        memory.log.file.overwrite(records.items())
+        memory.log.erase(erased)
     memory.store.migrate()
     _erase_details(memory)
     remove_traces(memory.path, list(redacted))
 
 
 def _erase_details(memory: Memory, more: Set[bytes] = frozenset()) -> None:
-    """Also those of erased texts that the log has lost, or that never reached it."""
+    """Erases the details of redacted notes, and of erased texts that the log lacks."""
     digests = memory.marks.known.erased_digests | more
     texts = read_erased(memory.store_root).short_texts()
     memory.store.details.erase(lambda line: line.digest in digests or line.text_hash in texts)
 
 
 def _scrub_new_leftovers(memory: Memory) -> None:
-    """A backup may have been restored, or been made of a file that was."""
+    """Scrubs the backups if they have changed: one may have been restored."""
     store, meta = memory.store, memory.state.meta
     if leftovers.fingerprint(store) == meta.leftovers_scrubbed:
         return
-    bodies = {note_id: body_at(memory.log, note_id) for note_id in memory.corrections.redacted}
+    bodies = {note_id: memory.log.body(note_id) for note_id in memory.corrections.redacted}
     with store.at_work():
         leftovers.scrub(store, bodies, memory.marks.known.erased_digests)
     meta.leftovers_scrubbed = leftovers.fingerprint(store)

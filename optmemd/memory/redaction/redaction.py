@@ -8,7 +8,7 @@ from optmemd.core.errors import MemoError, explained
 from optmemd.core.keys import fact_digest, text_digest, why_without_text
 from optmemd.memory.change import changing
 from optmemd.memory.details import details_of
-from optmemd.memory.identity import body_at, digest_at, published_digest
+from optmemd.memory.identity import digest_at, published_digest
 from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
 from optmemd.store.erased import Erased, adding_erased
@@ -39,16 +39,16 @@ def plan(memory: Memory, note_id: int, with_versions: bool) -> Plan:
         ids.update(n for n in versions if n not in corrections.redacted)
     texts, hashes = set(), set()
     for each in ids:
-        if not why_without_text(body := body_at(memory.log, each)):
-            texts.add(body[11:].decode().lstrip(" "))
-            hashes.add(text_digest(body[11:]))
+        if not why_without_text(body := memory.log.body(each)):
+            texts.add(body.text.decode().lstrip(" "))
+            hashes.add(text_digest(body.text))
             if details_of(memory, each).get("source"):
-                hashes.update(filter(None, [fact_digest(body[11:])]))
+                hashes.update(filter(None, [fact_digest(body.text)]))
     return Plan({n: digest_at(memory.log, n) for n in sorted(ids)}, texts, Erased(hashes))
 
 
 def redact(memory: Memory, plan: Plan) -> Outcome:
-    """With every copy in this memory. A note that is redacted already is erased again."""
+    """Erases the notes, with every copy in this memory. A redacted one is erased again."""
     with ExitStack() as until_marked, changing(memory) as change, memory.store.at_work():
         for note_id, digest in plan.digests.items():
             if digest_at(memory.log, note_id) != digest:
@@ -66,7 +66,7 @@ def redact(memory: Memory, plan: Plan) -> Outcome:
 
 
 def _clock(memory: Memory, note_id: int) -> int:
-    """Summaries that were synced since the last redaction give way only to a new mark."""
+    """The redaction's clock. It rises if summaries were synced since, to outdate them."""
     earlier = memory.corrections.redacted.get(note_id)
     if not earlier:
         return 0

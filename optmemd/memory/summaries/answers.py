@@ -47,7 +47,7 @@ def answer(
     wants_batch: bool,
     allow_secret: bool,
 ) -> Nap:
-    """`pairs` are block names and texts. A bad one fails alone, unless it is a single answer."""
+    """Saves summaries, given as block names and texts. In a batch, a bad one fails alone."""
     with changing(memory) as change:
         session.require_waiting()
         with open_leases(memory.path) as leases:
@@ -85,7 +85,7 @@ def forget(memory: Memory, session: Session, block: Block) -> int:
 
 
 def rewrite(memory: Memory, block: Block, text: str) -> int:
-    """Gives how many summaries were built on the old text, and went with it."""
+    """Replaces a summary. Gives how many were built on the old text, and went with it."""
     with changing(memory) as change:
         name, old = memory.id_of(block), memory.summaries.get(block)
         if not old and not can_build(memory, block):
@@ -128,7 +128,7 @@ class _AnswerSheet:
             return {"block": quoted(name)[1:-1], "outcome": "refused", "error": str(error)}
 
     def _is_settled(self, block: Block) -> bool:
-        """A written summary beats a mechanical join."""
+        """Whether the block has a written summary. A mechanical join gives way to one."""
         stored = self._memory.summaries.get(block)
         return block in self.texts or bool(stored and stored != joined(self._memory, block))
 

@@ -36,7 +36,7 @@ def to_ask_for(memory: Memory, block: Block) -> Iterator[Block]:
 
 
 def smallest_first(memory: Memory) -> Iterator[Block]:
-    """The original's order. A block can come twice: for itself, and for its parent."""
+    """What can be built, in the original's order. A block can come more than once."""
     for size in level_sizes(memory.log.count):
         for block in memory.summaries.missing(size):
             yield from buildable_under(memory, block)

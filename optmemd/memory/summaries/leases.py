@@ -55,7 +55,7 @@ class Leases(dict[Block, Lease]):
             self[block] = Lease(kind, int(time.time()), offers)
 
     def end(self, blocks: Iterable[Block]) -> None:
-        """The offers are still remembered, so that a late answer can be judged."""
+        """Ends these blocks' leases. The offers are remembered, to judge a late answer by."""
         for block in self.keys() & blocks:
             self[block] = self[block]._replace(kind=_ENDED)
 
@@ -74,7 +74,7 @@ class Leases(dict[Block, Lease]):
 
 @contextmanager
 def open_leases(store_path: str) -> Iterator[Leases]:
-    """Changes are saved on exit."""
+    """The leases, under their lock. Changes are saved on exit."""
     with locked(f"{store_path}/.leases", 2) as fd:
         leases = _parsed(os.read(fd, _MOST_BYTES))
         before = dict(leases)

@@ -61,7 +61,7 @@ class Offers:
         return self.unprompted(stand_ins, WAKE_REQUEST_BYTES)
 
     def after_note(self) -> Compression | None:
-        """More requests help nobody while the caller's last one, or many others, go unanswered."""
+        """A request to end `note` with, unless the caller's last or many others go unanswered."""
         leases = peek_leases(self._memory.path).values()
         waiting = [lease.holder for lease in leases if lease.kind == "batch" and lease.is_active]
         if self._holder in waiting or len(waiting) >= _MOST_UNANSWERED:
@@ -69,7 +69,7 @@ class Offers:
         return self.unprompted()
 
     def after_correction(self) -> Compression | None:
-        """What it has outdated is asked for at once, whatever else goes unanswered."""
+        """A request for what a correction has outdated, whatever else goes unanswered."""
         memory = self._memory
         with suppress(MemoError, OSError):
             if is_eager():
@@ -121,7 +121,7 @@ class Offers:
             return is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
 
         def offerable_under(tile: Block) -> Iterator[Block]:
-            """A second correction asks again for the part of its chain that this session holds."""
+            """The blocks to ask for. After a correction, also those that this session holds."""
             is_mending = memory.corrections.any_in(tile) and can_offer(tile)
             for block in islice(due.to_ask_for(memory, tile), _LOOKAHEAD * 2):
                 is_ours = is_mending and is_for_agents(block) and self._is_free(leases.get(block))
@@ -153,14 +153,14 @@ class Offers:
         return not lease or not lease.is_active or lease.holder == self._holder
 
     def _is_in_no_open_request(self, lease: Lease | None) -> bool:
-        """Unlike a free block, not even in a batch that this session has yet to answer."""
+        """Whether it is free, and not even in a batch that this session has yet to answer."""
         is_in_a_batch = lease and lease.is_active and lease.kind == "batch"
         return self._is_free(lease) and not is_in_a_batch
 
     def _packed(
         self, candidates: Iterable[Block], max_bytes: int, mending: Sequence[Block] = ()
     ) -> list[Block]:
-        """First fit, and one even if it is too large. A source that two share is counted once."""
+        """The blocks that fit in a request, and at least one. A shared source counts once."""
         memory = self._memory
         used = prompt.FIXED_BYTES + self._session.memo_bytes
         chosen: list[Block] = []
@@ -218,7 +218,7 @@ def _left_to_agents(memory: Memory) -> Filter | None:
 
 
 def _with_those_sharing_sources(memory: Memory, blocks: Iterable[Block]) -> Iterator[Block]:
-    """Blocks over the same raw notes are cheapest when they are asked for together."""
+    """The blocks, each with its ancestors over the same notes, which cost little more."""
     for block in blocks:
         yield block
         for ancestor in block.ancestors(memory.log.count):

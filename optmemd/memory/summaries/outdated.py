@@ -10,11 +10,11 @@ from optmemd.core.blocks import Block, blocks_over
 from optmemd.memory.lines import readable
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries.reader import checksum
-from optmemd.state.outdated import Outdated
+from optmemd.state.summaries import Outdated
 
 
 def kept(memory: Memory, block: Block) -> Outdated | None:
-    """For a block that has no summary."""
+    """The outdated summary of a block that has no current one."""
     if not memory.corrections.any_in(block) or not _may_be_kept(memory, block):
         return None
     expired = _just_expired(memory, block)
@@ -39,7 +39,7 @@ def before_correction(memory: Memory, blocks: Iterable[Block]) -> dict[Block, Ou
 
 
 def keep(memory: Memory, shown: Mapping[Block, Outdated], corrected: Collection[int]) -> None:
-    """Once the new marks count."""
+    """Keeps what the blocks showed. Call it once the new marks count."""
     notes = {block: set(shown[block].notes) for block in shown if _may_be_kept(memory, block)}
     if not notes:
         return
@@ -53,7 +53,7 @@ def keep(memory: Memory, shown: Mapping[Block, Outdated], corrected: Collection[
 
 
 def over_secrets(memory: Memory) -> list[Block]:
-    """Those that may quote a redacted note, be it one that the log no longer has."""
+    """The blocks whose kept text may quote a redacted note, even one that the log has lost."""
     if not memory.marks.known.erased_digests:
         return []
     return [block for block in memory.state.outdated.blocks() if not kept(memory, block)]
@@ -64,7 +64,7 @@ def _may_be_kept(memory: Memory, block: Block) -> bool:
 
 
 def _just_expired(memory: Memory, block: Block) -> set[int]:
-    """Their last day has passed, and no writer has come yet to drop the summaries over them."""
+    """The notes that have expired, and whose summaries no writer has dropped yet."""
     expired = memory.corrections.expired & memory.marks.known.turned
     return expired.intersection(_bearing_on(memory, block)) if expired else expired
 
@@ -76,7 +76,7 @@ def _counted_until(memory: Memory, block: Block, text: str, expired: set[int]) -
 
 
 def _basis(memory: Memory, block: Block, ignoring: Collection[int] = ()) -> str:
-    """Changes if the log is replaced, or if a release that keeps no such texts corrects a note."""
+    """Ties a kept text to its notes. It changes with the log, or with a further correction."""
     notes = (note_id for note_id in _bearing_on(memory, block) if note_id not in ignoring)
     return f"{memory.summaries.anchor(block)} {sum(map(memory.corrections.is_corrected, notes))}"
 

@@ -31,7 +31,7 @@ def task(request: Compression) -> str:
 
 
 def _is_from_summaries(asked: Asked) -> bool:
-    """Notes show their own dates."""
+    """Whether its sources are summaries, which do not show their dates as notes do."""
     return Block.parse(asked["block"]).size > LARGEST_FROM_NOTES
 
 

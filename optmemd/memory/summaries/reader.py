@@ -50,7 +50,7 @@ class Summaries:
         return text if text and self.is_trusted(block, text) else None
 
     def stored(self, block: Block) -> str | None:
-        """Whether or not it can be trusted."""
+        """The text that the store has for the block, whether or not it can be trusted."""
         size, slot = block.size, block.first // block.size
         level = self.levels.get(size, _NO_LEVEL)
         is_cut_off = level.must_be_cut and slot >= level.length
@@ -73,7 +73,7 @@ class Summaries:
 
     @property
     def predate_vouching(self) -> bool:
-        """Under revision 1 of STATE.db, a correction dropped summaries and kept no record."""
+        """Whether STATE.db is of revision 1, in which a correction only dropped summaries."""
         return self._state.revision == 1 and not self._store.marks.file.size
 
     def is_due(self, block: Block) -> bool:
@@ -87,8 +87,8 @@ class Summaries:
         return min(length, level.length) if level.must_be_cut else length
 
     def anchor(self, block: Block) -> int:
-        """Ties a staged summary to its notes, in case the log is replaced meanwhile."""
-        return crc32(self._log.file.read(block.end - 1))
+        """A checksum that ties a staged summary to its notes, in case the log is replaced."""
+        return self._log.checksum(block.end - 1)
 
     def of_size(self, size: int, start: int = 0) -> Iterator[tuple[Block, str]]:
         """Every summary of one level from slot `start`, oldest first."""

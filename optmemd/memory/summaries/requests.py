@@ -15,7 +15,7 @@ _OPENED, _SHUT = "+", "-"
 
 
 def source_blocks(block: Block, asked: Container[Block] = ()) -> Sequence[Block]:
-    """A half that is asked for in the same request has no summary yet, so its sources stand in."""
+    """What a block is summarised from. A half that is asked for too gives its own sources."""
     return _sources(block, asked.__contains__)
 
 
@@ -59,13 +59,13 @@ def compression_of(
 
 
 def hash_of(sources: Sequence[Line]) -> str:
-    """Of what a summary is written from. An answer counts only while this holds."""
+    """A hash of what a summary is written from. An answer counts only while it holds."""
     shown = "\n".join(f"{line['first']} {line['date']} {line['text']}" for line in sources)
     return f"{crc32(shown.encode()):x}"
 
 
 def hashes_in(request: Compression) -> dict[Block, str]:
-    """For each block, of the very lines that the request shows."""
+    """For each block, the hash of the very lines that the request shows."""
     lines = {block_of(line): line for line in request["sources"]}
     blocks = [Block.parse(asked["block"]) for asked in request["blocks"]]
     return {

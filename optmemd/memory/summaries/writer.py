@@ -18,7 +18,7 @@ _MOST_MOVED = 4096  # summaries of one size that are moved out of TREE/ to cut i
 
 
 def put(memory: Memory, texts: Mapping[Block, str]) -> None:
-    """Summaries that were written here. A plain append needs no STATE.db."""
+    """Saves summaries that were written here. A plain append needs no STATE.db."""
     others: dict[Block, str] = {}
     for size, blocks in _by_size(texts):
         appended: list[str] = []
@@ -38,7 +38,7 @@ def put(memory: Memory, texts: Mapping[Block, str]) -> None:
 
 
 def stage(memory: Memory, texts: Mapping[Block, str], from_sync: bool = False) -> None:
-    """The texts must have been written after the corrections under them, and are vouched for."""
+    """Puts summaries in STATE.db, vouching that they came after the corrections under them."""
     if not texts:
         return
     memory.tree.require_in_step()
@@ -121,7 +121,7 @@ def settle(memory: Memory) -> None:
 
 
 def record_lengths(memory: Memory, changed: Iterable[int] = ()) -> None:
-    """Of a settled tree, so that a cut by another program can be told."""
+    """Records a settled tree's lengths, so that a cut by another program can be told."""
     tree, levels = memory.tree, memory.summaries.levels
     sizes = set(changed)
     for size in levels.keys() | tree.levels.keys():

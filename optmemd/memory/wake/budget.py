@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from optmemd.core.blocks import Block
@@ -13,6 +12,7 @@ from optmemd.core.tiling import without_gone
 from optmemd.core.timeline import Timeline
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
+from optmemd.store.hints import read_hint, write_hint
 
 
 class Layout(NamedTuple):
@@ -33,7 +33,7 @@ def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = No
 
 
 def layout(timeline: Timeline, budget: int, pins: Sequence[Block], moved: Sequence[int]) -> Layout:
-    """Pins give way only where even the coarsest tiling would leave them no line."""
+    """Shares a wake's lines. Pins give way only if the coarsest tiling leaves them none."""
     count = timeline.count
     pins = [pin for pin in pins if pin.first < count]
     spare = max(budget - count.bit_count(), 0)
@@ -55,8 +55,6 @@ def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout
 
 
 Reader = Literal["hook", "shared-hook", "shared-wake"]
-_VERSION = "1"
-_HINT_BYTES = 256
 
 
 class Budget(NamedTuple):
@@ -70,21 +68,13 @@ def remember_budget(memory: Memory, reader: Reader, budget: Budget) -> None:
         return
     budgets[reader] = budget
     entries = (f"{name}:{each.lines}:{each.bytes}" for name, each in budgets.items())
-    with suppress(OSError), open(memory.disk.open_for_writing(_hint(memory)), "w") as file:
-        file.write(" ".join([_VERSION, *entries]).ljust(_HINT_BYTES))
+    write_hint(f"{memory.path}/.budgets", *entries)
 
 
 def recent_budgets(memory: Memory) -> dict[str, Budget]:
-    """The last of each reader."""
+    """The budget that each kind of reader had last."""
+    fields = (entry.split(":") for entry in read_hint(f"{memory.path}/.budgets"))
     try:
-        with open(_hint(memory), "rb", buffering=0) as file:
-            version, *entries = file.read(_HINT_BYTES).decode().split()
-        fields = [entry.split(":") for entry in entries]
-        budgets = {name: Budget(int(lines), int(size)) for name, lines, size in fields}
-    except (OSError, ValueError):
+        return {name: Budget(int(lines), int(size)) for name, lines, size in fields}
+    except ValueError:
         return {}
-    return budgets if version == _VERSION else {}
-
-
-def _hint(memory: Memory) -> str:
-    return f"{memory.path}/.budgets"

@@ -43,7 +43,7 @@ class Section:
 
     @property
     def is_whole(self) -> bool:
-        """More bytes would show no more."""
+        """Whether more bytes would show no more."""
         return len(self.lines) >= min(self.count - len(self.moved), self.most_lines)
 
 

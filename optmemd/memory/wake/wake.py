@@ -39,7 +39,10 @@ def wake(
     max_bytes: int | None = None,
     is_hook: bool = False,
 ) -> Wake:
-    """The global memory comes first. With `max_bytes` there is one part, and no request."""
+    """One part of a wake, the global memory first.
+
+    With `max_bytes` it is whole, and asks nothing.
+    """
     try:
         return _wake(memories, session, part, max_bytes, is_hook)
     except Busy as error:  # STATE.db was locked halfway through
@@ -111,7 +114,7 @@ def _count(as_of: AsOf) -> int:
 
 
 def _shared_lines(budget: int, counts: list[int]) -> list[int]:
-    """What one memory does not need goes to the other."""
+    """Each memory's share of the lines. What one does not need goes to the other."""
     if len(counts) == 1:
         return [budget]
     global_count, project_count = counts
@@ -156,7 +159,7 @@ def _stand_ins(section: Section) -> list[Block]:
 
 
 def _request(sections: list[Section], session: Session) -> Compression | None:
-    """One at most, the project's first."""
+    """The one request for summaries that a wake may end with. The project's comes first."""
     for section in reversed(sections):
         memory, stand_ins = section.memory, _stand_ins(section)
         if not stand_ins and any(budget.bytes for budget in recent_budgets(memory).values()):
@@ -173,7 +176,7 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
 
 
 def _parts(config: Config, sections: list[Section], is_continued: bool) -> list[list[Line]]:
-    """Several parts are cut where a summary that arrives in between cannot move the cut."""
+    """The lines in parts, cut where a summary that arrives in between cannot move the cut."""
     lines = [line for section in sections for line in section.lines]
     sizes = [line_bytes(line) for line in lines]
     if not is_continued and sum(sizes) <= config.part_chars and len(lines) <= config.part_lines:

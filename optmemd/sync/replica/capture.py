@@ -110,7 +110,7 @@ class Capture:
         log, keyed = self._memory.log, self._meta.keyed
         end = min(keyed + LONGEST_STEP, log.count)
         if keyed < end:
-            log.file.sync()  # a killed writer may have left records that a power cut would take
+            log.sync()  # a killed writer may have left records that a power cut would take
             with self.at_work(end - keyed):
                 self._ledger.key_notes(change, end)
                 change.commit()

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.keys import KEY_BYTES, block_key, digest_of, split_keys, unpacked_key
 from optmemd.core.marks import Placed
-from optmemd.core.records import body_of
 from optmemd.core.versions import Version, joined, standing, successor
 from optmemd.memory.change import Change
 from optmemd.memory.marks.reconcile import record_of
@@ -75,8 +74,9 @@ class Ledger:
     def key_notes(self, change: Change, end: int) -> None:
         """Gives keys to the notes up to `end`, and to the blocks that they complete."""
         keys, start = self.state.keys, self.state.meta.keyed
-        records = self.memory.log.file.records(start, end)
-        new = keys.add_notes(start, [digest_of(body_of(record, n)) for n, record in records])
+        new = keys.add_notes(
+            start, [digest_of(body) for _, body in self.memory.log.bodies(start, end)]
+        )
         blocks: list[tuple[int, int, bytes]] = []
         for size in level_sizes(end):
             first, last, first_new = start // size, end // size, start // (size // 2)

@@ -243,10 +243,10 @@ class Publisher:
         ]
         rescued = bodies_in(self._folder, seen.segments, {keys[at].digest for at in unfit})
         for at in unfit:
-            date, digest = bodies[at][:10], keys[at].digest
+            date, digest = bodies[at].date, keys[at].digest
             bodies[at] = rescued.get(digest) or body_without_text(date, "lost", digest)
         erased = {mark.subject[:KEY_BYTES] for mark in self._state.marks.redactions()}
         for at, key in enumerate(keys):
             if key.digest in erased:
-                bodies[at] = body_without_text(bodies[at][:10], "redacted", key.digest)
+                bodies[at] = body_without_text(bodies[at].date, "redacted", key.digest)
         return [(body, key.nth) for body, key in zip(bodies, keys, strict=True)]
