@@ -1,7 +1,5 @@
 """Direct mode: the same commands, in the caller's own process."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers

@@ -1,7 +1,5 @@
 """What the client does when no daemon answered: start or replace one, or else go direct."""
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

@@ -4,8 +4,6 @@ Whoever takes the daemon's lock binds the socket, and hands both to the new proc
 connect at once, and twenty cold clients start one interpreter between them.
 """
 
-from __future__ import annotations
-
 import fcntl
 import os
 import socket

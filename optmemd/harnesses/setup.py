@@ -1,16 +1,19 @@
-"""Carries out the harnesses' plans, and tells `memo doctor` where they are not met."""
+"""Carries out the harnesses' plans, records where, and tells `memo doctor` what is amiss."""
 
+import json
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
-from optmemd.harnesses import setup_log
 from optmemd.harnesses.files import FileChange, apply, is_same_file
 from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
 from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
 from optmemd.harnesses.plan import Access, Edit, FilePlan, Finding, Plan, is_default_store
 from optmemd.harnesses.registry import HARNESSES
 from optmemd.machine import paths
+from optmemd.machine.disk import Disk
 
 Plans = Mapping[str, Plan]
 
@@ -34,7 +37,7 @@ def _plans_for(access: Access) -> Plans:
 def set_up(access: Access, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
     plans, store = _plans_for(access), access.store
     if not remove and not dry_run:
-        setup_log.remember(store, {name: plans[name].folder for name in names})
+        _remember(store, {name: plans[name].folder for name in names})
     files = _changes(plans, names, dry_run=dry_run, remove=remove)
     return {
         "harnesses": list(names),
@@ -131,3 +134,45 @@ def _diagnose_one(plans: Plans, name: str) -> Iterator[Finding]:
     elif not unreadable:
         yield Finding("ok", f"{name} is set up", None)
     yield from plans[name].limits
+
+
+class Visit(NamedTuple):
+    """Where `setup` has been, since `uninstall` may lack the variables that led it there."""
+
+    harness: str
+    folder: str
+    store: str
+    made: str  # the topmost folder that setup made on the way, if any
+
+
+def recorded_visits() -> list[Visit]:
+    """The recorded setups. None from a damaged record: the usual folders are searched anyway."""
+    with suppress(OSError, ValueError, TypeError), open(_record_path(), "rb") as file:
+        return [Visit(*map(str, row)) for row in json.load(file)]
+    return []
+
+
+def _remember(store: str, folders: Mapping[str, str]) -> None:
+    """Records a setup of the store in these folders, which are by harness."""
+    known = recorded_visits()
+    for harness, folder in folders.items():
+        folder = os.path.abspath(folder)
+        if all(visit[:3] != (harness, folder, store) for visit in known):
+            known.append(Visit(harness, folder, store, _topmost_missing(folder)))
+    record_visits(known)
+
+
+def record_visits(remaining: list[Visit]) -> None:
+    if not remaining:
+        Disk().remove(_record_path())
+    elif remaining != recorded_visits():
+        Disk().make_folder(paths.base())
+        Disk().publish(_record_path(), [json.dumps(remaining).encode()])
+
+
+def _topmost_missing(folder: str) -> str:
+    return "" if os.path.lexists(folder) else _topmost_missing(os.path.dirname(folder)) or folder
+
+
+def _record_path() -> str:
+    return f"{paths.base()}/setups-1.json"

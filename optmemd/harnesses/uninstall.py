@@ -14,7 +14,6 @@ from functools import reduce
 from typing import NamedTuple
 
 from optmem_client import absolute
-from optmemd.harnesses import setup_log
 from optmemd.harnesses.files import (
     UNREADABLE,
     FileChange,
@@ -30,8 +29,7 @@ from optmemd.harnesses.files import (
 from optmemd.harnesses.markdown import BEGIN
 from optmemd.harnesses.plan import OUR_HOOK, SIGNATURE, Access, FilePlan
 from optmemd.harnesses.registry import HARNESSES
-from optmemd.harnesses.setup import files_of
-from optmemd.harnesses.setup_log import Visit
+from optmemd.harnesses.setup import Visit, files_of, record_visits, recorded_visits
 from optmemd.machine import paths
 from optmemd.machine.backups import backups_of
 
@@ -63,13 +61,13 @@ def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
     if not dry_run:
         for site in reversed(sites):  # an earlier setup may have made the folder above
             _tidy(site)
-        setup_log.keep(unfinished)
+        record_visits(unfinished)
     stores = dict.fromkeys(visit.store for site in sites for visit in site.visits)
     return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path))
 
 
 def _sites(access: Access) -> Iterator[_Site]:
-    recorded = [visit for visit in setup_log.visits() if visit.harness in HARNESSES]
+    recorded = [visit for visit in recorded_visits() if visit.harness in HARNESSES]
     places = [(visit.harness, visit.folder) for visit in recorded]
     places += [(name, os.path.abspath(each.folder)) for name, each in HARNESSES.items()]
     for name, folder in dict.fromkeys(places):

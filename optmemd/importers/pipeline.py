@@ -68,9 +68,10 @@ class Import(NamedTuple):
     target: Target
     parts: Sequence[Part]
     # Adds to the report what is particular to the source, given the counts of the parts.
-    complete: Callable[[Imported, list[Counts]], Imported]
+    complete: Callable[[Imported, list[Counts]], Imported] = lambda result, counts: result
     joins: bool = True  # False where the source brings its own summaries
-    erased: Erased = Erased()
+    erased: Erased = Erased()  # what an export says is erased
+    left_out: int = 0  # lines that this store has erased or moved
 
     @property
     def has_new_notes(self) -> bool:
@@ -127,6 +128,7 @@ class Import(NamedTuple):
             "imported": own["imported"],
             "first_id": first_id,
             "already_present": own["already_present"],
+            "erased": self.left_out,
             "skipped": [],
             "projects": others,
             "in_future": in_future,

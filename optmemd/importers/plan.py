@@ -50,6 +50,7 @@ def import_of_facts(
     parts += (Part(to, _archive([])) for to in groups if isinstance(to, Removed))
 
     def complete(result: Imported, counts: list[Counts]) -> Imported:
+        del result["erased"]  # such facts count as present
         result["details"] = {
             "sources": reader.readings,
             "parts": [{**count, **each} for count, each in zip(counts, described, strict=False)],

@@ -58,7 +58,7 @@ def _of_lines(target: Target, lines: DatedLines, compare: Advance | None) -> Imp
             result["lines_with_columns"] = lines.with_columns
         if lines.project_kind and not target.has_flag:
             result["project_kind"] = lines.project_kind
-        return plain.complete(result, counts)
+        return result
 
     return plain._replace(complete=complete, joins=True)
 
@@ -90,11 +90,10 @@ def _of_export(target: Target, export: Export, compare: Advance | None) -> Impor
         return Part(to, _only(missing), len(archive.bodies) - len(missing))
 
     own = part(target.memory, export.archive)
-    erased = len(export.archive.bodies) - len(own.archive.bodies) - own.already_present
-    parts = [own, *(part(to, archive) for to, archive in projects)]
-    return Import(
-        target, parts, lambda result, _: {**result, "erased": erased}, False, export.erased
-    )
+    left_out = len(export.archive.bodies) - len(own.archive.bodies) - own.already_present
+    others = [part(to, archive) for to, archive in projects]
+    parts = [own, *others] if compare else [*others, own]  # listed first, and saved last
+    return Import(target, parts, joins=False, erased=export.erased, left_out=left_out)
 
 
 def _only(bodies: list[Body]) -> Archive:

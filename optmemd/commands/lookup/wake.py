@@ -1,7 +1,5 @@
 """wake and zoom: the whole memory within a budget, and a look into one block."""
 
-from __future__ import annotations
-
 from itertools import groupby
 
 from optmemd.commands.context import Context

@@ -1,9 +1,12 @@
 """What each screen of the page reads. `scripts/types.d.ts` has the shapes."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
+from zlib import crc32
 
 import optmem_client
 from optmemd.commands import projects
@@ -21,16 +24,18 @@ from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
+from optmemd.machine import paths
+from optmemd.machine.disk import signature
 from optmemd.memory.lines import marked_line, newest_ids
 from optmemd.memory.marks.corrections import require_note
 from optmemd.memory.redaction import redaction
 from optmemd.memory.summaries import due
 from optmemd.page import surroundings
 from optmemd.page.chart import chart_of
-from optmemd.page.pulse import pulse_of
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.merge import id_after_merges
+from optmemd.retrieval.hooks.already_shown import Recollections
 from optmemd.sync.replica.conflicts import conflicts as conflicts_of
 
 PAGE = 100  # rows or chains on a screen
@@ -220,3 +225,16 @@ SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
         *(recalled, erasure, search, review, stamped),
     )
 }
+
+
+_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
+
+
+def pulse_of(root: str, store: str, today: str) -> str:
+    """`store` is the one on screen. Any other project rings the bell when it changes."""
+    files = [paths.bell(root), paths.catalog(root), Recollections(root).record_path]
+    for folder in dict.fromkeys([root, store]):
+        files += [f"{folder}/{name}" for name in _WRITTEN]
+        with suppress(OSError):
+            files += [f"{folder}/TREE/{name}" for name in sorted(os.listdir(f"{folder}/TREE"))]
+    return f"{today} {crc32(repr(list(map(signature, files))).encode()):08x}"

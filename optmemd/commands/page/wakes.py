@@ -3,13 +3,11 @@
 from typing import TypedDict
 
 from optmemd.commands.context import Context
-from optmemd.commands.hooks import session as hooks
-from optmemd.commands.hooks.session import render_session_start
-from optmemd.commands.lookup import wake
-from optmemd.commands.lookup.wake import render_wake
+from optmemd.commands.hooks.session import render_session_start, session_start
+from optmemd.commands.lookup.wake import render_wake, wake
 from optmemd.commands.reply import Wording
 from optmemd.core.lines import format_line
-from optmemd.core.results import Line
+from optmemd.core.results import Line, Wake
 from optmemd.memory.wake import wake as waking
 
 
@@ -33,47 +31,34 @@ def wake_alone(context: Context) -> Given:
     alone, session = [waking.AsOf(context.memory, context.memory.log.count)], context.session
     parts = [first := waking.wake(alone, session)]
     parts += [waking.wake(alone, session, part) for part in range(2, first["parts"] + 1)]
-    lines, notices = [line for part in parts for line in part["lines"]], parts[-1]["notices"]
-    text = "".join(f"{line}\n" for line in [*map(format_line, lines), *notices])
-    return {
-        "reader": "alone",
-        "lines": lines,
-        "notices": notices,
-        "text": text,
-        "bytes": len(text.encode(errors="replace")),
-        "parts": 1,
-    }
+    lines = [format_line(line) for part in parts for line in part["lines"]]
+    return {**_given("alone", parts, [*lines, *parts[-1]["notices"]]), "parts": 1}
 
 
 def _by_command(context: Context) -> Given:
-    parts = [first := wake.wake(context)]
+    parts = [first := wake(context)]
     for part in range(2, first["parts"] + 1):
-        parts.append(wake.wake(context, part, first["memories"], first.get("global_memories")))
-    text = "".join(f"{render_wake(part, _wording(context))}\n" for part in parts)
-    return {
-        "reader": "wake",
-        "lines": [line for part in parts for line in part["lines"]],
-        "notices": parts[-1]["notices"],
-        "text": text,
-        "bytes": len(text.encode(errors="replace")),
-        "parts": len(parts),
-    }
+        parts.append(wake(context, part, first["memories"], first.get("global_memories")))
+    wording = Wording(context.request, context.memory.project)
+    return _given("wake", parts, [render_wake(part, wording) for part in parts])
 
 
 def _by_hook(context: Context, reply: str) -> Given:
     unrecorded = context._replace(request=context.request._replace(readonly=True))
-    result = hooks.session_start(unrecorded, reply)
-    text = render_session_start({**result, "reply": "text"}, _wording(context)) + "\n"
-    notices = result["wake"]["notices"] if result["wake"] else []
+    result = session_start(unrecorded, reply)
+    wording = Wording(context.request, context.memory.project)
+    text = render_session_start({**result, "reply": "text"}, wording)
+    given = _given(reply, [result["wake"]] if result["wake"] else [], [text])
+    return {**given, "notices": [*given["notices"], *filter(None, [result["problem"]])], "parts": 1}
+
+
+def _given(reader: str, parts: list[Wake], printed: list[str]) -> Given:
+    text = "".join(f"{each}\n" for each in printed)
     return {
-        "reader": reply,
-        "lines": result["wake"]["lines"] if result["wake"] else [],
-        "notices": [*notices, *filter(None, [result["problem"]])],
+        "reader": reader,
+        "lines": [line for part in parts for line in part["lines"]],
+        "notices": parts[-1]["notices"] if parts else [],
         "text": text,
         "bytes": len(text.encode(errors="replace")),
-        "parts": 1,
+        "parts": len(parts),
     }
-
-
-def _wording(context: Context) -> Wording:
-    return Wording(context.request, context.memory.project)

@@ -21,11 +21,10 @@ from optmemd.memory.memory import Memory
 from optmemd.retrieval.embedding import meaning
 from optmemd.store.recognition import refuse_foreign_folder
 from optmemd.sync.format import keys
+from optmemd.sync.format.folder import ENCRYPTED_ELSEWHERE
 from optmemd.sync.link import is_encrypted, shared_sync_root
 from optmemd.sync.replica.ledger import others_by_key
 from optmemd.sync.status import sync_status
-
-_ENCRYPTED_ELSEWHERE = "is encrypted now"  # from the status, since reading the folder can hang
 
 Level = Literal["ok", "advice", "problem"]
 Findings = Iterator[tuple[Level, str, str | None]]
@@ -257,7 +256,7 @@ def _sync(context: Context) -> Findings:
         return
     if is_encrypted(link):
         yield from _sync_key(context.memory, link)
-    elif not any(_ENCRYPTED_ELSEWHERE in problem for problem in result["problems"]):
+    elif not any(ENCRYPTED_ELSEWHERE in problem for problem in result["problems"]):
         message = f"{link.folder} is not encrypted: whoever has it can read and add notes."
         yield "advice", message, "memo sync encrypt"
 

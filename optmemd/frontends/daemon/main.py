@@ -71,8 +71,7 @@ def _replace_environment(handed_over: bool) -> None:
 
 
 def _handed_over() -> tuple[socket.socket, int, bool]:
-    with suppress(PermissionError):  # an older client has done it for us
-        os.setsid()
+    os.setsid()
     # A pipe inherited from the first caller would keep its reader waiting for us.
     os.closerange(_LOCK_FD + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
     for fd in (_SOCKET_FD, _LOCK_FD):

@@ -28,6 +28,8 @@ MAX_FILES = 100_000
 _MARKER_BYTES = 4096
 _MEMORY_ID = re.compile("[0-9a-f]{32}")
 
+ENCRYPTED_ELSEWHERE = "is encrypted now"  # doctor finds this among the stored problems
+
 
 class Paused(MemoError):
     """The folder cannot be used for now. Nothing is changed, here or there."""
@@ -118,7 +120,7 @@ class Folder:
             )
         checks = [marker.key_check for marker in ours if marker.key_check]
         if checks and self._marker.key_check not in checks:
-            cause = "has another encryption key" if self.key else "is encrypted now"
+            cause = "has another encryption key" if self.key else ENCRYPTED_ELSEWHERE
             raise Paused(
                 f"Sync is paused: {self.path} {cause}. Nothing here is lost. To go on, run "
                 f"memo sync join {shlex.quote(self.path)} and give it the key, which memo sync key "
