@@ -12,6 +12,7 @@ from optmemd.machine.lock import at_work
 from optmemd.memory.memory import Memory
 from optmemd.projects import removal
 from optmemd.projects.catalog import Catalog, editing, lock_path, save
+from optmemd.projects.digests import add_digests, moved_from, withdrawn_in
 from optmemd.projects.merge import carry_over
 from optmemd.projects.privacy import is_private, keep_places, spread_privacy
 from optmemd.projects.register import create_store, make_store
@@ -88,5 +89,8 @@ def _dissolve(catalog: Catalog, project_id: str, disk: Disk) -> None:
         else:
             seen = removal.seen_by_remover(catalog, project_id)
             removal.set_aside_unseen(memory, root, seen)
+            # A note that one machine moved out, another may have corrected here.
+            add_digests(root, project_id, "left", moved_from(memory), disk)
+            add_digests(root, project_id, "withdrawn", withdrawn_in(memory), disk)
             removal.remove_damaged_catalogs(root, disk)
         removal.retire_store(store, disk)

@@ -4,7 +4,7 @@ seen      Whoever removed the project knew of these, and of their texts. Any oth
 days      The dates of the redacted ones among those, as YYYYMMDD in place of a digest.
 carried   A merge took these to the survivor.
 left      These had been moved to another memory before a merge or a removal.
-withdrawn These had been moved on too, and were corrected here before a merge.
+withdrawn These were corrected here before a removal, or before a merge that did not take them.
 came      This machine moved these here from another project.
 went      This machine moved these away. This set and the last do not sync.
 """
@@ -15,6 +15,7 @@ from typing import Literal
 from optmemd.core.keys import SHORT_BYTES, digest_of
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
+from optmemd.memory.archive.transfer import late_corrections
 from optmemd.memory.memory import Memory
 
 DigestKind = Literal["seen", "days", "carried", "left", "withdrawn", "came", "went"]
@@ -49,6 +50,12 @@ def digests_by_id(memory: Memory) -> dict[int, bytes]:
 def moved_from(memory: Memory) -> set[bytes]:
     corrections = memory.corrections
     return {corrections.redacted[note_id].subject[:SHORT_BYTES] for note_id in corrections.moved}
+
+
+def withdrawn_in(memory: Memory) -> set[bytes]:
+    """Those that were retracted or replaced, and not by a move or an expiry."""
+    ids = (n for n in memory.corrections.corrected if late_corrections(memory, n).is_withdrawn)
+    return {short_digest_at(memory, note_id) for note_id in ids}
 
 
 def joined(digests: Set[bytes]) -> bytes:

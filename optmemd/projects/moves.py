@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from contextlib import suppress
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 from optmemd.core.keys import short_digests, why_without_text
@@ -19,7 +20,7 @@ from optmemd.memory.change import changing
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import editing, lock_path, read_catalog
-from optmemd.projects.digests import add_digests, read_digests, short_digest_at
+from optmemd.projects.digests import add_digests, read_digests, short_digest_at, withdrawn_in
 from optmemd.projects.library import Project
 from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import Located, count_notes, logs_in, memories_in, open_memory
@@ -64,12 +65,13 @@ def follow_moves(root: str, disk: Disk) -> bool:
     """After a sync round. True if it may have changed a memory.
 
     Another machine may have corrected a note at its old place, or have merged its old project into
-    another, without knowing of the move.
+    another or removed it, without knowing of the move.
     """
     if not os.path.exists(paths.catalog(root)):
         return False
     progress = _Progress(root)
     every = [*_late_corrections(root, progress, disk), *_after_merges(root, disk)]
+    every += [*_after_removals(root, disk), *_after_rival_merges(root, disk)]
     errands = [each for each in every if each.name not in progress.done] + _arrivals(root, disk)
     starts = progress.starts_for(errands)
     ends = {_name(project): count_notes(store) for project, store in memories_in(root).items()}
@@ -98,6 +100,31 @@ def _after_merges(root: str, disk: Disk) -> Iterator[_Errand]:
                 for digest in (went - came) & read_digests(root, part, "carried"):
                     erase = partial(_erase_stray, root, disk, project)
                     yield _Errand(f"stray {project.id} {digest.hex()}", digest, erase)
+
+
+def _after_removals(root: str, disk: Disk) -> Iterator[_Errand]:
+    for record in read_catalog(root).records.values():
+        if record.is_removed and (withdrawn := read_digests(root, record.id, "withdrawn")):
+            for digest in withdrawn & read_digests(root, record.id, "left"):
+                yield _Errand(f"withdrawn {digest.hex()}", digest, partial(_retract, root, disk))
+
+
+def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
+    """Two machines merged one project into two others, so its notes lie in both."""
+
+    def retract_in(project: Project, copies: list[Located]) -> bool:
+        return _retract(root, disk, [each for each in copies if each.project == project])
+
+    catalog = read_catalog(root)
+    for record in (each for each in catalog.records.values() if each.merged_into):
+        survivors = set(filter(None, map(catalog.survivor, catalog.merge_targets(record.id))))
+        for one, other in permutations(map(catalog.project, sorted(survivors)), 2):
+            with open_memory(root, one, disk) as memory:
+                memory.refresh()
+                withdrawn = withdrawn_in(memory)
+            for digest in withdrawn & read_digests(root, record.id, "carried"):
+                name = f"rival {other.id} {digest.hex()}"
+                yield _Errand(name, digest, partial(retract_in, other))
 
 
 def _arrivals(root: str, disk: Disk) -> list[_Errand]:

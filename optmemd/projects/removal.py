@@ -36,20 +36,25 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
                     seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body.text)[:SHORT_BYTES]}
                 days.update(body.date.replace(b"-", b"") for body in redacted_bodies(memory))
                 left |= moved_from(memory)
-    _erase_earlier_copies(catalog, ids, seen - left, disk)
     for project_id in ids:
         add_digests(catalog.root, project_id, "seen", seen | left, disk)
         add_digests(catalog.root, project_id, "days", days, disk)
         add_digests(catalog.root, project_id, "left", left, disk)
         catalog.put(tombstone(project_id))
+    erase_earlier_copies(catalog, disk)
 
 
-def _erase_earlier_copies(catalog: Catalog, ids: list[str], meant: Set[bytes], disk: Disk) -> None:
-    """Of notes that were moved here. Another machine's private copy of their source keeps them."""
-    root = catalog.root
-    came = meant & set[bytes]().union(*(read_digests(root, each, "came") for each in ids))
+def erase_earlier_copies(catalog: Catalog, disk: Disk) -> None:
+    """Of notes that this machine moved to a project since removed.
+
+    Another machine's private copy of their source keeps them.
+    """
+    root, came = catalog.root, set[bytes]()
+    for record in (each for each in catalog.records.values() if each.is_removed):
+        came |= read_digests(root, record.id, "came") & _meant_by_remover(root, record.id)
+    came -= read_erased(root).notes
     for digest, copies in find_notes(root, came, {}, disk).items():
-        if any(not copy.project or copy.project.id not in ids for copy in copies):
+        if any(not copy.project or catalog.survivor(copy.project.id) for copy in copies):
             came -= {digest}  # a twin, which nobody has removed
     add_erased(root, Erased(notes=came), disk)
 

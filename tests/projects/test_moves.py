@@ -1,6 +1,7 @@
 """A note is the same note wherever it lies: corrections follow it, and no move loses it."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -10,6 +11,15 @@ from tests.support.pairs import settle
 
 pytestmark = pytest.mark.usefixtures("alone")
 OLD, NEW = "Use Alpha for web search.", "Use Beta for web search."
+
+
+@contextmanager
+def offline(machine):
+    """The folder that all share is unmounted meanwhile."""
+    folder = machine.json("sync", "status")["folder"]
+    shutil.move(folder, f"{folder}.away")
+    yield
+    shutil.move(f"{folder}.away", folder)
 
 
 def with_copies(machine):
@@ -165,3 +175,37 @@ def test_a_verdict_that_4af56e9_stored_outlives_the_database_after_a_write(new_m
     (machine.store / "STATE.db").unlink()
     machine("note", "later still")
     assert DISMISSED["global"] not in pairs_of(machine)
+
+
+@pytest.mark.parametrize("correction", ["retract", "amend"])
+@pytest.mark.parametrize("remover", [0, 1], ids=["the mover", "the corrector"])
+def test_a_correction_follows_a_note_out_of_a_project_that_is_removed(pair, remover, correction):
+    mover, corrector = pair
+    start(mover, "old", OLD, "other"), settle(*pair), corrector("note", "a twin"), settle(*pair)
+    corrector("note", "--project", "old", "a twin"), corrector("retract", "old:2")
+    with offline(pair[0]):
+        mover("move", "old:0", "--global"), corrector(*CORRECTIONS[correction][1][0])
+        pair[remover]("projects", "remove", "old", "--yes")
+    settle(*pair), settle(*pair)
+    assert standing(mover) == standing(corrector) == [("global", "a twin")]
+
+
+@pytest.mark.parametrize("corrector", [0, 1])
+def test_a_retraction_reaches_both_projects_that_one_was_merged_into(pair, corrector):
+    first, second = pair
+    start(first, "old", OLD), start(first, "one"), start(first, "two"), settle(*pair)
+    with offline(pair[0]):
+        first("projects", "merge", "old", "one"), second("projects", "merge", "old", "two")
+    settle(*pair)
+    assert standing(first) == [("one", OLD), ("two", OLD)]
+    pair[corrector]("retract", "old:0"), settle(*pair), settle(*pair)
+    assert standing(first) == standing(second) == []
+
+
+def test_any_machines_removal_reaches_a_private_copy_of_a_note_that_was_moved_there(pair):
+    mover, remover = pair
+    start(mover, "old", SECRET), start(mover, "new"), settle(*pair)
+    mover("projects", "private", "old"), settle(*pair)
+    mover("move", "old:0", "--project", "new", "--yes"), settle(*pair)
+    remover("projects", "remove", "new", "--yes"), settle(*pair), settle(*pair)
+    assert traces(mover.home, remover.home) == []

@@ -18,7 +18,7 @@ from optmemd.projects.digests import (
 from optmemd.projects.merge import mark_twins_merged
 from optmemd.projects.privacy import is_private, is_shared, spread_privacy
 from optmemd.projects.records import Record, checked_record
-from optmemd.projects.removal import erase_what_merges_took, spread_removals
+from optmemd.projects.removal import erase_earlier_copies, erase_what_merges_took, spread_removals
 from optmemd.sync.format.folder import is_in_transit
 from optmemd.sync.format.segments import MAX_SEGMENT_BYTES, BadSegment
 from optmemd.sync.projects.shelf import NAME, File, Shelf
@@ -94,6 +94,7 @@ def exchange_catalog(root: str, shelf: Shelf) -> list[str]:
             catalog.adopt(record)
         spread_removals(catalog, disk)
         erase_what_merges_took(catalog, targets, disk)
+        erase_earlier_copies(catalog, disk)
         mark_twins_merged(catalog)
         spread_privacy(catalog)
         known = {
@@ -129,7 +130,7 @@ def _to_publish(catalog: Catalog, project_id: str) -> Listing | None:
     record, survivor = catalog.records[project_id], catalog.survivor(project_id)
     kinds: list[DigestKind]
     if record.is_removed:
-        kinds = ["seen", "days", "left"]
+        kinds = ["seen", "days", "left", "withdrawn"]
     elif survivor and catalog.records[survivor].is_private:
         record, kinds = Record(project_id, privacy_clock=record.privacy_clock), []
     elif is_shared(catalog, project_id):

@@ -114,7 +114,9 @@ class World:
         self.tags = 0
         self.homes = {}  # each note's tag: the ids of the projects that it was put in
         self.movers = {}  # each tag that was moved: the machine that did it
-        self.redacted, self.removed, self.withdrawn = set(), set(), set()
+        self.destinations = {}  # each tag that was moved once: the id of its new project
+        self.redacted, self.removed = set(), set()
+        self.withdrawn = {}  # each tag: the machine that corrected it, and in which project
         self.kept_on_purpose = set()  # taken elsewhere by a user who may not know of a removal
         self.copied = set()  # saved again as another note, which only a redaction reaches too
         self.confidential = set()  # written where their machine knew it to be private
@@ -122,7 +124,7 @@ class World:
         self.hidden, self.erased = set(), set()  # projects that were ever private, or removed
         self.merges = set()  # every pair that any machine has merged
         self.announced = {}  # each machine's private places that none has reopened since
-        self.has_reopened = False
+        self.reopened = set()  # each machine that opened a project, with that one's id
         self.exports = []
 
     def new_folder(self, name):
@@ -230,14 +232,14 @@ class World:
         return False
 
     def correct(self, machine):
-        if not (found := self.any_note(machine, but=self.withdrawn | self.redacted)):
+        if not (found := self.any_note(machine, but=self.withdrawn.keys() | self.redacted)):
             return False
         project, tag, name = found
         successor = self.choose.choice([None, self.new_tag()])
         argv = ["amend", name, successor] if successor else ["retract", name]
         if not machine.run(*argv, may_fail=True):  # by a wrong clock, it may have expired
             return False
-        self.withdrawn.add(tag)
+        self.withdrawn[tag] = machine, project and project.id
         self.arrived(machine, {successor})
         if successor and tag in self.movers:  # it may follow that one
             self.homes[successor] |= self.homes[tag]
@@ -266,6 +268,7 @@ class World:
                 self.secluded.discard(tag)
             elif tag not in self.movers:
                 self.secluded.add(tag)
+            self.destinations[tag] = target and tag not in self.movers and target.id
             self.movers[tag] = None if tag in self.movers else machine
         return True
 
@@ -279,8 +282,10 @@ class World:
         if project := self.any_project(machine):
             tags = machine.notes(project).keys()
             self.removed |= tags
-            self.kept_on_purpose -= {tag for tag in tags if self.movers.get(tag) is machine}
             ids = {record.id for record in machine.catalog.parts_of(project.id)}
+            for tag in tags & self.movers.keys():  # unless it was moved on, unknown to the remover
+                if self.movers[tag] is machine or self.destinations[tag] in ids:
+                    self.kept_on_purpose.discard(tag)
             machine.run("projects", "remove", project.name, "--yes")
             self.erased |= ids & set(machine.catalog.published)  # no other machine had the rest
         return project
@@ -311,7 +316,7 @@ class World:
                 self.confidential -= machine.notes(project).keys()
             machine.private_places.clear()
             self.announced.clear()
-            self.has_reopened = True
+            self.reopened.add((machine, project.id))
         return hidden
 
     def wrong_clock(self, machine):
@@ -328,7 +333,7 @@ class World:
         other.run("sync", "now")
         self.transport.collect(other.folder)
         self.transport.deliver_all(machine.folder)
-        if not self.has_reopened:
+        if not self.reopened:
             machine.private_places |= self.announced.get(other, set())
         return machine.run("sync", "now")
 
@@ -423,16 +428,28 @@ class World:
         standing = tags_under(*(machine.path / "set-aside" for machine in self.machines))
         for machine in self.machines:
             standing = standing.union(*map(machine.standing, machine.memories))
-        lost = self.homes.keys() - standing - self.redacted - self.removed - self.withdrawn
+        lost = self.homes.keys() - standing - self.redacted - self.removed - set(self.withdrawn)
         assert not lost, f"notes are lost: {lost}"
-        # A correction does not reach a private copy, nor a second project that one was merged into.
-        sources = Counter(source for source, _ in self.merges)
-        apart = self.hidden | self.erased | {each for each in sources if sources[each] > 1}
-        withdrawn = {tag for tag in self.withdrawn if not self.relatives(self.homes[tag]) & apart}
+        withdrawn = set()
+        for tag, (machine, project_id) in self.withdrawn.items():
+            if not self.relatives({project_id}) & self.hidden:
+                withdrawn.add(tag)
+            elif survivor := machine.catalog.survivor(project_id):  # nothing leaves a private one
+                stands = tag in machine.standing(machine.catalog.project(survivor))
+                assert not stands or tag in self.copied, f"it stands where it was corrected: {tag}"
+        opened = self.relatives(
+            {
+                project_id
+                for machine, project_id in self.reopened
+                if (survivor := machine.catalog.survivor(project_id))
+                and not is_private(machine.catalog, survivor)
+            }
+        )
+        secluded = {tag for tag in self.secluded if not self.homes[tag] & opened}
         for kind, tags, where, symptom in [
             ("redaction", self.redacted, anywhere, "a redacted text is left"),
             ("removal", self.removed - self.kept_on_purpose, anywhere, "a removed text is left"),
-            ("seclusion", set() if self.has_reopened else self.secluded, published, "it is public"),
+            ("seclusion", secluded, published, "it is public"),
             ("correction", withdrawn - self.redacted, standing_in_the_open, "it still stands"),
         ]:
             tags = tags if kind == "redaction" else tags - self.redacted - self.copied
