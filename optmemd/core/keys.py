@@ -49,12 +49,16 @@ def digest_of(body: bytes) -> bytes:
     return hashed(b"note", body)
 
 
+def short_digest(body: bytes) -> bytes:
+    return digest_of(body)[:SHORT_BYTES]
+
+
 def short_digests(body: bytes) -> set[bytes]:
     """The starts of its digest, and of those that it had before it was moved back to its memory."""
-    digests, body = {digest_of(body)[:SHORT_BYTES]}, Body(body)
+    digests, body = {short_digest(body)}, Body(body)
     while body.text.startswith(b" "):  # each move back adds one
         body = Body.of(body.date, body.text[1:])
-        digests.add(digest_of(body)[:SHORT_BYTES])
+        digests.add(short_digest(body))
     return digests
 
 

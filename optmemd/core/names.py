@@ -1,8 +1,13 @@
-"""Project names, as they stand in ids such as `ledger-api:12`."""
+"""Projects' ids, and their names as they stand in a note's id such as `ledger-api:12`."""
 
 GLOBAL = "global"  # `global:12` is the global memory's #12
 SCOPES = (GLOBAL, "here", "all")  # an MCP tool takes one of these, or a name
 MAX_NAME_CHARS = 40
+ID_CHARS = 16
+
+
+def is_project_id(text: str) -> bool:
+    return len(text) == ID_CHARS and not text.strip("0123456789abcdef")
 
 
 def is_project_name(name: str) -> bool:

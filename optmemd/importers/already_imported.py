@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from optmemd.core.details import Details
-from optmemd.core.keys import SHORT_BYTES, digest_of, why_without_text
+from optmemd.core.keys import digest_of, short_digest, why_without_text
 from optmemd.core.progress import Advance
 from optmemd.core.records import Body
 from optmemd.importers.destinations import Destination, RemovedNotes
@@ -80,7 +80,7 @@ class Earlier:
                 return True
             bodies = (b"%s %s" % (date, draft.text) for date in (draft.date, *removed.dates))
             return bool(removed.digests) and any(
-                digest_of(body)[:SHORT_BYTES] in removed.digests for body in bodies
+                short_digest(body) in removed.digests for body in bodies
             )
 
         known = self._known(to, drafts, is_chosen)

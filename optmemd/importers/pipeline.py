@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optmemd.core.archive import Archive
 from optmemd.core.errors import MemoError
-from optmemd.core.keys import SHORT_BYTES, digest_of
+from optmemd.core.keys import short_digest
 from optmemd.core.progress import Advance
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
@@ -147,7 +147,7 @@ def require_flag_if_private(target: Target, path: str, bodies: Iterable[bytes] =
             real = os.path.realpath(path)
             place = place_of(real if os.path.isdir(real) else os.path.dirname(real))
             is_private = bool(private_folder_around(catalog, place))
-        digests = {digest_of(body)[:SHORT_BYTES] for body in bodies}
+        digests = {short_digest(body) for body in bodies}
         for copies in find_notes(root, digests, {}, target.library.disk).values():
             is_private |= all(
                 each.project and not may_leave(each.project.store, root) for each in copies

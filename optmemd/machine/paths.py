@@ -5,6 +5,7 @@ from contextlib import suppress
 from zlib import crc32
 
 from optmem_client import home, socket_path
+from optmemd.core.names import is_project_id
 from optmemd.machine.disk import Disk
 
 
@@ -75,10 +76,7 @@ def is_inside(path: str, folder: str) -> bool:
 def store_cache(store: str) -> str:
     """The same folder however the store's path is spelt, also for a project that is gone."""
     path = os.path.realpath(store)
-    root = os.path.dirname(os.path.dirname(path))
-    name = os.path.basename(path)
-    if path != f"{projects(root)}/{name}" or len(name) != 16 or name.strip("0123456789abcdef"):
-        root = path  # it is no project's store
+    root = os.path.dirname(os.path.dirname(path)) if is_project_store(path) else path
     found, second = _cache_of(_first_spelling(root) + path.removeprefix(root)), _cache_of(path)
     if second != found and os.path.isdir(second):  # an earlier release's, which erasures would miss
         import shutil
@@ -121,6 +119,11 @@ def _text_of(path: str) -> str:
 
 def projects(store: str) -> str:
     return f"{store}/projects"
+
+
+def is_project_store(path: str) -> bool:
+    folder, name = os.path.split(path)
+    return is_project_id(name) and folder == projects(os.path.dirname(folder))
 
 
 def catalog(store: str) -> str:

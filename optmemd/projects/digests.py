@@ -12,7 +12,7 @@ went      This machine moved these away. This set and the last do not sync.
 from collections.abc import Set
 from typing import Literal
 
-from optmemd.core.keys import SHORT_BYTES, digest_of
+from optmemd.core.keys import SHORT_BYTES, short_digest
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.memory.archive.transfer import late_corrections
@@ -40,11 +40,11 @@ def add_digests(
 
 
 def short_digest_at(memory: Memory, note_id: int) -> bytes:
-    return digest_of(memory.log.body(note_id))[:SHORT_BYTES]
+    return short_digest(memory.log.body(note_id))
 
 
 def digests_by_id(memory: Memory) -> dict[int, bytes]:
-    return {n: digest_of(body)[:SHORT_BYTES] for n, body in memory.log.bodies()}
+    return {n: short_digest(body) for n, body in memory.log.bodies()}
 
 
 def moved_from(memory: Memory) -> set[bytes]:

@@ -70,8 +70,8 @@ def follow_moves(root: str, disk: Disk) -> bool:
     if not os.path.exists(paths.catalog(root)):
         return False
     progress = _Progress(root)
-    every = [*_late_corrections(root, progress, disk), *_after_merges(root, disk)]
-    every += [*_after_removals(root, disk), *_after_rival_merges(root, disk)]
+    every = [*_late_corrections(root, progress, disk), *_withdrawals(root, disk)]
+    every += [*_strays(root, disk), *_after_rival_merges(root, disk)]
     errands = [each for each in every if each.name not in progress.done] + _arrivals(root, disk)
     starts = progress.starts_for(errands)
     ends = {_name(project): count_notes(store) for project, store in memories_in(root).items()}
@@ -83,30 +83,32 @@ def follow_moves(root: str, disk: Disk) -> bool:
 
 def _late_corrections(root: str, progress: "_Progress", disk: Disk) -> Iterator[_Errand]:
     for project, store in memories_in(root).items():
-        for name, digest in progress.corrected_after_moving(project, store, disk).items():
+        for name, digest in progress.late_corrections(project, store, disk).items():
             note = bytes.fromhex(digest)
             yield _Errand(name, note, partial(_correct_copies, root, disk, project, note))
 
 
-def _after_merges(root: str, disk: Disk) -> Iterator[_Errand]:
+def _withdrawals(root: str, disk: Disk) -> Iterator[_Errand]:
+    """Of moved notes, made in a project that was then merged or removed."""
+    catalog = read_catalog(root)
+    for project_id in (each for each in catalog.records if catalog.survivor(each) != each):
+        digests = read_digests(root, project_id, "withdrawn")
+        if digests and not catalog.survivor(project_id):
+            digests &= read_digests(root, project_id, "left")
+        for digest in digests:
+            yield _Errand(f"withdrawn {digest.hex()}", digest, partial(_retract, root, disk))
+
+
+def _strays(root: str, disk: Disk) -> Iterator[_Errand]:
     catalog = read_catalog(root)
     for project in catalog.projects():
         parts = [part.id for part in catalog.parts_of(project.id)]
         for part in (each for each in parts if each != project.id):
-            for digest in read_digests(root, part, "withdrawn"):
-                yield _Errand(f"withdrawn {digest.hex()}", digest, partial(_retract, root, disk))
             if went := read_digests(root, part, "went"):  # only the mover knows where to
                 came = set[bytes]().union(*(read_digests(root, each, "came") for each in parts))
                 for digest in (went - came) & read_digests(root, part, "carried"):
                     erase = partial(_erase_stray, root, disk, project)
                     yield _Errand(f"stray {project.id} {digest.hex()}", digest, erase)
-
-
-def _after_removals(root: str, disk: Disk) -> Iterator[_Errand]:
-    for record in read_catalog(root).records.values():
-        if record.is_removed and (withdrawn := read_digests(root, record.id, "withdrawn")):
-            for digest in withdrawn & read_digests(root, record.id, "left"):
-                yield _Errand(f"withdrawn {digest.hex()}", digest, partial(_retract, root, disk))
 
 
 def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
@@ -144,11 +146,9 @@ def _correct_copies(
     with editing(root, disk), at_work(lock_path(root)), open_memory(root, project, disk) as source:
         source.refresh()
         for stub in [n for n in source.corrections.moved if short_digest_at(source, n) == digest]:
-            late, is_open = (
-                transfer.late_corrections(source, stub),
-                may_leave(source.path, source.root),
-            )
-            for copy in _lacking(root, disk, copies, late):
+            late = transfer.late_corrections(source, stub)
+            is_open = may_leave(source.path, source.root)
+            for copy in _in_need(root, disk, copies, late):
                 with open_memory(root, copy.project, disk) as target:
                     may_move = is_open or not may_leave(target.path, target.root)
                     transfer.correct_copy(source, target, copy.note_id, late, may_move)
@@ -156,7 +156,7 @@ def _correct_copies(
 
 
 def _retract(root: str, disk: Disk, copies: list[Located]) -> bool:
-    for copy in _lacking(root, disk, copies, _WITHDRAWN):
+    for copy in _in_need(root, disk, copies, _WITHDRAWN):
         with open_memory(root, copy.project, disk) as memory, changing(memory) as change:
             change.mark("retract", copy.note_id)
     return True
@@ -171,8 +171,8 @@ def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Located])
     return bool(strays)
 
 
-def _lacking(root: str, disk: Disk, copies: list[Located], late: transfer.Late) -> list[Located]:
-    """None if any copy has the correction: the others then only share its date and text."""
+def _in_need(root: str, disk: Disk, copies: list[Located], late: transfer.Late) -> list[Located]:
+    """The copies, or none if one has the correction: the rest only share its date and text."""
     for copy in copies:
         with open_memory(root, copy.project, disk) as memory:
             memory.refresh()
@@ -214,10 +214,8 @@ class _Progress:
                 self.done = set(saved["done"])
         self._saved = self._encoded()
 
-    def corrected_after_moving(
-        self, project: Project | None, store: str, disk: Disk
-    ) -> dict[str, str]:
-        """The digests of such notes, by a name that changes with each further correction."""
+    def late_corrections(self, project: Project | None, store: str, disk: Disk) -> dict[str, str]:
+        """Moved notes that were corrected here: digests, by a name that each correction changes."""
         name, found = _name(project), signature(f"{store}/MARKS.txt")
         if not found:
             return {}

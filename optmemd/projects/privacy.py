@@ -6,6 +6,7 @@ at such a place, or has taken in one that is; and the places of a private projec
 """
 
 import os
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import copy
@@ -44,9 +45,8 @@ def is_shared(catalog: Catalog, project_id: str) -> bool:
 
 
 def is_private(catalog: Catalog, project_id: str) -> bool:
-    if _is_flagged(catalog, project_id) or _was_opened_elsewhere(catalog, project_id):
-        return True
-    return not catalog.is_spread and _is_caught(catalog, project_id)
+    is_due = not catalog.is_spread and _is_caught(catalog, project_id)
+    return is_due or _is_flagged(catalog, project_id) or _was_opened_elsewhere(catalog, project_id)
 
 
 def private_folder_around(catalog: Catalog, place: Place) -> str | None:
@@ -275,7 +275,7 @@ def _verdicts(catalog: Catalog) -> Mapping[str, bool]:
         private = (each for each in catalog.records.values() if each.is_private)
         keys = (key for record in private for key in _keys_of(catalog, record))
         catalog.verdicts = dict.fromkeys(map(hash_of_place, keys), True)
-    return {**catalog.private_places, **catalog.verdicts}
+    return ChainMap(catalog.verdicts, catalog.private_places)
 
 
 def _set_verdict(catalog: Catalog, key: str, is_closed: bool, is_news: bool = True) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from optmemd.core.names import is_project_name
+from optmemd.core.names import ID_CHARS, is_project_id, is_project_name
 
-ID_CHARS = 16
 RECOVERED = "recovered-"  # starts the name that a repair gives a store without a record
 
 
@@ -106,10 +105,6 @@ def without_credentials(key: str) -> str:
     import re
 
     return re.sub(r"^remote:[^/]+/:(?:[\w+.-]+:)+/(?:[^/]*@)?([^/:]+)(?::\d*)?", r"remote:\1", key)
-
-
-def is_project_id(text: str) -> bool:
-    return len(text) == ID_CHARS and not text.strip("0123456789abcdef")
 
 
 def checked_clocks(clocks: Any) -> dict[str, int]:

@@ -183,15 +183,15 @@ def _learn(catalog: Catalog, place: Place, project: Project) -> None:
         return  # its path is all that leads to it
     has_changed = key != catalog.checkouts.get(repository.stamp)
     if not claimant and has_changed:
-        record = _going_by(record, key, gives_up_others=record.id not in catalog.adopted)
+        record = _with_key(record, key, gives_up_others=record.id not in catalog.adopted)
     catalog.put(record._replace(first_commit=record.first_commit or first_commit(repository) or ""))
     if not is_anothers or repository.stamp not in catalog.checkouts:
         catalog.checkouts[repository.stamp] = next(iter(record.keys)) if is_anothers else key
         catalog.checkouts = dict(list(catalog.checkouts.items())[-_MOST_CHECKOUTS:])
 
 
-def _going_by(record: Record, key: str, gives_up_others: bool) -> Record:
-    """With a new key. A new remote takes the place of the earlier ones."""
+def _with_key(record: Record, key: str, gives_up_others: bool) -> Record:
+    """The record with one more key. A new remote takes the place of the earlier ones."""
     given_up = dict(record.given_up)
     remotes = [each for each, clock in record.keys.items() if is_remote(each) and not clock]
     for each in remotes if is_remote(key) else ():

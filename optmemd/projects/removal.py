@@ -5,7 +5,13 @@ import re
 import shutil
 from collections.abc import Mapping, Set
 
-from optmemd.core.keys import SHORT_BYTES, digest_of, short_digests, text_digest, why_without_text
+from optmemd.core.keys import (
+    SHORT_BYTES,
+    short_digest,
+    short_digests,
+    text_digest,
+    why_without_text,
+)
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.traces import remove_traces
@@ -33,7 +39,7 @@ def mark_removed(catalog: Catalog, project: Project, disk: Disk) -> None:
             with Memory(store, disk) as memory:
                 memory.refresh(despite_damage=True)
                 for _, body in memory.log.bodies():
-                    seen |= {digest_of(body)[:SHORT_BYTES], text_digest(body.text)[:SHORT_BYTES]}
+                    seen |= {short_digest(body), text_digest(body.text)[:SHORT_BYTES]}
                 days.update(body.date.replace(b"-", b"") for body in redacted_bodies(memory))
                 left |= moved_from(memory)
     for project_id in ids:
@@ -114,7 +120,7 @@ def unseen_notes(memory: Memory, root: str, seen: Set[bytes]) -> list[int]:
     for note_id, body in memory.log.bodies():
         stands = not corrections.is_corrected(note_id) or note_id in corrections.expired
         is_gone = why_without_text(body) or erased.holds(body)
-        if stands and not is_gone and digest_of(body)[:SHORT_BYTES] not in seen:
+        if stands and not is_gone and short_digest(body) not in seen:
             found.append(note_id)
     return found
 

@@ -42,7 +42,7 @@ def unlinked_record(catalog: Catalog, place: Place) -> Record | None:
 
 def relatives(catalog: Catalog, place: Place) -> list[Project]:
     """The projects of repositories with the same history, which may or may not be this one."""
-    records = _sharing_history(catalog, place.repository) if place.repository else []
+    records = _with_same_history(catalog, place.repository) if place.repository else []
     ids = {catalog.survivor(record.id) for record in records}
     return [project for project in catalog.projects() if project.id in ids]
 
@@ -126,7 +126,7 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
             return known
     if (claimant := catalog.claimant(key)) and not has_moved_on(catalog, claimant):
         return claimant
-    for record in _sharing_history(catalog, repository):
+    for record in _with_same_history(catalog, repository):
         if record.id in catalog.folders and record.id not in catalog.adopted:
             home = home_checkout(catalog, record)
             if home.remote == repository.remote if home else not record.has_remote:
@@ -134,7 +134,7 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
     return None
 
 
-def _sharing_history(catalog: Catalog, repository: Repository) -> list[Record]:
+def _with_same_history(catalog: Catalog, repository: Repository) -> list[Record]:
     records = [each for each in catalog.records.values() if each.first_commit]
     commit = first_commit(repository) if records else None
     return [each for each in records if each.first_commit == commit and catalog.survivor(each.id)]
@@ -145,7 +145,7 @@ def _by_history_alone(catalog: Catalog, repository: Repository) -> Record | None
     has_such_keys = any(key.startswith("commit:") for key in catalog.claimed_keys)
     if has_such_keys and (claimant := catalog.claimant(f"commit:{first_commit(repository)}")):
         return claimant
-    records = _sharing_history(catalog, repository)
+    records = _with_same_history(catalog, repository)
     return records[0] if len({catalog.survivor(each.id) for each in records}) == 1 else None
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import level_sizes
 from optmemd.core.errors import MemoError
+from optmemd.core.names import is_project_id
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
-from optmemd.projects.records import is_project_id
 from optmemd.store.log import Log
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from optmemd.core.errors import Busy, Damaged, MemoError, explained
-from optmemd.core.names import is_project_name
+from optmemd.core.names import is_project_id, is_project_name
 from optmemd.core.text import counted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, signature
@@ -15,7 +15,7 @@ from optmemd.machine.lock import locked
 from optmemd.projects.apply_catalog import is_tidy, tidy
 from optmemd.projects.catalog import Catalog, editing, lock_path, overwrite, read_catalog
 from optmemd.projects.privacy import is_private, make_private
-from optmemd.projects.records import RECOVERED, Record, checked_record, is_project_id, tombstone
+from optmemd.projects.records import RECOVERED, Record, checked_record, tombstone
 from optmemd.projects.stores import count_notes
 from optmemd.store.recordfile import backup_name
 

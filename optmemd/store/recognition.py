@@ -35,7 +35,6 @@ _MAIN_NAMES = {
     "DETAILS.txt",
     "ORIGINS.dat",
 }
-_PROJECT_ID = re.compile(r"[0-9a-f]{16}")
 _HEAD_OF_A_NEW_LOG = re.compile(rb"(#0?( [\d-]*)?)?\0*")  # empty, torn or zeroed
 _TELLING_CONTENTS = {
     "LOG.txt": rb"#\d+ \d{4}-\d\d-\d\d ",
@@ -71,7 +70,7 @@ def _is_store(path: str, names: Set[str]) -> bool:
         or len(names & _MAIN_NAMES) > 1
         or any(re.search(sign, _head(f"{path}/{name}")) for name, sign in _TELLING_CONTENTS.items())
         or any(map(_is_a_project, _projects_in(path)))
-        or _lies_among_projects(path)
+        or paths.is_project_store(path)
     )
 
 
@@ -81,12 +80,7 @@ def _projects_in(path: str) -> list[str]:
 
 
 def _is_a_project(path: str) -> bool:
-    return _lies_among_projects(path) and bool(_names_in_if_any(path) & _MAIN_NAMES)
-
-
-def _lies_among_projects(path: str) -> bool:
-    parent, name = os.path.split(path)
-    return bool(_PROJECT_ID.fullmatch(name)) and parent == paths.projects(os.path.dirname(parent))
+    return paths.is_project_store(path) and bool(_names_in_if_any(path) & _MAIN_NAMES)
 
 
 def _names_in(folder: str) -> set[str]:

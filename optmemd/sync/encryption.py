@@ -23,6 +23,7 @@ from optmemd.sync.format.bulletins import NAME as BULLETINS
 from optmemd.sync.format.bulletins import take_in_bulletins
 from optmemd.sync.format.folder import Folder, is_in_transit, read_file
 from optmemd.sync.format.segments import SEGMENT_FORMAT, BadSegment
+from optmemd.sync.projects.journal import NAME as JOURNAL
 from optmemd.sync.projects.rounds import ProjectsRound
 from optmemd.sync.projects.shelf import NAME as SHELF
 from optmemd.sync.projects.shelf import ProjectFolder, Shelf
@@ -31,7 +32,6 @@ from optmemd.sync.replica.replica import ROUND_LOCK_SECONDS, Replica
 from optmemd.sync.rounds import full_round
 
 _ANY_SIZE = 1 << 30
-_JOURNAL = ".projects-synced"
 
 
 class _Sparing(Disk):
@@ -43,7 +43,7 @@ class _Sparing(Disk):
 
     def publish(self, path: str, chunks: Iterable[bytes], mode: int = 0o600) -> None:
         # The journal would say that the folder has what was not written.
-        if not path.startswith(self._prefix) and os.path.basename(path) != _JOURNAL:
+        if not path.startswith(self._prefix) and os.path.basename(path) != JOURNAL:
             super().publish(path, chunks, mode)
 
     def remove(self, path: str) -> None:
@@ -83,7 +83,7 @@ def clean_up(memory: Memory, folder: Folder, advance: Advance) -> None:
     """Publishes everything under the key, and only then deletes plain files."""
     root, disk = memory.path, folder.disk
     with locked(f"{root}/.sync-projects.lock", ROUND_LOCK_SECONDS):
-        disk.remove(f"{root}/{_JOURNAL}")  # it takes the plain listings for published
+        disk.remove(f"{root}/{JOURNAL}")  # it takes the plain listings for published
     for failure in full_round(memory, folder, advance).failures.values():
         raise failure
     taken, own = _taken(folder.memory), own_subfolders(memory)

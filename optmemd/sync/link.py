@@ -50,7 +50,6 @@ def require_room_for_folder(
 
 def create_folder(memory: Memory, path: str, key: bytes | None, key_file: str | None) -> Folder:
     """The marker comes last, so that no encrypted folder exists before its key is on disk."""
-    require_room_for_folder(memory, path, key, key_file)
     disk, marker = memory.disk, Marker(os.urandom(16).hex(), key_check(key))
     disk.make_folder(path)
     if key:

@@ -69,6 +69,7 @@ def init(
     if new_key and not key_file:
         or_plain = "--plain to publish your notes as plain text"
         have_saved(new_key, _terminal_for_new_key(context, or_plain))
+        links.require_room_for_folder(memory, path, new_key, key_file)  # that may have taken long
     created = links.create_folder(memory, path, new_key, key_file)
     return _start(context, created, key_file, is_new=True)
 

@@ -12,6 +12,7 @@ from optmemd.projects.privacy import is_shared
 from optmemd.projects.stores import count_notes
 from optmemd.sync.format.segments import SEGMENT_FORMAT
 
+NAME = ".projects-synced"
 FORMAT_VERSION = 1
 
 
@@ -25,7 +26,7 @@ class Outcome(NamedTuple):
 
 class Journal:
     def __init__(self, root: str, memory: str) -> None:
-        self._path = f"{root}/.projects-synced"
+        self._path = f"{root}/{NAME}"
         self._valid_for = [FORMAT_VERSION, RELEASE, SEGMENT_FORMAT, memory]
         self.catalog = Outcome()
         self.projects: dict[str, Outcome] = {}  # by id
