@@ -122,7 +122,7 @@ def _machines_behind(root: str, folder: Folder, peers: list[Peer], outdated: set
         if owner in outdated
         else f"{harmless(name)} ({owner}) has yet to hear of an erasure or a private place."
         for owner, name in names.items()
-        if owner in outdated or behind.get(owner)
+        if owner in outdated or owner in behind
     ]
 
 

@@ -76,16 +76,13 @@ def publish_bulletin(root: str, folder: Folder) -> None:
             folder.remove(f"{NAME}/{each.name}")
 
 
-def owners_behind(root: str, folder: Folder, owners: list[str]) -> dict[str, bool]:
-    """Those yet to hear of an erasure or a private place. True for one that has a bulletin."""
+def owners_behind(root: str, folder: Folder, owners: list[str]) -> set[str]:
+    """Those of the machines whose bulletins lack an erasure or a private place, or are missing."""
     posted = read_bulletins(folder)
     ours = Bulletin(read_erased(root), read_catalog(root).place_clocks)
-    behind = {}
-    for owner in owners:
-        theirs = [each.bulletin for each in posted if each.owner == owner and each.bulletin]
-        if not any(_outdoes(each, ours) for each in theirs):
-            behind[owner] = bool(theirs)
-    return behind
+    return set(owners) - {
+        each.owner for each in posted if each.bulletin and _outdoes(each.bulletin, ours)
+    }
 
 
 def _outdoes(one: Bulletin, other: Bulletin) -> bool:
