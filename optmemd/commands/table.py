@@ -74,7 +74,7 @@ def _note_hook(summary: str) -> Command:
     return Command(
         "[--reply json|text]",
         summary,
-        "hooks.prompt:remind",
+        "hooks.prompt:hook",
         {"--reply": "json for a harness, or plain text"},
         is_served=True,
         reads_first=False,
@@ -266,7 +266,7 @@ GROUPS = {  # as `memo --help` lists them
             "[-n N]",
             "show which notes the hooks added lately, and for which words",
             "hooks.why:why",
-            {"-n": "how many occasions to show; 5 by default"},
+            {"-n": "how many hook calls to show; 5 by default"},
             is_served=True,
             scope="many",
             starts_projects=True,

@@ -6,17 +6,20 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from optmem_client import pack, unpack
+import msgpack
+
 from optmemd.commands.context import Context, Host
 from optmemd.commands.dispatch import execute, prepare
-from optmemd.commands.notes.hinting import hints_for
+from optmemd.commands.notes.note import similar_notes
 from optmemd.commands.reply import Reply
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
+from optmemd.frontends.daemon.protocol import frame
 from optmemd.frontends.direct import request_from
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library, Project
+from optmemd.retrieval.embedding import status
 
 _libraries: dict[str, Library] = {}
 
@@ -32,7 +35,7 @@ def _library(store: str) -> Library:
 
 def run(message: dict[str, Any]) -> dict[str, Any]:
     lagging: list[str] = []
-    has_model = message["op"] == "remind"
+    has_model = message["op"] == "hook"
     host = Host(keeps_model=True, has_model=has_model, request_indexing=lagging.append)
     call = prepare(request := request_from(message))
     if isinstance(call, Reply):
@@ -43,48 +46,43 @@ def run(message: dict[str, Any]) -> dict[str, Any]:
 
 def index(message: dict[str, Any]) -> dict[str, Any]:
     """One step. It fails quietly: searches work without an index, and status names the cause."""
-    from optmemd.retrieval import upkeep as indexing
-    from optmemd.retrieval.embedding import meaning
+    from optmemd.retrieval import upkeep
 
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 19)
     settings = load_settings()
     stage = "indexing"
     with Memory(message["store"]) as memory, suppress(MemoError, OSError):
-        more = indexing.index_some(memory, unwatched)
+        more = upkeep.index_some(memory, unwatched)
         if not more and message["embeds"]:
             stage = "model"
-            meaning.require_model(memory, settings)
+            status.require_model(memory, settings)
             stage = "embedding"
-            more = meaning.embed_some(memory, settings, unwatched)
+            more = status.embed_some(memory, settings, unwatched)
         return {"more": more, "failed": None}
     return {"more": False, "failed": stage}
 
 
 def similar(message: dict[str, Any]) -> dict[str, Any]:
+    lagging: list[str] = []
     project = Project(*message["project"]) if message["project"] else None
-    with Library(message["store"]) as library:
-        lines, index_lags = hints_for(library.open(project), message["id"], with_model=True)
-    return {"lines": lines, "wants_index": index_lags}
+    host = Host(keeps_model=True, has_model=True, request_indexing=lagging.append)
+    library = _library(message["store"])
+    library.today = message["today"]
+    lines = similar_notes(library.open(project), message["id"], host)
+    return {"reply": lines, "lagging": lagging}
 
 
 def load(message: dict[str, Any]) -> dict[str, Any]:
     """Readies all that a hook needs. Downloading is the indexer's job."""
-    with suppress(ImportError, MemoError, OSError):
-        from optmemd.retrieval.embedding import model as embedder
-
-        embedder.load(load_settings().text("search.model"), False)
-        for module in (
-            "commands.hooks.prompt",
-            "retrieval.hooks.prompt",
-            "retrieval.embedding.nearness",
-        ):
-            import_module(f"optmemd.{module}")
+    with suppress(MemoError, OSError):
+        status.lazy_meaning([], load_settings())
+        import_module("optmemd.commands.hooks.prompt")
         return {"loaded": True}
     return {"loaded": False}
 
 
-OPERATIONS = {"run": run, "remind": run, "index": index, "similar": similar, "load": load}
+OPERATIONS = {"run": run, "hook": run, "index": index, "similar": similar, "load": load}
 
 
 def main() -> None:
@@ -92,9 +90,9 @@ def main() -> None:
     sys.stdout = sys.stderr  # a library's stray print must not land among the replies
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     while header := requests.read(4):
-        message, _ = unpack(requests.read(int.from_bytes(header, "big")))
-        reply = pack(OPERATIONS[message["op"]](message))
-        replies.write(len(reply).to_bytes(4, "big") + reply)
+        body = requests.read(int.from_bytes(header, "big"))
+        message = msgpack.unpackb(body, unicode_errors="surrogateescape")
+        replies.write(frame(OPERATIONS[message["op"]](message)))
         replies.flush()
 
 

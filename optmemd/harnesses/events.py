@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from optmemd.harnesses.registry import HARNESSES
 
 Kind = Literal["prompt", "error", "file"]
+SETTING_FOR = {"prompt": "hooks.prompt", "error": "hooks.errors", "file": "hooks.files"}
 
 _LONGEST_COMMAND = 2000
 _PRINTERS = ("cat", "head", "tail", "nl", "sed")
@@ -17,7 +18,7 @@ _SEPARATORS = (";", "&&", "||", "|", "\n")
 _PLAIN_PATH = re.compile(r"(?![-+])(?!\d+\Z)[^$`*?~]+")
 
 
-class Moment(NamedTuple):
+class Event(NamedTuple):
     """A point in a session at which a note may help."""
 
     kind: Kind
@@ -25,13 +26,13 @@ class Moment(NamedTuple):
     files: tuple[str, ...]  # that the agent reads or edits; absolute if the folder is known
     session: str  # one for each context: a subagent has its own. Empty if unknown
     folder: str  # empty if unknown
-    event_name: str  # for the reply
+    name: str  # for the reply
 
 
-def moment_of(event: bytes) -> Moment | None:
+def event_of(sent: bytes) -> Event | None:
     """Reads a hook's event. None if it calls for no note, or cannot be read."""
     try:
-        return _moment(json.loads(event))
+        return _event(json.loads(sent))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
@@ -44,24 +45,24 @@ def session_of(event: bytes) -> str:
         return ""
 
 
-def _moment(event: Any) -> Moment | None:
+def _event(event: Any) -> Event | None:
     folder = str(event.get("cwd") or "")
 
-    def moment(kind: Kind, text: str, files: tuple[str, ...], usual_name: str) -> Moment | None:
+    def found(kind: Kind, text: str, files: tuple[str, ...], usual_name: str) -> Event | None:
         name = str(event.get("hook_event_name") or usual_name)
-        return Moment(kind, text, files, _session(event), folder, name) if text or files else None
+        return Event(kind, text, files, _session(event), folder, name) if text or files else None
 
     # Claude Code's reader takes any event, so it is asked last.
     told = next(filter(None, (each.read_event(event) for each in reversed(HARNESSES.values()))))
     if "tool_name" not in event:
-        return moment("prompt", told.prompt, (), "UserPromptSubmit")
+        return found("prompt", told.prompt, (), "UserPromptSubmit")
     if told.failure is not None:
         # With no output, as from a grep without a match, there is nothing for a note to explain.
         text = f"{told.command}\n{told.failure}" if told.failure.strip() else ""
-        return moment("error", text, (), "PostToolUseFailure")
+        return found("error", text, (), "PostToolUseFailure")
     names = [*told.files, *_files_printed_by(told.command)]
     paths = (os.path.normpath(os.path.join(folder, name)) for name in names if name)
-    return moment("file", "", tuple(dict.fromkeys(paths)), "PostToolUse")
+    return found("file", "", tuple(dict.fromkeys(paths)), "PostToolUse")
 
 
 def _session(event: Any) -> str:

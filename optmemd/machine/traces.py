@@ -3,13 +3,26 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import locked
 
 _INDEX_STEP_SECONDS = 60
+_ROWS = "-rows-"
+
+
+def row_file(store: str, name: str, width: int) -> str:
+    """The path for a cache with a row of `width` bytes for each note, and nothing else.
+
+    An erasure zeroes the note's row in such a file, under `rows_locked`. It deletes all others.
+    """
+    return f"{paths.store_cache(store)}/{name}{_ROWS}{width}"
+
+
+def rows_locked(store: str) -> AbstractContextManager[object]:
+    return locked(f"{paths.store_cache(store)}/rows.lock", 5)
 
 
 def remove_traces(store: str, note_ids: Sequence[int]) -> None:
@@ -19,7 +32,7 @@ def remove_traces(store: str, note_ids: Sequence[int]) -> None:
         try:
             # A step may have read the old text.
             with locked(f"{folder}/lock", _INDEX_STEP_SECONDS):
-                _remove_from_cache(folder, note_ids)
+                _remove_from_cache(store, note_ids)
         except FileNotFoundError:
             if os.path.isdir(store):  # an indexer deletes the cache of one that is gone
                 raise
@@ -34,12 +47,11 @@ def remove_traces(store: str, note_ids: Sequence[int]) -> None:
             Disk().publish(paths.summarizer(), [json.dumps(health).encode()])
 
 
-def _remove_from_cache(folder: str, note_ids: Sequence[int]) -> None:
-    for name in os.listdir(folder):
-        width = name.rpartition("-")[2]
-        if name.startswith("vectors-") and width.isdecimal():
-            with locked(f"{folder}/vectors.lock", 5), open(f"{folder}/{name}", "r+b") as vectors:
+def _remove_from_cache(store: str, note_ids: Sequence[int]) -> None:
+    for name in os.listdir(folder := paths.store_cache(store)):
+        if (width := name.partition(_ROWS)[2]).isdecimal():
+            with rows_locked(store), open(f"{folder}/{name}", "r+b") as rows:
                 for note_id in note_ids:
-                    os.pwrite(vectors.fileno(), bytes(int(width)), note_id * int(width))
+                    os.pwrite(rows.fileno(), bytes(int(width)), note_id * int(width))
         elif not name.endswith("lock"):
             Disk().remove(f"{folder}/{name}")

@@ -1,220 +1,220 @@
-"""Scores notes and summaries by the keywords that they share with a query.
+"""From a text to the notes that are worth scoring: those near it in words or in meaning."""
 
-What the index lacks goes into a second one in memory. Scores are summed here and not by SQLite,
-so that they mean the same across both, and across memories.
-"""
+from __future__ import annotations
 
-import json
-import math
 import re
-import sqlite3
-from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from itertools import compress, count, islice
-from typing import NamedTuple
-from zlib import crc32
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence, Set
+from functools import cache, cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from optmemd.core.blocks import Block
-from optmemd.core.errors import Busy
-from optmemd.core.words import folded
-from optmemd.memory.memory import Memory
-from optmemd.retrieval.index import expressions
-from optmemd.retrieval.index.words import WORD_TABLES, KeywordIndex, add_notes, add_summaries
+from optmemd.core.words import STOP_WORDS
+from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.memories import keys_of, split_key
-from optmemd.retrieval.regex.scan import lines_of
-from optmemd.retrieval.tally import add_to
-from optmemd.retrieval.text.languages import forms
+from optmemd.retrieval.text.stems import respellings, root, stem
+from optmemd.retrieval.text.words import keywords_of, words_of
 
-IN_MEMORY = 200  # items that are indexed in memory faster than on disk
-INLINE = 3000  # items that one search will index on its way
-COMMON = 2000  # a word in more notes than this is followed only where it meets others
-KIN_SHARE = 0.7  # of a term's weight, for a word that only starts like it
-_MOST_SUMMARIES_SCORED = 40
+if TYPE_CHECKING:
+    from optmemd.retrieval.embedding.meaning import Meaning
 
+NEIGHBOURS = (-2, -1, 1, 2)
+_MOST_WORDS_FOLLOWED = 48
+_SHORTEST_START = 4  # of a word that also finds longer ones
+_MOST_LONGER_WORDS = 12
+_MOST_GUESSES = 4
+_GUESSABLE = re.compile("[a-z]{5,20}")
+_MOST_COPIES_READ = 2000
+_MOST_EMBEDDED = 3
 
-class Matches(NamedTuple):
-    """Where a query's terms occur in one memory."""
-
-    total: int  # of its notes
-    holders: dict[str, set[int]]
-    frequency: dict[str, float]  # estimated, for a common term
-    kin: dict[str, set[int]]  # the notes with a longer word
-    guessed: dict[str, set[int]]  # with what may be another form of it, if it is absent itself
-    summaries: dict[Block, list[str]]  # the terms in each
-    index_lags: bool
+Filter = Callable[[int], bool]
 
 
-class Scores(NamedTuple):
-    notes: dict[int, float]  # by key
-    summaries: dict[tuple[int, Block], float]  # by the memory's position, and the block
-    weights: dict[str, float]  # of the terms
-    found: Sequence[Matches]
+class Reach(NamedTuple):
+    """How far a policy looks. With limits, the work does not grow with the memory."""
 
-    def terms_in(self, key: int) -> set[str]:
-        position, note_id = split_key(key)
-        each = self.found[position]
-        return {t for t in self.weights if note_id in each.holders[t] or note_id in each.kin[t]}
+    pool: int  # notes by words, and as many by meaning
+    per_word: int = 200  # a word leads to this many of its newest notes; -1 to all
+    in_all: int | None = 1500  # the commoner words are not followed after this many notes
+    leaders: int = 0  # with meaning, this many of the best by each bring their neighbours
 
 
-class _Table(NamedTuple):
-    database: sqlite3.Connection
-    name: str
-    end: int = 1 << 62  # of the rows that count
+class Passage:
+    """A text of about a note's length, with the stems by which it is matched."""
 
-    def newest(self, query: str, most: int) -> list[int]:
-        (ids,) = self.database.execute(
-            f"SELECT json_group_array(rowid) FROM (SELECT rowid FROM {self.name} "
-            f"WHERE {self.name} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?)",
-            (query, self.end, most),
-        ).fetchone()
-        return list(json.loads(ids))
+    def __init__(self, text: str, ignored: Set[str], words: Iterable[str] | None = None) -> None:
+        self.text = text
+        self.words = {stem(word): word for word in (keywords_of(text) if words is None else words)}
+        self.ignored = ignored  # stems that lead to candidates, and are no evidence
+        # The stems that a note may have for one of those asked, and how much of it each counts for.
+        self.forms = {each: (each, 1.0) for each in self.words}
+        self.rarity: dict[str, float] = {}  # by the stem that is asked for
+        self._shared: dict[Candidate, dict[str, float]] = {}
 
+    @cached_property
+    def weight(self) -> float:
+        return sum(self.rarity[each] for each in self.words) or 1
 
-def matches(memory: Memory, terms: list[str], exhaustive: bool) -> Matches:
-    """`exhaustive` follows even common words through the whole log, for a filter by date."""
-    with KeywordIndex(memory) as index:
-        try:
-            return _matches(index, _catch_up(index), terms, exhaustive)
-        except sqlite3.Error:
-            index.close()
-            return _matches(index, _pending(index), terms, exhaustive)._replace(index_lags=True)
+    @cached_property
+    def telling_weight(self) -> float:
+        """At least that of one rare word, or a common one alone would fit well wherever it is."""
+        return max(sum(self.rarity[each] for each in self.words if each not in self.ignored), 1)
 
+    def shared(self, stems: set[str]) -> dict[str, float]:
+        """The weight of each stem asked for that a text with these has."""
+        forms = sorted([self.forms[each] for each in stems & self.forms.keys()])
+        return {asked: self.rarity[asked] * share for asked, share in forms}
 
-def scored(found: Sequence[Matches]) -> Scores:
-    """Sums the weights of the terms in each. A term weighs the same in every memory."""
-    total = sum(each.total for each in found)
-    weights = {
-        term: weight_of(sum(each.frequency[term] for each in found), total)
-        for term in found[0].frequency
-    }
-    notes: dict[int, float] = {}
-    for term, weight in weights.items():
-        frequency = sum(each.frequency[term] for each in found)
-        is_absent = not frequency and not any(each.kin[term] for each in found)
-        kin = [each.guessed[term] if is_absent else each.kin[term] for each in found]
-        kin_weight = KIN_SHARE * weight_of(min(frequency + sum(map(len, kin)), total), total)
-        for position, each in enumerate(found):
-            add_to(notes, keys_of(position, each.holders[term]), weight)
-            add_to(notes, keys_of(position, kin[position]), kin_weight)
-    summaries = {
-        (position, block): sum(round(weights[term] * 1000) for term in terms) / 1000
-        for position, each in enumerate(found)
-        for block, terms in each.summaries.items()
-    }
-    return Scores(notes, summaries, weights, found)
+    def shared_with(self, note: Candidate) -> dict[str, float]:
+        if note not in self._shared:
+            self._shared[note] = self.shared(note.stems)
+        return self._shared[note]
 
 
-def weight_of(frequency: float, total: int) -> float:
-    """The inverse document frequency."""
-    return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+def look_up(
+    corpus: Corpus,
+    passages: Sequence[Passage],
+    is_typed: bool,
+    prefixes: Collection[str] = (),
+    dates: Collection[str] = (),
+) -> None:
+    """Weighs the passages' words. People type the start and the end, so those get variants."""
+    corpus.weigh([*dates, *(each for passage in passages for each in passage.words)])
+    for passage in passages:
+        passage.forms |= {date: (date, 1.0) for date in dates}
+        passage.rarity = {each: corpus.rarity[each] for each in passage.forms}
+    for passage in dict.fromkeys([passages[0], passages[-1]]) if is_typed else ():
+        _add_variants(corpus, passage, prefixes)
 
 
-def _catch_up(index: KeywordIndex) -> list[tuple[Block, str]]:
-    """Gives summaries that the index still lacks."""
-    pending = list(islice(index.pending_summaries(), IN_MEMORY))
-    if index.memory.log.count - index.covered + len(pending) < IN_MEMORY:
-        return pending
-    with suppress(OSError, Busy), index.writing(0):
-        index.extend_summaries(INLINE - index.extend(INLINE))
-    return _pending(index)
+def _add_variants(corpus: Corpus, passage: Passage, prefixes: Collection[str]) -> None:
+    """Longer words, as "authentication" for "auth". For an unknown word, typos and other forms."""
+    words = {s: w for s, w in passage.words.items() if s not in passage.ignored or w in prefixes}
+    unknown = [s for s, w in words.items() if not corpus.counts[s] and _GUESSABLE.fullmatch(w)]
+    unknown = sorted(unknown, key=len, reverse=True)[:_MOST_GUESSES]
+    starts = {s: s for s in words if len(s) >= _SHORTEST_START and s.isalpha()}
+    starts |= {s: min(s, root(words[s]) or s, key=len) for s in unknown}
+    starts |= {s: word for s, word in words.items() if word in prefixes}
+    known = corpus.summed(lambda lexicon: lexicon.counts_starting(tuple(starts.values())))
+    corpus.learn(known)
+    shortest_first = sorted(sorted(known), key=len)
+    for asked, start in starts.items():
+        is_prefix = words[asked] in prefixes
+        forms = [each for each in shortest_first if each.startswith(start)]
+        forms = forms[: None if is_prefix else _MOST_LONGER_WORDS]
+        if not forms and (is_prefix or asked in unknown):
+            corpus.weigh(forms := _guess(corpus, words[asked], is_prefix))
+        for form in forms:
+            share = 1 if is_prefix else min(len(asked) / len(form), 1)
+            passage.forms.setdefault(form, (asked, share))
+        if forms and (is_prefix or not corpus.counts[asked]):
+            passage.rarity[asked] = corpus.rarity_of(sum(corpus.counts[each] for each in forms))
 
 
-def _pending(index: KeywordIndex) -> list[tuple[Block, str]]:
-    return list(islice(index.pending_summaries(), INLINE))
+def _guess(corpus: Corpus, word: str, is_prefix: bool) -> list[str]:
+    """The known stem that a word is an unfinished or a misspelt form of, if any."""
+    cuts = range(len(word) - 1, 2 if is_prefix else max(len(word) - 4, _SHORTEST_START), -1)
+    starts = [word[:length] for length in cuts]
+    guesses = [*starts, *(() if is_prefix else respellings(word))]
+    counts = corpus.summed(lambda lexicon: lexicon.counts(guesses))
+    known = [each for each in starts if each in counts]
+    return (known or sorted(counts, key=lambda each: (-counts[each], each)))[:1]
 
 
-def _matches(
-    index: KeywordIndex, pending: list[tuple[Block, str]], terms: list[str], exhaustive: bool
-) -> Matches:
-    memory, most = index.memory, -1 if exhaustive else COMMON
-    with closing(sqlite3.connect(":memory:")) as recent:
-        notes, summaries = list[_Table](), list[_Table]()
-        if pending or index.covered < memory.log.count:
-            recent.executescript(WORD_TABLES)
-            add_notes(recent, _unindexed_notes(memory, index.covered, terms))
-            add_summaries(recent, pending)
-            notes.append(_Table(recent, "notes"))
-            summaries.append(_Table(recent, "summaries"))
-        if index.database:
-            notes.append(_Table(index.database, "notes", index.covered))
-            summaries.append(_Table(index.database, "summaries"))
-        total = memory.log.count
-        databases = [table.database for table in notes]
-        asked = {term: expressions.itself(term, databases) for term in terms}
-        holders, frequency = _occurrences(notes, asked, total, most)
-        kin, guessed = {}, {}
-        for term in terms:
-            longer = "" if frequency[term] >= COMMON else expressions.longer_words(term, databases)
-            kin[term] = _rows(notes, longer, most) - holders[term]
-            others = "" if holders[term] or kin[term] else expressions.other_forms(term, databases)
-            guessed[term] = _rows(notes, others, most)
-            asked[term] = " OR ".join(filter(None, (asked[term], longer)))
-        weights = {term: weight_of(frequency[term], total) for term in terms}
-        in_summaries: dict[Block, list[str]] = {}
-        for table in summaries:
-            in_summaries |= _current_summaries(memory, table, asked, weights)
-    lags = total - index.covered + len(pending) >= IN_MEMORY or index.had_to_compare
-    return Matches(total, holders, frequency, kin, guessed, in_summaries, lags)
+def by_words(
+    corpus: Corpus,
+    passages: Sequence[Passage],
+    reach: Reach,
+    is_eligible: Filter | None = None,
+    before: int = 1 << 62,
+) -> dict[Candidate, Passage]:
+    """The notes that share most of a passage's rarer words, the best first, with that passage."""
+    forms = {form for each in passages for form in each.forms}
+    followed, expected = list[str](), 0
+    for form in sorted(forms, key=lambda form: (corpus.counts[form], form)):
+        if reach.in_all and (expected >= reach.in_all or len(followed) == _MOST_WORDS_FOLLOWED):
+            break
+        if corpus.counts[form]:
+            followed.append(form)
+            expected += min(corpus.counts[form], reach.per_word)
+    holders = _holders(corpus, followed, reach, before)
+    best: dict[int, float] = {}
+    passage_of: dict[int, Passage] = {}
+    for passage in passages:
+        sums: dict[int, float] = {}
+        for form in followed:
+            if form in passage.forms:
+                asked, share = passage.forms[form]
+                gains = dict.fromkeys(holders[form], passage.rarity[asked] * share)
+                for key in gains.keys() & sums.keys():  # so most of the loop runs in C
+                    gains[key] += sums[key]
+                sums |= gains
+        better = {k: s for k, s in sums.items() if s > best.get(k, 0)} if best else sums
+        passage_of |= dict.fromkeys(better, passage) if passage is not passages[0] else {}
+        best |= better
+    keys = sorted(sorted(best, reverse=True), key=best.__getitem__, reverse=True)
+    found = different(corpus, filter(is_eligible, keys) if is_eligible else keys, reach.pool)
+    return {each: passage_of.get(each.key, passages[0]) for each in found}
 
 
-def _rows(tables: Sequence[_Table], query: str, most: int) -> set[int]:
-    return {row for table in tables for row in table.newest(query, most)} if query else set()
+def _holders(corpus: Corpus, stems: list[str], reach: Reach, before: int) -> dict[str, set[int]]:
+    """Without a limit in all, a common word is also followed wherever it meets the others."""
+    holders = {each: set[int]() for each in stems}
+    for position, lexicon in corpus.lexicons() if stems else ():
+        found = {each: lexicon.holders(each, reach.per_word, before) for each in stems}
+        common = [s for s in stems if not reach.in_all and len(found[s]) >= reach.per_word > 0]
+        rare = [each for each in stems if found[each] and each not in common]
+        with_all = lexicon.holders_with(common, (), reach.per_word) if len(common) > 1 else []
+        for each in common:
+            found[each] += with_all + (lexicon.holders_with([each], rare, -1) if rare else [])
+        for each, note_ids in found.items():
+            holders[each].update(keys_of(position, note_ids))
+    return holders
 
 
-def _occurrences(
-    tables: Sequence[_Table], quoted: dict[str, str], total: int, most: int
-) -> tuple[dict[str, set[int]], dict[str, float]]:
-    """For each term, the rows that were followed, and how many hold it."""
-    terms = list(quoted)
-    holders = {term: set[int]() for term in terms}
-    frequency = dict.fromkeys(terms, 0.0)
-    for table in tables:
-        found = {term: table.newest(quoted[term], most) for term in terms}
-        common = [term for term in terms if len(found[term]) == most]
-        rare = [quoted[term] for term in terms if found[term] and term not in common]
-        for term, ids in found.items():
-            holders[term].update(ids)
-            frequency[term] += len(ids) * (total / max(total - ids[-1], 1) if term in common else 1)
-        if len(common) > 1:
-            with_all = table.newest(" AND ".join(quoted[term] for term in common), most)
-            for term in common:
-                holders[term].update(with_all)
-        for term in common if rare else ():
-            holders[term].update(table.newest(f"{quoted[term]} AND ({' OR '.join(rare)})", -1))
-    return holders, {term: min(frequency[term], total) for term in terms}
+def by_meaning(
+    corpus: Corpus,
+    meaning: Meaning,
+    passages: Sequence[Passage],
+    reach: Reach,
+    is_eligible: Filter | None = None,
+) -> list[Candidate]:
+    """The nearest notes. A name that half of the notes have must not decide what a text means."""
+
+    @cache
+    def weight_of(word: str) -> float:
+        stems = [stem(each) for each in words_of(word) if each not in STOP_WORDS]
+        rarities = [corpus.rarity[each] for each in stems if each in corpus.rarity]
+        return max(rarities) ** 2 if rarities else corpus.rarity_of(corpus.size // 2)
+
+    most = corpus.size if reach.per_word < 0 else reach.pool * 4  # some are copies, or filtered
+    keys = meaning.nearest([each.text for each in passages], weight_of, most)
+    return different(corpus, filter(is_eligible, keys) if is_eligible else keys, reach.pool)
 
 
-def _current_summaries(
-    memory: Memory, table: _Table, asked: dict[str, str], weights: dict[str, float]
-) -> dict[Block, list[str]]:
-    """The best by this memory's own weights, with the terms that each holds."""
-    rows = {term: dict.fromkeys(table.newest(asked[term], COMMON // 4)) for term in weights}
-    scores: dict[int, float] = {}
-    for term, weight in weights.items():
-        add_to(scores, rows[term], round(weight * 1000))
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_SUMMARIES_SCORED]
-    query = "SELECT * FROM summary_rows WHERE id IN (SELECT value FROM json_each(?))"
-    found = {}
-    for row, size, slot, checksum in table.database.execute(query, (json.dumps(best),)):
-        text = memory.summaries.get(block := Block.at(size, slot))
-        if text and crc32(text.encode()) == checksum:
-            found[block] = [term for term in weights if row in rows[term]]
+def neighbours_of(
+    corpus: Corpus, notes: Sequence[Candidate], is_eligible: Filter | None
+) -> list[Candidate]:
+    """The notes that were written together with these, and so share a subject."""
+    dates = {note.key + step: note.date for note in notes for step in NEIGHBOURS}
+    keys = [key for key in dates if key >= 0 and (not is_eligible or is_eligible(key))]
+    return [each for each in corpus.read(keys) if each.date == dates[each.key]]
+
+
+def worth_embedding(passages: Sequence[Passage], favoured: Iterable[Passage]) -> list[Passage]:
+    """The passage that words favour, the first and the last."""
+    best, *others = [*favoured, passages[0]]
+    return list(dict.fromkeys([best, passages[0], passages[-1], *others]))[:_MOST_EMBEDDED]
+
+
+def different(corpus: Corpus, keys: Iterable[int], most: int) -> list[Candidate]:
+    """The first notes, as far as it takes to have `most` that are not copies of each other."""
+    keys, found, texts = iter(keys), list[Candidate](), set[Hashable]()
+    while len(found) < most + _MOST_COPIES_READ and (batch := [*islice(keys, most - len(texts))]):
+        found += (notes := corpus.read(batch))
+        texts.update(map(identity, notes))
     return found
 
 
-def _unindexed_notes(memory: Memory, start: int, terms: list[str]) -> Iterator[tuple[int, bytes]]:
-    """Of a long stretch, only the notes that look most promising to a plain scan."""
-    log = memory.log
-    if log.count - start <= INLINE:
-        yield from log.file.records(start, log.count)
-        return
-    words = {form for term in terms for form in forms(term.rstrip("*"))}
-    starts = {word[: max(3, len(word) - ending)] for word in words for ending in (0, 4)}
-    newest = {letters: deque[int](maxlen=COMMON) for letters in starts}
-    for first, records in log.file.chunks(start, log.count):
-        lines = list(map(folded, lines_of(records)))
-        for letters, ids in newest.items():
-            ids.extend(compress(count(first), map(re.compile(re.escape(letters)).search, lines)))
-    for note_id in sorted(set().union(*newest.values())):
-        yield note_id, log.file.read(note_id)
+def identity(note: Candidate) -> Hashable:
+    """The same for copies. A corrected note is no copy of one that stands, nor another memory's."""
+    return split_key(note.key)[0], note.text.strip(), note.stands or tuple(note.standing)

@@ -1,82 +1,132 @@
-"""The notes and words of the memories that a session reads, as if they were one."""
+"""The notes and words of the memories that a call reads, as if they were one."""
 
-import time
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Self
 
 from optmemd.core.records import Note
+from optmemd.core.timeline import date_of
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
-from optmemd.retrieval import features as relevance
-from optmemd.retrieval.index.vocabulary import vocabulary_of
-from optmemd.retrieval.memories import key_of, keys_of, split_key
+from optmemd.retrieval.index.lexicon import Effort, Lexicon
+from optmemd.retrieval.memories import key_of, split_key
+from optmemd.retrieval.text.english import CHANGE
+from optmemd.retrieval.text.words import everyday_stems, indexed_text, stems_of
 
-_INDEXING_SECONDS = 0.4
+_MOST_OPEN = 2  # the global memory's index and a project's
+_IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
+_USUAL_EFFORT = Effort()
+
+
+class Candidate:
+    """A note as the pipeline sees it."""
+
+    def __init__(self, key: int, note: Note, horizon: str, standing: list[int], among: int) -> None:
+        self.key = key
+        self.date = note.date
+        self.text = indexed_text(note)
+        self.among = among  # the notes of its memory
+        self.standing = standing  # the keys of what stands in its place: usually itself
+        # Sorts the oldest first. A date to come is a mistake, and counts as the oldest.
+        self.age = (note.date if note.date <= horizon else "", key)
+
+    @property
+    def stands(self) -> bool:
+        return self.standing == [self.key]
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return stems_of(self.text)
+
+    @cached_property
+    def telling(self) -> set[str]:
+        """Its stems without the everyday ones."""
+        return self.stems - everyday_stems()
+
+    @cached_property
+    def speaks_of_change(self) -> bool:
+        return bool(CHANGE.search(self.text.lower()))
 
 
 class Corpus:
-    """Notes go by their keys."""
+    """Notes go by their keys. Each method visits the memories in turn, as only few may be open."""
 
-    def __init__(self, stack: ExitStack, memories: Sequence[Memory]) -> None:
+    def __init__(self, memories: Sequence[Memory], effort: Effort = _USUAL_EFFORT) -> None:
         self.memories = memories
-        self._vocabularies = [
-            stack.enter_context(vocabulary_of(memory, _INDEXING_SECONDS)) for memory in memories
-        ]
-        self.notes = sum(each.notes for each in self._vocabularies)
-        self.weights: dict[str, float] = {}
-        self._holders: dict[str, list[int]] = {}
-        self._tomorrow = time.strftime("%Y-%m-%d", time.localtime(time.time() + 86_400))
+        self.size = sum(memory.log.count for memory in memories)
+        self.lagging: set[str] = set()  # the stores whose indexes are behind
+        self.counts: dict[str, int] = {}  # of the notes with each stem that was weighed
+        self.rarity: dict[str, float] = {}
+        self._effort = effort
+        self._open: dict[int, Lexicon] = {}
+        self._horizon = date_of(memories[0].store.dates.horizon())
+        self._read: dict[int, Candidate | None] = {}
 
-    @property
-    def lagging(self) -> list[str]:
-        pairs = zip(self.memories, self._vocabularies, strict=True)
-        return [memory.path for memory, vocabulary in pairs if vocabulary.index_lags]
+    def __enter__(self) -> Self:
+        return self
 
-    def counts(self, words: Iterable[str]) -> Counter[str]:
-        wanted = set(words)
-        counts = Counter[str]()
-        for vocabulary in self._vocabularies if wanted else ():
-            counts.update(vocabulary.counts(wanted))
-        return counts
+    def __exit__(self, *_: object) -> None:
+        for position in list(self._open):
+            self._close(position)
 
-    def weigh(self, words: Iterable[str]) -> Counter[str]:
-        """Adds them to `weights`. Gives the counts of those that were new there."""
-        counts = self.counts(new := set(words) - self.weights.keys())
-        self.weights |= {word: relevance.weight(word, counts[word], self.notes) for word in new}
-        return counts
+    def lexicons(self) -> Iterator[tuple[int, Lexicon]]:
+        for position, memory in enumerate(self.memories):
+            if position in self._open and self._open[position].memory is not memory:
+                self._close(position)
+            if position not in self._open:
+                if len(self._open) == _MOST_OPEN:
+                    self._close(max(self._open))
+                self._open[position] = Lexicon(memory, self._effort)
+            yield position, self._open[position]
 
-    def holders(self, word: str) -> list[int]:
-        if word not in self._holders:
-            keys = self._holders[word] = []
-            for position, vocabulary in enumerate(self._vocabularies):
-                keys += keys_of(position, vocabulary.holders(word))
-        return self._holders[word]
+    def summed(self, counts_in: Callable[[Lexicon], Counter[str]]) -> Counter[str]:
+        total = Counter[str]()
+        for _, lexicon in self.lexicons():
+            total.update(counts_in(lexicon))
+        return total
 
-    def note(self, key: int) -> Note | None:
-        """Unless it is erased, or nothing stands in its place. A date to come counts as oldest."""
+    def weigh(self, stems: Iterable[str]) -> None:
+        """Adds them to `counts` and `rarity`."""
+        if new := set(stems).difference(self.counts):
+            self.learn(dict.fromkeys(new, 0) | self.summed(lambda lexicon: lexicon.counts(new)))
+
+    def learn(self, counts: Mapping[str, int]) -> None:
+        self.counts |= counts
+        self.rarity |= {stem: self.rarity_of(count) for stem, count in counts.items()}
+
+    def rarity_of(self, holders: int) -> float:
+        """The inverse document frequency, scaled so that a word in one note has 1."""
+        notes = self.size + _IMAGINED_NOTES
+        return 1 - math.log(min(max(holders, 1), notes - 1), notes)
+
+    def read(self, keys: Sequence[int]) -> list[Candidate]:
+        """In the order given, without the notes that are erased or damaged."""
+        for key in sorted(set(keys).difference(self._read)):
+            position, note_id = split_key(key)
+            memory = self.memories[position]
+            corrections = memory.corrections
+            note = (
+                None
+                if note_id in corrections.redacted or note_id >= memory.log.count
+                else memory.log.note(note_id)
+            )
+            self._read[key] = None
+            if note and not is_erased(note):
+                standing = [key_of(position, each) for each in corrections.latest(note_id)]
+                self._read[key] = Candidate(key, note, self._horizon, standing, memory.log.count)
+        return [found for key in keys if (found := self._read[key])]
+
+    def has_standing(self, key: int) -> bool:
+        """Whether the note stands, or another does in its place."""
         position, note_id = split_key(key)
-        memory = self.memories[position]
-        if note_id in memory.corrections.redacted or not memory.corrections.latest(note_id):
-            return None
-        note = memory.log.note(note_id)
-        if not note or is_erased(note):
-            return None
-        return note._replace(date="") if note.date > self._tomorrow else note
+        return bool(self.memories[position].corrections.latest(note_id))
 
-    def may_say(self, key: int, text: bytes) -> bool:
-        """Unchecked, and much cheaper than the whole note."""
-        position, note_id = split_key(key)
-        return text in self.memories[position].log.file.read(note_id)
+    def forget_notes(self) -> None:
+        self._read.clear()
 
-    def in_place_of(self, key: int) -> list[int]:
-        """The note itself, or what has replaced it."""
-        position, note_id = split_key(key)
-        latest = self.memories[position].corrections.latest(note_id)
-        return [key_of(position, each) for each in latest]
-
-
-@contextmanager
-def corpus_of(memories: Sequence[Memory]) -> Iterator[Corpus]:
-    with ExitStack() as stack:
-        yield Corpus(stack, memories)
+    def _close(self, position: int) -> None:
+        (lexicon := self._open.pop(position)).close()
+        if lexicon.lags:
+            self.lagging.add(lexicon.memory.path)

@@ -1,7 +1,7 @@
 """The memories that one call reads, with only a few of them open at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from optmemd.core.errors import MemoError, explained
@@ -26,7 +26,7 @@ def split_key(key: int) -> tuple[int, int]:
     return divmod(key, 1 << _ID_BITS)
 
 
-class Memories:
+class Memories(Sequence[Memory]):
     """A memory that this gives may be closed once another is asked for."""
 
     def __init__(self, library: Library, projects: Sequence[Project | None]) -> None:
@@ -39,10 +39,7 @@ class Memories:
     def __len__(self) -> int:
         return len(self._projects)
 
-    def __iter__(self) -> Iterator[Memory]:
-        return map(self.at, range(len(self)))
-
-    def at(self, position: int) -> Memory:
+    def __getitem__(self, position: int) -> Memory:  # type: ignore[override]
         self._latest = project = self._projects[position]
         memory = self._library.open(project)
         if self._refreshed.get(project) is not memory:

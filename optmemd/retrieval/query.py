@@ -1,23 +1,20 @@
 """What a search asks for, checked."""
 
+import re
 from typing import NamedTuple
 
 from optmemd.core.dates import Days, dates_in, days_in, parse_period
 from optmemd.core.errors import MemoError
-from optmemd.core.words import STOP_WORDS
-from optmemd.retrieval.text.words import query_terms
+from optmemd.retrieval.text.english import THE_PAST
+from optmemd.retrieval.text.stems import stem
+from optmemd.retrieval.text.words import date_stem, everyday_stems, keywords_of, words_of
 
 MAX_RESULTS = 500
 MAX_QUERY_CHARS = 2000
-_NO_END = "9"  # sorts after every date
+_MOST_WORDS = 40
+_NO_START, _NO_END = "0000-00-00", "9999-99-99"
+_PREFIX = re.compile(r"(?<![*\w])(\w\w+)\*(?![*\w])")
 _WEEK_SLACK = 3  # days by which "two weeks ago" in a question may be off
-# With these alone beside its days, a query asks for all that they hold.
-_ANYTHING = """
-all anything everything change changed decide decided done get go going got happen happened learn
-learned learnt list memories new note noted notes recap remember save saved show stuff summarise
-summarize summary tell thing things up went work worked working
-"""
-_FILLERS = STOP_WORDS.union(_ANYTHING.split())
 
 
 class Query(NamedTuple):
@@ -25,24 +22,30 @@ class Query(NamedTuple):
     most: int
     first_day: str
     last_day: str
-    terms: list[str]  # none, if it asks only for `days`
+    words: list[str]  # none, if it asks only for `days`
+    prefixes: set[str]  # the words that end in a star, which is the only syntax
     days: Days | None  # that the text names from today
     dates: list[tuple[str, str, str]]  # that it names outright
 
     @property
     def has_dates(self) -> bool:
-        return (self.first_day, self.last_day) != ("", _NO_END)
+        return (self.first_day, self.last_day) != (_NO_START, _NO_END)
+
+    @property
+    def date_stems(self) -> list[str]:
+        return [date_stem(*each) for each in self.dates]
+
+    @property
+    def is_about_the_past(self) -> bool:
+        return bool(self.dates or THE_PAST.search(self.text.lower()))
 
     def within_days(self) -> "Query":
         assert self.days
         first, last = max(self.first_day, self.days.first), min(self.last_day, self.days.last)
         return self._replace(first_day=first, last_day=last)
 
-    def is_in_days(self, date: str) -> bool:
-        return self.days is not None and self.days.first <= date <= self.days.last
-
     def names(self, date: str) -> bool:
-        return self.is_in_days(date) or any(
+        return bool(self.days and self.days.first <= date <= self.days.last) or any(
             date.startswith(year) and date[5:7] == month and date.endswith(day)
             for year, month, day in self.dates
         )
@@ -58,7 +61,9 @@ def parse_query(words: list[str], most: int, since: str, until: str, today: str)
         raise MemoError(f"-n must be from 1 to {MAX_RESULTS}.")
     first, last = parse_period(since, until, today)
     days = days_in(text, today, _WEEK_SLACK)
-    terms = query_terms(days.rest if days else text)
-    if days and _FILLERS.issuperset(terms):
-        terms = []
-    return Query(text, most, first or "", last or _NO_END, terms, days, dates_in(text))
+    keywords = keywords_of(days.rest if days else text)[:_MOST_WORDS]
+    if days and everyday_stems().issuperset(map(stem, keywords)):  # "what did we do yesterday"
+        keywords = []
+    prefixes = {each for word in _PREFIX.findall(text) for each in words_of(word)[-1:]}
+    first, last = first or _NO_START, last or _NO_END
+    return Query(text, most, first, last, keywords, prefixes, days, dates_in(text))

@@ -1,31 +1,33 @@
-"""Finds notes by words and meaning. Several memories are ranked as if they were one."""
+"""`search`: the best notes and summaries for a query. Several memories are ranked as one."""
 
-from collections.abc import Callable, Hashable
-from functools import cache
-from typing import NotRequired, TypedDict
+import math
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import name_of
-from optmemd.core.records import Note
 from optmemd.core.results import Line
 from optmemd.core.timeline import day_of
-from optmemd.core.words import STOP_WORDS
 from optmemd.machine.settings import load_settings
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.candidates import Scores, matches, scored, weight_of
-from optmemd.retrieval.embedding import meaning
-from optmemd.retrieval.memories import Memories, key_of, split_key
+from optmemd.retrieval import candidates, pipeline
+from optmemd.retrieval.candidates import Filter, Passage, Reach
+from optmemd.retrieval.corpus import Candidate, Corpus
+from optmemd.retrieval.embedding import status
+from optmemd.retrieval.index.lexicon import Effort
+from optmemd.retrieval.memories import key_of, split_key
+from optmemd.retrieval.pipeline import Question, Scored
 from optmemd.retrieval.query import Query
-from optmemd.retrieval.scoring import Ranking, Source, newest, ranked
-from optmemd.retrieval.text.words import text_terms
+from optmemd.retrieval.text.stems import stem
+
+if TYPE_CHECKING:
+    from optmemd.retrieval.embedding.meaning import Meaning
 
 MAX_SUMMARIES = 3
-WEAK_COSINE = 0.3
-WEAK_SHARE = 0.5  # of the query's weight, in the note that has most of it
-WEAK_SHARE_BY_WORDS = 0.2
-_SIMILAR_CANDIDATES = 1000
-_FILLER_WEIGHT = 0.2  # in the query's vector, where the rarest word has 1
+_SPARE_CANDIDATES = 40
+_COMMON = 2000  # a word in more notes than this is followed only where it meets others
 
 
 class Found(TypedDict):
@@ -41,188 +43,166 @@ class Found(TypedDict):
 
 
 def find(
-    memories: Memories,
+    memories: Sequence[Memory],
     query: Query,
     has_daemon: bool,
     request_indexing: Callable[[str], object],
 ) -> Found:
-    """Until it is shown, a note has its key in place of its id."""
-    settings = load_settings()
-    if query.days and not query.terms:
-        return _of_days(memories, query, meaning.state(memories.at(0), settings, has_daemon))
-    found = []
-    for memory in memories:
-        found.append(matches(memory, query.terms, exhaustive=query.has_dates))
-        if found[-1].index_lags:
-            request_indexing(memory.path)
-    words, total = scored(found), sum(each.total for each in found)
-    keeps_to_days = _days_hold_an_answer(memories, query, words)
+    settings, lagging = load_settings(), set[str]()
+    if query.prefixes.issuperset(query.words):  # these mean nothing, and nor does no word
+        meaning, state = None, status.state(memories[0], settings, has_daemon)
+    else:
+        meaning, state = status.meaning_of(memories, settings, lagging, has_daemon)
+    result = Found(lines=[], summaries=[], semantic=state == status.ON, meaning=state)
+    effort = Effort(most_behind=math.inf, sought=[stem(word) for word in query.words])
+    try:
+        with Corpus(memories, effort) as corpus:
+            _fill(result, corpus, meaning, query)
+    except sqlite3.Error:  # an index is being written, or its damage shows only now
+        with Corpus(memories, effort._replace(trusts_index=False)) as corpus:
+            _fill(result, corpus, meaning, query)
+    for store in lagging | corpus.lagging:
+        request_indexing(store)
+    return result
+
+
+def passage_of(corpus: Corpus, query: Query) -> Passage:
+    passage = Passage(query.text, set(), query.words)  # whoever searches for a word means it
+    candidates.look_up(corpus, [passage], True, query.prefixes, query.date_stems)
+    return passage
+
+
+def scored_for(
+    corpus: Corpus, meaning: "Meaning | None", query: Query, passage: Passage
+) -> list[Scored]:
+    question = Question(
+        "search", [passage], *_scope(corpus, query), query.names, not query.is_about_the_past
+    )
+    return pipeline.ranked(corpus, meaning, question)
+
+
+def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query) -> None:
+    passage = passage_of(corpus, query)
+    keeps_to_days = bool(query.days) and _days_hold_an_answer(corpus, query, passage)
     if keeps_to_days:
         query = query.within_days()
-    similar, state = None, meaning.OFF
-    if query.terms and all(term.endswith("*") for term in query.terms):  # these mean nothing
-        state = meaning.state(memories.at(0), settings, has_daemon)
-    elif settings.flag("search.semantic"):
-        similar, state = meaning.similar(
-            memories,
-            settings,
-            lambda embedder: embedder.embed_weighted(query.text, _emphasis(words, total)),
-            total if query.has_dates else _SIMILAR_CANDIDATES,
-            has_daemon,
-            request_indexing,
-        )
-    source = _source(memories, query)
-    ranking = ranked(query, words, similar, source)
-    notes = _corrections_first(memories, ranking.notes, source.read)[: query.most]
-    shown = Ranking(notes, ranking.repeated)
-    result = _found(memories, shown, state)
-    if notes and _is_weak(words, similar):
-        result["weak"] = True
-    elif not keeps_to_days:
-        result["summaries"] = _summaries(memories, query, words, shown)
-    if keeps_to_days:
         result["days"] = [query.first_day, query.last_day]
-    return result
+        if not query.words:
+            return _list_days(result, corpus, query)
+    bars = pipeline.scorer_for("search", meaning).bars
+    scored = [
+        each
+        for each in scored_for(corpus, meaning, query, passage)
+        if each.features["coverage"]
+        or each.features["named_date"]
+        or each.features.get("cosine", 0) > bars["cosine"]
+    ]
+    notes = [each.note for each in pipeline.successors_first(scored)]
+    notes = _corrections_first(corpus, notes, _scope(corpus, query)[1])[: query.most]
+    repeated = {each.note for each in scored if each.has_copies}
+    _show(result, corpus, notes, repeated)
+    summaries = {} if keeps_to_days else _summaries(corpus, query, passage)
+    best = max((each.features["coverage"] for each in scored), default=0)
+    nearest = max((each.features.get("cosine", 0) for each in scored), default=0)
+    has_few_words = max([best, *summaries.values()]) <= bars["weak_coverage"]
+    if scored and has_few_words and nearest <= bars["weak_cosine"]:
+        result["weak"] = True
+    else:
+        good = [block for block, coverage in summaries.items() if coverage >= best / 2]
+        result["summaries"] = _telling_summaries(corpus, good, notes, repeated)
+    return None
 
 
-def _of_days(memories: Memories, query: Query, state: str) -> Found:
-    query = query.within_days()
-    source = _source(memories, query)
-    notes, repeated = newest(query._replace(most=query.most + 1), _keys_of(memories, query), source)
-    result = _found(memories, Ranking(notes[: query.most], repeated), state)
-    result["days"] = [query.first_day, query.last_day]
-    if len(notes) > query.most:
-        result["more"] = True
-    return result
+def _scope(corpus: Corpus, query: Query) -> tuple[Reach, Filter | None]:
+    """With a filter by date, even common words are followed through the whole log."""
+    reach = Reach(query.most + _SPARE_CANDIDATES, _COMMON, in_all=None, leaders=2)
+    if not query.has_dates:
+        return reach, None
+    return reach._replace(per_word=-1), set(_keys_within(corpus, query)).__contains__
 
 
-def _found(memories: Memories, ranking: Ranking, state: str) -> Found:
-    lines = {note.id: _line(memories, note.id) for note in ranking.notes}
-    result: Found = {
-        "lines": list(lines.values()),
-        "summaries": [],
-        "semantic": state == meaning.ON,
-        "meaning": state,
-    }
-    if repeated := [name_of(line) for key, line in lines.items() if key in ranking.repeated]:
-        result["repeated"] = repeated
-    return result
-
-
-def _source(memories: Memories, query: Query) -> Source:
-    first, last = query.first_day.encode(), query.last_day.encode()
-    successors: dict[int, tuple[int, ...]] = {}  # of the corrected notes that were read
-
-    @cache
-    def read(key: int) -> Note | None:
-        position, note_id = split_key(key)
-        memory = memories.at(position)
-        if query.has_dates and not first <= memory.log.date(note_id) <= last:
-            return None
-        if memory.corrections.is_corrected(note_id):
-            successors[key] = tuple(memory.corrections.latest(note_id))
-        note = None if note_id in memory.corrections.redacted else memory.log.note(note_id)
-        return note._replace(id=key) if note and position else note
-
-    def identity(note: Note) -> Hashable:
-        """A corrected note is no copy of one that stands, nor is another memory's."""
-        return split_key(note.id)[0], note.text.lstrip(), successors.get(note.id)
-
-    return Source(read, identity)
-
-
-def _keys_of(memories: Memories, query: Query) -> list[int]:
+def _keys_within(corpus: Corpus, query: Query) -> list[int]:
     """Of the notes from its first day to its last, the newest last."""
+    first, last = day_of(query.first_day), day_of(query.last_day)
     runs = [
         (memory.log.date(run.start), key_of(position, run.start), len(run))
-        for position, memory in enumerate(memories)
-        for run in memory.store.dates.timeline().between(
-            day_of(query.first_day), day_of(query.last_day)
-        )
+        for position, memory in enumerate(corpus.memories)
+        for run in memory.store.dates.timeline().between(first, last)
     ]
-    return [key for _, first, count in sorted(runs) for key in range(first, first + count)]
+    return [key for _, start, count in sorted(runs) for key in range(start, start + count)]
 
 
-def _days_hold_an_answer(memories: Memories, query: Query, words: Scores) -> bool:
+def _days_hold_an_answer(corpus: Corpus, query: Query, passage: Passage) -> bool:
     """Otherwise "yesterday" may belong to the subject, as in "what counts as yesterday"."""
-    if not query.days:
-        return False
-    keys = _keys_of(memories, query.within_days())
-    best = max(map(words.notes.__getitem__, words.notes.keys() & keys), default=0)
-    return best > WEAK_SHARE * sum(words.weights.values())
+    if not query.words:
+        return True
+    notes = candidates.by_words(corpus, [passage], *_scope(corpus, query.within_days()))
+    return any(sum(passage.shared_with(note).values()) > passage.weight / 2 for note in notes)
 
 
-def _emphasis(words: Scores, total: int) -> Callable[[str], float]:
-    """A name that half of the notes have must not decide what the query means."""
-    rarest = weight_of(min(total, 1), total)
-
-    @cache
-    def of_word(word: str) -> float:
-        terms = [term for term in text_terms(word) if term not in STOP_WORDS]
-        weight = max((words.weights.get(term, rarest) for term in terms), default=0)
-        return min(weight / rarest, 1) ** 2 if terms else _FILLER_WEIGHT
-
-    return of_word
+def _list_days(result: Found, corpus: Corpus, query: Query) -> None:
+    newest = candidates.different(corpus, reversed(_keys_within(corpus, query)), query.most + 1)
+    has_copies = pipeline.without_copies(newest, query.names)
+    _show(result, corpus, list(has_copies)[: query.most], {n for n in has_copies if has_copies[n]})
+    if len(has_copies) > query.most:
+        result["more"] = True
 
 
-def _is_weak(words: Scores, similar: meaning.Similar | None) -> bool:
-    best = max([*words.notes.values(), *words.summaries.values()], default=0)
-    share = best / (sum(words.weights.values()) or 1)
-    if similar:
-        return share < WEAK_SHARE and similar.best_cosine < WEAK_COSINE
-    return share < WEAK_SHARE_BY_WORDS
-
-
-def _summaries(memories: Memories, query: Query, words: Scores, shown: Ranking) -> list[Line]:
-    best, first, last = max(words.notes.values(), default=0), query.first_day, query.last_day
-    blocks = [
-        (-score, block.size, -block.first, position, block)
-        for (position, block), score in words.summaries.items()
-        if score >= best / 2 and _overlaps(memories.at(position), block, first, last)
-    ]
-    return _telling_summaries(memories, [each[-2:] for each in sorted(blocks)], shown)
-
-
-def _line(memories: Memories, key: int) -> Line:
-    position, note_id = split_key(key)
-    return stored_line(memories.at(position), Block(1, note_id))
+def _show(result: Found, corpus: Corpus, notes: list[Candidate], repeated: set[Candidate]) -> None:
+    places = {note: split_key(note.key) for note in notes}
+    lines = {n: stored_line(corpus.memories[at], Block(1, i)) for n, (at, i) in places.items()}
+    result["lines"] = list(lines.values())
+    if names := [name_of(line) for note, line in lines.items() if note in repeated]:
+        result["repeated"] = names
 
 
 def _corrections_first(
-    memories: Memories, notes: list[Note], read: Callable[[int], Note | None]
-) -> list[Note]:
-    """A successor stands above what it replaces, even if it has none of the words."""
-    is_withdrawn: dict[Note, bool] = {}
+    corpus: Corpus, notes: list[Candidate], is_eligible: Filter | None
+) -> list[Candidate]:
+    """A successor stands above what it replaces, even without the words. The withdrawn go last."""
+    order: list[Candidate] = []
     for note in notes:
-        position, note_id = split_key(note.id)
-        corrections = memories.at(position).corrections
-        newest_first = reversed(corrections.with_successors([note_id])[1:])
-        successors = (read(key_of(position, successor)) for successor in newest_first)
-        for each in [*filter(None, successors), note]:
-            is_withdrawn[each] = not corrections.latest(split_key(each.id)[1])
-    return sorted(is_withdrawn, key=is_withdrawn.__getitem__)
+        if not note.stands:
+            position, note_id = split_key(note.key)
+            later = corpus.memories[position].corrections.with_successors([note_id])[1:]
+            keys = [key_of(position, each) for each in reversed(later)]
+            order += corpus.read([key for key in keys if not is_eligible or is_eligible(key)])
+        order.append(note)
+    return sorted(dict.fromkeys(order), key=lambda note: not note.standing)
 
 
-def _overlaps(memory: Memory, block: Block, first: str, last: str) -> bool:
-    span = memory.store.dates.timeline().span(block)
-    return bool(span) and span[0] <= last and first <= span[-1]
+def _summaries(corpus: Corpus, query: Query, passage: Passage) -> dict[tuple[int, Block], float]:
+    """By the memory's position and the block, the share of the query that each has. Best first."""
+    weights = {
+        form: passage.rarity[asked] * share for form, (asked, share) in passage.forms.items()
+    }
+    found = []
+    for position, lexicon in corpus.lexicons():
+        for block, stems in lexicon.summaries(weights):
+            coverage = round(sum(passage.shared(stems).values()) / passage.weight, 3)
+            span = coverage and lexicon.memory.store.dates.timeline().span(block)
+            if span and span[0] <= query.last_day and query.first_day <= span[-1]:
+                found.append((-coverage, block.size, -block.first, position, block))
+    return {(position, block): -share for share, _, _, position, block in sorted(found)}
 
 
 def _telling_summaries(
-    memories: Memories, blocks: list[tuple[int, Block]], shown: Ranking
+    corpus: Corpus,
+    blocks: list[tuple[int, Block]],
+    notes: list[Candidate],
+    repeated: set[Candidate],
 ) -> list[Line]:
     """Leaves out those that only repeat a note that is shown, or overlap a better one."""
     lines: dict[Block, Line] = {}
     for position, block in blocks:
-        line = stored_line(memories.at(position), block)
+        line = stored_line(corpus.memories[position], block)
         keys = Block(block.size, key_of(position, block.first))
         repeats = any(
-            note.id in shown.repeated or keys.contains(Block(1, note.id))
-            for note in shown.notes
+            note in repeated or keys.contains(Block(1, note.key))
+            for note in notes
             if note.text.rstrip(".") in line["text"]
         )
-        overlaps = any(keys.contains(better) or better.contains(keys) for better in lines)
-        if not repeats and not overlaps:
+        if not repeats and not any(keys.contains(e) or e.contains(keys) for e in lines):
             lines[keys] = line
         if len(lines) == MAX_SUMMARIES:
             break

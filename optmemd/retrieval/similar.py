@@ -1,78 +1,101 @@
-"""Finds the standing notes that a new one may repeat or outdate."""
+"""Similar notes: those that a new one may repeat or outdate, and all such pairs for `review`."""
 
 from __future__ import annotations
 
-import time
+import math
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.errors import MemoError
-from optmemd.core.records import Note
 from optmemd.core.results import Line
 from optmemd.machine.settings import Settings
-from optmemd.memory.lines import is_erased, marked_line
+from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
-from optmemd.retrieval import likeness
-from optmemd.retrieval.index.vocabulary import Vocabulary, vocabulary_of
+from optmemd.retrieval import pipeline
+from optmemd.retrieval.candidates import Passage, Reach, by_words, look_up
+from optmemd.retrieval.corpus import Candidate, Corpus
+from optmemd.retrieval.index.lexicon import Effort
 
-BUDGET_SECONDS = 1.0
-_INDEXING_SECONDS = 0.6  # of that budget
+if TYPE_CHECKING:
+    from optmemd.retrieval.embedding.meaning import Meaning
+
+MOST_NAMED = 2
+_REACH = Reach(pool=12, in_all=400)
+_INDEXING_SECONDS = 0.6
+_MOST_TO_EMBED = 500
+_NOTES_AT_ONCE = 20_000  # that `review` goes through before it lets go of those it has read
 
 
-class Similar(NamedTuple):
-    lines: list[Line]
-    index_lags: bool = False
+class Pair(NamedTuple):
+    probability: float
+    old: int
+    new: int
 
 
-def similar_to(memory: Memory, note_id: int, meaning: Settings | None = None) -> Similar:
-    """With `meaning`, the model that those settings name has a say, if it can be loaded."""
-    started = time.monotonic()
-    with vocabulary_of(memory, _INDEXING_SECONDS) as vocabulary:
-        note, index_lags = standing_note(memory, note_id), vocabulary.index_lags
-        overlaps = _overlaps(memory, vocabulary, note) if note else {}
-    if not note or not overlaps:
-        return Similar([], index_lags)
-    deadline = started + BUDGET_SECONDS
-    cosines = _cosines(memory, meaning, note_id, list(overlaps), deadline) if meaning else None
-    matches = likeness.matches(note.text, overlaps, cosines)
-    if matches:
+def similar_to(
+    memory: Memory,
+    note_id: int,
+    request_indexing: Callable[[str], object],
+    settings: Settings | None = None,
+) -> list[Line]:
+    """With `settings`, the model that they name has a say, if it can be loaded."""
+    memory.refresh()
+    meaning = None
+    if settings:
+        from optmemd.retrieval.embedding.status import lazy_meaning
+
+        with suppress(MemoError):  # status tells why there is no model
+            meaning = lazy_meaning([memory], settings)
+    with Corpus([memory], Effort(_INDEXING_SECONDS)) as corpus:
+        found = [
+            each for note in corpus.read([note_id]) for _, each in _likely(corpus, meaning, note)
+        ]
+    for store in corpus.lagging:
+        request_indexing(store)
+    if found:
         memory.refresh()  # one may have been redacted meanwhile
-    ids = [match.note_id for match in matches if standing_note(memory, match.note_id)]
-    return Similar([marked_line(memory, each) for each in ids], index_lags)
+    corrections = memory.corrections
+    return [
+        marked_line(memory, each.key)
+        for each in found
+        if not (
+            corrections.is_corrected(each.key) or corrections.would_expire_with(each.key, note_id)
+        )
+    ]
 
 
-def standing_note(memory: Memory, note_id: int) -> Note | None:
-    note = None if memory.corrections.is_corrected(note_id) else memory.log.note(note_id)
-    return note if note and not is_erased(note) else None
+def likely_pairs(memory: Memory, settings: Settings) -> tuple[list[Pair], bool]:
+    """The surest first, and whether meaning was used. The note with the later date is the new."""
+    from optmemd.retrieval.embedding.status import meaning_of
+
+    meaning, _ = meaning_of([memory], settings, set(), inline=_MOST_TO_EMBED)
+    pairs, count = [], memory.log.count
+    with Corpus([memory], Effort(math.inf, math.inf, unindexed=count)) as corpus:
+        for note_id in range(count):
+            if note_id % _NOTES_AT_ONCE == 0:
+                corpus.forget_notes()
+            for note in corpus.read([note_id]):
+                for probability, other in _likely(corpus, meaning, note):
+                    old, new = sorted((other, note), key=lambda each: each.age)
+                    pairs.append(Pair(probability, old.key, new.key))
+    return sorted(pairs, reverse=True), meaning is not None
 
 
-def _overlaps(memory: Memory, vocabulary: Vocabulary, note: Note) -> dict[int, float]:
-    def weights_of(words: set[str]) -> dict[str, float]:
-        counts = vocabulary.counts(words)
-        return {word: likeness.rarity(counts[word], vocabulary.notes) for word in sorted(words)}
-
-    def is_eligible(note_id: int) -> bool:
-        return note_id < note.id and not memory.corrections.is_corrected(note_id)
-
-    own = weights_of(set(likeness.words_of(note.text)))
-    others = {
-        note_id: likeness.words_of(other.text)
-        for note_id in likeness.candidates(own, vocabulary.holders, is_eligible)
-        if (other := standing_note(memory, note_id))
-    }
-    weights = weights_of(set().union(*others.values()))
-    return {
-        note_id: likeness.overlap(own, words, likeness.total_weight(words, weights))
-        for note_id, words in others.items()
-    }
+def earlier_candidates(corpus: Corpus, note: Candidate) -> list[Candidate]:
+    """The standing notes before it in the log that share most of its rarer words."""
+    look_up(corpus, passages := [Passage(note.text, set())], is_typed=False)
+    is_corrected = corpus.memories[0].corrections.is_corrected
+    found = by_words(corpus, passages, _REACH, lambda key: not is_corrected(key), before=note.key)
+    return list(pipeline.without_copies(found, lambda date: False))
 
 
-def _cosines(
-    memory: Memory, settings: Settings, note_id: int, others: list[int], deadline: float
-) -> dict[int, float] | None:
-    with suppress(ImportError, MemoError, OSError):  # status tells why there is no model
-        from optmemd.retrieval.embedding.closeness import closeness_in
-
-        with closeness_in(memory, settings) as closeness:
-            return closeness.cosines(note_id, others, deadline)
-    return None
+def _likely(
+    corpus: Corpus, meaning: Meaning | None, note: Candidate
+) -> list[tuple[float, Candidate]]:
+    if not (others := note.stands and earlier_candidates(corpus, note)):
+        return []
+    bar = pipeline.scorer_for("outdates", meaning).bars["similar"]
+    judged = zip(pipeline.outdates(corpus, meaning, note, others), others, strict=True)
+    likely = [(probability, other) for probability, other in judged if probability > bar]
+    return sorted(likely, key=lambda each: (each[0], each[1].key), reverse=True)[:MOST_NAMED]

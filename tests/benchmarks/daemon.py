@@ -32,7 +32,7 @@ def latency(run, machine, size):
         ratios = ms["original"] / ms["daemon"], ms["daemon"] / ms["bare"]
         row(size, name, *ms.values(), *ratios)
 
-    build_one_index(machine, "index.stems", "StemIndex")  # or a note would set the indexer to work
+    build_one_index(machine, "index.words", "WordIndex")  # or a note would set the indexer to work
     compare("wake", lambda: ["wake"])
     compare("zoom", lambda: ["zoom", "0-511"])
     compare("note", lambda: ["note", fresh_note()])

@@ -1,79 +1,195 @@
-"""Search quality through the real command.
+"""The quality of search, the prompt hook, similar notes and review, on data that the weights have
+not seen.
 
-A data folder holds pairs of NAME.memories.txt and NAME.questions.jsonl. A question's `gold` lists
-the lines, from 0, that answer it. Or it has the shape of tests/data/workdays.
+In the training sets, each memory is scored by weights and bars that were fitted without it. Other
+sets are scored by the shipped weights.
+tests/support/labelled.py has their formats and the measures.
 """
 
 import argparse
+import gzip
 import json
-from contextlib import closing
+import random
+import re
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
-from statistics import mean
 
+from optmemd.commands.context import Host, Request
+from optmemd.commands.notes.note import similar_notes
+from optmemd.frontends.direct import run_directly
+from optmemd.machine.settings import Settings
+from optmemd.projects.catalog import read_catalog
+from optmemd.projects.library import Library
+from tests.benchmarks import fit
 from tests.benchmarks.harness import header, row
-from tests.support.machine import DATA, Machine, model_hub_variables
+from tests.support import labelled
+from tests.support.labelled import GLOBAL
+from tests.support.machine import DATA
+
+MEASURES = {
+    "search": "recall@1 / recall@10",
+    "hook": "recall / silence / precision",
+    "hook, marked": "the same, with every `replace` applied",
+    "similar": "outdated / repeats / false",
+    "review": "the same",
+}
+_HOST = Host(keeps_model=True, has_model=True)  # as in the daemon's child
 
 
-def score(machine, folder):
-    """The number of questions, and the share of gold lines among the first 1, 3 and 10 results."""
-    shares = []
-    for memories in sorted(folder.glob("*.memories.txt")):
-        store = {"MEMORY_DIR": str(machine.root / memories.name)}
-        for argv in (["init"], ["import", memories], ["index"]):
-            machine(*argv, env=store, timeout=None)
-        lines = memories.read_text().splitlines()
-        questions = memories.with_name(memories.name.replace("memories.txt", "questions.jsonl"))
-        for case in map(json.loads, questions.read_text().splitlines()):
-            result = machine.json("search", case["question"], env=store)
-            assert result["meaning"] in ("on", "off")
-            found = [f"{hit['date']} {hit['text']}" for hit in result["lines"]]
-            shares.append([mean(lines[n] in found[:k] for n in case["gold"]) for k in (1, 3, 10)])
-    return len(shares), *(f"{mean(column):.3f}" for column in zip(*shares, strict=True))
+class Store:
+    """A set's memories, reached through the commands. Without a model, they go by words."""
+
+    def __init__(self, folder, data, model, unrelated=()):
+        self._folder, self._data, self._has_model = folder, data, bool(model)
+        self._notes = {name: [*unrelated, *notes] for name, notes in data.memories.items()}
+        self._notes[GLOBAL] = data.memories.get(GLOBAL, [])
+        (folder / "store").mkdir(parents=True)
+        self._run("settings", f"search.semantic={str(bool(model)).lower()}")
+        self._run("settings", f"search.model={model or ''}")
+        for name in self._notes:
+            (folder / name).mkdir()
+            if name != GLOBAL:
+                self._run("projects", "link", name, folder / name, "--new")
+        self._projects = {p.name: p for p in read_catalog(str(folder / "store")).projects()}
+        for name, notes in self._notes.items():
+            path = folder / "store" if name == GLOBAL else Path(self._projects[name].store)
+            labelled.write_log(path, notes)
+        self._run("index")
+
+    def search(self, prompt):
+        result = self._run("search", prompt["prompt"], project=prompt["project"])
+        assert result["semantic"] == self._has_model
+        return self._facts(result["lines"])
+
+    def hook(self, prompt):
+        event = json.dumps({"prompt": prompt["prompt"]}).encode()
+        result = self._run("hook", "prompt", project=prompt["project"], stdin=event)
+        assert self._run("why", "--all", "-n", 1)[0]["with_meaning"] == self._has_model
+        return self._facts(result["lines"])
+
+    def similar(self, name):
+        """What `note` names for each note. It looks only at earlier ones."""
+        with Library(str(self._folder / "store")) as library:
+            memory = library.open(self._projects.get(name))
+            found = [similar_notes(memory, n, _HOST) for n in range(len(self._notes[name]))]
+        return list(zip(self._notes[name], map(self._facts, found), strict=True))
+
+    def review(self, name):
+        notes = self._notes[name]
+        result = self._run("review", *self._flags(name), "-n", 2 * len(notes))
+        assert result["semantic"] == self._has_model
+        named = [[] for _ in notes]
+        for pair in result["pairs"]:
+            named[pair["new"]["first"]] += self._facts([pair["old"]])
+        return list(zip(notes, named, strict=True))
+
+    def apply_replacements(self):
+        for name, notes in self._data.memories.items():
+            place = {n["id"]: at for at, n in enumerate(self._notes[name]) if "id" in n}
+            pairs = [(n["replaces"], n["id"]) for n in notes if n["replaces"] is not None]
+            if pairs:
+                self._run("replace", *self._flags(name), *(place[n] for p in pairs for n in p))
+
+    def _flags(self, name):
+        return ["--global"] if name == GLOBAL else ["--project", name]
+
+    def _facts(self, lines):
+        return [self._notes[line.get("project", GLOBAL)][line["first"]]["fact"] for line in lines]
+
+    def _run(self, *argv, project=GLOBAL, stdin=b""):
+        store, cwd = str(self._folder / "store"), str(self._folder / project)
+        request = Request([*map(str, argv), "--json"], store, "2030-01-01", stdin=stdin, cwd=cwd)
+        reply = run_directly(request, _HOST)
+        assert reply.code == 0, reply.err
+        return json.loads(reply.out)
 
 
-def workdays(machine, folder):
-    """As `score`, for its questions, each asked in its project. A repeat counts as the original."""
-    notes, prompts = (
-        list(map(json.loads, (folder / f"{name}.jsonl").read_text().splitlines()))
-        for name in ("notes", "prompts")
-    )
-    store = {"MEMORY_DIR": str(machine.root / folder.name)}
-    machine("init", env=store)
-    for project in dict.fromkeys(note["project"] for note in notes):
-        own = [f"{note['date']} {note['text']}\n" for note in notes if note["project"] == project]
-        (file := machine.root / "notes.txt").write_text("".join(own))
-        if project and not (place := machine.root / f"{folder.name}-{project}").exists():
-            place.mkdir()
-            machine("projects", "link", project, place, "--new", env=store)
-        machine("import", file, *(["--project", project] if project else []), env=store)
-    machine("index", env=store, timeout=None)
-    original = {}
-    for note in notes:
-        original[note["id"]] = original.get(note["repeats"], note["id"])
-    id_of = {(note["date"], note["text"]): original[note["id"]] for note in notes}
-    shares = []
-    for case in (prompt for prompt in prompts if prompt["kind"] == "question"):
-        place = machine.root / f"{folder.name}-{case['project']}"
-        result = machine.json("search", case["prompt"], env=store, cwd=place)
-        assert result["meaning"] in ("on", "off")
-        found = [id_of[hit["date"], hit["text"]] for hit in result["lines"]]
-        shares.append([mean(original[n] in found[:k] for n in case["gold"]) for k in (1, 3, 10)])
-    return len(shares), *(f"{mean(column):.3f}" for column in zip(*shares, strict=True))
+def scores(store, data, weights_for=lambda name: nullcontext(), measures=MEASURES):
+    """`weights_for` gives the context in which a memory's prompts and notes are scored."""
+
+    def answers(measure):
+        found = []
+        for name in data.memories:
+            prompts = [each for each in data.prompts if each["project"] == name]
+            with weights_for(name):
+                if measure == "search":
+                    found += [(p, store.search(p)) for p in prompts if p["kind"] == "question"]
+                elif measure.startswith("hook"):
+                    found += [(each, store.hook(each)) for each in prompts]
+                else:
+                    found += getattr(store, measure)(name)
+        return found
+
+    result = {}
+    for measure in sorted(measures, key="hook, marked".__eq__):
+        if measure == "hook, marked":
+            store.apply_replacements()
+        found = answers(measure)
+        if measure == "search":
+            values = [labelled.recall_at(found, first) for first in (1, 10)]
+        elif measure.startswith("hook"):
+            values = labelled.recall_silence_precision(found)
+        else:
+            values = labelled.outdated_repeats_false(found)
+        result[measure] = " / ".join("-" if each is None else f"{each:.3f}" for each in values)
+    return result
+
+
+def cross_validated(trainer, folder, model, unrelated=()):
+    fitted = cache(trainer.fitted)
+
+    def weights_for(name):
+        return fit.using(fitted(without=name))
+
+    found = {}
+    for data in trainer.sets:
+        found[data.name] = scores(Store(folder / data.name, data, model), data, weights_for)
+    if unrelated:
+        data = trainer.sets[0]
+        store = Store(folder / "crowded", data, model, unrelated)
+        title = f"{data.name}, with {len(unrelated):,} unrelated notes in each project"
+        found[title] = scores(store, data, weights_for, ["search", "hook"])
+    return found
+
+
+def changelog_entries(files, count):
+    entries = set()
+    for path in files:
+        with gzip.open(path, "rt", errors="replace") as file:
+            found = re.findall(r"^\s+[*-] (.*(?:\n {4,}[^\s*-].*)*)", file.read(60_000), re.M)
+        entries.update(" ".join(entry.split()) for entry in found)
+    fitting = [e for e in sorted(entries) if 70 < len(e) < 250 and e.isascii() and e.isprintable()]
+    texts = random.Random(0).sample(fitting, count) if files else []
+    dates = sorted(f"2026-{n % 11 + 1:02}-{n % 28 + 1:02}" for n in range(len(texts)))
+    return [{"date": d, "text": t, "fact": None} for d, t in zip(dates, texts, strict=True)]
+
+
+def report(method, by_set):
+    header(f"Weights for {method}", *(f"{name}: {cells}" for name, cells in MEASURES.items()))
+    for name, found in by_set.items():
+        row(name, *(found.get(measure, "") for measure in MEASURES))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--model", default="")
+    parser.add_argument("folders", nargs="*", type=Path, help="further sets, such as LoCoMo")
+    parser.add_argument("--model", default=Settings({}).text("search.model"))
+    parser.add_argument("--changelogs", nargs="+", default=[], help="gzipped, for unrelated notes")
     options = parser.parse_args()
-    header("Data", "Method", "Questions", "recall@1", "recall@3", "recall@10")
-    with closing(Machine("daemon")) as machine:
-        machine.env |= model_hub_variables()
-        for method, semantic in (("keywords", "false"), ("with meaning", "true")):
-            machine("settings", f"search.semantic={semantic}", f"search.model={options.model}")
-            for folder in [*options.folders, DATA / "coding", DATA / "workdays"]:
-                measure = workdays if (folder / "prompts.jsonl").exists() else score
-                row(folder.name, method, *measure(machine, folder.resolve()))
+    unrelated = changelog_entries(options.changelogs, 3000)
+    with fit.scratch_home() as home:
+        for model in (None, options.model):
+            folder, embedder = home / str(bool(model)), model and fit.load_model(model)
+            trainer = fit.Trainer(folder / "training", embedder)
+            found = cross_validated(trainer, folder, model, unrelated)
+            trainer.close()
+            for data in map(labelled.read_set, [DATA / "coding", *options.folders]):
+                has_updates = any(note["earlier"] is not None for note in data.notes)
+                measures = MEASURES if has_updates else ["search"]
+                store = Store(folder / data.name, data, model)
+                found[data.name] = scores(store, data, measures=measures)
+            report(model or "words", found)
 
 
 if __name__ == "__main__":

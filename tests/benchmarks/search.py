@@ -73,8 +73,8 @@ def with_meaning(run, machine):
     machine.env |= model_hub_variables()
     machine("settings", "search.semantic=true")
     machine.daemon_pid()
-    wait_until(lambda: list(machine.base.glob("cache/*/meaning-1.json")), 300)
-    (path,) = machine.base.glob("cache/*/vectors-1-*[0-9]")
+    wait_until(lambda: list(machine.base.glob("cache/*/meaning-2.json")), 300)
+    (path,) = machine.base.glob("cache/*/vectors-2-*[0-9]")
     width = int(path.name.rpartition("-")[2])
 
     def embedded():

@@ -42,8 +42,8 @@ def on_each_turn(run, machine, size, has_meaning):
     def hook():
         return timed(machine.command("hook", "prompt"), machine.env, next(events))
 
-    def used_meaning(occasions):
-        return {each["with_meaning"] for each in machine.json("why", "--all", "-n", occasions)}
+    def used_meaning(calls):
+        return {each["with_meaning"] for each in machine.json("why", "--all", "-n", calls)}
 
     def bare():
         return timed([run.python, "-IS", "-c", "pass"], machine.env)

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from optmemd.harnesses.events import moment_of
+from optmemd.harnesses.events import event_of
 
 
 def moment(**fields):
-    return moment_of(json.dumps({"session_id": "s", "cwd": "/repo", **fields}).encode())
+    return event_of(json.dumps({"session_id": "s", "cwd": "/repo", **fields}).encode())
 
 
 def after(tool, given, **fields):
@@ -105,4 +105,4 @@ def test_the_files_that_a_command_prints(command, names):
     ids=lambda event: repr(event[:20]),
 )
 def test_what_cannot_be_read_is_no_moment(event):
-    assert moment_of(event) is None
+    assert event_of(event) is None

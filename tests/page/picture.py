@@ -4,15 +4,15 @@ from contextlib import closing
 
 from playwright.sync_api import sync_playwright
 
-from tests.support import workdays
+from tests.support import labelled
 from tests.support.browser import PageServer, launch
 from tests.support.machine import REPOSITORY, Machine
 
 
 def furnished(machine):
     """Gives the first project's name, and the id of a note there that replaces another."""
-    by_project = workdays.memories()
-    workdays.load(machine.init(), by_project)
+    by_project = labelled.memories()
+    labelled.load(machine.init(), by_project)
     name, notes = next(each for each in by_project.items() if each[0] != "global")
     place = {note["id"]: at for at, note in enumerate(notes)}
     pairs = [(place[n["replaces"]], place[n["id"]]) for n in notes if n["replaces"] is not None]

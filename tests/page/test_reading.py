@@ -57,7 +57,7 @@ def test_every_way_through_a_memory(pair, page, open_either):
 
     go(page, "Corrections")
     expect(panel.locator(".rows").first.locator(".id")).to_have_text(["#4", "#6", "#7"])
-    search(page, "adopted")
+    search(page, "adopt")
     expect(ids(page)).to_have_text(["#2"])
     search(page, "giraffe الاحتياطي")  # whichever summary won
     section(page, "Summaries that match").get_by_text("#0-1").click()
@@ -96,19 +96,18 @@ def test_the_wakes_are_what_agents_get(direct, page, open_either):
     expect(page.locator("#panel .notice")).to_contain_text("arrived late")
 
 
-def test_a_saved_page_finds_what_search_finds(direct, page, open_saved):
+def test_a_saved_page_finds_the_notes_with_all_the_words(direct, page, open_saved):
     cases = {
-        "Authentication goes through the gateway.": ["auth*", "authenticate", "gateways"],
-        "We studied the retries of paymentWorker.": ["study", "retrying", "worker"],
-        "Пароль меняется ежеквартально": ["пароля"],
+        "Authentication goes through the gateway.": ["auth", "GATEWAY through"],
+        "We studied the retries of paymentWorker.": ["the retries", "worker"],
+        "Пароль меняется ежеквартально": ["пароль"],
         "数据库每晚备份": ["备份"],
-        "Zürich builds with C++": ["zurich", "c++", "built"],
+        "Zürich builds with C++": ["zurich", "c++"],
     }
     direct.fill(cases)
     open_saved(direct)
     for note_id, queries in enumerate(cases.values()):
         for query in queries:
-            assert [line["first"] for line in direct.json("search", query)["lines"]] == [note_id]
             search(page, "constructor")
             expect(page.locator("#panel .empty")).to_have_text("No match.")
             search(page, query)

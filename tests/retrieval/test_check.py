@@ -25,7 +25,7 @@ def test_indexes_that_were_restored_or_given_other_modes_are_no_damage(indexed):
 
 def test_each_corrupt_index_is_named_and_mended(indexed):
     paths = sorted(indexed.base.glob("cache/*/*.db"))
-    assert len(paths) == 3
+    assert len(paths) == 2
     for path in paths:
         sound = path.read_bytes()
         for damaged in (b"garbage" * 99, sound[:4096] + b"\xff" * (len(sound) - 4096)):

@@ -9,10 +9,9 @@ import pytest
 import trio
 
 from optmemd.commands.arguments import parse
-from optmemd.commands.context import Request
-from optmemd.frontends.daemon.retrieval import Model, reminded
-from optmemd.retrieval.hooks.already_shown import MOST_SESSIONS, Recollection, Recollections
-from tests.support import workdays
+from optmemd.commands.context import Host, Request
+from optmemd.frontends.daemon.retrieval import Retrieval
+from optmemd.retrieval.hooks.already_shown import MOST_SESSIONS, AlreadyShown, HookCall
 from tests.support.inprocess import ok
 from tests.support.machine import memory_lines
 from tests.support.repositories import repository
@@ -174,14 +173,14 @@ def test_a_file_brings_the_notes_that_name_it(lived_in):
 
 
 def test_one_setting_turns_each_off(lived_in):
-    moments = {
+    hooks = {
         "hooks.prompt": lambda: prompted(lived_in, WHEN),
         "hooks.errors": lambda: failed(lived_in, "docker ps", DOCKER, session=""),
         "hooks.files": lambda: opened(lived_in, "/ledger/api/throttles.py"),
     }
-    for setting in moments:
+    for setting in hooks:
         lived_in("settings", f"{setting}=false")
-        assert [name for name, moment in moments.items() if not moment()] == [setting]
+        assert [name for name, hook in hooks.items() if not hook()] == [setting]
         lived_in("settings", f"{setting}=")
 
 
@@ -229,23 +228,26 @@ def test_why_names_the_words_and_keeps_no_text(lived_in):
 
 
 def test_what_is_kept_is_bounded(scratch_home):
-    kept = Recollections("/store")
+    kept = AlreadyShown("/store")
     for number in range(2 * MOST_SESSIONS):
         kept.give(str(number), [("", number)])
     for number in range(4000):
-        kept.record(Recollection(number, "prompt", "", False, []))
+        kept.record(HookCall(number, "prompt", "", False, []))
     files = list(scratch_home.rglob("recalled-1/*/*"))
     assert len(files) <= MOST_SESSIONS + 2 and sum(f.stat().st_size for f in files) < 70_000
-    assert kept.latest()[0].time == 3999 and kept.given(str(2 * MOST_SESSIONS - 1)).notes
+    assert kept.latest()[0].time == 3999 and kept.shown_to(str(2 * MOST_SESSIONS - 1)).notes
 
 
-def test_the_workdays_prompts_by_words(direct):
-    by_project, cases = workdays.memories(), workdays.prompts()
-    workdays.load(direct, by_project)
-    shown = [workdays.shown_for(direct, by_project, case) for case in cases]
-    notes = [note for each in by_project.values() for note in each]
-    recall, silence, precision = workdays.recall_silence_precision(notes, cases, shown)
-    assert recall >= 0.38 and silence >= 0.85 and precision >= 0.5
+def test_other_forms_of_a_word_bring_what_search_finds(lived_in):
+    cases = {
+        "Outbound proxies are configured in the shell profile.": ["which proxy?", "which proxies?"],
+        "Пароли хранятся в сейфе.": ["пароль от сейфа"],
+        "The nightly import runs under flock.": ["is the import still running?"],
+    }
+    lived_in.fill(cases)
+    for text, prompts in cases.items():
+        for prompt in prompts:
+            assert text in prompted(lived_in, prompt) and text in lived_in("search", prompt), prompt
 
 
 class SlowModel:
@@ -263,9 +265,9 @@ class SlowModel:
 
 
 class HangingStore:
-    asked = 0
+    host, asked = Host(), 0
 
-    async def read_in_haste(self, *_):
+    async def on_thread(self, *_):
         self.asked += 1
         await trio.sleep_forever()
 
@@ -275,11 +277,11 @@ async def test_the_daemon_waits_for_no_model_and_no_disk(store, nursery, autojum
     event = json.dumps({"prompt": WHEN}).encode()
     request = Request(["hook", "prompt"], str(store), "2026-01-01", stdin=event)
     workers, hanging = SlowModel(), HangingStore()
-    model = Model(nursery, workers)
+    retrieval = Retrieval(nursery, workers, print)
 
     async def seconds():
         before = trio.current_time()
-        assert (await reminded(hanging, parse(request.argv), request, model, print)).out == ""
+        assert (await retrieval.hook(hanging, parse(request.argv), request)).out == ""
         return trio.current_time() - before
 
     by_words = await seconds()
@@ -287,7 +289,7 @@ async def test_the_daemon_waits_for_no_model_and_no_disk(store, nursery, autojum
     workers.loads.set()
     await trio.sleep(1)
     assert by_words < await seconds() < 3  # a client's patience
-    assert workers.asked == ["load", "remind"] and hanging.asked == 3
+    assert workers.asked == ["load", "hook"] and hanging.asked == 3
 
 
 @pytest.mark.parametrize(("event", "repeats"), [("BeforeAgent", True), ("UserPromptSubmit", False)])

@@ -17,9 +17,9 @@ from optmemd.machine.disk import Disk
 from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
-from optmemd.retrieval import upkeep as indexing
-from optmemd.retrieval.embedding import meaning
-from optmemd.retrieval.index.words import KeywordIndex
+from optmemd.retrieval import upkeep
+from optmemd.retrieval.embedding import status
+from optmemd.retrieval.index.words import WordIndex
 from tests.support.inprocess import ok, opened, run
 from tests.support.machine import DATA, wait_until
 
@@ -88,20 +88,22 @@ def toy_model(monkeypatch):
     np = pytest.importorskip("numpy")
     from zlib import crc32
 
-    class Toy:
-        dimensions = 64
+    from optmemd.retrieval.embedding.model import DEFAULT_PROFILE
 
-        def embed(self, text):
+    class Toy:
+        dimensions, checksum, profile = 64, 0, DEFAULT_PROFILE
+
+        def embed_note(self, text):
             vector = np.ones(64, np.float32) / 4
             for word in text.lower().split():
                 vector[crc32(word[:4].encode()) % 64] += 1
             return vector / np.linalg.norm(vector)
 
-        def embed_weighted(self, text, weight_of):
-            return self.embed(" ".join(word for word in text.split() if weight_of(word) > 0.5))
+        def embed_query(self, text, weight_of):
+            return self.embed_note(" ".join(word for word in text.split() if weight_of(word) > 0.5))
 
-    monkeypatch.setattr(meaning, "has_libraries", lambda: True)
-    monkeypatch.setattr(meaning, "_embedder", lambda settings, download: Toy())
+    monkeypatch.setattr(status, "has_libraries", lambda: True)
+    monkeypatch.setattr(status, "_embedder", lambda settings, download: Toy())
 
 
 @pytest.mark.parametrize("command", ["search", "recall"])
@@ -314,9 +316,9 @@ def test_an_indexer_at_work_does_not_bring_back_a_removed_cache(store, api, toy_
     project, cache = store_of(store, "api"), cache_of(store, "api")
     with opened(project, RemovedJustBefore()) as memory, pytest.raises(Exception, match="No mem"):
         if job == "words":
-            indexing.index_some(memory, unwatched)
+            upkeep.index_some(memory, unwatched)
         else:
-            meaning.embed_some(memory, Settings({}), unwatched)
+            status.embed_some(memory, Settings({}), unwatched)
     assert not os.path.exists(project) and not cache.exists()
 
 
@@ -351,7 +353,7 @@ async def test_the_daemon_opens_only_what_changed_or_lags(store, api, monkeypatc
 @pytest.mark.processes
 def test_a_real_daemon_indexes_projects_and_hears_the_bell(served, monkeypatch):
     def indexed():
-        with opened(store_of(served.store, "api")) as memory, KeywordIndex(memory) as index:
+        with opened(store_of(served.store, "api")) as memory, WordIndex(memory) as index:
             return index.covered
 
     monkeypatch.setenv("HOME", str(served.home))
@@ -360,5 +362,5 @@ def test_a_real_daemon_indexes_projects_and_hears_the_bell(served, monkeypatch):
     assert ids(served("search", "deploy", cwd=folder)) == ["#api:0"]
     wait_until(lambda: indexed() == 1)
     add_project(served.store, "later", ["2026-01-01 deploy with fly"])
-    wait_until(lambda: (cache_of(served.store, "later") / "keywords-2.db.seal").exists())
+    wait_until(lambda: (cache_of(served.store, "later") / "words-1.db.seal").exists())
     assert served.json("status", "--project", "later")["meaning"].startswith("unavailable")

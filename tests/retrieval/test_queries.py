@@ -134,7 +134,15 @@ def test_one_stray_word_is_a_weak_match(store):
     assert "weak" not in search(store, "who has write access")
 
 
-def test_the_former_index_is_deleted(store):
-    saved(store, ["a note"], indexed=True)
-    (former := Path(paths.store_cache(str(store)), "keywords-1.db")).write_text("a note")
-    assert ids(search(store, "note")) == ["#0"] and not former.exists()
+def test_former_caches_are_deleted_when_the_index_is_made(store):
+    saved(store, [f"note {number}" for number in range(20)])
+    (cache := Path(paths.store_cache(str(store)))).mkdir(parents=True, exist_ok=True)
+    former = ["keywords-1.db", "keywords-2.db", "stems-1.db", "stems-1.db.seal", "vectors-1-0-388"]
+    for name in former:
+        (cache / name).write_text("note 7")
+    assert ids(search(store, "7")) == ["#7"]
+    assert sorted(path.name for path in cache.iterdir()) == [
+        "lock",
+        "words-1.db",
+        "words-1.db.seal",
+    ]

@@ -34,10 +34,41 @@ literals = st.sampled_from(WORDS).flatmap(
     lambda word: st.sampled_from([word, word.upper(), word.lower(), word[1:], word[:3]])
 )
 FORMS = ["({})", "(?:{})?", "(?:{})*", "(?:{})+", "(?:{}){{2}}", "(?={})", "(?!{})", "(?-i:{})"]
-FORMS += ["(?>{})", "(?a:{})", "(?x: {} \n)", r"({})\1", "({})?(?(1) |abc)"]
+FORMS += [
+    "(?>{})",
+    "(?a:{})",
+    "(?x: {} \n)",
+    r"({})\1",
+    "{}?",
+    "{}{{0}}",
+    "{}+?",
+    "{}{{1,2}}",
+    "{}{{,2}}",
+    "{}{{}}",
+    "{}(?#c)*",
+    "(?P<n>{})",
+    "[](|]?{}",
+    r"[^\]]{}",
+    "({})?(?(1) |abc)",
+]
 patterns = st.recursive(
     literals.map(re.escape)
-    | st.sampled_from([" ", ".", r"\d+", "^#1", "$", r"\b", "(?<=abc)", ""]),
+    | st.sampled_from(
+        [
+            " ",
+            ".",
+            r"\d+",
+            "^#1",
+            "$",
+            r"\b",
+            "(?<=abc)",
+            "",
+            r"\x61bc",
+            r"\141bc",
+            r"\N{DIGIT ONE}2",
+            "[abc]",
+        ]
+    ),
     lambda inner: (
         st.lists(inner, min_size=2, max_size=3).map("".join)
         | st.lists(inner, min_size=2, max_size=3).map("|".join)
@@ -126,7 +157,7 @@ def large(machine):
 
 def test_the_daemon_builds_the_index_by_itself(served):
     assert large(served)("recall", "rare").endswith("1 match.\n")
-    wait_until(lambda: list(served.base.glob("cache/*/keywords-2.db.seal")))
+    wait_until(lambda: list(served.base.glob("cache/*/words-1.db.seal")))
 
 
 def overwrite(path, old, new):

@@ -78,13 +78,13 @@ async def test_the_folder_is_rescanned_without_any_event(monkeypatch, autojump_c
 async def test_a_lone_change_is_synced_at_once_and_a_burst_shares_rounds(
     monkeypatch, autojump_clock, tmp_path
 ):
-    rounds, changed = [], sync.Hint()
+    rounds, changed = [], sync.Wakeup()
 
     async def inline(function, *arguments, **options):
         return function(*arguments)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", inline)
-    monkeypatch.setattr(sync, "Hint", lambda: changed)
+    monkeypatch.setattr(sync, "Wakeup", lambda: changed)
     monkeypatch.setattr(sync, "_round", lambda *_: rounds.append(trio.current_time()) or True)
     link = SyncLink(str(tmp_path / "b"), "m", False)
     async with trio.open_nursery() as nursery:

@@ -86,12 +86,12 @@ def _remember_given(context: Context, lines: list[Line]) -> None:
     """Records the wake's notes, so that no hook repeats them until the context starts afresh."""
     if not (session := session_of(context.request.stdin)):
         return
-    from optmemd.retrieval.hooks.already_shown import Recollections
+    from optmemd.retrieval.hooks.already_shown import AlreadyShown
 
     memories = {"": context.library.open(None)}
     if context.project:
         memories[context.project.id] = context.memory
-    kept = Recollections(context.library.root)
+    kept = AlreadyShown(context.library.root)
     if json.loads(context.request.stdin).get("source") != "resume":
         kept.start(session, {owner: memory.log.count for owner, memory in memories.items()})
     kept.give(

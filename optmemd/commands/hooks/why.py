@@ -13,56 +13,56 @@ from optmemd.core.results import Line
 from optmemd.core.text import harmless
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.hooks.already_shown import Added, Recollections
+from optmemd.retrieval.hooks.already_shown import Added, AlreadyShown
 
-_OCCASIONS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
+_KINDS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
 
 
-class Recalled(TypedDict):
+class AddedNote(TypedDict):
     line: Line
     words: list[str]
 
 
-class Occasion(TypedDict):
+class Explanation(TypedDict):
     time: str
     kind: str
     project: str | None
     with_meaning: bool
-    notes: list[Recalled]
+    notes: list[AddedNote]
 
 
-class Occasions(list[Occasion]):
+class Explanations(list[Explanation]):
     """In JSON, a plain list."""
 
     switched_off: Sequence[str] = ()  # settings that explain why some are missing
 
 
-def why(context: Context, n: int = 5) -> Occasions:
+def why(context: Context, n: int = 5) -> Explanations:
     """The newest first. Unless a flag says otherwise, those in the caller's project."""
     if not context.scope.names:
         context = here_if_any(context)
     projects = {"": None, **{project.id: project for project in all_projects(context)}}
     wanted = projects if context.scope.is_all else [context.project.id if context.project else ""]
-    latest = Recollections(context.library.root).latest()
-    occasions = Occasions(
+    latest = AlreadyShown(context.library.root).latest()
+    explanations = Explanations(
         {
             "time": time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time)),
             "kind": each.kind,
             "project": project.name if (project := projects[each.project]) else None,
             "with_meaning": each.with_meaning,
             "notes": [
-                _recalled(context.library.open(projects[added.project]), added)
+                _added_note(context.library.open(projects[added.project]), added)
                 for added in each.added
                 if added.project in projects
             ],
         }
         for each in [each for each in latest if each.project in wanted][:n]
     )
-    occasions.switched_off = switched_off()
-    return occasions
+    explanations.switched_off = switched_off()
+    return explanations
 
 
-def _recalled(memory: Memory, added: Added) -> Recalled:
+def _added_note(memory: Memory, added: Added) -> AddedNote:
     memory.refresh()
     line = marked_line(memory, added.note_id)
     words = [] if "redacted" in line else line["text"].split()
@@ -70,13 +70,13 @@ def _recalled(memory: Memory, added: Added) -> Recalled:
     return {"line": line, "words": list(dict.fromkeys(matched))}
 
 
-def render(result: Occasions, wording: Wording) -> str:
+def render(result: Explanations, wording: Wording) -> str:
     lines = []
     for each in result:
         place = f" in {each['project']}" if each["project"] else ""
         method = "by words and meaning" if each["with_meaning"] else "by words"
         outcome = ":" if each["notes"] else ": nothing was added."
-        lines.append(f"{each['time']} {_OCCASIONS[each['kind']]}{place}, {method}{outcome}")
+        lines.append(f"{each['time']} {_KINDS[each['kind']]}{place}, {method}{outcome}")
         for note in each["notes"]:
             lines.append(f"  {format_line(note['line'])}")
             if note["words"]:

@@ -12,11 +12,10 @@ from optmemd.core.text import counted
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Project
-from optmemd.retrieval.embedding import meaning
+from optmemd.retrieval.embedding.status import embed_some
 from optmemd.retrieval.memories import Memories
 from optmemd.retrieval.query import parse_query
-from optmemd.retrieval.regex import recall as recalling
-from optmemd.retrieval.regex.recall import Recall
+from optmemd.retrieval.regex.recall import Recall, newest_matches
 from optmemd.retrieval.search import Found, find
 
 
@@ -46,7 +45,7 @@ def index(context: Context, rebuild: bool = False) -> Indexed:
 
     def index_the_rest() -> None:
         while len(counts) < len(memories):
-            counts.append(_index(memories.at(len(counts)), settings, rebuild))
+            counts.append(_index(memories[len(counts)], settings, rebuild))
 
     memories.with_the_readable(index_the_rest)
     result: Indexed = {"notes": sum(counts), "embedded": settings.flag("search.semantic")}
@@ -61,20 +60,20 @@ def _index(memory: Memory, settings: Settings, rebuild: bool) -> int:
     from optmemd.retrieval.upkeep import drop_indexes, index_some
 
     if rebuild:
-        drop_indexes(memory, ("trigrams", "stems", "keywords", "vectors-", "meaning"))
-    with progress("Indexing", memory.log.count * 4 if rebuild else None, " items") as advance:
+        drop_indexes(memory, ("trigrams", "words", "vectors-", "meaning"))
+    with progress("Indexing", memory.log.count * 3 if rebuild else None, " items") as advance:
         while index_some(memory, advance):
             pass
     if settings.flag("search.semantic"):
         with progress("Embedding", memory.log.count if rebuild else None, " notes") as advance:
-            while meaning.embed_some(memory, settings, advance):
+            while embed_some(memory, settings, advance):
                 pass
     return memory.log.count
 
 
-def recall(context: Context, regex: str) -> recalling.Recall:
+def recall(context: Context, regex: str) -> Recall:
     memories, request_indexing = memories_to_read(context), context.host.request_indexing
-    result = memories.with_the_readable(lambda: recalling.recall(memories, regex, request_indexing))
+    result = memories.with_the_readable(lambda: newest_matches(memories, regex, request_indexing))
     if memories.notices:
         result["notices"] = memories.notices
     return result

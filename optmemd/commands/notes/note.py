@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from optmemd.commands.context import Context
-from optmemd.commands.notes.hinting import hints_for
+from optmemd.commands.context import Context, Host
 from optmemd.commands.notes.origin import origin_of_call
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import registered
@@ -13,7 +12,8 @@ from optmemd.core.errors import Expired, MemoError, explained
 from optmemd.core.lines import format_line, name_of
 from optmemd.core.results import Line, Saved
 from optmemd.core.text import checked_line
-from optmemd.machine.settings import is_eager
+from optmemd.machine.settings import is_eager, load_settings
+from optmemd.memory.memory import Memory
 from optmemd.memory.notes import Draft, save
 from optmemd.memory.summaries.offers import Offers
 from optmemd.projects.library import Project
@@ -42,11 +42,23 @@ def note(context: Context, **arguments: Any) -> Saved:
     if isinstance(outcome, Exception):
         raise outcome
     # A project's first note has nothing before it, and a locked STATE.db would mean a wait.
-    if not context.unregistered and not context.memory.state.fault:
-        similar, _ = hints_for(context.memory, outcome["id"])
-        if similar:
-            outcome["similar"] = similar
+    can_look = not context.unregistered and not context.memory.state.fault
+    if can_look and (similar := similar_notes(context.memory, outcome["id"], context.host)):
+        outcome["similar"] = similar
     return outcome
+
+
+def similar_notes(memory: Memory, note_id: int, host: Host) -> list[Line]:
+    """Those that a saved note may repeat or outdate. Call it outside the lock. It never fails."""
+    if not note_id or is_eager():
+        return []
+    try:
+        from optmemd.retrieval.similar import similar_to
+
+        settings = load_settings() if host.has_model else None
+        return similar_to(memory, note_id, host.request_indexing, settings)
+    except Exception:  # the note is saved, and its writer must hear so
+        return []
 
 
 def note_together(calls: Sequence[NoteCall]) -> list[SavedOrRefused]:
@@ -124,11 +136,11 @@ def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None
 
 def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
     new = wording.id(note_id)
-    hints = [f"Similar: {format_line(line)}" for line in lines]
+    similar = [f"Similar: {format_line(line)}" for line in lines]
     for old in map(name_of, lines):
         command = wording.offer_to_replace(old, new.removeprefix("#"))
-        hints.append(f"Only if {new} outdates or repeats #{old}: {command}")
-    return hints
+        similar.append(f"Only if {new} outdates or repeats #{old}: {command}")
+    return similar
 
 
 def render(result: Saved, wording: Wording) -> str:
@@ -144,5 +156,5 @@ def render(result: Saved, wording: Wording) -> str:
     if "pinned" in result:
         problem = result.get("pin_problem")
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
-    hints = _similar(result.get("similar", []), result["id"], wording)
-    return with_request("\n".join([first_line, *hints]), result["request"], wording)
+    similar = _similar(result.get("similar", []), result["id"], wording)
+    return with_request("\n".join([first_line, *similar]), result["request"], wording)

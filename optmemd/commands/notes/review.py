@@ -21,14 +21,14 @@ from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections, dismissals
 from optmemd.memory.marks.corrections import require_readable
-from optmemd.retrieval.pairs import LikelyPairs, likely_pairs
+from optmemd.retrieval.similar import likely_pairs
 
 PAGE = 10
 
 Pairs = list[tuple[int, int]]
 
 
-class Suspect(TypedDict):
+class ShownPair(TypedDict):
     old: Line
     new: Line
     score: float
@@ -37,7 +37,7 @@ class Suspect(TypedDict):
 class Review(TypedDict):
     replaced: list[IdPair]
     fine: list[IdPair]
-    pairs: list[Suspect]
+    pairs: list[ShownPair]
     total: int | None  # None with -n 0, which does not look
     page: int
     pages: int
@@ -55,19 +55,19 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     if verdicts:
         _record(context, replaced, fine)
     looks = n and not context.unregistered
-    found = likely_pairs(memory, load_settings()) if looks else LikelyPairs([], semantic=False)
+    found, semantic = likely_pairs(memory, load_settings()) if looks else ([], False)
     memory.refresh()  # that may have taken a while
     is_dismissed, is_corrected = dismissals.dismissed(memory), memory.corrections.is_corrected
     pairs = [
         pair
-        for pair in found.pairs
+        for pair in found
         if not (is_corrected(pair.old) or is_corrected(pair.new))
         and not memory.corrections.would_expire_with(pair.old, pair.new)
         and not is_dismissed(pair.old, pair.new)
     ]
     pages = max(-(-len(pairs) // max(n, 1)), 1)
     page = min(page, pages)  # verdicts shorten the list
-    shown: list[Suspect] = [
+    shown: list[ShownPair] = [
         {"old": marked_line(memory, old), "new": marked_line(memory, new), "score": round(score, 3)}
         for score, old, new in pairs[(page - 1) * n : page * n]
     ]
@@ -79,7 +79,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "page": page,
         "pages": pages,
         "page_size": n,
-        "semantic": found.semantic,
+        "semantic": semantic,
         "request": request_after_correction(context) if replaced else None,
     }
 

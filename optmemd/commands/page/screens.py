@@ -35,7 +35,7 @@ from optmemd.page.chart import chart_of
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.merge import id_after_merges
-from optmemd.retrieval.hooks.already_shown import Recollections
+from optmemd.retrieval.hooks.already_shown import AlreadyShown
 from optmemd.sync.replica.conflicts import conflicts as conflicts_of
 
 PAGE = 100  # rows or chains on a screen
@@ -150,8 +150,8 @@ def conflicts(context: Context, query: Query) -> Screen:
 def recalled(context: Context, query: Query) -> Screen:
     if query.get("all"):
         context = context._replace(scope=context.scope._replace(is_all=True))
-    occasions = why.why(context, _RESULTS)
-    return {"occasions": occasions, "switched_off": occasions.switched_off}
+    calls = why.why(context, _RESULTS)
+    return {"calls": calls, "switched_off": calls.switched_off}
 
 
 def erasure(context: Context, query: Query) -> Screen:
@@ -232,7 +232,7 @@ _WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "
 
 def pulse_of(root: str, store: str, today: str) -> str:
     """`store` is the one on screen. Any other project rings the bell when it changes."""
-    files = [paths.bell(root), paths.catalog(root), Recollections(root).record_path]
+    files = [paths.bell(root), paths.catalog(root), AlreadyShown(root).record_path]
     for folder in dict.fromkeys([root, store]):
         files += [f"{folder}/{name}" for name in _WRITTEN]
         with suppress(OSError):

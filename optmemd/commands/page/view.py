@@ -17,13 +17,11 @@ from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.core.progress import Advance
 from optmemd.core.text import counted
-from optmemd.core.words import STOP_WORDS, UNSPACED
 from optmemd.machine import install, paths
 from optmemd.page.contents import contents_of
 from optmemd.page.document import Document, Viewed, chosen_path, default_path
 from optmemd.page.surroundings import chains_of
 from optmemd.projects.privacy import may_leave
-from optmemd.retrieval.portable import portable_index
 
 MAX_NOTES = 500_000
 _LAST_PORT = 65_535
@@ -126,8 +124,6 @@ def snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[s
     return {
         "made": context.request.today,
         "memories": memories,
-        "stop_words": sorted(STOP_WORDS),
-        "unspaced": UNSPACED,
     }
 
 
@@ -152,6 +148,5 @@ def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[st
     return {
         "screens": ready_made,
         "chains": chains_of(context.memory),
-        "index": portable_index(context.memory),
         **contents_of(context.memory, advance),
     }

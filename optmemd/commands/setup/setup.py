@@ -15,7 +15,7 @@ from optmemd.harnesses.setup import SetUp, installed, set_up
 from optmemd.machine import environment, paths
 from optmemd.machine.install import install_client
 from optmemd.machine.settings import SETTINGS, Settings, load_settings
-from optmemd.retrieval.embedding import meaning
+from optmemd.retrieval.embedding import status as meaning
 
 _SEMANTIC, _MODEL = "search.semantic", "search.model"
 _DEFAULT_MODEL_MB = 24

@@ -18,7 +18,7 @@ from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
 from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.embedding import meaning
+from optmemd.retrieval.embedding import status as meaning
 from optmemd.store.recognition import refuse_foreign_folder
 from optmemd.sync.format import keys
 from optmemd.sync.format.folder import ENCRYPTED_ELSEWHERE

@@ -18,7 +18,7 @@ from optmemd.machine.summarizer_health import Health, read_health
 from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.memory import Memory
 from optmemd.projects.privacy import may_leave
-from optmemd.retrieval.embedding import meaning
+from optmemd.retrieval.embedding import status as meaning
 from optmemd.sync.projects.journal import Journal
 
 

@@ -12,7 +12,7 @@ import trio
 
 from optmemd.frontends.daemon.indexer import IndexWanted, keep_indexed
 from optmemd.frontends.daemon.sync import keep_in_sync
-from optmemd.frontends.daemon.watches import Hint
+from optmemd.frontends.daemon.watches import Wakeup
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
@@ -30,11 +30,11 @@ log = logging.getLogger(__name__)
 
 class Background:
     def __init__(self) -> None:
-        self._changed = Hint()
+        self._changed = Wakeup()
         self._running: dict[Hashable, trio.CancelScope] = {}
         self._settings = Settings({})
         self._stores_served: set[str] = set()
-        self._used: dict[str, Hint] = {}  # by the store of each summarizer job
+        self._used: dict[str, Wakeup] = {}  # by the store of each summarizer job
         self._busy: dict[Hashable, bool] = {}
         self._calls: ModelCalls | None = None
         self._index_wanted: dict[str, IndexWanted] = {}
@@ -48,8 +48,8 @@ class Background:
         self._changed.set()
 
     def serving(self, store: str) -> None:
-        for hint in list(self._used.values()):  # a store has many spellings
-            hint.set()
+        for wakeup in list(self._used.values()):  # a store has many spellings
+            wakeup.set()
         if store not in self._stores_served:
             self._stores_served.add(store)
             self.reconsider()
@@ -92,9 +92,9 @@ class Background:
         embeds, jobs = self._settings.flag("search.semantic"), dict[Hashable, Job]()
         for store in self._index_wanted.keys() | (self._stores_served if embeds else ()):
             key = ("index", store, self._settings.section("search"))
-            hint = self._index_wanted.setdefault(store, IndexWanted())
+            wakeup = self._index_wanted.setdefault(store, IndexWanted())
             set_busy = partial(self._busy.__setitem__, key)
-            jobs[key] = partial(keep_indexed, store, hint, self._index_workers, embeds, set_busy)
+            jobs[key] = partial(keep_indexed, store, wakeup, self._index_workers, embeds, set_busy)
         return jobs
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:
@@ -112,7 +112,7 @@ class Background:
             key = ("summarize", store, self._calls, store in settings.links)
             set_busy = partial(self._busy.__setitem__, key)
             jobs[key] = partial(
-                keep_summarised, *key[1:], self._used.setdefault(store, Hint()), set_busy
+                keep_summarised, *key[1:], self._used.setdefault(store, Wakeup()), set_busy
             )
         return jobs
 

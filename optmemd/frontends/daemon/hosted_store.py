@@ -1,7 +1,7 @@
 """A memory inside the daemon: one writer task, and readers on threads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
 import trio
 
@@ -9,14 +9,14 @@ from optmem_client import notes_seen
 from optmemd.commands.arguments import Call
 from optmemd.commands.context import Context, Host, Request
 from optmemd.commands.dispatch import SavedNote, execute, execute_notes
-from optmemd.commands.notes.hinting import hints_for
 from optmemd.commands.reply import Reply
 from optmemd.commands.scope import selected
 from optmemd.core.errors import Expired, MemoError
-from optmemd.core.results import Line
 from optmemd.projects.library import Library
 
 MAX_READERS = 4
+
+T = TypeVar("T")
 
 
 class _Job:
@@ -30,7 +30,7 @@ class HostedStore:
     def __init__(self, path: str, host: Host) -> None:
         self.path = path
         self.requests_running = 0
-        self._host = host
+        self.host = host
         self._for_writing = Library(path)
         self._for_reading: list[Library] = []
         # Limits of its own, so that a store on a hung disk cannot use up another's threads.
@@ -47,47 +47,26 @@ class HostedStore:
         return max(self._last_turn, len(self._queue))
 
     async def read(self, call: Call, request: Request) -> Reply:
-        def on_thread() -> Reply:
-            with self._reading() as library:
-                return execute(call, Context(request, library, self._host))
-
-        return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
-
-    async def read_in_haste(
-        self, call: Call, request: Request, request_indexing: Callable[[str], object]
-    ) -> Reply:
-        """Can be cancelled. The thread then ends by itself."""
-        host = self._host._replace(request_indexing=request_indexing)
-
-        def on_thread() -> Reply:
-            with self._reading() as library:
-                return execute(call, Context(request, library, host))
-
-        return await trio.to_thread.run_sync(
-            on_thread, limiter=self._readers, abandon_on_cancel=True
+        return await self.on_thread(
+            lambda library: execute(call, Context(request, library, self.host))
         )
 
-    async def hints(self, note: SavedNote) -> tuple[list[Line], bool]:
-        """Can be cancelled. The thread then ends by itself."""
+    async def on_thread(self, read: Callable[[Library], T], can_abandon: bool = False) -> T:
+        """With `can_abandon` it can be cancelled, and the thread then ends by itself."""
 
-        def on_thread() -> tuple[list[Line], bool]:
-            with self._reading() as library:
-                return hints_for(library.open(note.context.project), note.saved["id"])
+        def run() -> T:
+            try:
+                library = self._for_reading.pop()
+            except IndexError:
+                library = Library(self.path)
+            try:
+                return read(library)
+            finally:
+                self._for_reading.append(library)
 
         return await trio.to_thread.run_sync(
-            on_thread, limiter=self._readers, abandon_on_cancel=True
+            run, limiter=self._readers, abandon_on_cancel=can_abandon
         )
-
-    @contextmanager
-    def _reading(self) -> Iterator[Library]:
-        try:
-            library = self._for_reading.pop()
-        except IndexError:
-            library = Library(self.path)
-        try:
-            yield library
-        finally:
-            self._for_reading.append(library)
 
     async def memory_meant(self, call: Call, request: Request) -> tuple[str, int] | None:
         """The project that a write is for, and its length. None for the global memory.
@@ -107,7 +86,7 @@ class HostedStore:
         return await trio.to_thread.run_sync(on_thread, limiter=self._readers)
 
     async def write(self, call: Call, request: Request) -> Reply | SavedNote:
-        job = _Job(call, Context(request, self._for_writing, self._host))
+        job = _Job(call, Context(request, self._for_writing, self.host))
         self._queue.append(job)
         self._queued.set()
         await job.done.wait()

@@ -7,7 +7,7 @@ from contextlib import suppress
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watches import Hint, gather, watching
+from optmemd.frontends.daemon.watches import Wakeup, gather, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 
@@ -15,7 +15,7 @@ GATHER_SECONDS = 0.5
 RETRY_SECONDS = 60
 
 
-class IndexWanted(Hint):
+class IndexWanted(Wakeup):
     def __init__(self) -> None:
         super().__init__()
         self.lagging: set[str] = set()  # the stores that searches have found to lag

@@ -23,8 +23,8 @@ from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
-from optmemd.frontends.daemon.retrieval import WARM_SECONDS, Hinter, Model
-from optmemd.frontends.daemon.watches import Hint, watching
+from optmemd.frontends.daemon.retrieval import WARM_SECONDS, Retrieval
+from optmemd.frontends.daemon.watches import Wakeup, watching
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.frontends.launch import release_order
 from optmemd.machine import approved_key, paths
@@ -53,7 +53,7 @@ class Daemon:
         self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first
         self._workers = {name: Workers(c.workers) for name, c in COMMANDS.items() if c.workers}
         self._stopping = trio.Event()
-        self._settings_changed = Hint()
+        self._settings_changed = Wakeup()
         self._settings_file = files_signature()
         self._background = Background()
         self._last_request = self._next_look = 0.0
@@ -64,8 +64,8 @@ class Daemon:
         self._last_request = trio.current_time()
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async with trio.open_nursery() as self._services:
-                self._model = Model(self._services, for_model := Workers(1, WARM_SECONDS))
-                self._hinter = Hinter(self._model, self._background.index)
+                for_model = Workers(1, WARM_SECONDS)
+                self._retrieval = Retrieval(self._services, for_model, self._background.index)
                 for workers in (for_model, *self._workers.values()):
                     self._services.start_soon(workers.retire_when_idle)
                 self._services.start_soon(self._guard_identity)
@@ -147,7 +147,7 @@ class Daemon:
     def _reload(self) -> None:
         self._settings_file = files_signature()
         self._settings_changed.set()
-        self._model.settings = load_settings()
+        self._retrieval.settings = load_settings()
         self._background.reconsider()
 
     async def _run(self, call: Call, request: Request, send: Send) -> Reply:
@@ -157,15 +157,13 @@ class Daemon:
         with self._serving(request.store, project_id) as store:
             if call.name == "note":  # safe to repeat, so the client need not be kept waiting
                 note = await store.write(call, request)
-                return (
-                    await self._hinter.reply(store, note) if isinstance(note, SavedNote) else note
-                )
+                if isinstance(note, SavedNote):
+                    return await self._retrieval.reply_to_note(store, note)
+                return note
             if call.command.is_hurried:
-                from optmemd.frontends.daemon.retrieval import reminded
-
-                return await reminded(store, call, request, self._model, self._background.index)
-            if call.name == "hook session-start" and self._model.settings.flag("hooks.prompt"):
-                self._model.warm_up()
+                return await self._retrieval.hook(store, call, request)
+            if call.name == "hook session-start" and self._retrieval.settings.flag("hooks.prompt"):
+                self._retrieval.warm_up()
             outcome: Reply | Expired
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_heartbeat, send)
@@ -247,7 +245,7 @@ class Daemon:
 
     async def _guard_identity(self) -> None:
         """Stops the daemon if its socket or lock is removed. The next call starts a new one."""
-        changed = Hint()
+        changed = Wakeup()
         folder = os.path.dirname(socket_path())
         matters = {folder, *self._identity}.__contains__
         async with watching(folder, changed, matters, recursive=False) as is_watched:

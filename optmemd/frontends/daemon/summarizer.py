@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import trio
 
-from optmemd.frontends.daemon.watches import Hint, gather, is_memory_file, watching
+from optmemd.frontends.daemon.watches import Wakeup, gather, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 from optmemd.summarizer.backlog import Backlog
@@ -17,7 +17,7 @@ RESCAN_SECONDS = 600
 
 
 async def keep_summarised(
-    root: str, calls: ModelCalls, is_synced: bool, used: Hint, set_busy: Callable[[bool], object]
+    root: str, calls: ModelCalls, is_synced: bool, used: Wakeup, set_busy: Callable[[bool], object]
 ) -> None:
     def open_backlog(memory: Memory) -> Backlog:
         if not is_synced:
@@ -28,7 +28,7 @@ async def keep_summarised(
     def matters(path: str) -> bool:
         return is_memory_file(path) or path == paths.bell(root)
 
-    changed, rounds = Hint(), Rounds(root, calls, open_backlog)
+    changed, rounds = Wakeup(), Rounds(root, calls, open_backlog)
     async with (
         watching(root, changed, matters, recursive=False) as is_watched,
         watching(f"{root}/TREE", changed, recursive=False),
@@ -54,7 +54,7 @@ async def keep_summarised(
             rounds.close()
 
 
-async def _rescan_after_use(used: Hint, changed: Hint) -> None:
+async def _rescan_after_use(used: Wakeup, changed: Wakeup) -> None:
     """Rescans a while after each use, since a watch ends silently when its folder is replaced."""
     while True:
         await used.wait()

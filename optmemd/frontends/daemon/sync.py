@@ -6,7 +6,7 @@ from functools import partial
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watches import Hint, gathering_time, is_memory_file, watching
+from optmemd.frontends.daemon.watches import Wakeup, gathering_time, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink
 from optmemd.memory.memory import Memory
@@ -20,7 +20,7 @@ VERIFY_SECONDS = 24 * 3600
 
 
 async def keep_in_sync(path: str, link: SyncLink) -> None:
-    changed, verified = Hint(), trio.current_time()
+    changed, verified = Wakeup(), trio.current_time()
     limiter = trio.CapacityLimiter(1)  # a hung folder keeps this one thread, and no other
 
     while True:

@@ -1,4 +1,4 @@
-"""File-system events as a hint to look again."""
+"""File-system events as a sign to look again."""
 
 import os
 from collections.abc import AsyncIterator, Callable
@@ -22,7 +22,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class Hint:
+class Wakeup:
     """Remembers that something happened until someone has waited for it."""
 
     def __init__(self) -> None:
@@ -58,24 +58,24 @@ def is_memory_file(path: str) -> bool:
 
 
 class _Relay(events.FileSystemEventHandler):
-    def __init__(self, hint: Hint, matters: Callable[[str], bool]) -> None:
-        self._hint, self._matters = hint, matters
+    def __init__(self, wakeup: Wakeup, matters: Callable[[str], bool]) -> None:
+        self._wakeup, self._matters = wakeup, matters
         self._token = trio.lowlevel.current_trio_token()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
-        if not self._hint.is_set and any(map(self._matters, paths)):
+        if not self._wakeup.is_set and any(map(self._matters, paths)):
             with suppress(trio.RunFinishedError):
-                self._token.run_sync_soon(self._hint.set, idempotent=True)
+                self._token.run_sync_soon(self._wakeup.set, idempotent=True)
 
 
 @asynccontextmanager
 async def watching(
-    folder: str, hint: Hint, matters: Callable[[str], bool] = bool, recursive: bool = True
+    folder: str, wakeup: Wakeup, matters: Callable[[str], bool] = bool, recursive: bool = True
 ) -> AsyncIterator[bool]:
-    """Sets `hint` on changes under `folder`. Gives False if the system will not watch it."""
+    """Sets `wakeup` on changes under `folder`. Gives False if the system will not watch it."""
     observer = Observer()
-    observer.schedule(_Relay(hint, matters), folder, recursive=recursive, event_filter=_CHANGES)
+    observer.schedule(_Relay(wakeup, matters), folder, recursive=recursive, event_filter=_CHANGES)
     try:
         await trio.to_thread.run_sync(observer.start, abandon_on_cancel=True)
     except OSError:

@@ -5,7 +5,7 @@ import { GLOBAL, link } from "./place.js";
 import { pager, row, rows, titledRows } from "./rows.js";
 
 /** @type {Record<string, string>} */
-const OCCASIONS = { prompt: "A prompt", error: "A failed command", file: "A file" };
+const KINDS = { prompt: "A prompt", error: "A failed command", file: "A file" };
 
 /** @param {Line[]} lines @param {string} ifNone */
 const rowsOr = (lines, ifNone) => (lines.length ? rows(lines) : nothing(ifNone));
@@ -63,7 +63,7 @@ export function drawCorrections({ total, chains }, place) {
 }
 
 /** @param {Screens["recalled"]} screen @param {Place} place */
-export function drawRecalled({ occasions, switched_off }, place) {
+export function drawRecalled({ calls, switched_off }, place) {
   const from = place.memory === GLOBAL ? "from outside a project" : "from this project";
   const toggle = link(
     { ...place, all: place.all ? "" : "1" },
@@ -79,15 +79,14 @@ export function drawRecalled({ occasions, switched_off }, place) {
     ...switched_off.map((name) =>
       notice(`The setting ${name} is false, so that hook adds nothing.`),
     ),
-    ...occasions.flatMap(occasionRows),
-    !occasions.length &&
-      nothing(`No prompt ${place.all ? "" : `${from} `}has reached the hook yet.`),
+    ...calls.flatMap(callRows),
+    !calls.length && nothing(`No prompt ${place.all ? "" : `${from} `}has reached the hook yet.`),
   ];
 }
 
-/** @param {Occasion} occasion */
-function occasionRows({ time, kind, project, with_meaning, notes }) {
-  const what = `${time} · ${OCCASIONS[kind]}${project ? ` in ${project}` : ""}`;
+/** @param {HookCall} call */
+function callRows({ time, kind, project, with_meaning, notes }) {
+  const what = `${time} · ${KINDS[kind]}${project ? ` in ${project}` : ""}`;
   const how = `by words${with_meaning ? " and meaning" : ""}${notes.length ? "" : ": nothing was added"}`;
   const found = notes.map(({ line, words }) =>
     row(line, words.length > 0 && quiet(`For: ${words.join(", ")}`)),

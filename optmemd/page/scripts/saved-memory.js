@@ -6,6 +6,13 @@ const LARGEST_FROM_NOTES = 16;
 /** @param {number} start @param {number} end */
 const range = (start, end) => Array.from({ length: end - start }, (_, at) => start + at);
 
+/** @param {string} text */
+const folded = (text) =>
+  text
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/\p{Mn}/gu, "");
+
 /** One memory of a saved page. It gives what the server would. */
 export class SavedContents {
   /** @param {string} name @param {SavedMemory} data */
@@ -42,6 +49,27 @@ export class SavedContents {
     const ids = range(0, this.count).filter((id) => this.dates[id].startsWith(period));
     const { dates } = this;
     return ids.sort((a, b) => (dates[a] === dates[b] ? b - a : dates[a] < dates[b] ? 1 : -1));
+  }
+
+  /**
+   * The newest notes, and summaries, in which each word of the query occurs.
+   * @param {string} query @param {number} most
+   */
+  containing(query, most) {
+    const words = folded(query).split(/\s+/);
+    /** @param {Line[]} lines */
+    const newest = (lines) =>
+      lines
+        .filter(({ text }) => text && words.every((word) => folded(text).includes(word)))
+        .sort((a, b) => b.last - a.last)
+        .slice(0, most);
+    const summaries = Object.entries(this.data.summaries).flatMap(([size, texts]) =>
+      texts.map((_, slot) => this.line(slot * Number(size), Number(size))),
+    );
+    const notes = newest(range(0, this.count).map((id) => this.line(id)));
+    /** @param {Line} summary */
+    const addsToThem = ({ text }) => !notes.some((note) => text.includes(note.text.slice(0, -1)));
+    return [...notes, ...newest(summaries).filter(addsToThem)];
   }
 
   /** @param {number} id @returns {Screens["note"]} */

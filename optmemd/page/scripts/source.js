@@ -2,7 +2,6 @@
 import { byId } from "./dom.js";
 import { GLOBAL } from "./place.js";
 import { SavedContents } from "./saved-memory.js";
-import { searchSaved } from "./saved-search.js";
 import { askServer } from "./server.js";
 
 export const PAGE = 100;
@@ -28,11 +27,11 @@ export const canOpen = (memory) => !snapshot || saved.has(memory);
  */
 export async function read(screen, place) {
   if (!snapshot) return askServer(screen, place);
-  return /** @type {Screens[Name]} */ (readSaved(screen, place, snapshot));
+  return /** @type {Screens[Name]} */ (readSaved(screen, place));
 }
 
-/** @param {string} screen @param {Place} place @param {Snapshot} whole */
-function readSaved(screen, place, whole) {
+/** @param {string} screen @param {Place} place */
+function readSaved(screen, place) {
   const memory = saved.get(place.memory);
   if (!memory) throw new Error("This page does not hold that memory.");
   const skip = Number(place.skip) || 0;
@@ -51,8 +50,17 @@ function readSaved(screen, place, whole) {
       return memory.note(Number(place.id));
     case "block":
       return memory.block(place.id ?? "");
-    case "search":
-      return searchSaved(place.all ? [...saved.values()] : [memory], place.q ?? "", whole);
+    case "search": {
+      const memories = place.all ? [...saved.values()] : [memory];
+      const found = memories.flatMap((each) => each.containing(place.q ?? "", PAGE));
+      return {
+        lines: found.filter((line) => line.kind === "note"),
+        summaries: found.filter((line) => line.kind !== "note"),
+        remarks: [
+          "A saved page finds the newest texts with all these words. memo view --serve ranks.",
+        ],
+      };
+    }
   }
   const readyMade = Object.entries(memory.data.screens).find(([name]) => name === screen);
   if (!readyMade) throw new Error("A saved page does not have this. Run memo view --serve.");

@@ -49,7 +49,7 @@ interface Stamped {
   stamp: string;
 }
 
-interface Occasion {
+interface HookCall {
   time: string;
   kind: string;
   project: string | null;
@@ -84,7 +84,7 @@ interface Screens {
   pins: { lines: Line[] };
   corrections: { total: number; chains: Line[][] };
   conflicts: { total: number; conflicts: Conflict[] };
-  recalled: { occasions: Occasion[]; switched_off: string[] };
+  recalled: { calls: HookCall[]; switched_off: string[] };
   erasure: { versions: number; copies: string[] };
   search: { lines: Line[]; summaries: Line[]; remarks: string[] };
   review: { total: number; ids: number[] }; // each earlier note, then its later one
@@ -120,19 +120,11 @@ interface SavedMemory {
   marked: Record<number, Line>;
   summaries: Record<number, (string | null)[]>;
   origins: [number, string][];
-  index: {
-    notes: Record<string, string>;
-    summaries: Record<string, string>;
-    blocks: [number, number][];
-    stems: Record<string, string[]>;
-  };
 }
 
 interface Snapshot {
   made: string;
   memories: Record<string, SavedMemory>;
-  stop_words: string[];
-  unspaced: string;
 }
 
 type Child = Node | string | false | null | undefined;

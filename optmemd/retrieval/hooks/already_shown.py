@@ -20,7 +20,8 @@ _START = "start"
 NoteName = tuple[str, int]  # the project's id or "", and the note's
 
 
-class Given(NamedTuple):
+class Shown(NamedTuple):
+    session: str
     notes: set[NoteName]
     counts_at_start: dict[str, int]  # of each memory, when the context began
 
@@ -31,7 +32,7 @@ class Added(NamedTuple):
     words: list[int]  # the places, in the note, of those that matched
 
 
-class Recollection(NamedTuple):
+class HookCall(NamedTuple):
     time: float
     kind: str
     project: str  # of the session's folder
@@ -39,7 +40,7 @@ class Recollection(NamedTuple):
     added: list[Added]
 
 
-class Recollections:
+class AlreadyShown:
     def __init__(self, store: str) -> None:
         self._folder = f"{paths.cache()}/recalled-1/{os.path.basename(paths.store_cache(store))}"
         self.record_path = f"{self._folder}/latest.jsonl"
@@ -53,31 +54,31 @@ class Recollections:
     def give(self, session: str, notes: Iterable[NoteName]) -> None:
         self._append(self._path(session), [[*note, time.time()] for note in notes])
 
-    def given(self, session: str, since: float = 0) -> Given:
+    def shown_to(self, session: str, since: float = 0) -> Shown:
         """The notes that it was given at that time or later."""
-        given = Given(set(), {})
-        for entry in _entries(self._path(session)):
+        shown = Shown(session, set(), {})
+        for entry in _entries(self._path(session)) if session else ():
             match entry:
                 case [str(project), int(note_id), float(when)] if when >= since:
-                    given.notes.add((project, note_id))
+                    shown.notes.add((project, note_id))
                 case [_, str(project), int(count)]:
-                    given.counts_at_start[project] = count
-        return given
+                    shown.counts_at_start[project] = count
+        return shown
 
-    def record(self, recollection: Recollection) -> None:
+    def record(self, call: HookCall) -> None:
         with suppress(OSError):
             if os.path.getsize(self.record_path) > _MOST_RECORD_BYTES // 2:
                 os.replace(self.record_path, f"{self.record_path}.old")
-        self._append(self.record_path, [recollection])
+        self._append(self.record_path, [call])
 
-    def latest(self) -> list[Recollection]:
+    def latest(self) -> list[HookCall]:
         """The newest first."""
         found = []
         for entry in [*_entries(f"{self.record_path}.old"), *_entries(self.record_path)]:
             with suppress(TypeError, ValueError):
                 when, kind, project, with_meaning, added = entry
                 notes = [Added(str(p), int(n), list(map(int, words))) for p, n, words in added]
-                found.append(Recollection(float(when), kind, project, with_meaning, notes))
+                found.append(HookCall(float(when), kind, project, with_meaning, notes))
         return found[::-1]
 
     def _path(self, session: str) -> str:

@@ -5,35 +5,34 @@ import re
 
 from optmem_client import home
 from optmemd.retrieval.corpus import Corpus
-from optmemd.retrieval.features import Choice
-from optmemd.retrieval.likeness import words_of
+from optmemd.retrieval.hooks.prompt import Choice
+from optmemd.retrieval.memories import key_of
+from optmemd.retrieval.text.words import stems_of
 
 _MOST_WITH_A_BARE_NAME = 2  # more mean a name that is everywhere, or several files
+_MOST_READ = 200
 _PARTS = re.compile(r"[\W_]+")
 
 
 def notes_naming(corpus: Corpus, path: str) -> list[Choice]:
     """By the end of its path. The longest match comes first, then the newest note."""
     name = os.path.basename(path := os.path.normpath(path))
-    words = words_of(_PARTS.sub(" ", name))
-    counts = corpus.counts(words)
-    if not words or not all(counts[word] for word in words):
+    if not (stems := frozenset(stems_of(_PARTS.sub(" ", name)))):
         return []
-    found: dict[int, tuple[int, str, int]] = {}
-    holders = corpus.holders(min(words, key=counts.__getitem__))
-    encoded_name = name.encode(errors="replace")
-    for key in (key for key in holders if corpus.may_say(key, encoded_name)):
-        if (note := corpus.note(key)) and (depth := _depth(note.text, path)):
-            for standing in corpus.in_place_of(key):
-                if current := corpus.note(standing):
-                    found[standing] = max(
-                        (depth, current.date, standing), found.get(standing, (0, "", 0))
-                    )
-    bare = [key for key, (depth, *_) in found.items() if depth == 1]
-    if len(bare) > _MOST_WITH_A_BARE_NAME or _is_a_plain_word(name):
+    keys = [
+        key_of(position, note_id)
+        for position, lexicon in corpus.lexicons()
+        for note_id in lexicon.holders_with(stems, (), _MOST_READ)
+    ]
+    found: dict[int, tuple[int, tuple[str, int]]] = {}
+    for note in corpus.read(keys):
+        if depth := _depth(note.text, path):
+            for each in corpus.read(note.standing):
+                found[each.key] = max((depth, each.age), found.get(each.key, (0, each.age)))
+    bare = [key for key, (depth, _) in found.items() if depth == 1]
+    if len(bare) > _MOST_WITH_A_BARE_NAME or (name.isalpha() and name.islower()):
         found = {key: rank for key, rank in found.items() if key not in bare}
-    best_first = sorted(found, key=found.__getitem__, reverse=True)
-    return [Choice(key, frozenset(words), []) for key in best_first]
+    return [Choice(key, stems) for key in sorted(found, key=found.__getitem__, reverse=True)]
 
 
 def _depth(text: str, path: str) -> int:
@@ -47,7 +46,3 @@ def _depth(text: str, path: str) -> int:
         if re.search(rf"(?<![\w./-])(?:\./)?{end}(?![\w/-]|\.\w)", text):
             return depth
     return 0
-
-
-def _is_a_plain_word(name: str) -> bool:
-    return name.isalpha() and name.islower()

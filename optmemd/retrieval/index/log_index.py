@@ -4,8 +4,6 @@ It is trusted only if its file is exactly as our last write left it, and only fo
 checksums still match. Anything else counts as not indexed, never as an error.
 """
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ from contextlib import closing, contextmanager
 from typing import Any, Self
 from zlib import crc32
 
+from optmemd.core.records import NOTE_WIDTH
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.machine.lock import locked
@@ -23,6 +22,7 @@ _CHUNK = 4096
 # index that a redaction has deleted, since SQLite finds it by name.
 _WRITING_PRAGMAS = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = MEMORY"
 _OUT_OF_REACH = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_READONLY")
+_FORMER_FILES = ("keywords-", "stems-", "vectors-1-", "meaning-1")  # how their names start
 _PROGRESS_SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE chunks (first INTEGER PRIMARY KEY, records INTEGER, checksum INTEGER);
@@ -42,7 +42,7 @@ class LogIndex:
         self._epoch = ""
 
     def __enter__(self) -> Self:
-        self._open()
+        self.open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,7 +77,7 @@ class LogIndex:
     def writing(self, seconds: float) -> Iterator[None]:
         """One transaction, on a file that is made anew if it cannot be extended."""
         with cache_folder(self.memory) as folder, locked(f"{folder}/lock", seconds):
-            self._open()
+            self.open()
             if self.covered != self.get("notes"):
                 self._create()
             assert self.database
@@ -91,6 +91,7 @@ class LogIndex:
                 self._seal("broken")
                 raise OSError(0, f"the index cannot be written ({error})", self.path) from None
             self._seal(signature(self.path))
+            self.had_to_compare = False
 
     def extend(self, most: int) -> int:
         """Within `writing`, indexes up to `most` more notes. Gives how many."""
@@ -98,21 +99,21 @@ class LogIndex:
         end = min(log.count, start + most)
         while self.covered < end:
             first = self.covered - self.covered % _CHUNK
-            records = log.file.read(self.covered, min(end, first + _CHUNK) - self.covered)
-            if not records:
+            last = min(end, first + _CHUNK)
+            if not (records := log.file.read(self.covered, last - self.covered)):
                 break
-            self.add_records(self.covered, records)
+            self.add_notes(self.covered, last, records)
             so_far = self.rows("SELECT checksum FROM chunks WHERE first = ?", first) or [(0,)]
-            self.covered = min(end, first + _CHUNK)
+            self.covered = last
             checksum = crc32(records, so_far[0][0])
             self.rows("REPLACE INTO chunks VALUES (?, ?, ?)", first, self.covered - first, checksum)
         self.set("notes", self.covered)
         return self.covered - start
 
-    def add_records(self, first: int, records: bytes) -> None:
+    def add_notes(self, first: int, end: int, records: bytes) -> None:
         raise NotImplementedError
 
-    def _open(self) -> None:
+    def open(self) -> None:
         self.close()
         self._epoch = self.memory.refresh_between_writes().log
         try:
@@ -136,8 +137,7 @@ class LogIndex:
 
     def _create(self) -> None:
         self.close()
-        for leftover in (self.path, f"{self.path}-journal"):
-            self.memory.disk.remove(leftover)
+        remove_files(self.memory, (f"{self.NAME}.db", *_FORMER_FILES))
         os.close(self.memory.disk.open_for_writing(self.path))
         try:
             self.database = sqlite3.connect(self.path, timeout=5, isolation_level=None)
@@ -151,6 +151,24 @@ class LogIndex:
 
     def _seal(self, state: object) -> None:
         self.memory.disk.publish(f"{self.path}.seal", [str(state).encode()])
+
+
+def lines_of(records: bytes) -> Iterator[str]:
+    """One line per record, without its padding. The loops all run in C."""
+    lines = records.decode(errors="replace").split("\n")
+    ends = records[NOTE_WIDTH - 1 :: NOTE_WIDTH]
+    if lines.pop() or ends != b"\n" * len(lines):  # a damaged record
+        starts = range(0, len(records), NOTE_WIDTH)
+        lines = [records[at : at + NOTE_WIDTH - 1].decode(errors="replace") for at in starts]
+    return map(str.rstrip, lines)
+
+
+def remove_files(memory: Memory, starts: tuple[str, ...]) -> None:
+    """Deletes the files in a store's cache whose names start with one of these."""
+    folder = paths.store_cache(memory.path)
+    for name in os.listdir(folder):
+        if name.startswith(starts):
+            memory.disk.remove(f"{folder}/{name}")
 
 
 @contextmanager

@@ -1,83 +1,97 @@
-"""The index of the words in notes and summaries."""
+"""The word index on disk: which notes and summaries hold a stem, and how many notes do."""
 
 import json
-import os
-import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
-from typing import Self
 from zlib import crc32
 
 from optmemd.core.blocks import Block, level_sizes
-from optmemd.core.records import NOTE_WIDTH, decode_note
+from optmemd.core.records import Note
 from optmemd.retrieval.index.log_index import LogIndex
-from optmemd.retrieval.text.words import date_terms, indexed_terms
+from optmemd.retrieval.text.words import date_stem, indexed_text, stems_of
 
-_FTS = "fts5(terms, content = '', detail = none, columnsize = 0, tokenize = 'porter ascii')"
-WORD_TABLES = f"""
-CREATE VIRTUAL TABLE notes USING {_FTS};
-CREATE VIRTUAL TABLE summaries USING {_FTS};
--- The words before stemming, to complete a prefix.
-CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
--- A row of `summaries` counts only while its block still has a text with this checksum.
-CREATE TABLE summary_rows (id INTEGER PRIMARY KEY, size INTEGER, slot INTEGER, checksum INTEGER);
-CREATE UNIQUE INDEX summary_texts ON summary_rows (size, slot, checksum)
-"""
-_FORMER_FILES = ("keywords-1.db", "keywords-1.db.seal")
+_FTS = """fts5(stems, content = '', detail = none, columnsize = 0,
+    tokenize = "ascii tokenchars '_'")"""
 _RECHECKED_SLOTS = 8  # the end of a tree file can be cut and written again without a trace
 
 
-def add_notes(database: sqlite3.Connection, records: Iterable[tuple[int, bytes]]) -> None:
-    notes = (decode_note(record.ljust(NOTE_WIDTH, b"\n"), note_id) for note_id, record in records)
-    rows, words = [], set[str]()
-    for note in filter(None, notes):
-        words.update(terms := indexed_terms(note.text))
-        rows.append((note.id, " ".join(terms + date_terms(note.date))))
-    database.executemany("INSERT INTO notes (rowid, terms) VALUES (?, ?)", rows)
-    _add_words(database, words)
+def indexed_stems(note: Note) -> set[str]:
+    """Those of its text, and one for each way in which a query can name its date."""
+    year, month, day = note.date.split("-")
+    dates = {date_stem(y, month, d) for y in (year, "") for d in (day, "")}
+    return stems_of(indexed_text(note)) | dates
 
 
-def add_summaries(database: sqlite3.Connection, summaries: Iterable[tuple[Block, str]]) -> None:
-    words = set[str]()
-    for block, text in summaries:
-        row = database.execute(
-            "INSERT OR IGNORE INTO summary_rows (size, slot, checksum) VALUES (?, ?, ?)",
-            (block.size, block.slot, crc32(text.encode())),
-        )
-        if row.rowcount:
-            query = "INSERT INTO summaries (rowid, terms) VALUES (?, ?)"
-            words.update(terms := indexed_terms(text))
-            database.execute(query, (row.lastrowid, " ".join(terms)))
-    _add_words(database, words)
+class WordIndex(LogIndex):
+    NAME = "words-1"
+    SCHEMA = f"""
+    CREATE VIRTUAL TABLE notes USING {_FTS};
+    CREATE TABLE counts (stem TEXT PRIMARY KEY, notes INTEGER) WITHOUT ROWID;
+    CREATE VIRTUAL TABLE summaries USING {_FTS};
+    -- A row of `summaries` counts only while its block still has a text with this checksum.
+    CREATE TABLE summary_rows (id INTEGER PRIMARY KEY, size, slot, checksum);
+    CREATE UNIQUE INDEX summary_texts ON summary_rows (size, slot, checksum)
+    """
 
-
-def _add_words(database: sqlite3.Connection, words: set[str]) -> None:
-    in_order = json.dumps(sorted(word for word in words if not word[0].isdigit()))
-    database.execute("INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", (in_order,))
-
-
-class KeywordIndex(LogIndex):
-    NAME = "keywords-2"
-    SCHEMA = WORD_TABLES
-
-    def __enter__(self) -> Self:
-        with suppress(OSError):
-            for name in _FORMER_FILES:
-                self.memory.disk.remove(f"{os.path.dirname(self.path)}/{name}")
-        return super().__enter__()
-
-    def add_records(self, first: int, records: bytes) -> None:
+    def add_notes(self, first: int, end: int, records: bytes) -> None:
         assert self.database
-        starts = range(0, len(records), NOTE_WIDTH)
-        add_notes(self.database, enumerate((records[at : at + NOTE_WIDTH] for at in starts), first))
+        rows, counts = [], Counter[str]()
+        for note_id, note in self.memory.log.notes(first, end):
+            if note:
+                counts.update(stems := indexed_stems(note))
+                rows.append((note_id, " ".join(stems)))
+        self.database.executemany("INSERT INTO notes (rowid, stems) VALUES (?, ?)", rows)
+        self.database.executemany(
+            "INSERT INTO counts VALUES (?, ?) "
+            "ON CONFLICT (stem) DO UPDATE SET notes = notes + excluded.notes",
+            sorted(counts.items()),
+        )
+
+    def counts(self, stems: Iterable[str]) -> dict[str, int]:
+        """How many notes hold each, leaving out those that none does."""
+        query = "SELECT stem, notes FROM json_each(?) CROSS JOIN counts ON stem = value"
+        return dict(self.rows(query, json.dumps(list(stems))))
+
+    def counts_starting(self, starts: Iterable[str]) -> dict[str, int]:
+        """The same, for all stems that start with one of these."""
+        query = (
+            "SELECT stem, notes FROM json_each(?) CROSS JOIN counts "
+            "ON stem >= value AND stem < value || char(1114111)"
+        )
+        return dict(self.rows(query, json.dumps(list(starts))))
+
+    def newest(self, table: str, match: str, most: int, before: int) -> list[int]:
+        """The last rows that match an FTS5 expression. -1 means all of them."""
+        query = (
+            f"SELECT json_group_array(rowid) FROM (SELECT rowid FROM {table} "
+            f"WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?)"
+        )
+        return list(json.loads(self.rows(query, match, before, most)[0][0])) if self.covered else []
+
+    def summaries_at(self, rows: list[int]) -> Iterator[tuple[Block, str]]:
+        """Those among the rows that still have the text that was indexed."""
+        query = (
+            "SELECT size, slot, checksum FROM json_each(?) j JOIN summary_rows s ON s.id = value"
+        )
+        for size, slot, checksum in self.rows(query, json.dumps(rows)):
+            text = self.memory.summaries.get(block := Block.at(size, slot))
+            if text and crc32(text.encode()) == checksum:
+                yield block, text
 
     def extend_summaries(self, most: int) -> int:
         """Within `writing`. Gives how many it looked at: fewer than `most` once it is done."""
-        assert self.database
         cursors = self._cursors()
         pending = list(islice(self._pending(cursors), most))
-        add_summaries(self.database, pending)
+        for block, text in pending:
+            row = (block.size, block.slot, crc32(text.encode()))
+            insert = "INSERT OR IGNORE INTO summary_rows VALUES (NULL, ?, ?, ?)"
+            assert self.database
+            if (added := self.database.execute(insert, row)).rowcount:
+                stems = " ".join(stems_of(text))
+                self.rows(
+                    "INSERT INTO summaries (rowid, stems) VALUES (?, ?)", added.lastrowid, stems
+                )
         for name, position in cursors.items():
             self.set(f"summaries {name}", position)
         self.set("tree", self._tree_identity())

@@ -1,13 +1,23 @@
 """What any line that a regex matches must contain, as a query on a trigram index."""
 
 import re
-import warnings
-from re import _parser  # type: ignore[attr-defined]
-from typing import Any
+from collections.abc import Iterator
 
 _MOST_TRIGRAMS = 12  # of one literal: more would narrow nothing further
 _MOST_BRANCHES = 64
-_REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
+# Of a regex that compiles. Whatever is not known to stand for itself is "other".
+_TOKEN = re.compile(
+    r"""(?P<unknown>\(\?(?:[#(]|[a-zA-Z-]*x))  # comments, conditions and verbose mode
+    | (?P<open>\((?:\?(?:[:=>]|P<\w+>))?(?!\?))
+    | (?P<open_other>\(\?)
+    | (?P<close>\)) | (?P<or>\|)
+    | (?P<repeat>(?:\+|\{[1-9][0-9]*,?[0-9]*\})[?+]?)
+    | (?P<optional>(?:[*?]|\{[0-9]*,?[0-9]*\})[?+]?)
+    | (?P<other>\[\^?+\]?+(?:\\.|[^\]\\])*\] | [.^$] | \\?[\ud800-\udfff]
+        | \\(?:x..|u....|U........|N\{[^}]*\}|[0-9]{1,3}|[a-zA-Z]))
+    | (?P<literal>\\?.)""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def case_folded(text: str) -> str:
@@ -17,42 +27,41 @@ def case_folded(text: str) -> str:
 
 def trigram_query(regex: str) -> str | None:
     """None if the regex requires no three characters in a row."""
-    with warnings.catch_warnings(action="ignore"):
-        return _required(_parser.parse(regex, re.IGNORECASE))
+    tokens = list(_TOKEN.finditer(regex))
+    return None if any(each["unknown"] for each in tokens) else _required(iter(tokens))
 
 
 def plain_text(regex: str) -> str | None:
     """In lower case, if the regex is nothing but ASCII text."""
-    with warnings.catch_warnings(action="ignore"):
-        sequence = _parser.parse(regex, re.IGNORECASE)
-    if all(op.name == "LITERAL" and value < 128 for op, value in sequence):
-        return "".join(chr(value) for _, value in sequence).lower()
-    return None
+    literals = [each["literal"] for each in _TOKEN.finditer(regex)]
+    is_plain = regex.isascii() and all(literals)
+    return "".join(each[-1] for each in literals).lower() if is_plain else None
 
 
-def _required(sequence: Any) -> str | None:
-    needs: list[str | None] = []
+def _required(tokens: Iterator[re.Match[str]]) -> str | None:
+    """Reads up to the end of the group. Each branch must require something."""
+    branches: list[list[str | None]] = [[]]
     literal = ""
-    for op, value in sequence:
-        if op.name == "LITERAL" and not 0xD800 <= value <= 0xDFFF:
-            literal += chr(value)
+    for token in tokens:
+        kind, needs = token.lastgroup, branches[-1]
+        if kind == "close":
+            break
+        if kind == "literal":
+            literal += token[0][-1]
             continue
-        needs += [_trigrams(literal), _required_by(op.name, value)]
+        if kind == "optional" and not literal:
+            needs[-1:] = [None]
+        needs.append(_trigrams(literal[:-1] if kind == "optional" else literal))
         literal = ""
-    found = list(filter(None, [*needs, _trigrams(literal)]))[:_MOST_BRANCHES]
-    return " AND ".join(found) or None
-
-
-def _required_by(op: str, value: Any) -> str | None:
-    if op in ("SUBPATTERN", "ASSERT") or op in _REPEATS and value[0] > 0:
-        return _required(value[-1])
-    if op == "ATOMIC_GROUP":
-        return _required(value)
-    if op == "BRANCH" and len(value[1]) <= _MOST_BRANCHES:
-        branches = [_required(branch) for branch in value[1]]
-        if all(branches):
-            return "(" + " OR ".join(f"({branch})" for branch in branches) + ")"
-    return None
+        inner = _required(tokens) if kind in ("open", "open_other") else None
+        needs.append(inner if kind == "open" else None)
+        if kind == "or":
+            branches.append([])
+    branches[-1].append(_trigrams(literal))
+    queries = [" AND ".join(list(filter(None, each))[:_MOST_BRANCHES]) for each in branches]
+    if not all(queries) or len(queries) > _MOST_BRANCHES:
+        return None
+    return "(" + " OR ".join(f"({each})" for each in queries) + ")" if queries[1:] else queries[0]
 
 
 def _trigrams(literal: str) -> str | None:

@@ -25,9 +25,11 @@ class Recall(TypedDict):
     notices: NotRequired[list[str]]
 
 
-def recall(memories: Memories, regex: str, request_indexing: Callable[[str], object]) -> Recall:
+def newest_matches(
+    memories: Memories, regex: str, request_indexing: Callable[[str], object]
+) -> Recall:
     """In one memory the newest is the last written. Among several, only dates can tell."""
-    room = memories.at(0).config.part_chars
+    room = memories[0].config.part_chars
     most_lines = room // _SHORTEST_LINE + 1
     pattern = compiled(regex)
     matches = 0
@@ -42,7 +44,7 @@ def recall(memories: Memories, regex: str, request_indexing: Callable[[str], obj
             newest = nlargest(most_lines, chain(newest, dated))
     lines = []
     for _, position, note_id in newest:
-        line = stored_line(memories.at(position), Block(1, note_id))
+        line = stored_line(memories[position], Block(1, note_id))
         room -= line_bytes(line)
         if room < 0:
             break

@@ -10,6 +10,7 @@ from operator import itemgetter
 
 from optmemd.core.errors import MemoError
 from optmemd.core.records import NOTE_WIDTH
+from optmemd.retrieval.index.log_index import lines_of
 from optmemd.retrieval.regex.literals import plain_text
 from optmemd.store.log import Log
 
@@ -30,16 +31,6 @@ def compiled(regex: str) -> re.Pattern[str]:
             return re.compile(regex, re.IGNORECASE)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise MemoError(f"Bad regex: {error}. Put \\ before a literal ( [ * + or ?.") from None
-
-
-def lines_of(records: bytes) -> Iterator[str]:
-    """One line per record, without its padding. The loops all run in C."""
-    lines = records.decode(errors="replace").split("\n")
-    ends = records[NOTE_WIDTH - 1 :: NOTE_WIDTH]
-    if lines.pop() or ends != b"\n" * len(lines):  # a damaged record
-        starts = range(0, len(records), NOTE_WIDTH)
-        lines = [records[at : at + NOTE_WIDTH - 1].decode(errors="replace") for at in starts]
-    return map(str.rstrip, lines)
 
 
 def scan(log: Log, pattern: re.Pattern[str], candidates: Sequence[int], start: int) -> list[int]:

@@ -4,9 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import islice
 
-from optmemd.retrieval.index.log_index import LogIndex
+from optmemd.retrieval.index.log_index import LogIndex, lines_of
 from optmemd.retrieval.regex.literals import case_folded
-from optmemd.retrieval.regex.scan import lines_of
 
 _COMMON_SHARE = 0.25  # of the notes. Beyond that, reading in order is faster
 _FEW = 2000  # candidates that are not worth taking samples
@@ -19,7 +18,7 @@ class TrigramIndex(LogIndex):
     SCHEMA = """CREATE VIRTUAL TABLE lines USING fts5(
         line, content = '', detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1')"""
 
-    def add_records(self, first: int, records: bytes) -> None:
+    def add_notes(self, first: int, end: int, records: bytes) -> None:
         assert self.database
         lines = enumerate(map(case_folded, lines_of(records)), first)
         self.database.executemany("INSERT INTO lines (rowid, line) VALUES (?, ?)", lines)

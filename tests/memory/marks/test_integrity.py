@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from optmemd.machine.disk import Disk
-from optmemd.retrieval.index.words import KeywordIndex
+from optmemd.retrieval.index.words import WordIndex
 from optmemd.retrieval.regex.trigrams import TrigramIndex
 from optmemd.state.database import REVISION
 from tests.support.agent import asked_blocks, summarise_all
@@ -99,18 +99,18 @@ def test_a_redaction_while_the_page_is_written(store, scratch_home, moment):
     assert "fact 6" in next(scratch_home.rglob("view.html")).read_text()
 
 
-@pytest.mark.parametrize("index", [TrigramIndex, KeywordIndex])
+@pytest.mark.parametrize("index", [TrigramIndex, WordIndex])
 def test_a_redaction_while_an_index_is_written(store, scratch_home, monkeypatch, index):
     summarised_diary(store)
-    add_records, redactions = index.add_records, []
+    add_notes, redactions = index.add_notes, []
 
     def add_then_redact(*arguments):
-        add_records(*arguments)
+        add_notes(*arguments)
         if not redactions:
             redactions.append(pool.submit(ok, store, "redact", 5, "--yes"))
             wait_until(lambda: SECRET not in (store / "LOG.txt").read_text())
 
-    monkeypatch.setattr(index, "add_records", add_then_redact)
+    monkeypatch.setattr(index, "add_notes", add_then_redact)
     with ThreadPoolExecutor() as pool:
         ok(store, "index")
     assert "#5" in redactions[0].result() and traces(store, scratch_home) == []

@@ -1,0 +1,117 @@
+"""The words of one memory: its index, and the notes that the index lacks."""
+
+import re
+import time
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import compress, count, islice
+from typing import NamedTuple
+
+from optmemd.core.blocks import Block
+from optmemd.core.errors import Busy
+from optmemd.core.words import folded
+from optmemd.memory.memory import Memory
+from optmemd.retrieval.index.log_index import lines_of
+from optmemd.retrieval.index.words import WordIndex, indexed_stems
+from optmemd.retrieval.text.stems import starts_of
+from optmemd.retrieval.text.words import stems_of
+
+_LAG = 8  # notes that are read from the log each time, before the index is written again
+_SUMMARY_LAG = 200
+_STEP = 1024
+_MOST_SCANNED = 2000  # of the unindexed notes with one word
+_MOST_SUMMARIES = 500  # with one word
+_BEST_SUMMARIES = 40
+_NO_END = 1 << 62
+
+
+class Effort(NamedTuple):
+    """What a caller spends on an index that lags."""
+
+    seconds: float = 0.4  # on extending it
+    most_behind: float = 20_000  # more is left to the daemon's indexer, or to `memo index`
+    unindexed: int = 128  # of the notes that it still lacks, this many of the newest are read
+    sought: Collection[str] = ()  # and the older ones that seem to have one of these stems
+    trusts_index: bool = True
+
+
+class Lexicon:
+    def __init__(self, memory: Memory, effort: Effort) -> None:
+        self.memory = memory
+        self._index = index = WordIndex(memory)
+        log = memory.log
+        if effort.trusts_index:
+            index.open()
+            self._catch_up(effort)
+        start = max(index.covered, log.count - effort.unindexed)
+        older = [(n, log.note(n)) for n in self._scan(index.covered, start, effort.sought)]
+        self.lags = start > index.covered or index.had_to_compare
+        self._unindexed: dict[str, list[int]] = {}
+        for note_id, note in [*older, *log.notes(start, log.count)]:
+            for stem in indexed_stems(note) if note else ():
+                self._unindexed.setdefault(stem, []).append(note_id)
+
+    def close(self) -> None:
+        self._index.close()
+
+    def counts(self, stems: Collection[str]) -> Counter[str]:
+        """How many notes hold each, leaving out those that none does."""
+        counts = Counter(self._index.counts(stems))
+        counts.update({s: len(self._unindexed[s]) for s in stems if s in self._unindexed})
+        return counts
+
+    def counts_starting(self, starts: tuple[str, ...]) -> Counter[str]:
+        counts = Counter(self._index.counts_starting(starts))
+        counts.update({s: len(ids) for s, ids in self._unindexed.items() if s.startswith(starts)})
+        return counts
+
+    def holders(self, stem: str, most: int, before: int = _NO_END) -> list[int]:
+        """The newest notes with the stem. -1 means all of them."""
+        recent = [n for n in self._unindexed.get(stem, ()) if n < before]
+        return (recent[-most:] if most > 0 else recent) + self._newest(f'"{stem}"', most, before)
+
+    def holders_with(self, stems: Collection[str], one_of: Collection[str], most: int) -> list[int]:
+        """The newest notes that have all of `stems` and, if indexed, one of the others if any."""
+        quoted, others = ([f'"{stem}"' for stem in each] for each in (stems, one_of))
+        either = [f"({' OR '.join(others)})"] if others else []
+        recent = set.intersection(*(set(self._unindexed.get(stem, ())) for stem in stems))
+        return list(recent) + self._newest(" AND ".join(quoted + either), most, _NO_END)
+
+    def summaries(self, weights: Mapping[str, float]) -> Iterator[tuple[Block, set[str]]]:
+        """The summaries that have most of the stems' weight, each with its own stems."""
+        index = self._index
+        pending = list(islice(index.pending_summaries(), _STEP))
+        if len(pending) >= _SUMMARY_LAG:
+            self.lags = True
+            with suppress(OSError, Busy), index.writing(0):
+                index.extend_summaries(_STEP)
+        sums: dict[int, float] = {}
+        for stem, weight in weights.items():
+            for row in index.newest("summaries", f'"{stem}"', _MOST_SUMMARIES, _NO_END):
+                sums[row] = sums.get(row, 0) + weight
+        best = sorted(sums, key=sums.__getitem__, reverse=True)[:_BEST_SUMMARIES]
+        for block, text in [*index.summaries_at(best), *pending]:
+            yield block, stems_of(text)
+
+    def _newest(self, match: str, most: int, before: int) -> list[int]:
+        return self._index.newest("notes", match, most, min(before, self._index.covered))
+
+    def _catch_up(self, effort: Effort) -> None:
+        index, deadline = self._index, time.monotonic() + effort.seconds
+        behind = self.memory.log.count - index.covered
+        if (behind > _LAG or index.had_to_compare) and behind <= effort.most_behind:
+            with suppress(OSError, Busy), index.writing(0):
+                while index.extend(_STEP) and time.monotonic() < deadline:
+                    pass
+
+    def _scan(self, start: int, end: int, stems: Collection[str]) -> list[int]:
+        starts = {letters for stem in stems for letters in starts_of(stem)} if start < end else ()
+        newest = {letters: deque[int](maxlen=_MOST_SCANNED) for letters in starts}
+        for first, records in self.memory.log.file.chunks(start, end) if starts else ():
+            lines = list(map(folded, lines_of(records)))
+            for letters, ids in newest.items():
+                ids.extend(
+                    compress(count(first), map(re.compile(re.escape(letters)).search, lines))
+                )
+        return sorted(set().union(*newest.values()))

@@ -1,0 +1,98 @@
+"""Labelled sets of notes and prompts, and the measures of retrieval on them."""
+
+import json
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from optmemd.core.records import encode_note
+from tests.support.machine import DATA
+
+GLOBAL = "global"
+
+
+class LabelledSet(NamedTuple):
+    """Each note has `fact`, the id of the first note that says the same, and labels use those."""
+
+    name: str
+    memories: dict  # the notes of each project, in order
+    prompts: list
+
+    @property
+    def notes(self):
+        return [note for notes in self.memories.values() for note in notes]
+
+    def read_for(self, prompt):
+        """The names of the memories that a session in the prompt's project reads."""
+        return [
+            name for name in dict.fromkeys([GLOBAL, prompt["project"]]) if name in self.memories
+        ]
+
+
+def _lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def memories(folder=DATA / "workdays"):
+    return read_set(folder).memories
+
+
+def read_set(folder):
+    """From notes.jsonl and prompts.jsonl, or each NAME.memories.txt and NAME.questions.jsonl."""
+    folder, notes, prompts = Path(folder), [], []
+    for path in sorted(folder.glob("*.memories.txt")):
+        name, first = path.name.removesuffix(".memories.txt"), len(notes)
+        for at, line in enumerate(path.read_text().splitlines(), first):
+            note = {"id": at, "project": name, "date": line[:10], "text": line[11:]}
+            notes.append(note | {"replaces": None, "repeats": None})
+        for case in _lines(folder / f"{name}.questions.jsonl"):
+            labels = {"gold": [first + n for n in case["gold"]], "also": [], "kind": "question"}
+            prompts.append({"project": name, "prompt": case["question"], **labels})
+    if not notes:
+        notes, prompts = _lines(folder / "notes.jsonl"), _lines(folder / "prompts.jsonl")
+    fact, by_project = {}, {}
+    for note in notes:
+        note["fact"] = fact[note["id"]] = fact.get(note["repeats"], note["id"])
+        note["earlier"] = fact.get(note["replaces"], fact.get(note["repeats"]))
+        by_project.setdefault(note["project"] or GLOBAL, []).append(note)
+    for prompt in prompts:
+        prompt["project"] = prompt["project"] or GLOBAL
+        prompt |= {label: {fact[each] for each in prompt[label]} for label in ("gold", "also")}
+    return LabelledSet(folder.name, by_project, prompts)
+
+
+def write_log(store, notes):
+    store.mkdir(parents=True, exist_ok=True)
+    bodies = (f"{note['date']} {note['text']}".encode() for note in notes)
+    (store / "LOG.txt").write_bytes(b"".join(encode_note(*each) for each in enumerate(bodies)))
+
+
+def _mean(values):
+    values = list(values)
+    return mean(values) if values else None
+
+
+def recall_silence_precision(answers):
+    """`answers` has each prompt with the facts that a hook showed for it."""
+    return (
+        recall_at(answers, None),
+        _mean(not shown for prompt, shown in answers if not prompt["gold"]),
+        _mean(each in p["gold"] or each in p["also"] for p, shown in answers for each in shown),
+    )
+
+
+def recall_at(answers, first):
+    """The mean share of a prompt's needed facts among the first results."""
+    return _mean(
+        len(p["gold"] & {*found[:first]}) / len(p["gold"]) for p, found in answers if p["gold"]
+    )
+
+
+def outdated_repeats_false(answers):
+    """`answers` has each note with the facts that were named as similar to it."""
+
+    def found(label):
+        return _mean(note["earlier"] in named for note, named in answers if note[label] is not None)
+
+    false = _mean(bool(named) for note, named in answers if note["earlier"] is None)
+    return found("replaces"), found("repeats"), false
