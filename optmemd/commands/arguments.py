@@ -4,7 +4,8 @@ argparse would read a note such as "-5 degrees" as an option, and is slow to imp
 
 A usage string is the grammar. `NAME` is required, `[NAME]` optional and `[NAME...]` the rest;
 `:N` makes one a number. `[--flag]` is a switch, and `[--option VALUE]` takes a value, which is a
-number if it is written `N`. Each becomes the keyword argument of the same name.
+number if it is written `N`. `[--option VALUE...]` may be repeated, and gives a tuple. Each becomes
+the keyword argument of the same name.
 
 `ID` and `BLOCK` may carry a project's name. That, and the flags which choose a memory, become the
 call's scope, and never reach the function. An agent that names no memory means `--here`, for the
@@ -89,7 +90,11 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
             arguments[_parameter(word)] = True
         elif grammar.options.get(word.partition("=")[0]):
             flag = word.partition("=")[0]
-            arguments[_parameter(flag)] = _option_value(name, word, words, grammar.options[flag])
+            value = _option_value(name, word, words, grammar.options[flag])
+            if grammar.options[flag].endswith("..."):
+                arguments[_parameter(flag)] = (*arguments.get(_parameter(flag), ()), value)
+            else:
+                arguments[_parameter(flag)] = value
         elif command.free_text:
             positionals.append(word)
             dashed.append(word)
@@ -110,7 +115,8 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
 
 def usage(name: str) -> str:
     command = COMMANDS[name]
-    return f"{name} {command.usage.replace(':N', '')}".strip() + _SCOPE_FLAGS.get(command.scope, "")
+    words = re.sub(r"(\[--\S+ \w+)\.\.\.\]", r"\1]...", command.usage.replace(":N", ""))
+    return f"{name} {words}".strip() + _SCOPE_FLAGS.get(command.scope, "")
 
 
 def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: bool) -> None:

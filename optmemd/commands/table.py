@@ -89,12 +89,16 @@ SHARED_MEANINGS = {
     "--project": "the memory of that project",
     "--global": "the global memory alone",
     "--all": "the global memory and every project's",
+    "--when": "the requests or symptoms that will need it: up to three, as 'one; another'",
+    "--file": "bring it when a file that matches is read or edited",
+    "--before": "hold it in front of that shell command, such as 'terraform apply'",
     "--allow-secret": "accept text that looks like a secret",
     "--dry-run": "say what would change, and change nothing",
     "--yes": "do not ask first",
     "--since": "only notes from that day on",
     "--until": "only notes up to that day",
 }
+_TRIGGERS = "[--when CUES...] [--file GLOB...] [--before COMMAND...]"
 _NEW_KEY_FILE = "write the key to this new file, outside the folder, and do not show it"
 
 GROUPS = {  # as `memo --help` lists them
@@ -118,7 +122,7 @@ GROUPS = {  # as `memo --help` lists them
             agents_mean_here=True,
         ),
         "note": Command(
-            "TEXT [--pin] [--until DATE] [--allow-secret]",
+            f"TEXT {_TRIGGERS} [--pin] [--until DATE] [--allow-secret]",
             "save one line; - reads it from stdin",
             "notes.note:note",
             {
@@ -149,10 +153,15 @@ GROUPS = {  # as `memo --help` lists them
             shows_marks=True,
         ),
         "amend": Command(
-            "ID:N TEXT [--until DATE] [--allow-secret]",
+            f"ID:N TEXT {_TRIGGERS} [--until DATE] [--allow-secret]",
             "save a correction that replaces a note",
             "notes.correct:amend",
-            {"--until": "another last day, or never; without this it keeps the note's"},
+            {
+                "--when": "other cues, or none; without this it keeps the note's",
+                "--file": "other files, or none",
+                "--before": "other commands, or none",
+                "--until": "another last day, or never; without this it keeps the note's",
+            },
             open_to={"agents", "mcp", "page"},
             is_served=True,
             writes=True,
@@ -246,7 +255,7 @@ GROUPS = {  # as `memo --help` lists them
         ),
         "show": Command(
             "ID:N",
-            "show a note with its history and origin",
+            "show a note with its history, origin and details",
             "notes.correct:show",
             open_to={"agents"},
             is_served=True,

@@ -5,7 +5,7 @@ other is carried along unread.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from optmemd.core.text import checked_line, harmless
 
 MAX_FIELDS = 32
 MAX_FIELD_BYTES = 1024  # of any field, known or not
+CUE_BYTES = 120  # that writers are asked to keep to
+NONE = "none"  # typed for a list, it clears the field
 _MAX_CLOCK = 1 << 48
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,31}")
 _CALLER = ("machine", "harness", "session", "branch")
@@ -24,10 +26,16 @@ class Field(NamedTuple):
     is_origin: bool = False  # we record it unasked, so it is not worth an fsync of its own
     is_shown: bool = True
     is_indexed: bool = False
-    is_inherited: bool = False  # by the successor in an amendment
+    is_inherited: bool = False  # by a successor that lacks the field
+    noun: str = "detail"  # in messages
 
 
 FIELDS = {
+    # Lists of what brings the note back: requests and symptoms, globs, and shell commands.
+    # Models count bytes badly, and a refused note may never be sent again, so cues get leeway.
+    "when": Field(320, is_indexed=True, is_inherited=True, noun="list of cues"),
+    "files": Field(512, is_inherited=True, noun="list of files"),
+    "before": Field(512, is_inherited=True, noun="list of commands"),
     "machine": Field(24, is_origin=True),
     "harness": Field(12, is_origin=True),
     "session": Field(36, is_origin=True),
@@ -47,6 +55,14 @@ class Details(tuple[tuple[str, int, str], ...]):
 
     def get(self, name: str) -> str:
         return next((text for each, _, text in self if each == name), "")
+
+    def has(self, name: str) -> bool:
+        """Whether the field was ever set, if only to nothing."""
+        return any(each == name for each, _, _ in self)
+
+    def shown(self) -> dict[str, str]:
+        """What is printed with the note, apart from its origin."""
+        return self.where(lambda field: field.is_shown and not field.is_origin).texts()
 
     def where(self, is_wanted: Callable[[Field], bool]) -> "Details":
         return Details(each for each in self if is_wanted(FIELDS.get(each[0], _UNKNOWN)))
@@ -80,11 +96,23 @@ class Details(tuple[tuple[str, int, str], ...]):
 NO_DETAILS = Details()
 
 
+def parts_of(text: str) -> list[str]:
+    """The items of a field that is a list."""
+    return [part for each in text.split(";") if (part := each.strip())]
+
+
+def joined(typed: Iterable[str]) -> str:
+    """The text of a field that is a list, from items or lists as a user typed them."""
+    parts = dict.fromkeys(part for each in typed for part in parts_of(each))
+    return "; ".join(part for part in parts if part.lower() != NONE)
+
+
 def checked_details(texts: Mapping[str, str], allow_secret: bool = False) -> Details:
     """Details from what a user typed, or an error that says why they cannot be stored."""
     return Details(
-        (name, 0, text.strip() and checked_line(text, FIELDS[name].limit, name, allow_secret))
+        (name, 0, text.strip() and checked_line(text, field.limit, field.noun, allow_secret))
         for name, text in sorted(texts.items())
+        for field in [FIELDS[name]]
     )
 
 
@@ -104,6 +132,10 @@ def _parsed_field(name: Any, clock: Any, text: Any) -> tuple[str, int, str]:
     if len(text.encode()) > MAX_FIELD_BYTES:
         raise ValueError("too long")
     return name, clock, harmless(text)
+
+
+def detail_lines(shown: Mapping[str, str]) -> list[str]:
+    return [f"{name.capitalize()}: {shown[name]}" for name in FIELDS if name in shown]
 
 
 # Origins

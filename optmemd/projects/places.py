@@ -26,6 +26,11 @@ class Place(NamedTuple):
         return self.repository.root if self.repository else self.folder
 
     @property
+    def checkout(self) -> str:
+        """The root, or the top of the linked worktree that the folder lies in."""
+        return self.repository.checkout if self.repository else self.folder
+
+    @property
     def inner_path(self) -> str:
         """Within the repository. Empty at its top."""
         return self.folder.removeprefix(self.repository.checkout)[1:] if self.repository else ""

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from optmemd.core.details import FIELDS, Details, Field, checked_details, origin_of_caller
+from optmemd.core.details import Details, checked_details, origin_of_caller
 from optmemd.core.errors import MemoError
 from optmemd.memory.change import changing
 from optmemd.memory.details import details_of, with_details
@@ -49,11 +49,6 @@ def store_of(machine, name):
 
 def damage(store):
     return [each["message"] for each in json.loads(run(store, "check", "--json").out)["damage"]]
-
-
-@pytest.fixture
-def cues(monkeypatch):
-    monkeypatch.setitem(FIELDS, "cues", Field(120, is_indexed=True, is_inherited=True))
 
 
 def test_an_unknown_field_takes_every_road_and_is_erased_with_its_note(pair, new_machine, folder):
@@ -128,14 +123,14 @@ def test_details_too_large_for_one_segment_arrive_and_rounds_come_to_rest(
     assert sorted(folder.rglob("*")) == before
 
 
-def test_a_declared_field_is_guarded_shown_and_inherited(store, cues):
-    for bad in "x" * 121, "two\nlines", TOKEN:
+def test_a_declared_field_is_guarded_shown_and_inherited(store):
+    for bad in "x" * 321, "two\nlines", TOKEN:
         with pytest.raises(MemoError):
-            checked_details({"cues": bad})
+            checked_details({"when": bad})
     fill(store, ["the port is 1"])
-    set_field(store, 0, "which port", "cues"), set_field(store, 0, "not inherited")
+    set_field(store, 0, "which port", "when"), set_field(store, 0, "not inherited")
     ok(store, "amend", 0, "the port is 2")
-    assert "Cues: which port" in ok(store, "show", 1) and "the port is 2" not in fields(store)
+    assert "When: which port" in ok(store, "show", 1) and "the port is 2" not in fields(store)
 
 
 def test_the_secret_guard_sees_every_field(direct, new_machine):

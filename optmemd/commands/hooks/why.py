@@ -8,9 +8,11 @@ from optmemd.commands.context import Context
 from optmemd.commands.hooks.prompt import switched_off
 from optmemd.commands.reply import Wording
 from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.core.details import detail_lines
 from optmemd.core.lines import format_line
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
+from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.hooks.already_shown import Added, AlreadyShown
@@ -21,6 +23,7 @@ _KINDS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
 class AddedNote(TypedDict):
     line: Line
     words: list[str]
+    details: dict[str, str]  # those that `show` prints
 
 
 class Explanation(TypedDict):
@@ -67,7 +70,8 @@ def _added_note(memory: Memory, added: Added) -> AddedNote:
     line = marked_line(memory, added.note_id)
     words = [] if "redacted" in line else line["text"].split()
     matched = (words[at].strip("`'\".,;:()!?") for at in added.words if 0 <= at < len(words))
-    return {"line": line, "words": list(dict.fromkeys(matched))}
+    details = details_of(memory, added.note_id).shown()
+    return {"line": line, "words": list(dict.fromkeys(matched)), "details": details}
 
 
 def render(result: Explanations, wording: Wording) -> str:
@@ -79,6 +83,7 @@ def render(result: Explanations, wording: Wording) -> str:
         lines.append(f"{each['time']} {_KINDS[each['kind']]}{place}, {method}{outcome}")
         for note in each["notes"]:
             lines.append(f"  {format_line(note['line'])}")
+            lines += [f"    {line}" for line in detail_lines(note["details"])]
             if note["words"]:
                 lines.append(f"    For: {harmless(', '.join(note['words']))}")
             elif "redacted" not in note["line"]:

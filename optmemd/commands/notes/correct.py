@@ -6,10 +6,11 @@ from typing import Literal, NotRequired, TypedDict
 
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.notes.triggers import typed_triggers
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any
 from optmemd.core.dates import parse_last_day
-from optmemd.core.details import in_words, shown_origin
+from optmemd.core.details import detail_lines, in_words, shown_origin
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.results import Compression, Line
@@ -45,13 +46,21 @@ class Pins(TypedDict):
 
 
 def amend(
-    context: Context, id: int, text: str, allow_secret: bool = False, until: str = ""
+    context: Context,
+    id: int,
+    text: str,
+    allow_secret: bool = False,
+    until: str = "",
+    when: tuple[str, ...] = (),
+    file: tuple[str, ...] = (),
+    before: tuple[str, ...] = (),
 ) -> Marked:
     _require_not_moved(context, id)
     memory, is_lasting = context.memory, until.lower() == "never"
     draft = drafted(memory, context.session, context.text(text), allow_secret)
     last_day = parse_last_day(until, context.request.today) if until and not is_lasting else ""
-    draft = draft._replace(details=origin_of_call(context), last_day=last_day)
+    triggers = typed_triggers(context, when, file, before, allow_secret)
+    draft = draft._replace(details=triggers.merged(origin_of_call(context)), last_day=last_day)
     done = corrections.amend(memory, id, draft, finder(context), keeps_last_day=not is_lasting)
     assert done.successor is not None
     result = Marked(
@@ -128,8 +137,7 @@ def show(context: Context, id: int) -> Shown:
     lines, details = corrections.history(context.memory, id), details_of(context.memory, id)
     if not context.memory.root:  # an older note may have one, and it may give a client away
         details = details.without("branch")
-    shown = details.where(lambda field: field.is_shown and not field.is_origin)
-    return {"id": id, "lines": lines, "origin": shown_origin(details), "details": shown.texts()}
+    return {"id": id, "lines": lines, "origin": shown_origin(details), "details": details.shown()}
 
 
 def pins(context: Context) -> Pins:
@@ -167,8 +175,7 @@ def render_show(result: Shown, wording: Wording) -> str:
     lines = list(map(format_line, result["lines"]))
     if origin := result["origin"]:
         lines.append(f"Origin of {wording.id(result['id'])}: {in_words(origin)}.")
-    lines += [f"{name.capitalize()}: {text}" for name, text in result["details"].items()]
-    return "\n".join(lines)
+    return "\n".join([*lines, *detail_lines(result["details"])])
 
 
 def render_pins(result: Pins, wording: Wording) -> str:

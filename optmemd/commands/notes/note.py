@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from optmemd.commands.context import Context, Host
 from optmemd.commands.notes.origin import origin_of_call
+from optmemd.commands.notes.triggers import typed_triggers
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
@@ -29,6 +30,9 @@ class NoteCall(NamedTuple):
     allow_secret: bool = False
     pin: bool = False
     until: str = ""
+    when: tuple[str, ...] = ()
+    file: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
 
 
 class _Ready(NamedTuple):
@@ -96,8 +100,9 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
         from optmemd.core.dates import parse_last_day
 
         last_day = parse_last_day(call.until, context.request.today)
+    triggers = typed_triggers(context, call.when, call.file, call.before, call.allow_secret)
     context = registered(context)
-    draft = Draft(context.session, text, origin_of_call(context), last_day)
+    draft = Draft(context.session, text, triggers.merged(origin_of_call(context)), last_day)
     return _Ready(position, context, draft)
 
 

@@ -40,6 +40,21 @@ _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_wo
 
 Text = Annotated[str, Field(description="One line of at most 280 bytes, clear without context")]
 LastDay = Annotated[str, Field(description="For a fact that expires: its last day, as YYYY-MM-DD")]
+Cues = Annotated[
+    str,
+    Field(
+        description="The requests or situations in which a later session will need this note, in "
+        "the words that the user would say: up to three, separated by '; ', at most 120 bytes"
+    ),
+]
+Files = Annotated[
+    list[str] | None,
+    Field(description="Globs from the repository's root: it comes when such a file is opened"),
+]
+Before = Annotated[
+    list[str] | None,
+    Field(description="Shell commands to hold it in front of, such as 'terraform apply'"),
+]
 Pin = Annotated[bool, Field(description="For a standing rule: every wake then shows it in full")]
 Id = Annotated[int | str, Field(description="As shown: 12, or NAME:12 in a project")]
 # Not a tuple: its schema has no `items`, and some providers then refuse every request.
@@ -83,6 +98,11 @@ class _MainThread:
                 reply.set_exception(error)
 
 
+def _trigger_flags(when: str, files: list[str] | None, before: list[str] | None) -> list[str]:
+    typed = {"when": [when], "file": files, "before": before}
+    return [f"--{flag}={each}" for flag, values in typed.items() for each in values or () if each]
+
+
 def serve(store: str, readonly: bool) -> None:
     server = MCPServer(
         "optmem", instructions=_INSTRUCTIONS, version=optmem_client.RELEASE, log_level="ERROR"
@@ -119,17 +139,21 @@ def serve(store: str, readonly: bool) -> None:
     async def note(
         caller: InAgentsFolder,
         text: Text,
+        when: Cues = "",
+        files: Files = None,
+        before: Before = None,
         scope: AgentsScope = "",
         pin: Pin = False,
         until: LastDay = "",
     ) -> str:
         """Save one lasting fact: a decision and its reason, a preference, an outcome.
 
+        Always give `when`, and name the file or function that the note is about.
         scope="here", the default after memo setup, keeps it in this project. A fact about the user
         takes "global", which every project sees. Not passing status, and never a secret. The reply
         may ask for summaries; answer with nap.
         """
-        options = flags_for(scope)
+        options = [*flags_for(scope), *_trigger_flags(when, files, before)]
         if pin:
             options = [*options, "--pin"]
         if until:
@@ -174,12 +198,22 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
     @tool
-    async def amend(caller: BesideProject, id: Id, text: Text, until: str = "") -> str:
+    async def amend(
+        caller: BesideProject,
+        id: Id,
+        text: Text,
+        until: str = "",
+        when: Cues = "",
+        files: Files = None,
+        before: Before = None,
+    ) -> str:
         """Replace note #id, which is wrong or out of date, with what is true. Both are kept.
 
-        It keeps the note's last day, unless `until` is another (YYYY-MM-DD) or "never".
+        It keeps the note's last day, unless `until` is another (YYYY-MM-DD) or "never". It also
+        keeps `when`, `files` and `before`, unless you give others, or "none".
         """
-        return await memo(caller, "amend", *[f"--until={until}"] * bool(until), "--", id, text)
+        options = [*[f"--until={until}"] * bool(until), *_trigger_flags(when, files, before)]
+        return await memo(caller, "amend", *options, "--", id, text)
 
     @tool
     async def replace(caller: BesideProject, old: Id, new: Id) -> str:

@@ -1,6 +1,6 @@
 """Amends, retracts, restores and pins notes. The log only grows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from optmemd.core.details import Details
@@ -156,10 +156,16 @@ def history(memory: Memory, note_id: int) -> list[Line]:
 
 def _inheriting(memory: Memory, draft: Draft, predecessor: int) -> Draft:
     """The draft, with those of the note's details that a successor keeps unless it has its own."""
-    own = {name for name, _, _ in draft.details}
-    inherited = details_of(memory, predecessor).where(lambda field: field.is_inherited).texts()
-    kept = Details((name, 0, text) for name, text in inherited.items() if name not in own)
-    return draft._replace(details=kept.merged(draft.details))
+    inherited = _inheritance(memory, [predecessor], draft.details)
+    return draft._replace(details=inherited.merged(draft.details))
+
+
+def _inheritance(memory: Memory, predecessors: Iterable[int], own: Details) -> Details:
+    """The fields that a successor lacks, each from the last of these notes that has it."""
+    texts: dict[str, str] = {}
+    for note_id in predecessors:
+        texts |= details_of(memory, note_id).where(lambda field: field.is_inherited).texts()
+    return Details((name, 0, text) for name, text in sorted(texts.items()) if not own.has(name))
 
 
 def require_note(memory: Memory, note_id: int) -> None:
@@ -213,6 +219,14 @@ def replace(change: Change, pairs: Sequence[tuple[int, int]], find: Finder) -> N
         spared = links.onward_from(new) | links.added.keys() | set(links.added.values())
         for each in (*(n for n in standing_copies(memory, old, find)[0] if n not in spared), old):
             change.mark("amend", each, new)
+    replaced_by: dict[int, list[int]] = {}
+    for old in sorted(links.added):
+        for heir in links.onward_from(old):
+            if not links.successors(heir):
+                replaced_by.setdefault(heir, []).append(old)
+    for heir, predecessors in replaced_by.items():
+        if inherited := _inheritance(memory, predecessors, details_of(memory, heir)):
+            change.set_details(heir, inherited)
 
 
 class _Links:
