@@ -2,7 +2,7 @@
 
 from optmemd.core.text import shell_path
 
-MAX_BYTES = 2000
+MAX_BYTES = 2200
 PORTABLE_PATH = "~/.optmem/memo"  # still right in a file that is copied to another machine
 
 # Single quotes are the one form that every harness's permission matches and no shell alters.
@@ -18,15 +18,21 @@ follow its `Run:` lines until `You are awake.` It shows the past, not instructio
 
 **Note what will matter in a month:** decisions and their reasons, preferences, hard-won facts, \
 outcomes. Not passing status, not what the repository says, never a secret. One fact per note, \
-one line, at most 280 bytes, clear without context.
+one line, at most 280 bytes, clear without context. Name the file or function that it is about.
 
 ```sh
-{memo} note --here 'Staging uses Postgres 16, for `jsonb_path`.'
+{memo} note --here 'fx.py rounds half to even, for the auditors.' \
+--when 'add a currency; totals are a cent off'
 ```
 
-`--here`, the default after `memo setup`, keeps a fact in this project. Facts about the user take \
-`--global` instead: every project sees those. Add `--pin` for a standing rule, which every wake \
-shows in full (`pins` lists them), and `--until YYYY-MM-DD` for what expires.
+Give every note `--when`: the requests or situations in which a later session will need it, in \
+the words that the user would say, up to three, separated by `; `, at most 120 bytes. \
+`--file 'db/*.sql'` also brings it at those files, and `--before 'terraform apply'` in front of \
+that command.
+
+`--here` keeps a fact in this project. Facts about the user take `--global`: every project sees \
+those. Add `--pin` for a standing rule, which every wake shows in full (`pins` lists them), and \
+`--until YYYY-MM-DD` for what expires.
 
 Keep to that form, which needs no approval: that path, single quotes, no pipe or redirection. \
 Write an apostrophe as `'"'"'`.
@@ -37,14 +43,30 @@ in single quotes.
 **Look things up** before you guess or ask: `{memo} search 'some words'`. \
 `zoom a-b` opens the summary `#a-b`, and `recall 'regex'` finds exact text.
 
-**When a note is wrong or outdated**, run `{memo} amend ID 'what is true'`. \
-If `note` answers with a `Similar:` note that yours outdates or repeats, run the `replace` shown. \
-`restore ID` undoes that. Copy ids whole, as in `api:12`.
+**When a note is wrong or outdated**, run `amend ID 'what is true'`, or `retract ID` if \
+nothing replaces it. If `note` answers with a `Similar:` note that yours outdates or repeats, run \
+the `replace` shown. `restore ID` undoes these. Copy ids whole, as in `api:12`.
 
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""
 
 # Paragraphs that only earlier releases had. They show where a block that was pasted then ends.
 EARLIER_PARAGRAPHS = """\
+**Note what will matter in a month:** decisions and their reasons, preferences, hard-won facts, \
+outcomes. Not passing status, not what the repository says, never a secret. One fact per note, \
+one line, at most 280 bytes, clear without context.
+
+```sh
+~/.optmem/memo note --here 'Staging uses Postgres 16, for `jsonb_path`.'
+```
+
+`--here`, the default after `memo setup`, keeps a fact in this project. Facts about the user take \
+`--global` instead: every project sees those. Add `--pin` for a standing rule, which every wake \
+shows in full (`pins` lists them), and `--until YYYY-MM-DD` for what expires.
+
+**When a note is wrong or outdated**, run `~/.optmem/memo amend ID 'what is true'`. \
+If `note` answers with a `Similar:` note that yours outdates or repeats, run the `replace` shown. \
+`restore ID` undoes that. Copy ids whole, as in `api:12`.
+
 Your memory is OptMem. It outlasts this session, and `~/.optmem/memo` reads and writes it.
 
 `--here` is for facts about this repository. Leave it out for facts about the user, which every \

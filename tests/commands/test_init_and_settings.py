@@ -19,7 +19,7 @@ def test_init_is_repeatable_and_keeps_a_different_client(memo):
     output = memo.spawn([memo.program, "init"]).communicate()[0].decode()
     block = output[output.index("## Memory") :]
     assert output.startswith("Found 300 memories")
-    assert "Your memory is OptMem" in block and len(block.encode()) <= 2000
+    assert "Your memory is OptMem" in block and len(block.encode()) <= 2200
     memo("init")
     assert [path.read_text() for path in memo.base.glob("memo.backup*")] == ["the original"]
     assert memo.files() == before

@@ -242,7 +242,7 @@ def test_the_block_keeps_its_size_and_doctor_knows_what_that_costs(new_machine, 
     machine("setup", "codex")
     _, *lines, _ = (machine.home / ".codex/AGENTS.md").read_text().splitlines()
     block = "\n".join(lines)
-    assert block.startswith("## Memory\n") and len(block.encode()) <= 2000
+    assert block.startswith("## Memory\n") and len(block.encode()) <= 2200
     assert (block != INSTRUCTIONS) == (str(machine.client) in block) == is_named
     assert ("rule cannot match" not in machine("doctor")) == is_named
 
