@@ -18,15 +18,24 @@ RELEASE = "0.3.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 MAX_GUARDED_BYTES = 1 << 24
+COMMAND_LIST = ".commands-1"  # in a store; optmemd/memory/triggers/bindings.py keeps it
 SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
     "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
-    "restore", "pins", "replace", "review", "show", "log", "config", "status", "why",
+    "restore", "pins", "replace", "review", "show", "log", "config", "status", "why", "cue",
     "hook session-start", "hook prompt", "hook tool",
 )
 # fmt: on
-READING_STDIN = ("note", "nap", "amend", "resolve", "rewrite")  # where `-` stands for the text
+READING_STDIN = (
+    "note",
+    "nap",
+    "cue",
+    "amend",
+    "resolve",
+    "rewrite",
+)  # where `-` stands for the text
+PRE_TOOL_USE = ["hook", "pre-tool-use"]
 # Set by ~/.optmem/memo: the interpreter that has optmemd, its version, and its import path.
 INSTALLED: "tuple[str, str, list[str]] | None" = None
 # fmt: off
@@ -273,17 +282,16 @@ def folder() -> str:
         return ""
 
 
-def event(patience: float) -> bytes:
+def event() -> bytes:
     """What a harness has sent to a hook. Some callers leave stdin open, so the wait is bounded."""
     import select
 
     chunks: list[bytes] = []
     try:
-        while len(chunks) < 1024 and select.select([0], [], [], patience)[0]:
+        while len(chunks) < 1024 and select.select([0], [], [], 0.5)[0]:
             if not (chunk := posix.read(0, 1 << 16)):
                 break
             chunks.append(chunk)
-            patience = patience or 0.05
     except OSError:
         pass
     data = b"".join(chunks)
@@ -316,12 +324,35 @@ def may_be_denied(event: bytes) -> bool:
     return b'"agent_id"' in event and any(map(event.lower().__contains__, calls))
 
 
+def word_hashes(text: bytes) -> "set[str]":
+    """Of its runs of letters. They are too short to tell a word from thousands of others."""
+    letters = bytes(byte if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+    words = set(text.translate(letters).split())
+    return {f"{int.from_bytes(word, 'big') % 65521:x}" for word in words}
+
+
+def may_be_held(event: bytes, store: str) -> bool:
+    """Whether the event has all the words of a command that a note is held in front of."""
+    try:
+        entries = posix.listdir(f"{absolute(store)}/{COMMAND_LIST}")
+    except OSError:
+        return False
+    for escape in b"\\\\", b"\\n", b"\\t", b"\\r":  # its letter is no part of the next word
+        event = event.replace(escape, b" ")
+    hashes = word_hashes(event) if entries else set()
+    return any(hashes.issuperset(entry.split(".")[1:]) for entry in entries)
+
+
+def store_path() -> str:
+    return variable("MEMORY_DIR") or home() + "/.optmem/memory"
+
+
 def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":
     """Runs one memo command. Gives its exit code, output and error text.
 
     `fields` are request fields of the protocol, such as `store`, `stdin` and `readonly`.
     """
-    store = absolute(str(fields.pop("store", variable("MEMORY_DIR") or home() + "/.optmem/memory")))
+    store = absolute(str(fields.pop("store", store_path())))
     request = {
         "protocol": PROTOCOL,
         "release": RELEASE,
@@ -393,10 +424,10 @@ def main() -> None:
         if "-" in argv[1:] and argv[0] in READING_STDIN:
             fields["stdin"] = sys.stdin.buffer.read(50_000) if sys.stdin else b""
         elif argv[:1] == ["hook"] and " ".join(argv[:2]) in SERVED and not posix.isatty(0):
-            fields["stdin"] = event(patience=0 if argv[1] == "session-start" else 0.5)
-        elif argv == ["hook", "pre-tool-use"] and sys.stdin:
+            fields["stdin"] = event()
+        elif argv[:3] in (PRE_TOOL_USE, [*PRE_TOOL_USE, "--reply"]) and sys.stdin:
             fields["stdin"] = guarded = sys.stdin.buffer.read(MAX_GUARDED_BYTES)
-            if not may_be_denied(guarded):
+            if not (may_be_denied(guarded) or may_be_held(guarded, store_path())):
                 finish(0, "", "")
         finish(*run(argv, **fields))
     except KeyboardInterrupt:

@@ -50,7 +50,7 @@ class Call(NamedTuple):
     @property
     def may_mean_here(self) -> bool:
         """Whether it may need the caller's folder: by a flag, or as hooks and searches do."""
-        is_of_one_memory = self.command.scope == "one" and self.name != "pins"
+        is_of_one_memory = self.command.scope == "one" and self.name not in ("pins", "cue")
         return self.scope.here or not (is_of_one_memory or self.scope.names)
 
     @property
@@ -241,15 +241,21 @@ def _misuse(name: str, cause: str) -> MemoError:
 
 
 def pairs_in(context: Context, answers: list[str]) -> list[tuple[str, str]]:
-    """The blocks and summaries of a `nap`, from its arguments or from stdin."""
+    """The names and texts that answer `nap` or `cue`, from the arguments or from stdin."""
+    command = context.request.argv[0]
+    thing, name, text = ("note", "ID", "cues") if command == "cue" else ("block", "a-b", "summary")
     if answers == ["-"]:
         lines = [line.split(None, 1) for line in context.text("-").split("\n") if line.strip()]
         if not lines:
-            raise MemoError("stdin is empty. Send one line per block: a-b, a space, the summary.")
+            raise MemoError(
+                f"stdin is empty. Send one line per {thing}: {name}, a space, the {text}."
+            )
         return [(name.removesuffix(":"), _unquoted("".join(text))) for name, *text in lines]
     if len(answers) % 2:
         line = context.request.blank("your line")
-        raise MemoError(f"nap takes pairs of a block and one quoted line: a-b {line}.", "nap")
+        raise MemoError(
+            f"{command} takes pairs of a {thing} and one quoted line: {name} {line}.", command
+        )
     return [
         (name, context.text(text)) for name, text in zip(answers[::2], answers[1::2], strict=True)
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,7 @@ def selected(call: Call, context: Context) -> Context:
     """The context of the memory that the call means. Nothing is created."""
     scope = call.scope
     if context.request.is_agent_call and call.is_writing and call.has_bare_ids:
-        _require_unambiguous(call, context)
+        require_unambiguous(context, _ids_in(call))
     if scope == context.scope == Scope() and "answers" not in call.arguments:
         return context
     context = context._replace(scope=scope)
@@ -48,23 +49,26 @@ def selected(call: Call, context: Context) -> Context:
     return context._replace(project=meant.pop())
 
 
-def _require_unambiguous(call: Call, context: Context) -> None:
+def require_unambiguous(context: Context, ids: Iterable[str]) -> None:
     """Refuses an agent's bare id if the project has it too: `api:1` may have lost its name."""
     if not (project := here_if_any(context).project):
         return
     from optmemd.projects.stores import count_notes
 
-    given = call.arguments.get
-    for ids in (given("id"), given("block"), given("ids"), given("verdicts")):
-        for word in ids if isinstance(ids, list) else [str(ids)]:
-            name = word.removeprefix("#")
-            last = name.rpartition("-")[2]
-            if is_number(last) and int(last) < count_notes(project.store):
-                raise MemoError(
-                    f"Nothing was changed: {name} can mean two things here. Write "
-                    f"{project.name}:{name} for this project's, or {GLOBAL}:{name} for the global "
-                    f"memory's, which is shown as #{name}."
-                )
+    for word in ids:
+        name = word.removeprefix("#")
+        last = name.rpartition("-")[2]
+        if is_number(last) and int(last) < count_notes(project.store):
+            raise MemoError(
+                f"Nothing was changed: {name} can mean two things here. Write "
+                f"{project.name}:{name} for this project's, or {GLOBAL}:{name} for the global "
+                f"memory's, which is shown as #{name}."
+            )
+
+
+def _ids_in(call: Call) -> Iterator[str]:
+    for ids in map(call.arguments.get, ("id", "block", "ids", "verdicts")):
+        yield from ids if isinstance(ids, list) else [str(ids)]
 
 
 def with_current_ids(call: Call, context: Context) -> Arguments:
@@ -134,6 +138,18 @@ def here_if_any(context: Context) -> Context:
         with suppress(UnknownPlace):
             if (found := here(context)).project:
                 return found
+    return context
+
+
+def in_folder(context: Context, folder: str) -> Context:
+    """The context of a hook whose event names that folder, with its memories refreshed."""
+    if os.path.isabs(folder) and os.path.isdir(folder):
+        context = context._replace(request=context.request._replace(cwd=folder))
+    context.memory.refresh()
+    with suppress(MemoError, OSError):  # the global memory may still be fine
+        if (found := here_if_any(context)).project:
+            found.memory.refresh()
+            return found
     return context
 
 

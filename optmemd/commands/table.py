@@ -304,6 +304,18 @@ GROUPS = {  # as `memo --help` lists them
             writes=True,
             scope="one",
         ),
+        "cue": Command(
+            "[ANSWERS...] [--allow-secret]",
+            "ask for notes that lack cues, or say when each is needed: ID TEXT; - reads stdin",
+            "notes.cue:cue",
+            {"ANSWERS": "pairs of an id and its cues, as for note --when, or none"},
+            open_to={"agents", "mcp"},
+            is_served=True,
+            writes=True,
+            free_text=True,
+            scope="one",
+            starts_projects=True,
+        ),
         "retract": _marking("retract", "withdraw a note without a successor"),
         "restore": _marking(
             "restore", "undo a note's retraction, replacement or expiry", is_tool=True
@@ -335,7 +347,7 @@ GROUPS = {  # as `memo --help` lists them
         ),
         "summarize": Command(
             "[--test]",
-            "have the configured model write every summary that is due",
+            "have the configured model write every summary that is due, and missing cues",
             "upkeep.summarize:summarize",
             {"--test": "try the model on a sample"},
             writes=True,
@@ -542,9 +554,14 @@ GROUPS = {  # as `memo --help` lists them
             reads_first=False,
         ),
         "hook prompt": _note_hook("add the notes that bear on a prompt, if any"),
-        "hook tool": _note_hook("add the notes that explain a failed command, or name a file"),
+        "hook tool": _note_hook("add the notes that explain a failed command, or are about a file"),
         "hook pre-tool-use": Command(
-            "", "deny a subagent's writes", "hooks.session:pre_tool_use", reads_first=False
+            "[--reply json|text|gemini]",
+            "deny a subagent's writes, and hold a note in front of its command",
+            "hooks.pre_tool:pre_tool_use",
+            {"--reply": "the form that the harness reads"},
+            reads_first=False,
+            is_hurried=True,
         ),
         "mcp": Command(
             "[--read-only]",

@@ -1,11 +1,15 @@
 """Direct mode: the same commands, in the caller's own process."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from optmemd.commands.context import Context, Host, Request, RunningDaemon, Servers
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.commands.reply import Reply
 from optmemd.projects.library import Library
+
+_HOOK_SECONDS = 4
 
 
 class LocalServers(Servers):
@@ -51,5 +55,30 @@ def run_directly(request: Request, host: Host) -> Reply:
     call = prepare(request)
     if isinstance(call, Reply):
         return call
-    with Library(request.store) as library:
+    with suppress(_TimeIsUp), _in_time(call.command.is_hurried), Library(request.store) as library:
         return execute(call, Context(request, library, host))
+    return Reply(0)
+
+
+class _TimeIsUp(BaseException):
+    """No handler for errors may take it for one, and go on."""
+
+
+@contextmanager
+def _in_time(is_hurried: bool) -> Iterator[None]:
+    """Ends a hook before its harness does, which would show the user an error."""
+    if not is_hurried:
+        yield
+        return
+    import signal
+
+    def stop(*_: object) -> None:
+        raise _TimeIsUp
+
+    before = signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, _HOOK_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

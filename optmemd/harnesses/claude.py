@@ -16,7 +16,7 @@ from optmemd.harnesses.plan import (
     strict_json_file,
 )
 
-_FILE_TOOLS = "Read|Edit|Write|NotebookEdit"
+_HOOKED_TOOLS = "Read|Edit|Write|NotebookEdit|Bash"
 _PEOPLE = ("user", "sdk")  # its other sources are turns that it starts by itself
 
 
@@ -27,7 +27,7 @@ def plan(access: Access, folder: str) -> Plan:
         "hooks, permission to run memo, and the store as a writable folder",
         {
             **common_hooks(store),
-            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _FILE_TOOLS)],
+            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _HOOKED_TOOLS)],
             "hooks.PostToolUseFailure": [hook("tool", store, RECALL_SECONDS, "Bash")],
             "permissions.allow": [f"Bash({command} *)" for command in access.command_lines],
             "sandbox.filesystem.allowWrite": [store],
@@ -50,9 +50,11 @@ def read_event(event: Any) -> Event:
     if event["tool_name"] != "Bash":
         return Event(files=[given.get("file_path") or given.get("notebook_path")])
     if not event.get("error"):
-        return Event(command=given["command"])
+        streams = event.get("tool_response") or {}
+        output = "\n".join(streams.get(name) or "" for name in ("stdout", "stderr"))
+        return Event(command=given["command"], output=output.strip())
     output = "" if event.get("is_interrupt") else re.sub(r"\AExit code \d+\n?", "", event["error"])
-    return Event(command=given["command"], failure=output)
+    return Event(command=given["command"], output=output, has_failed=True)
 
 
 HARNESS = Harness("claude", "claude-code", plan, read_event)

@@ -111,8 +111,8 @@ def read_event(event: Any) -> Event | None:
     if tool == "apply_patch":
         return Event(files=re.findall(_PATCHED_FILE, event["tool_input"]["command"]))
     if tool == "Bash" and isinstance(output, str) and not event.get("error"):
-        failure = output if _exit_code(event) else None
-        return Event(command=event["tool_input"]["command"], failure=failure)
+        command = event["tool_input"]["command"]
+        return Event(command=command, output=output, has_failed=bool(_exit_code(event)))
     return None
 
 

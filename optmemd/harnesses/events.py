@@ -3,19 +3,41 @@
 import json
 import os
 import re
-import shlex
-from itertools import groupby
+import time
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from optmemd.harnesses.registry import HARNESSES
+from optmemd.harnesses.wrappers import users_words
+from optmemd.machine.settings import Settings
+from optmemd.memory.triggers.shell import Command, commands_in, readings
 
-Kind = Literal["prompt", "error", "file"]
-SETTING_FOR = {"prompt": "hooks.prompt", "error": "hooks.errors", "file": "hooks.files"}
+Kind = Literal["prompt", "error", "file", "command"]
+SETTING_FOR = {
+    "prompt": "hooks.prompt",
+    "error": "hooks.errors",
+    "file": "hooks.files",
+    "command": "hooks.commands",
+}
 
-_LONGEST_COMMAND = 2000
+_LONGEST_PATH = 4096  # no system opens a longer one
+_MOST_FILES = 20
+# Gemini CLI tells no hook that it has compacted, so what it was given counts only for a while.
+_SECONDS_IN_CONTEXT = dict.fromkeys(["BeforeAgent", "BeforeTool", "AfterTool"], 1800)
 _PRINTERS = ("cat", "head", "tail", "nl", "sed")
-_SEPARATORS = (";", "&&", "||", "|", "\n")
-_PLAIN_PATH = re.compile(r"(?![-+])(?!\d+\Z)[^$`*?~]+")
+# Whatever these print, it is not their own failure.
+_ONLY_SHOWING = re.compile(
+    rf"(?:{'|'.join(_PRINTERS)}|cd|echo|printf|ls|find|e?grep|rg|awk|jq|sort|uniq|cut|tr|wc|tee"
+    r"|diff|less|true|export|set|memo|git (?:log|show|diff|grep|blame|status))(?: |$)"
+)
+_FAILURE = re.compile(
+    r"(?m)(?:Error|Exception)(?::| \[| \d)|^\W{0,4}(?:E  |FAIL|Traceback \(|npm ERR)"
+    r"|\b[1-9]\d* failed"
+    r"|(?i:\b(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?:|command not found|no such file or|"
+    r"permission denied|connection refused|segmentation fault|^cannot )|\bERROR\b"
+)
+_SAVED = re.compile(r"(?m)^Saved as #((?:[\w.-]+:)?\d+)\.")
+_PLAIN_PATH = re.compile(r"(?![-+])(?!\d+\Z)[^$`*?]+")
 
 
 class Event(NamedTuple):
@@ -27,6 +49,16 @@ class Event(NamedTuple):
     session: str  # one for each context: a subagent has its own. Empty if unknown
     folder: str  # empty if unknown
     name: str  # for the reply
+    command: str = ""  # that a shell ran, or is about to. An event of any kind may have one
+    saved: tuple[str, ...] = ()  # the ids of the notes that the command saved
+
+    @property
+    def context_since(self) -> float:
+        """What the session was given before this time, it may no longer have."""
+        return time.time() - _SECONDS_IN_CONTEXT.get(self.name, time.time())
+
+    def is_wanted(self, settings: Settings) -> bool:
+        return bool(self.command) or settings.flag(SETTING_FOR[self.kind])
 
 
 def event_of(sent: bytes) -> Event | None:
@@ -45,47 +77,57 @@ def session_of(event: bytes) -> str:
         return ""
 
 
-def _event(event: Any) -> Event | None:
-    folder = str(event.get("cwd") or "")
-
-    def found(kind: Kind, text: str, files: tuple[str, ...], usual_name: str) -> Event | None:
-        name = str(event.get("hook_event_name") or usual_name)
-        return Event(kind, text, files, _session(event), folder, name) if text or files else None
-
+def _event(sent: Any) -> Event | None:
     # Claude Code's reader takes any event, so it is asked last.
-    told = next(filter(None, (each.read_event(event) for each in reversed(HARNESSES.values()))))
-    if "tool_name" not in event:
-        return found("prompt", told.prompt, (), "UserPromptSubmit")
-    if told.failure is not None:
-        # With no output, as from a grep without a match, there is nothing for a note to explain.
-        text = f"{told.command}\n{told.failure}" if told.failure.strip() else ""
-        return found("error", text, (), "PostToolUseFailure")
-    names = [*told.files, *_files_printed_by(told.command)]
-    paths = (os.path.normpath(os.path.join(folder, name)) for name in names if name)
-    return found("file", "", tuple(dict.fromkeys(paths)), "PostToolUse")
+    told = next(filter(None, (each.read_event(sent) for each in reversed(HARNESSES.values()))))
+    usual_name = "PostToolUseFailure" if told.has_failed else "PostToolUse"
+    name = sent.get("hook_event_name") or (
+        usual_name if "tool_name" in sent else "UserPromptSubmit"
+    )
+    event = Event("prompt", "", (), _session(sent), str(sent.get("cwd") or ""), str(name))
+    if "tool_name" not in sent:
+        return event._replace(text=text) if (text := users_words(told.prompt)) else None
+
+    commands = commands_in(told.command)
+    event = event._replace(command=told.command, saved=_notes_saved_by(commands, told.output))
+    # With no output, as from a grep without a match, there is nothing for a note to explain.
+    if told.output.strip() and (told.has_failed or _hides_a_failure(commands, told.output)):
+        return event._replace(kind="error", text=f"{told.command}\n{told.output}")
+    printed = () if told.has_failed else _files_printed_by(commands)
+    paths = (_absolute(name, event.folder) for name in [*told.files, *printed] if name)
+    if files := [path for path in dict.fromkeys(paths) if len(path) <= _LONGEST_PATH]:
+        return event._replace(kind="file", files=tuple(files[:_MOST_FILES]))
+    return event._replace(kind="command") if told.command else None
 
 
 def _session(event: Any) -> str:
     return " ".join(str(event[name]) for name in ("session_id", "agent_id") if event.get(name))
 
 
-def _files_printed_by(script: str) -> list[str]:
+def _absolute(name: str, folder: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(name)))
+
+
+def _hides_a_failure(commands: Sequence[Command], output: str) -> bool:
+    """Whether the output tells of one, from a program whose exit code is not the script's."""
+    hiding = [at for at, each in enumerate(commands[:-1]) if each.operator != "&&"]
+    hidden = commands[: max(hiding, default=-1) + 1]
+    runs = (" ".join(words[:2]) for each in hidden for words in list(readings(each.words))[-1:])
+    return not all(map(_ONLY_SHOWING.match, runs)) and bool(_FAILURE.search(output))
+
+
+def _notes_saved_by(commands: Sequence[Command], output: str) -> tuple[str, ...]:
+    is_memo = any(words[0] == "memo" for each in commands for words in readings(each.words))
+    return tuple(_SAVED.findall(output)) if is_memo else ()
+
+
+def _files_printed_by(commands: Sequence[Command]) -> list[str]:
     """Those that `cat FILE` or `sed -n 1,80p FILE` show. Codex has no other tool for reading."""
-    if len(script) > _LONGEST_COMMAND or "<<" in script:  # a heredoc's lines are no commands
-        return []
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>()\n")
-    lexer.whitespace, lexer.whitespace_split = " \t", True
-    commands = [list(words) for _, words in groupby(lexer, _SEPARATORS.__contains__)]
-    return [name for command in commands for name in _operands(*command)]
-
-
-def _operands(program: str, *words: str) -> list[str]:
-    if program not in _PRINTERS or (program == "sed" and words[:1] != ("-n",)):
-        return []
-    names = []
-    for word in words[2:] if program == "sed" else words:
-        if word[:1] in "<>&()":
-            break
-        if _PLAIN_PATH.fullmatch(word):
-            names.append(word)
+    names, folder = list[str](), ""
+    for (program, *words), _ in commands:
+        if program == "cd" and words:
+            folder = os.path.join(folder, words[0])
+        elif program in _PRINTERS and (program != "sed" or words[:1] == ["-n"]):
+            operands = filter(_PLAIN_PATH.fullmatch, words[2:] if program == "sed" else words)
+            names += [os.path.join("" if name[0] == "~" else folder, name) for name in operands]
     return names

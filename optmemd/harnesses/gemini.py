@@ -25,10 +25,8 @@ from optmemd.harnesses.plan import (
 
 _SHELL = "run_shell_command"
 _HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
-# Without a terminal, Gemini CLI puts the wake before the prompt, with its `<` escaped.
-_WAKE = r"<hook_context>[^<]*</hook_context>\s*"
-_FAILURE = (
-    r"(?s)(?:<untrusted_context>\n)?Output: (?:\(empty\))?(.*)\nExit Code: [1-9]\d*"
+_RESULT = (
+    r"(?s)(?:<untrusted_context>\n)?Output: (?:\(empty\))?(.*?)(\nExit Code: [1-9]\d*)?"
     r"(?:\n(?:Signal|Background PIDs|Process Group PGID): [^\n]*){0,3}(?:\n</untrusted_context>)?"
 )
 
@@ -38,6 +36,9 @@ def plan(access: Access, folder: str) -> Plan:
     lists: Mapping[str, Sequence[object]] = {
         "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
         "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],
+        "hooks.BeforeTool": [
+            hook("pre-tool-use --reply gemini", store, RECALL_SECONDS * 1000, f"^{_SHELL}$")
+        ],
         "hooks.AfterTool": [hook("tool", store, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
         "tools.sandboxAllowedPaths": [store],
     }
@@ -132,14 +133,11 @@ def _harms(access: Access, path: str) -> list[str]:
 
 
 def read_event(event: Any) -> Event | None:
-    if event.get("tool_name") == _SHELL:
-        failure = re.fullmatch(_FAILURE, (event.get("tool_response") or {}).get("llmContent", ""))
-        return Event(
-            command=event["tool_input"]["command"], failure=failure[1] if failure else None
-        )
-    if "tool_name" not in event and (wake := re.match(_WAKE, event["prompt"])):
-        return Event(prompt=event["prompt"][wake.end() :])
-    return None
+    if event.get("tool_name") != _SHELL:
+        return None
+    result = re.fullmatch(_RESULT, (event.get("tool_response") or {}).get("llmContent", ""))
+    output, exit_code = result.groups() if result else ("", None)
+    return Event(command=event["tool_input"]["command"], output=output, has_failed=bool(exit_code))
 
 
 def _wrap_wake(text: str) -> str:

@@ -12,8 +12,9 @@ class Event(NamedTuple):
     """What a hook is told, in the same words for every harness."""
 
     prompt: str = ""  # empty if no person wrote it
-    command: str = ""  # that a shell ran
-    failure: str | None = None  # its output, if it is known to have failed
+    command: str = ""  # that a shell ran, or is about to
+    output: str = ""  # of that command
+    has_failed: bool = False  # by its exit code
     files: Sequence[str] = ()  # that a tool read or edited
 
 

@@ -43,12 +43,14 @@ SETTINGS = {
     "summarizer.concurrency": Setting(2, "most calls at once", bounds=(1, 32)),
     "summarizer.timeout_seconds": Setting(120, "time for one call", bounds=(1, 900)),
     "summarizer.max_tokens": Setting(1024, "tokens for one answer, reasoning included"),
+    "summarizer.cues": Setting(True, "also write the cues that notes lack, after the summaries"),
     "summarizer.turn_seconds": Setting(120, "with sync, the wait for another machine's summary"),
     "search.semantic": Setting(False, "search by meaning too; needs optmemd[semantic]"),
     "search.model": Setting("Xenova/all-MiniLM-L6-v2", "a Hugging Face name, or a folder"),
     "hooks.prompt": Setting(True, "add the notes that bear on each prompt"),
     "hooks.errors": Setting(True, "add a note that explains a failed command"),
-    "hooks.files": Setting(True, "add the notes that name a file that is read or edited"),
+    "hooks.files": Setting(True, "add the notes about a file that is read or edited"),
+    "hooks.commands": Setting(True, "hold a note in front of the command that its --before names"),
     "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
 }
 

@@ -15,6 +15,7 @@ from optmemd.machine.settings import Settings
 
 FORMAT_VERSION = 1
 GIVEN_UP_SECONDS = 6 * 3600
+_SMALLEST_CAP_WITH_RESERVE = 50
 
 
 class Health:
@@ -34,13 +35,22 @@ class Health:
             return f"it has made its {cap} calls for today (summarizer.daily_calls)"
         return self.failing
 
+    def is_down_to_reserve(self, settings: Settings) -> bool:
+        """A long backlog must leave some of the day's calls for what new notes will need."""
+        cap = settings.number("summarizer.daily_calls")
+        return cap >= _SMALLEST_CAP_WITH_RESERVE and self.calls >= cap * 0.8
+
     def given_up_in(self, store: str) -> dict[str, float]:
         blocks = self.given_up.get(os.path.realpath(store), {})
         return {name: at for name, at in blocks.items() if time.time() - at < GIVEN_UP_SECONDS}
 
     def give_up(self, store: str, block: str, why: str) -> None:
-        self.given_up[os.path.realpath(store)] = self.given_up_in(store) | {block: time.time()}
+        self.put_off(store, [block])
         self.last_rejection = why
+
+    def put_off(self, store: str, names: list[str]) -> None:
+        if added := dict.fromkeys(names, time.time()):
+            self.given_up[os.path.realpath(store)] = self.given_up_in(store) | added
 
 
 def read_health(settings: Settings) -> Health:

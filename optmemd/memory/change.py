@@ -194,6 +194,10 @@ class Change:
         is_erased = digest in self.memory.marks.known.erased_digests
         if details and not is_erased and why_without_text(body) != "redacted":
             self._details.append(encoded_line(note_id, body, digest, details))
+            if commands := details.get("before"):
+                from optmemd.memory.triggers.bindings import list_commands
+
+                list_commands(self.memory, [commands])
 
     @contextmanager
     def _details_first(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import at_work
 from optmemd.memory.memory import Memory
+from optmemd.memory.triggers.bindings import unlist_commands
 from optmemd.projects import removal
 from optmemd.projects.catalog import Catalog, editing, lock_path, save
 from optmemd.projects.digests import add_digests, moved_from, withdrawn_in
@@ -66,6 +67,7 @@ def _tidy(catalog: Catalog, disk: Disk) -> None:
             if os.path.isdir(store):
                 _dissolve(catalog, project_id, disk)
             removal.erase_cache(store)
+            unlist_commands(catalog.root, project_id, disk)
     folder = paths.projects(catalog.root)
     for name in filter(_LEFTOVER.fullmatch, os.listdir(folder)):
         if os.path.isdir(f"{folder}/{name}"):

@@ -10,6 +10,7 @@ bits of its digest and then its offset. Readers index the rest themselves.
 import json
 import mmap
 import os
+import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
@@ -34,6 +35,7 @@ _OFFSET_BITS = 36
 _HEADER_BYTES = 64
 _ENDING_BYTES = 9  # a line's checksum and newline, which an erasure leaves
 _READ_BYTES = 1 << 20
+_FIELD = rb'\["%s",\d.*\] \d+ (\d{1,12}) \w+ \w+ \w+'  # from a field to its line's end
 
 
 class DetailLine(NamedTuple):
@@ -90,6 +92,19 @@ class DetailFile:
     def lines(self) -> Iterator[DetailLine]:
         self._refresh()
         return self._lines(0)
+
+    def lines_with(self, name: str) -> Iterator[DetailLine]:
+        """The intact lines that set this field. Far faster than reading all."""
+        for start, chunk in self._chunks():
+            for found in re.finditer(_FIELD % name.encode(), chunk):
+                at = chunk.rfind(b"\n", 0, found.start()) + 1
+                if (line := _parsed(start + at, chunk[at : found.end()])).is_intact:
+                    yield line
+
+    def ids_with(self, name: str) -> set[int]:
+        """The ids that those lines give, unchecked."""
+        pattern = re.compile(_FIELD % name.encode())
+        return {int(found) for _, chunk in self._chunks() for found in pattern.findall(chunk)}
 
     def cursor(self) -> str:
         """Stands for the details as they are now."""
@@ -211,6 +226,15 @@ class DetailFile:
             for line in lines:
                 yield _parsed(offset, line)
                 offset += len(line) + 1
+
+    def _chunks(self) -> Iterator[tuple[int, bytes]]:
+        """Whole lines, many at a time, with their offset."""
+        self._refresh()
+        start = 0
+        while chunk := self._file.read_bytes(start, _READ_BYTES):
+            chunk = chunk[: chunk.rfind(b"\n") + 1] or chunk
+            yield start, chunk
+            start += len(chunk)
 
     def _end_of_lines(self) -> int:
         for end in range(self._file.size, 0, -4096):

@@ -41,7 +41,7 @@ class Backlog:
         self.memory = memory
         self.any_put_off = False  # the last look found work that must wait
         self.is_empty = False  # the last look found every summary written
-        self._is_our_turn = is_our_turn
+        self.is_our_turn = is_our_turn
 
     def take(self, skip: Collection[str], only_needed: bool) -> Work | None:
         """The most urgent block that is not in `skip`, now leased."""
@@ -67,7 +67,7 @@ class Backlog:
             for block in blocks:
                 lease = leases.get(block)
                 with_agent = lease and lease.is_active and lease.kind != "model"
-                if with_agent and not self._overrides_agents or not self._is_our_turn(block):
+                if with_agent and not self._overrides_agents or not self.is_our_turn(block):
                     self.any_put_off = True
                     continue
                 work = Work(block, compression_of(memory, [block]), os.urandom(8).hex())

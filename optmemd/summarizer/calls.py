@@ -52,16 +52,19 @@ class ModelCalls:
         rejection = None
         for _ in range(ATTEMPTS):
             try:
-                answer = await self._answer(prompt.for_model(request, rejection), before_call)
+                answer = await self.answer(prompt.for_model(request, rejection), before_call)
                 line = accepted_line(answer, sources, request["max_bytes"])
             except Rejected as error:
                 rejection = str(error)
                 continue
-            self._failures, self._pause = 0, FIRST_PAUSE_SECONDS
-            await self.record(lambda health: setattr(health, "failing", None))
+            await self.succeeded()
             return line
         await self._failed(ModelError(f"its lines are refused: {rejection}"))
         raise Rejected(rejection)
+
+    async def succeeded(self) -> None:
+        self._failures, self._pause = 0, FIRST_PAUSE_SECONDS
+        await self.record(lambda health: setattr(health, "failing", None))
 
     async def record(self, change: Callable[[Health], T]) -> T:
         def on_thread() -> T:
@@ -70,7 +73,8 @@ class ModelCalls:
 
         return await trio.to_thread.run_sync(on_thread)
 
-    async def _answer(self, text: str, before_call: Callable[[], object]) -> str:
+    async def answer(self, text: str, before_call: Callable[[], object]) -> str:
+        """The model's answer, unchecked. It raises as `line_for` does."""
         seconds = self.settings.number("summarizer.timeout_seconds")
         while True:
             async with self._calls:

@@ -14,8 +14,6 @@ from optmemd.summarizer.backlog import Backlog, Work, require_sendable
 from optmemd.summarizer.calls import Halted, ModelCalls
 from optmemd.summarizer.grounding import Rejected
 
-_SMALLEST_CAP_WITH_RESERVE = 50
-
 T = TypeVar("T")
 
 
@@ -57,10 +55,8 @@ class Engine:
     def _take(self, in_flight: set[str], only_needed: bool) -> Work | None:
         require_sendable(self._backlog.memory)
         settings = self._calls.settings
-        health, cap = read_health(settings), settings.number("summarizer.daily_calls")
-        # A long backlog must leave some of the day's calls for what new notes will need.
-        has_reserve = self._keeps_reserve and cap >= _SMALLEST_CAP_WITH_RESERVE
-        only_needed = only_needed or (has_reserve and health.calls >= cap * 0.8)
+        health = read_health(settings)
+        only_needed = only_needed or (self._keeps_reserve and health.is_down_to_reserve(settings))
         given_up = health.given_up_in(self._backlog.memory.path)
         return self._backlog.take(in_flight | given_up.keys(), only_needed)
 

@@ -1,6 +1,7 @@
 """Runs the summarizer in the foreground."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import product
 
 import trio
@@ -17,6 +18,7 @@ from optmemd.machine.summarizer_health import changing_health, read_health
 from optmemd.memory.memory import Memory
 from optmemd.summarizer.backlog import Backlog, lock_path
 from optmemd.summarizer.calls import Halted, ModelCalls, model_from
+from optmemd.summarizer.cues import write_cues
 from optmemd.summarizer.engine import Engine
 from optmemd.summarizer.grounding import Rejected
 
@@ -45,6 +47,22 @@ def work_off(memories: Sequence[Memory], settings: Settings, advance: Advance) -
         return trio.run(_work_off, memories, settings, advance)
     except Halted as reason:
         return str(reason)
+
+
+def work_off_cues(memories: Sequence[Memory], settings: Settings) -> int:
+    """Writes missing cues, as far as the day's calls allow. Gives for how many notes."""
+    return trio.run(_work_off_cues, memories, settings) if settings.flag("summarizer.cues") else 0
+
+
+async def _work_off_cues(memories: Sequence[Memory], settings: Settings) -> int:
+    calls, total = ModelCalls(settings, model_from(settings)), 0
+    for memory in memories:
+        # If the daemon has the lock, it does this. What else may stop it, status tells.
+        with suppress(Halted, MemoError, OSError), locked(lock_path(memory.path), 0), memory:
+            backlog = Backlog(memory, lambda block: True)
+            while (count := await write_cues(backlog, calls)) is not None:
+                total += count
+    return total
 
 
 async def _try_sample(settings: Settings) -> str:

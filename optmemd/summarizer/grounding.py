@@ -27,9 +27,13 @@ class Rejected(Exception):
     """Says why, in words that the model can act on."""
 
 
+def without_thinking(answer: str) -> str:
+    return _THINKING.sub("", answer).strip()
+
+
 def accepted_line(answer: str, sources: Sequence[str], limit: int) -> str:
     """The answer as a line, if `sources` bear it out. They are texts without ids or dates."""
-    text = _THINKING.sub("", answer).strip()
+    text = without_thinking(answer)
     if (label := _LABEL.match(text)) and not any(label[0].strip() in source for source in sources):
         text = text[label.end() :]
     if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text.count(text[0]) == 2:

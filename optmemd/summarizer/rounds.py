@@ -1,7 +1,7 @@
 """Shares the background summarizer between a store's global memory and its projects."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
@@ -9,18 +9,19 @@ from math import inf
 import trio
 
 from optmemd.core.errors import Busy, MemoError
-from optmemd.machine.lock import acquire
+from optmemd.machine.lock import acquire, locked
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import last_use, store_signature
 from optmemd.summarizer.backlog import Backlog, Withheld, lock_path
 from optmemd.summarizer.calls import ModelCalls
+from optmemd.summarizer.cues import write_cues
 from optmemd.summarizer.engine import Engine
 
 BLOCKS_PER_VISIT = 32  # so that one long backlog holds up no other memory
 PUT_OFF_SECONDS = 2
-RETRY_SECONDS = 60
+RETRY_SECONDS = 60.0
 LEFT_OVER_SECONDS = 600  # for blocks that were given up, or that wait for tomorrow's calls
 
 
@@ -32,8 +33,10 @@ class _Progress:
     signature: int | None = None  # a hash of the store's, as the last survey found it
     may_lack_needed: bool = True  # summaries that its wake would show
     may_lack_others: bool = True
+    may_lack_cues: bool = True
     retry_at: float = inf
     backlog: Backlog | None = None
+    cue_backlog: Backlog | None = None
 
 
 class Rounds:
@@ -57,7 +60,34 @@ class Rounds:
                 progress.backlog.memory.close()
 
     async def work(self) -> None:
-        """Summarises until nothing more can be done, first what any wake lacks. Raises `Halted`."""
+        """Does all that can be done: what a wake lacks, other summaries, cues. Raises `Halted`."""
+        await self._summarise()
+        while await self._cue_a_batch():
+            await self._summarise()
+
+    async def _cue_a_batch(self) -> bool:
+        """True if it asked the model for anything."""
+        if not self._calls.settings.flag("summarizer.cues"):
+            return False
+        waiting = [store for store, each in self._memories.items() if each.may_lack_cues]
+        for store in await trio.to_thread.run_sync(_latest_first, waiting):
+            progress = self._memories[store]
+            backlog = progress.cue_backlog or self._open_backlog(self._open(store))
+            progress.cue_backlog, pause = None, RETRY_SECONDS
+            with suppress(MemoError, OSError), locked(lock_path(store), 0), backlog.memory:
+                if await write_cues(backlog, self._calls) is not None:
+                    return True
+                pause = inf if backlog.is_empty else LEFT_OVER_SECONDS
+                if backlog.any_put_off:  # it knows how long its turn has waited
+                    progress.cue_backlog, pause = backlog, PUT_OFF_SECONDS
+            progress.may_lack_cues = False
+            progress.retry_at = min(progress.retry_at, trio.current_time() + pause)
+        return False
+
+    def _open(self, store: str) -> Memory:
+        return Memory(store, root=self._root if store != self._root else None)
+
+    async def _summarise(self) -> None:
         while stores := await trio.to_thread.run_sync(self._survey, trio.current_time()):
             for store in stores:
                 if self._memories[store].may_lack_needed:
@@ -83,9 +113,9 @@ class Rounds:
                 signature = None
             if signature != progress.signature or progress.retry_at <= now:
                 progress.signature, progress.retry_at = signature, inf
-                progress.may_lack_needed = progress.may_lack_others = True
+                progress.may_lack_needed = progress.may_lack_others = progress.may_lack_cues = True
         waiting = (store for store, each in self._memories.items() if each.may_lack_others)
-        return sorted(waiting, key=last_use, reverse=True)
+        return _latest_first(waiting)
 
     def _sendable_stores(self) -> list[str]:
         root = self._root
@@ -99,8 +129,7 @@ class Rounds:
         """Works on one store. True if it asked the model for anything."""
         progress, is_project = self._memories[store], store != self._root
         if not progress.backlog:
-            memory = Memory(store, root=self._root if is_project else None)
-            progress.backlog = self._open_backlog(memory)
+            progress.backlog = self._open_backlog(self._open(store))
         backlog, pause = progress.backlog, inf
         engine = Engine(backlog, self._calls, keeps_reserve=True)
         try:
@@ -130,3 +159,7 @@ class Rounds:
         if is_project and pause != PUT_OFF_SECONDS:  # else it knows how long its turn has waited
             progress.backlog = None
         return bool(engine.taken)
+
+
+def _latest_first(stores: Iterable[str]) -> list[str]:
+    return sorted(stores, key=last_use, reverse=True)

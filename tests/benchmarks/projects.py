@@ -181,7 +181,7 @@ def main():
             note(machine, folder)
         header("Jobs", "Command", "Project", "ms", "Bare ms", "/ bare")
         latency(run, machine, folders, "None")
-        summarizer = f"summarizer.url={model.url}", "summarizer.model=mock"
+        summarizer = f"summarizer.url={model.url}", "summarizer.model=mock", "summarizer.cues=false"
         machine("settings", *summarizer, "summarizer.daily_calls=100000")
         machine("sync", "init", machine.root / "folder", "--plain", timeout=None)
         use_all(machine, folders)

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from optmemd.commands.hooks.session import _is_writing
+from optmemd.commands.hooks.pre_tool import _is_writing
 from optmemd.commands.table import COMMANDS
 from optmemd.harnesses.guard import memo_calls
 from tests.support.agent import obey

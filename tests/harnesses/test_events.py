@@ -22,7 +22,7 @@ def after_gemini(lines):
 
 def test_a_prompt_is_what_the_user_wrote():
     found = moment(hook_event_name="BeforeAgent", prompt="<hook_context>a\n</hook_context>\n\nGo")
-    assert found == ("prompt", "Go", (), "s", "/repo", "BeforeAgent")
+    assert found[:6] == ("prompt", "Go", (), "s", "/repo", "BeforeAgent")
     assert moment(prompt="Go", source="sdk").text == "Go"
     assert moment(prompt="Go", source="system") is None
     assert moment(prompt="<task-notification>\n<status>completed</status>") is None
@@ -36,15 +36,17 @@ def test_each_subagent_has_a_session_of_its_own():
 def test_a_failure_in_claude_code():
     make = {"command": "make"}
     assert after("Bash", make, error="Exit code 2\nno rule")[:2] == ("error", "make\nno rule")
-    assert after("Bash", make, error="Exit code 2") is None
-    assert after("Bash", make, error="Interrupted", is_interrupt=True) is None
-    assert after("Bash", make, tool_response={"stdout": "error: none", "stderr": ""}) is None
+    assert after("Bash", make, error="Exit code 2").kind == "command"
+    assert after("Bash", make, error="Interrupted", is_interrupt=True).kind == "command"
+    assert (
+        after("Bash", make, tool_response={"stdout": "error: none", "stderr": ""}).kind == "command"
+    )
 
 
 def test_a_failure_in_gemini_cli():
     assert after_gemini("Output: no\nrule\nExit Code: 2")[:2] == ("error", "make\nno\nrule")
-    assert after_gemini("Output: (empty)\nExit Code: 1") is None
-    assert after_gemini("Output: the log says\nExit Code: 2\nand no more") is None
+    assert after_gemini("Output: (empty)\nExit Code: 1").kind == "command"
+    assert after_gemini("Output: the log says\nExit Code: 2\nand no more").kind == "command"
 
 
 def test_a_failure_in_codex_is_looked_up_in_its_transcript(tmp_path):
@@ -59,7 +61,8 @@ def test_a_failure_in_codex_is_looked_up_in_its_transcript(tmp_path):
     lines = ["x" * 3_000_000, record("call_1", 2, ""), record("call_2", 0, "call_1"), '{"call_1']
     (tmp_path / "rollout.jsonl").write_text("\n".join(lines))
     assert after_codex("call_1")[:2] == ("error", "make\nno rule")
-    assert after_codex("call_2") is after_codex("call_3") is after_codex("call_1", tmp_path) is None
+    others = after_codex("call_2"), after_codex("call_3"), after_codex("call_1", tmp_path)
+    assert {each.kind for each in others} == {"command"}
 
 
 def test_the_files_of_a_tool():
@@ -82,6 +85,7 @@ def test_the_files_of_a_tool():
         ("cat $FILE *.py; echo cat a.py; sed s/a/b/ c.py", []),
         ("python <<END\ncat a.py\nEND", []),
         ("cat 'a.py", []),
+        ("cd src && cat a.py", ["src/a.py"]),
     ],
 )
 def test_the_files_that_a_command_prints(command, names):
@@ -106,3 +110,56 @@ def test_the_files_that_a_command_prints(command, names):
 )
 def test_what_cannot_be_read_is_no_moment(event):
     assert event_of(event) is None
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "<ide_opened_file>The user opened a.py.</ide_opened_file> round it",
+        '<system-reminder a="b">x</system-reminder>\n<ide_selection>y</ide_selection>round it',
+        "round it\n\n<environment_details>\n# Open tabs\n</environment_details>",
+        "<additional_data>a.py</additional_data>\n<user_query>round it</user_query>",
+        "<command-name>/fix</command-name><command-args>round it</command-args>",
+        "# Context from my IDE setup:\n## Active file: a.py\n\n## My request for Codex:\nround it",
+        "round it\n--- Content from referenced files ---\nContent from @a.py:\nx",
+        'Sender (untrusted metadata):\n```json\n{"a": 1}\n```\n[Sat 2026-03-07 18:53 EST] round it',
+        "[Image #1] round it [Pasted text #2 +40 lines]",
+    ],
+)
+def test_what_a_harness_wraps_around_a_prompt_is_left_out(prompt):
+    assert moment(prompt=prompt).text == "round it"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["<div>a</div> is off", "is <my-tag>a</my-tag> valid?", "<order-form> hangs", "[WIP] 2 fixes"],
+)
+def test_what_the_user_quotes_stays(prompt):
+    assert moment(prompt=prompt).text == prompt
+    assert "disk full" in moment(prompt="<error_log>disk full</error_log> why?").text
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_failed"),
+    [
+        ("pytest 2>&1 | tail -20", "E   ImportError: libzmq", True),
+        ("cd api && (make; true) | head", "make: *** [all] Error 2", True),
+        ("cargo build || true", "error[E0432]: unresolved import", True),
+        ("npm test; echo done", "Tests: 2 failed, 9 passed", True),
+        ("pytest | tail", "12 passed, 0 failed, no errors", False),
+        ("cd api; grep -r Error . | head", "ImportError: libzmq", False),
+        ("git log | cat", "Fix ImportError: libzmq", False),
+        ("make && ./report", "ImportError: libzmq", False),
+    ],
+)
+def test_a_failure_whose_exit_code_is_hidden(command, output, has_failed):
+    found = [
+        after("Bash", {"command": command}, tool_response={"stdout": output, "stderr": ""}),
+        after("Bash", {"command": command}, tool_response=output),
+        after(
+            "run_shell_command",
+            {"command": command},
+            tool_response={"llmContent": f"Output: {output}\nProcess Group PGID: 9"},
+        ),
+    ]
+    assert {each.text for each in found} == {f"{command}\n{output}" if has_failed else ""}

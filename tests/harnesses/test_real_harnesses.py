@@ -5,6 +5,7 @@ Opt in with the variables that .ci/install-harnesses prints.
 
 import json
 import re
+import time
 from functools import partial
 
 import pytest
@@ -40,10 +41,10 @@ def taught_note(harness, text, flags="--global "):
     """A step that saves the text as the instructions in the model's context say to."""
 
     def step(context):
-        (program,) = re.findall(r"```sh\n(\S+) note --here '[^']*'\n```", context)
+        (program,) = re.findall(r"```sh\n(\S+) note --here '[^']*' --when '[^']*'\n```", context)
         (apostrophe,) = re.findall(r"Write an apostrophe as `(.+?)`", context)
         escaped = text.replace("'", apostrophe)
-        return harness.shell(f"{program} note {flags}'{escaped}'")
+        return harness.shell(f"{program} note {flags}'{escaped}' --when 'a request; a symptom'")
 
     return step
 
@@ -105,12 +106,12 @@ NOTES = {
 UNASKING = PERMISSIVE | {Claude: ["--allowedTools", "Bash,Read,Write"]}
 
 
-def arrivals(requests):
+def arrivals(requests, notes=NOTES):
     """For each request, the notes that it holds more often than the one before."""
-    found, before = [], dict.fromkeys(NOTES, 0)
+    found, before = [], dict.fromkeys(notes, 0)
     for request in requests:
-        counts = {name: strings_in(request.body).count(note) for name, note in NOTES.items()}
-        found.append(" ".join(name for name in NOTES for _ in range(counts[name] - before[name])))
+        counts = {name: strings_in(request.body).count(note) for name, note in notes.items()}
+        found.append(" ".join(name for name in notes for _ in range(counts[name] - before[name])))
         before = counts
     return found
 
@@ -145,6 +146,56 @@ def test_a_note_arrives_when_it_is_needed_and_only_once(user, model, kind):
     task = "Write a haiku about autumn."
     again = [harness.read(folder / "ledger_totals.py")]
     assert arrivals(harness.play({"haiku": again}, task=task)) == ["", "read"]
+
+
+TRIGGERED = {
+    "cue": ("Amounts go half to even.", "--when", "quokka totals are a cent off; add a currency"),
+    "glob": ("These are generated, so change the models.", "--file", "*.sql"),
+    "name": ("settle_batch must stay idempotent.",),
+    "printed": ("pager_rota.txt has Sam first.",),
+    "command": ("Take a snapshot beforehand.", "--before", "touch deployed"),
+    "piped": (NOTES["error"],),
+}
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_a_cue_a_file_and_a_command_each_bring_their_note(user, model, kind):
+    harness, notes = kind(user, model), {name: note[0] for name, note in TRIGGERED.items()}
+    for note in TRIGGERED.values():
+        user("note", *note)
+    user.fill((f"Filler {n} ".ljust(200, "x") for n in range(122)), time.strftime("%Y-%m-%d"))
+    summarise_all(user)
+    user("config", "WAKE_LINES=12"), user("setup", harness.name)
+    folder = harness.project
+    for name in ("schema.sql", "pager_rota.txt", "quux.ini"):
+        (folder / name).write_text("old\n")
+    (folder / "jobs.py").write_text("def settle_batch(rows):\n    pass\n")
+    failing = "sh -c 'echo ImportError: libzmq.so.5: cannot open shared object file; exit 1'"
+    has_run = []
+
+    def again(context):
+        has_run.append((folder / "deployed").exists())
+        return harness.shell("cd . && touch deployed")
+
+    steps = [
+        (harness.read(folder / "schema.sql"), "glob"),
+        (harness.read(folder / f"{'@' * (kind is Pi)}jobs.py"), "name"),
+        (harness.shell("cat pager_rota.txt"), "printed"),
+        (harness.shell("echo 'touch deployed'"), ""),
+        (harness.shell("cd . && touch deployed"), "command"),
+        (again, ""),
+        (harness.shell(f"{failing} 2>&1 | tail -20"), "piped"),
+        (harness.shell(f"{user.client} note --global 'quux.ini belongs to nobody.'"), ""),
+        (harness.read(folder / "quux.ini"), ""),
+    ]
+    task = "The quokka totals are a cent off."
+    requests = harness.play({task: [step for step, _ in steps]}, UNASKING.get(kind, ()), task)
+    at_the_prompt, *later = arrivals(requests, notes)
+    assert later == [name for _, name in steps]
+    assert has_run == [False] and (folder / "deployed").exists()
+    context = strings_in(requests[-1].body)
+    assert "Saved as #128." in context and "\n#128 " not in context
+    assert at_the_prompt == "cue"
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex, Gemini])

@@ -19,7 +19,8 @@ def facts(count):
 
 
 def use(machine, model, *more):
-    machine("settings", f"summarizer.url={model.url}", "summarizer.model=m", *more)
+    endpoint = f"summarizer.url={model.url}", "summarizer.model=m"
+    machine("settings", *endpoint, "summarizer.cues=false", *more)
 
 
 def asked(model):

@@ -27,7 +27,8 @@ def stores(machine):
 
 
 def use(machine, model, *more):
-    machine("settings", f"summarizer.url={model.url}", "summarizer.model=m", *more)
+    endpoint = f"summarizer.url={model.url}", "summarizer.model=m"
+    machine("settings", *endpoint, "summarizer.cues=false", *more)
 
 
 def sent(model):

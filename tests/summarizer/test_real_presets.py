@@ -39,7 +39,12 @@ def use_preset(machine, name, *more):
     )
     machine("setup", name, "--no-meaning")
     machine(
-        "settings", "naps=eager", f"summarizer.command={name}", *more, env={"OPTMEM_DIRECT": "1"}
+        "settings",
+        "naps=eager",
+        "summarizer.cues=false",
+        f"summarizer.command={name}",
+        *more,
+        env={"OPTMEM_DIRECT": "1"},
     )
 
 

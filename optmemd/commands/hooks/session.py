@@ -1,18 +1,14 @@
-"""The commands that a harness runs as hooks. Neither ever fails a session."""
+"""hook session-start: the wake for a harness. It never fails a session."""
 
 import json
 import os
-import sys
 from contextlib import suppress
 from typing import TypedDict
 
-from optmem_client import MAX_GUARDED_BYTES
-from optmemd.commands.arguments import HelpWanted, parse
 from optmemd.commands.context import Context
 from optmemd.commands.lookup.wake import memories_of, render_wake
 from optmemd.commands.reply import Wording
 from optmemd.commands.scope import follow_repository, has_projects, here, notices_for_wake
-from optmemd.commands.table import COMMANDS, writing_tools
 from optmemd.core.errors import MemoError
 from optmemd.core.markup import inert
 from optmemd.core.results import Line, Wake
@@ -20,6 +16,7 @@ from optmemd.core.text import clipped, harmless
 from optmemd.harnesses.events import session_of
 from optmemd.harnesses.registry import WAKE_REPLIES
 from optmemd.memory.lines import notes_shown_whole
+from optmemd.memory.triggers.bindings import complete_command_list
 from optmemd.memory.wake.wake import wake
 
 _PROBLEM_BYTES = 600
@@ -75,6 +72,8 @@ def _session_folder(context: Context) -> str:
 
 
 def _remember_session(context: Context) -> None:
+    for project in {None, context.project}:
+        complete_command_list(context.library.open(project))
     if context.project:
         from optmemd.projects.stores import record_use
 
@@ -106,37 +105,6 @@ def _remember_given(context: Context, lines: list[Line]) -> None:
     )
 
 
-def pre_tool_use(context: Context) -> str | None:
-    """What a Claude Code or Codex subagent may not run, if the event on stdin is such a call."""
-    from optmemd.harnesses.guard import is_our_tool, memo_calls
-
-    try:
-        event = json.loads(context.request.stdin or sys.stdin.buffer.read(MAX_GUARDED_BYTES))
-        if not event.get("agent_id"):
-            return None
-        if is_our_tool(tool := event["tool_name"], writing_tools()):
-            return str(tool)
-        calls = memo_calls(event["tool_input"]["command"]) if tool == "Bash" else ()
-        return next((f"memo {_name_in(argv)}" for argv in calls if _is_writing(argv)), None)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-
-
-def _name_in(argv: list[str]) -> str:
-    return name if (name := " ".join(argv[:2])) in COMMANDS else argv[0]
-
-
-def _is_writing(argv: list[str]) -> bool:
-    try:
-        call = parse(argv)
-    except HelpWanted:
-        return len(argv) > 2 and _is_writing([word for word in argv if not word.startswith("-")])
-    except MemoError:  # the shell may yet make sense of it
-        command = COMMANDS.get(_name_in(argv))
-        return bool(command and command.writes)
-    return call.is_writing
-
-
 def render_session_start(result: SessionStart, wording: Wording) -> str:
     # Only an agent reads this, even on the page, which shows what an agent gets.
     wording = wording._replace(request=wording.request._replace(agent=True, voice="shell"))
@@ -146,13 +114,3 @@ def render_session_start(result: SessionStart, wording: Wording) -> str:
         missing = "This project's memory" if result["wake"] else "The long-term memory"
         lines.append(f"{missing} was not loaded. {cause} The user can run: {wording.memo} doctor")
     return WAKE_REPLIES[result["reply"]].wrap(inert("\n".join(lines)))
-
-
-def render_pre_tool_use(denied: str | None, wording: Wording) -> str:
-    decision = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny",
-        "permissionDecisionReason": f"Subagents may read the memory but not write it, so {denied} "
-        "was denied. Put what is worth keeping in your report to the main agent.",
-    }
-    return json.dumps({"hookSpecificOutput": decision}) if denied else ""

@@ -17,7 +17,12 @@ from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.hooks.already_shown import Added, AlreadyShown
 
-_KINDS = {"prompt": "A prompt", "error": "A failed command", "file": "A file"}
+_KINDS = {
+    "prompt": "A prompt",
+    "error": "A failed command",
+    "file": "A file",
+    "command": "A command",
+}
 
 
 class AddedNote(TypedDict):
@@ -86,7 +91,7 @@ def render(result: Explanations, wording: Wording) -> str:
             lines += [f"    {line}" for line in detail_lines(note["details"])]
             if note["words"]:
                 lines.append(f"    For: {harmless(', '.join(note['words']))}")
-            elif "redacted" not in note["line"]:
+            elif "redacted" not in note["line"] and each["kind"] in ("prompt", "error"):
                 lines.append("    For its meaning, or as the successor of a note that matched.")
     for name in result.switched_off:
         undo = wording.run(f"settings {name}=true")

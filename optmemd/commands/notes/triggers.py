@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from optmemd.commands.context import Context
 from optmemd.core.details import Details, checked_details, joined, parts_of
-from optmemd.core.errors import UnknownPlace
+from optmemd.core.errors import MemoError, UnknownPlace
+from optmemd.core.text import quoted
 
 
 def typed_triggers(
@@ -19,7 +20,16 @@ def typed_triggers(
     texts = {name: joined(parts) for name, parts in typed.items() if parts}
     if globs := parts_of(texts.get("files", "")):
         texts["files"] = joined(_from_the_root(glob, context.request.cwd) for glob in globs)
-    return checked_details(texts, allow_secret)
+    details = checked_details(texts, allow_secret)
+    for command in parts_of(texts.get("before", "")):
+        from optmemd.memory.triggers.shell import pattern_of
+
+        if not pattern_of(command):
+            raise MemoError(
+                f"--before takes one simple command, such as 'git push', not {quoted(command)}. "
+                "Repeat the flag for several."
+            )
+    return details
 
 
 def _from_the_root(glob: str, folder: str) -> str:

@@ -14,13 +14,14 @@ from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.privacy import may_leave
 from optmemd.summarizer.backlog import require_sendable
-from optmemd.summarizer.foreground import try_sample, work_off
+from optmemd.summarizer.foreground import try_sample, work_off, work_off_cues
 
 
 class Summarized(TypedDict):
     sample: str | None
     settled: int
     pending: int
+    cued: int  # notes
     problem: str | None
     private: list[str]  # the projects that were left to agents
 
@@ -35,20 +36,29 @@ def summarize(context: Context, test: bool = False) -> Summarized:
     if test:
         sample = try_sample(settings)
         _require_key_in_daemon(context, settings)
-        return {"sample": sample, "settled": 0, "pending": 0, "problem": None, "private": []}
+        return {
+            "sample": sample,
+            "settled": 0,
+            "pending": 0,
+            "cued": 0,
+            "problem": None,
+            "private": [],
+        }
     memory.refresh()
     require_sendable(memory)
     before, private, problem = _backlogs(context)
     with progress("Summarizing", sum(before.values()), " blocks") as advance:
-        problem = work_off(list(before), settings, advance) or problem
+        behind = [each for each, count in before.items() if count or each is memory]
+        problem = work_off(behind, settings, advance) or problem
     after = dict(before)
-    for each in before:
+    for each in behind:
         with suppress(MemoError, OSError):  # `work_off` has named it
             after[each] = _pending(each)
     pending = sum(after.values())
     settled = max(sum(before.values()) - pending, 0)
+    cued = 0 if problem else work_off_cues(list(before), settings)
     return Summarized(
-        sample=None, settled=settled, pending=pending, problem=problem, private=private
+        sample=None, settled=settled, pending=pending, cued=cued, problem=problem, private=private
     )
 
 
@@ -64,8 +74,8 @@ def _backlogs(context: Context) -> tuple[dict[Memory, int], list[str], str | Non
         try:
             if not may_leave(memory.path, memory.root):
                 private.append(project.name)
-            elif count := _pending(memory):
-                pending[memory] = count
+            else:
+                pending[memory] = _pending(memory)
         except (MemoError, OSError) as error:
             problem = f"{project.name}: {explained(error, memory.path)}"
     return pending, private, problem
@@ -95,6 +105,8 @@ def render(result: Summarized, wording: Wording) -> str | Reply:
     if result["sample"]:
         return f"The summarizer works. Its line for the sample:\n  {result['sample']}"
     text = f"Settled {counted(result['settled'], 'block')}; {result['pending']} still due."
+    if result["cued"]:
+        text += f" Wrote cues for {counted(result['cued'], 'note')}."
     if private := len(result["private"]):
         text += f" Left {counted(private, 'private project')} to agents."
     if not result["problem"]:

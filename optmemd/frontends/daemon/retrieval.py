@@ -17,7 +17,7 @@ from optmemd.commands.notes.note import similar_notes
 from optmemd.commands.reply import Reply
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.workers import Workers
-from optmemd.harnesses.events import SETTING_FOR, event_of
+from optmemd.harnesses.events import event_of
 from optmemd.machine.settings import load_settings
 from optmemd.projects.library import Library
 
@@ -57,14 +57,14 @@ class Retrieval:
 
     async def hook(self, store: HostedStore, call: Call, request: Request) -> Reply:
         event = event_of(request.stdin)
-        if not call.as_json and not (event and self.settings.flag(SETTING_FOR[event.kind])):
+        if not call.as_json and not (event and event.is_wanted(self.settings)):
             return Reply(0)
 
         def by_words(library: Library, host: Host, expires: int) -> object:
             return execute(call, Context(request._replace(expires=expires), library, host))
 
         message = None
-        if event and event.kind != "file" and self.warm_up():
+        if event and event.text and self.warm_up():
             message = {"op": "hook", **request._asdict()}
         reply = await self._model_else_words(store, message, by_words, _HOOK_SECONDS)
         return Reply(*reply) if reply else Reply(0)

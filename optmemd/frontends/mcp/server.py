@@ -198,6 +198,14 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
     @tool
+    async def cue(caller: InFolder, cues: dict[str, str] | None = None) -> str:
+        """Say when notes will be needed, as {"id": "a request; a symptom"}, or {"id": "none"}.
+
+        Without cues, asks for a batch of notes that lack them. Copy each id whole.
+        """
+        return await memo(caller, "cue", "--", *(w for pair in (cues or {}).items() for w in pair))
+
+    @tool
     async def amend(
         caller: BesideProject,
         id: Id,

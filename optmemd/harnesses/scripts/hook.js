@@ -29,8 +29,14 @@ function notesForPrompt(session, prompt) {
   return notesFor("prompt", session, { prompt });
 }
 
-function notesForFailure(session, command, error) {
-  return notesFor("tool", session, { tool_name: "Bash", tool_input: { command }, error });
+// The reason to refuse the command this once, if a note is held in front of it.
+function notesBefore(session, command) {
+  return notesFor("pre-tool-use", session, { tool_name: "Bash", tool_input: { command } });
+}
+
+function notesAfter(session, command, output, hasFailed) {
+  const outcome = hasFailed ? { error: output } : { tool_response: { stdout: output } };
+  return notesFor("tool", session, { tool_name: "Bash", tool_input: { command }, ...outcome });
 }
 
 function notesForFile(session, file_path) {

@@ -29,8 +29,8 @@ export const OptMem = async ({ client, directory }) => {
 
   async function notesForTool({ tool, sessionID, args }, { output, metadata }) {
     const { session } = await started(sessionID);
-    if (tool === "bash" && metadata?.exit && output !== "(no output)") {
-      return notesForFailure(session, args.command, output);
+    if (tool === "bash") {
+      return notesAfter(session, args.command, output === "(no output)" ? "" : output, metadata?.exit);
     }
     if (["read", "edit", "write"].includes(tool)) return notesForFile(session, args.filePath);
     return tool === "apply_patch" ? notesForPatch(session, args.patchText) : "";
@@ -65,7 +65,12 @@ export const OptMem = async ({ client, directory }) => {
         if (text) messages[index] = { info, parts: [...parts, part] };
       });
     },
-    "tool.execute.before": async ({ tool, sessionID }) => {
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (tool === "bash") {
+        const held = started(sessionID).then(({ session }) => notesBefore(session, args.command));
+        const reason = await held.catch(() => "");
+        if (reason) throw new Error(reason);
+      }
       if (!writesTheMemory(tool) || !(await details(sessionID)).parentID) return;
       throw new Error(
         `Subagents may read the memory but not write it, so ${tool} was denied. ` +
@@ -79,6 +84,7 @@ export const OptMem = async ({ client, directory }) => {
     "shell.env": async ({ sessionID }, { env }) => {
       if (!sessionID) return; // a person's terminal
       env.OPTMEM_OPENCODE_PLUGIN = "";
+      env.OPENCODE_SESSION_ID = sessionID;
       if ((await details(sessionID)).parentID) env.OPTMEM_READONLY = "1";
     },
     event: async ({ event }) => {

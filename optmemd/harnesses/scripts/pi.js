@@ -7,11 +7,12 @@ export default function (pi) {
   const sessionOf = ({ sessionManager, cwd }) => ({ session_id: sessionManager.getSessionId(), cwd });
 
   function notesForTool({ toolName, input, content, isError, structuredContent }, session) {
-    if (toolName === "bash" && isError) {
+    if (toolName === "bash") {
       const output = structuredContent?.output ?? content.map((part) => part.text).join("\n");
-      return output ? notesForFailure(session, input.command, output) : "";
+      return notesAfter(session, input.command, output, isError);
     }
-    return ["read", "edit", "write"].includes(toolName) ? notesForFile(session, input.path) : "";
+    if (!["read", "edit", "write"].includes(toolName)) return "";
+    return notesForFile(session, input.path?.replace(/^@/, "")); // as pi does
   }
 
   pi.on("session_start", forget);
@@ -22,6 +23,10 @@ export default function (pi) {
     // A run that an extension starts has no prompt.
     const content = event.prompt && (await notesForPrompt(sessionOf(context), event.prompt));
     if (content) return { message: { customType: "optmem", content, display: false } };
+  });
+  pi.on("tool_call", async ({ toolName, input }, context) => {
+    const reason = toolName === "bash" && (await notesBefore(sessionOf(context), input.command));
+    if (reason) return { block: true, reason };
   });
   pi.on("tool_result", async (event, context) => {
     const text = await notesForTool(event, sessionOf(context));

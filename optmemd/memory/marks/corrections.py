@@ -36,7 +36,7 @@ def amend(
         for successor in memory.corrections.successors.get(note_id, ()):
             if successor >= seen and marked_line(memory, successor)["text"] == draft.text:
                 return Corrected(successor, [], [])  # this very request, sent again
-        _require_standing(memory, note_id)
+        require_standing(memory, note_id)
         earlier, later = standing_copies(memory, note_id, find)
         # A note cannot be the repeat of the one that it replaces.
         session = draft.session._replace(seen=max(seen, note_id + 1, *(n + 1 for n in earlier)))
@@ -57,7 +57,7 @@ def retract(memory: Memory, session: Session, note_id: int, find: Finder) -> Cor
         if note_id in memory.corrections.retracted_by_hand - memory.corrections.moved:
             return Corrected(None, [], [])
         if note_id not in memory.corrections.expired:  # a clock can be wrong
-            _require_standing(memory, note_id)
+            require_standing(memory, note_id)
         earlier, later = standing_copies(memory, note_id, find)
         for each in (*earlier, note_id):
             change.mark("retract", each)
@@ -182,7 +182,7 @@ def require_readable(memory: Memory, note_id: int) -> None:
         raise MemoError(f"The record of #{memory.id_of(note_id)} is damaged.", "check --repair")
 
 
-def _require_standing(memory: Memory, note_id: int) -> None:
+def require_standing(memory: Memory, note_id: int) -> None:
     if note_id in memory.corrections.moved:
         message = f"#{memory.id_of(note_id)} was moved to another memory. Correct it there."
         raise MemoError(message, "search --all WORDS")

@@ -10,6 +10,7 @@ from optmemd.core.records import PLACEHOLDER, Body
 from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
+from optmemd.memory.triggers.bindings import prune_command_list
 from optmemd.store import leftovers
 from optmemd.store.erased import read_erased
 
@@ -121,6 +122,7 @@ def _erase_details(memory: Memory, more: Set[bytes] = frozenset()) -> None:
     digests = memory.marks.known.erased_digests | more
     texts = read_erased(memory.store_root).short_texts()
     memory.store.details.erase(lambda line: line.digest in digests or line.text_hash in texts)
+    prune_command_list(memory)
 
 
 def _scrub_new_leftovers(memory: Memory) -> None:

@@ -12,6 +12,8 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from optmemd.machine import paths
+from optmemd.memory.details import details_of
+from optmemd.memory.memory import Memory
 
 MOST_SESSIONS = 200
 _MOST_RECORD_BYTES = 64_000
@@ -24,6 +26,13 @@ class Shown(NamedTuple):
     session: str
     notes: set[NoteName]
     counts_at_start: dict[str, int]  # of each memory, when the context began
+
+    def has(self, project: str, memory: Memory, note_id: int) -> bool:
+        """Whether it was shown the note, or has written it since its context began."""
+        if (project, note_id) in self.notes:
+            return True
+        is_recent = bool(self.session) and note_id >= self.counts_at_start.get(project, 0)
+        return is_recent and details_of(memory, note_id).get("session") == self.session
 
 
 class Added(NamedTuple):

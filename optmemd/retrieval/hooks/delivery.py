@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from optmemd.core.lines import line_bytes
 from optmemd.core.results import Line
-from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.hooks.already_shown import Added, Shown
@@ -12,7 +11,7 @@ from optmemd.retrieval.hooks.prompt import MOST_NOTES, Choice
 from optmemd.retrieval.memories import split_key
 from optmemd.retrieval.text.words import stems_of
 
-_MOST_NOTES = MOST_NOTES | {"file": 3}
+_MOST_NOTES = MOST_NOTES | {"file": 8}
 _ROOM = 1500 - 150  # bytes for lines, beside the label
 
 
@@ -31,7 +30,7 @@ def to_deliver(
             line_bytes(line) > room
             or memory.corrections.is_corrected(note_id)
             or "redacted" in line
-            or _has_already(shown, project, memory, note_id)
+            or shown.has(project, memory, note_id)
             or left_out & choice.successors  # without those, it could pass for the latest word
         ):
             left_out.add(choice.key)
@@ -43,11 +42,3 @@ def to_deliver(
         if len(delivered) == _MOST_NOTES[kind]:
             break
     return delivered
-
-
-def _has_already(shown: Shown, project: str, memory: Memory, note_id: int) -> bool:
-    """It was shown the note, or has written it since its context began."""
-    if (project, note_id) in shown.notes:
-        return True
-    is_recent = bool(shown.session) and note_id >= shown.counts_at_start.get(project, 0)
-    return is_recent and details_of(memory, note_id).get("session") == shown.session

@@ -1,0 +1,1 @@
+"""What brings a note back: its cues, and the files and commands that it is bound to."""
