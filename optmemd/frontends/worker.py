@@ -19,7 +19,7 @@ from optmemd.frontends.direct import request_from
 from optmemd.machine.settings import load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library, Project
-from optmemd.retrieval.embedding import status
+from optmemd.retrieval.embedding import choice, status
 
 _libraries: dict[str, Library] = {}
 
@@ -59,8 +59,8 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
             status.require_model(memory, settings)
             stage = "embedding"
             more = status.embed_some(memory, settings, unwatched)
-        return {"more": more, "failed": None}
-    return {"more": False, "failed": stage}
+        return {"more": more, "failed": None, "model": choice.model_name(settings)}
+    return {"more": False, "failed": stage, "model": choice.model_name(settings)}
 
 
 def similar(message: dict[str, Any]) -> dict[str, Any]:

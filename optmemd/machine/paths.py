@@ -29,6 +29,10 @@ def cache() -> str:
     return f"{base()}/cache"
 
 
+def models() -> str:
+    return f"{cache()}/models"
+
+
 def pages() -> str:
     """Saved pages that quote more than one memory."""
     return f"{cache()}/pages"

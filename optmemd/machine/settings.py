@@ -46,7 +46,7 @@ SETTINGS = {
     "summarizer.cues": Setting(True, "also write the cues that notes lack, after the summaries"),
     "summarizer.turn_seconds": Setting(120, "with sync, the wait for another machine's summary"),
     "search.semantic": Setting(False, "search by meaning too; needs optmemd[semantic]"),
-    "search.model": Setting("Xenova/all-MiniLM-L6-v2", "a Hugging Face name, or a folder"),
+    "search.model": Setting("auto", "auto: by the notes' language; a Hugging Face name; a folder"),
     "hooks.prompt": Setting(True, "add the notes that bear on each prompt"),
     "hooks.errors": Setting(True, "add a note that explains a failed command"),
     "hooks.files": Setting(True, "add the notes about a file that is read or edited"),

@@ -10,7 +10,7 @@ from optmemd.machine.lock import locked
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.log_index import remove_files
 from optmemd.retrieval.index.words import WordIndex
-from optmemd.retrieval.regex.trigrams import TrigramIndex
+from optmemd.retrieval.regex.trigrams import TrigramIndex, has_trigrams
 
 STEP = 16_384
 LOCK_SECONDS = 60
@@ -19,7 +19,7 @@ LOCK_SECONDS = 60
 def index_some(memory: Memory, advance: Advance) -> bool:
     """True if more is left."""
     time.sleep(0.01)  # lets in whoever waits for the cache's lock
-    for kind in (TrigramIndex, WordIndex):
+    for kind in (TrigramIndex, WordIndex) if has_trigrams() else (WordIndex,):
         with kind(memory) as index:
             if index.covered < memory.log.count or index.had_to_compare:
                 with index.writing(LOCK_SECONDS):

@@ -16,10 +16,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
 from optmemd.retrieval import features, scoring, search, similar
 from optmemd.retrieval.corpus import Corpus
+from optmemd.retrieval.embedding.profiles import ENGLISH
 from optmemd.retrieval.hooks import prompt as hook
 from optmemd.retrieval.memories import split_key
 from optmemd.retrieval.query import parse_query
@@ -255,7 +255,7 @@ def main():
     from tests.benchmarks import quality
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=Settings({}).text("search.model"))
+    parser.add_argument("--model", default=ENGLISH.name)
     model = parser.parse_args().model
     with open(scoring.WEIGHTS_FILE) as file:
         content = json.load(file)

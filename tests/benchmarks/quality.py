@@ -18,9 +18,9 @@ from pathlib import Path
 from optmemd.commands.context import Host, Request
 from optmemd.commands.notes.note import similar_notes
 from optmemd.frontends.direct import run_directly
-from optmemd.machine.settings import Settings
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Library
+from optmemd.retrieval.embedding.profiles import ENGLISH
 from tests.benchmarks import fit
 from tests.benchmarks.harness import header, row
 from tests.support import labelled
@@ -174,7 +174,7 @@ def report(method, by_set):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="further sets, such as LoCoMo")
-    parser.add_argument("--model", default=Settings({}).text("search.model"))
+    parser.add_argument("--model", default=ENGLISH.name)
     parser.add_argument("--changelogs", nargs="+", default=[], help="gzipped, for unrelated notes")
     options = parser.parse_args()
     unrelated = changelog_entries(options.changelogs, 3000)

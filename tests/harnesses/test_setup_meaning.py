@@ -31,6 +31,14 @@ def test_a_refusal_outlasts_the_next_setup(direct, decline):
     assert "stays off" in direct("setup", "claude") and not is_on(direct)
 
 
+def test_the_multilingual_model_is_announced_unless_a_model_is_named(direct):
+    assert "multilingual-r2 (220 MB)" in direct("setup", "claude")
+    for again in (direct("setup", "claude"), direct("status"), direct.run("doctor").stdout):
+        assert "multilingual-r2 (220 MB) would be downloaded" in again
+    direct("settings", "search.model=Xenova/all-MiniLM-L6-v2", "search.semantic=")
+    assert "220 MB" not in direct("setup", "claude") + direct("status")
+
+
 def test_settings_that_cannot_be_read_are_left_alone(direct):
     (path := direct.base / "settings.toml").write_text(text := '[search]\nsemantic = "no"\n')
     assert "must be true or false" in direct("setup", "claude") and path.read_text() == text

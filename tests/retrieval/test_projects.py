@@ -88,10 +88,13 @@ def toy_model(monkeypatch):
     np = pytest.importorskip("numpy")
     from zlib import crc32
 
-    from optmemd.retrieval.embedding.model import DEFAULT_PROFILE
+    from optmemd.retrieval.embedding.profiles import ENGLISH
 
     class Toy:
-        dimensions, checksum, profile = 64, 0, DEFAULT_PROFILE
+        dimensions, checksum, profile = 64, 0, ENGLISH.profile
+
+        def knows(self, word):
+            return True
 
         def embed_note(self, text):
             vector = np.ones(64, np.float32) / 4

@@ -160,6 +160,14 @@ def test_the_daemon_builds_the_index_by_itself(served):
     wait_until(lambda: list(served.base.glob("cache/*/words-1.db.seal")))
 
 
+def test_a_sqlite_without_trigrams_costs_only_that_index(direct, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 33, 0))
+    monkeypatch.setattr(TrigramIndex, "SCHEMA", TrigramIndex.SCHEMA.replace("trigram", "unknown"))
+    assert large(direct)("index") == "Indexed 6000 notes.\n"
+    assert [path.name[:5] for path in direct.base.glob("cache/*/*.db")] == ["words"]
+    assert direct("recall", "rare").endswith("1 match.\n")
+
+
 def overwrite(path, old, new):
     before = path.stat()
     path.write_bytes(path.read_bytes().replace(old, new))

@@ -12,6 +12,7 @@ from optmemd.core.text import counted
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.memory.memory import Memory
 from optmemd.projects.library import Project
+from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding.status import embed_some
 from optmemd.retrieval.memories import Memories
 from optmemd.retrieval.query import parse_query
@@ -47,7 +48,14 @@ def index(context: Context, rebuild: bool = False) -> Indexed:
         while len(counts) < len(memories):
             counts.append(_index(memories[len(counts)], settings, rebuild))
 
+    choice.retry_soon()
+    model = choice.model_name(settings)
     memories.with_the_readable(index_the_rest)
+    if choice.model_name(settings) != model:  # for the memories that were done before the switch
+        counts, rebuild = [], False
+        memories.with_the_readable(index_the_rest)
+    if problem := choice.problem(settings):
+        memories.notices.append(f"Notes in other languages keep the English model: {problem}.")
     result: Indexed = {"notes": sum(counts), "embedded": settings.flag("search.semantic")}
     if len(counts) > 1:
         result["projects"] = len(counts) - 1

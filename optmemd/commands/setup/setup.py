@@ -14,11 +14,12 @@ from optmemd.harnesses.registry import HARNESSES
 from optmemd.harnesses.setup import SetUp, installed, set_up
 from optmemd.machine import environment, paths
 from optmemd.machine.install import install_client
-from optmemd.machine.settings import SETTINGS, Settings, load_settings
+from optmemd.machine.settings import Settings, load_settings
+from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding import status as meaning
+from optmemd.retrieval.embedding.profiles import BUILT_IN, MULTILINGUAL, is_folder
 
 _SEMANTIC, _MODEL = "search.semantic", "search.model"
-_DEFAULT_MODEL_MB = 24
 
 
 class SetUpWithMeaning(SetUp):
@@ -75,7 +76,7 @@ def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:
         then = "" if meaning.unfit_python() else "\nThen run memo setup again."
         return f"Search by meaning is {meaning.without_libraries()}{then or '.'}"
     if before.flag(_SEMANTIC):
-        return "Search by meaning is already on."
+        return f"Search by meaning is already on, with {choice.described(before)}."
     changed = [] if dry_run else settings(context, [f"{_SEMANTIC}=true"])
     kept = [row["name"] for row in changed if row["name"] != _SEMANTIC]
     lines = [f"{verb} search by meaning on; --no-meaning declines. {_download(before)}"]
@@ -85,16 +86,20 @@ def _choose_meaning(context: Context, dry_run: bool, is_declined: bool) -> str:
 
 
 def _download(current: Settings) -> str:
-    model = current.text(_MODEL)
-    if model.startswith(("/", "~")):
+    model = choice.model_name(current)
+    if is_folder(model):
         return f"It uses the model in {model}, and downloads nothing."
-    size = f" ({_DEFAULT_MODEL_MB} MB)" if model == SETTINGS[_MODEL].default else ""
+    size = f" ({BUILT_IN[model].megabytes} MB)" if model in BUILT_IN else ""
+    later = ""
+    if current.text(_MODEL) == choice.AUTO and model != MULTILINGUAL.name:
+        other = f"{MULTILINGUAL.name} ({MULTILINGUAL.megabytes} MB)"
+        later = f" If you keep notes in other languages than English, it also downloads {other}."
     mirror = environment.for_part(current, "search").get("HF_ENDPOINT") or os.getenv("HF_ENDPOINT")
     # Only the host, since a mirror's address may hold a password.
     host = re.sub(r"^(\w+://)?(.*@)?|/.*", "", mirror) if mirror else "huggingface.co"
     return (
-        f"The daemon downloads the model {model}{size} from {host} to {paths.cache()}/models, "
-        "once and in the background. The model runs on this machine."
+        f"The daemon downloads the model {model}{size} from {host} to {paths.models()}, "
+        f"once and in the background.{later} The model runs on this machine."
     )
 
 

@@ -18,6 +18,7 @@ from optmemd.machine import environment, install, paths, service
 from optmemd.machine.settings import SETTINGS, SyncLink, load_settings
 from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.memory import Memory
+from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding import status as meaning
 from optmemd.store.recognition import refuse_foreign_folder
 from optmemd.sync.format import keys
@@ -229,7 +230,8 @@ def _summarizer(context: Context) -> Findings:
 
 
 def _search(context: Context) -> Findings:
-    state = meaning.state(context.memory, load_settings(), has_daemon=True)
+    settings = load_settings()
+    state = meaning.state(context.memory, settings, has_daemon=True)
     if unfit := meaning.unfit_python():
         fix = "for search by meaning, install optmemd with an older Python"
         yield "advice", f"By keywords; meaning is {unfit}.", fix
@@ -238,8 +240,12 @@ def _search(context: Context) -> Findings:
         yield "problem", "Search by meaning is on, but its extra is not installed.", fix
     elif state.startswith("unavailable"):
         yield "problem", f"Search by meaning is {state}.", "memo index, which tries the model again"
+    elif choice.problem(settings):
+        fix = "memo index, which tries the model again"
+        yield "problem", f"The model is {choice.described(settings)}.", fix
     else:
-        yield "ok", f"Keywords work, and meaning is {state}.", None
+        model = "" if state == meaning.OFF else f" The model is {choice.described(settings)}."
+        yield "ok", f"Keywords work, and meaning is {state}.{model}", None
 
 
 def _sync(context: Context) -> Findings:

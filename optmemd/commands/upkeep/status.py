@@ -18,6 +18,7 @@ from optmemd.machine.summarizer_health import Health, read_health
 from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.memory import Memory
 from optmemd.projects.privacy import may_leave
+from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding import status as meaning
 from optmemd.sync.projects.journal import Journal
 
@@ -47,6 +48,7 @@ class Status(TypedDict):
     sync: str | None
     summarizer: Summarizer | None
     meaning: str
+    model: str | None  # that meaning uses, why, and what may be downloaded
     projects: Projects | None  # the other fields leave them out, except for `problems`
     problems: list[str]
 
@@ -75,6 +77,7 @@ def status(context: Context) -> Status:
         "sync": link.folder if link and may_leave(memory.path, memory.root) else None,
         "summarizer": summarizer,
         "meaning": meaning.state(memory, settings, host.keeps_model),
+        "model": choice.described(settings) if settings.flag("search.semantic") else None,
         "projects": projects,
         "problems": problems + their_problems,
     }

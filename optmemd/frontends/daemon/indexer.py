@@ -51,6 +51,7 @@ class _Indexer:
         self._root, self._wanted, self._workers = root, wanted, workers
         self._indexed: dict[str, int] = {}  # each store's signature from before it was indexed
         self._retry_at: dict[str, float] = {}
+        self._model: str | None = None  # that made the vectors of those
         self.memories = 1
 
     async def catch_up(self, embeds: bool) -> None:
@@ -71,6 +72,11 @@ class _Indexer:
             while (step := await self._workers.ask(message))["more"]:
                 if self._wanted.lagging and store not in self._wanted.lagging:
                     return  # a large store must not keep the others waiting
+            if step["model"] != self._model:
+                self._wanted.lagging.update(self._indexed)
+                self._model = step["model"]
+                if self._wanted.lagging:
+                    self._wanted.set()
             if step["failed"] == "model":  # one attempt at a download, not one for each store
                 is_model_usable = False
             if step["failed"] or not is_model_usable:

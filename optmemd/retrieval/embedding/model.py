@@ -1,58 +1,48 @@
-"""A sentence-embedding model in ONNX form, run on the CPU. This needs the `semantic` extra."""
+"""A sentence-embedding model, run on the CPU by ONNX Runtime. This needs the `semantic` extra."""
 
 import os
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optmemd.core.errors import MemoError
-from optmemd.machine import paths
+from optmemd.retrieval.embedding.files import ModelFiles, model_files
 
-os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-os.environ["HF_HUB_VERBOSITY"] = "error"
-
-_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 Vector = NDArray[np.float32]
 
-
-class Profile(NamedTuple):
-    """How a model wants to be run."""
-
-    weights: str  # the part of weights.json that was fitted to its cosines
-    pooling: Literal["mean", "cls"] = "mean"
-    tokens: int = 128
-    query_prefix: str = ""
-    note_prefix: str = ""
-
-
-DEFAULT_PROFILE = Profile("minilm")  # also for a model that is not listed
-PROFILES = {"Xenova/all-MiniLM-L6-v2": DEFAULT_PROFILE}
+_loaded: dict[str, "Embedder"] = {}  # one at most
 
 
 class Embedder:
     """Gives vectors of length 1. One text at a time: int8 results vary with the batch."""
 
-    def __init__(self, name: str, download: bool) -> None:
+    def __init__(self, files: ModelFiles) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
-        self.profile = profile = PROFILES.get(name, DEFAULT_PROFILE)
-        files = _file(name, _FILES, download), _file(name, ("tokenizer.json",), download)
+        self.profile = profile = files.profile
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a background job must leave the other cores alone
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(files[0], options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(files[1]).compile()
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._session = onnxruntime.InferenceSession(files.graph, options, ["CPUExecutionProvider"])
+        self._input_names = [given.name for given in self._session.get_inputs()]
+        self._inputs_of: Callable[[str], dict[str, NDArray[Any]]]
+        if files.original:
+            from optmemd.retrieval.embedding.modernbert import Inputs
+
+            self._inputs_of = Inputs(files.original, files.tokenizer, profile.tokens).of
+        else:
+            self._tokens = _Tokens(files.tokenizer, profile.tokens)
+            self._inputs_of = self._tokens.of
+        self._centre = np.loadtxt(profile.centre) if profile.centre else 0
         # Of all that decides a note's vector, so that other weights never reuse one.
-        self.checksum = crc32(f"{profile.pooling} {profile.tokens} {profile.note_prefix}".encode())
-        for path in files:
+        ways = (profile.pooling, profile.tokens, profile.note_prefix, profile.scale)
+        self.checksum = crc32(repr(ways).encode())
+        for path in filter(None, (files.graph, files.tokenizer, profile.centre)):
             with open(path, "rb") as file:
                 while chunk := file.read(1 << 20):
                     self.checksum = crc32(chunk, self.checksum)
@@ -62,57 +52,61 @@ class Embedder:
         return self._pooled(self._token_vectors(self.profile.note_prefix + text))
 
     def embed_query(self, text: str, weight_of: Callable[[str], float]) -> Vector:
-        """Each token counts as much as its word. Punctuation counts as the empty word."""
+        """In a mean, each token counts as much as its word."""
         text = self.profile.query_prefix + text
-        tokens, weights = self._token_vectors(text), [weight_of("")]
-        for word in text.split()[: self.profile.tokens]:
-            own = self._tokenizer.encode(f" {word}", add_special_tokens=False, padding=None).ids
-            is_text = [any(map(str.isalnum, self._tokenizer.decode([token]))) for token in own]
-            weights += [weight_of(word if each else "") for each in is_text]
-        weights += [weight_of("")] * len(tokens)
-        return self._pooled(tokens * np.array(weights[: len(tokens)])[:, None])
+        vectors = self._token_vectors(text)
+        if self.profile.pooling == "mean":
+            weights = self._tokens.weights(text, weight_of) + [weight_of("")] * len(vectors)
+            vectors = vectors * np.array(weights[: len(vectors)])[:, None]
+        return self._pooled(vectors)
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is one token. Only for a model that came as an ONNX export."""
+        return self._tokens.tokenizer.token_to_id(word) is not None
 
     def _token_vectors(self, text: str) -> Vector:
-        tokens = self._tokenizer.encode(text, padding=None).ids[: self.profile.tokens]
-        ids = np.array([tokens], dtype=np.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        outputs = self._session.run(None, {name: given[name] for name in self._inputs})
+        given = self._inputs_of(text)
+        outputs = self._session.run(None, {name: given[name] for name in self._input_names})
         return np.asarray(outputs[0][0])
 
     def _pooled(self, tokens: Vector) -> Vector:
         vector = tokens[0] if self.profile.pooling == "cls" else tokens.mean(0)
+        vector = vector / np.linalg.norm(vector) - self._centre
         return np.asarray(vector / np.linalg.norm(vector), dtype=np.float32)
 
 
-@lru_cache(maxsize=1)
+class _Tokens:
+    """Makes the inputs of an ONNX export."""
+
+    def __init__(self, path: str, most: int) -> None:
+        from tokenizers import Tokenizer
+
+        self.tokenizer, self._most = Tokenizer.from_file(path).compile(), most
+
+    def of(self, text: str) -> dict[str, NDArray[Any]]:
+        ids = np.array([self.tokenizer.encode(text, padding=None).ids[: self._most]], np.int64)
+        return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+
+    def weights(self, text: str, weight_of: Callable[[str], float]) -> list[float]:
+        """That of each token's word. The first token and punctuation count as the empty word."""
+        weights = [weight_of("")]
+        for word in text.split()[: self._most]:
+            own = self.tokenizer.encode(f" {word}", add_special_tokens=False, padding=None).ids
+            is_text = [any(map(str.isalnum, self.tokenizer.decode([token]))) for token in own]
+            weights += [weight_of(word if each else "") for each in is_text]
+        return weights
+
+
 def load(name: str, download: bool) -> Embedder:
+    """Keeps the model for the next call. Another one is unloaded first."""
+    if name in _loaded:
+        return _loaded[name]
     try:
-        return Embedder(name, download)
+        files = model_files(name, download)
+        _loaded.clear()
+        return _loaded.setdefault(name, Embedder(files))
     except (MemoError, ImportError):
         raise
     except Exception as error:  # the libraries have no common base class
         cause = str(error).strip().partition("\n")[0][:200]
         raise MemoError(f"the model {name} cannot be loaded: {cause}") from None
-
-
-def _file(model: str, names: tuple[str, ...], download: bool) -> str:
-    """The first of `names` in the model's folder, or in its Hugging Face repository."""
-    if model.startswith(("/", "~")):
-        for name in names:
-            if os.path.isfile(path := f"{os.path.expanduser(model)}/{name}"):
-                return path
-        raise MemoError(f"the folder {model} has no {' or '.join(names)}")
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    folder = f"{paths.cache()}/models"
-    if download:
-        os.makedirs(folder, 0o700, exist_ok=True)
-    for local_only in (True, False) if download else (True,):
-        for name in names:
-            try:
-                return hf_hub_download(model, name, cache_dir=folder, local_files_only=local_only)
-            except EntryNotFoundError:
-                continue
-    why = "cannot be downloaded, or has no ONNX export" if download else "is not downloaded yet"
-    raise MemoError(f"the model {model} {why}")

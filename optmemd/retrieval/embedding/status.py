@@ -14,6 +14,7 @@ from optmemd.core.progress import Advance
 from optmemd.machine import install, paths
 from optmemd.machine.settings import Settings
 from optmemd.memory.memory import Memory
+from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.index.log_index import cache_folder
 
 if TYPE_CHECKING:
@@ -63,10 +64,12 @@ def lazy_meaning(memories: Sequence[Memory], settings: Settings) -> Meaning:
 
 
 def require_model(memory: Memory, settings: Settings) -> Embedder:
-    """Downloads it if need be. A failure is saved for `state`."""
+    """Chooses the model in view of the memory, and downloads it. A failure is saved for `state`."""
     if not has_libraries():  # not saved as a problem, since installing them ends it
         raise MemoError(f"Search by meaning is {without_libraries()}")
     with _saving_problem(memory, settings):
+        if choice.is_due(memory, settings, _embedder(settings, download=True).knows):
+            choice.switch(lambda name: _load(name, download=True))
         return _embedder(settings, download=True)
 
 
@@ -131,10 +134,14 @@ def _catching_up(notes: int, has_daemon: bool) -> str:
 
 
 def _embedder(settings: Settings, download: bool) -> Embedder:
+    return _load(choice.model_name(settings), download)
+
+
+def _load(name: str, download: bool) -> Embedder:
     try:
         from optmemd.retrieval.embedding import model
 
-        return model.load(settings.text("search.model"), download)
+        return model.load(name, download)
     except ImportError as error:
         raise MemoError(f"a library cannot be loaded: {error}") from None
 
@@ -157,12 +164,12 @@ def _problem(memory: Memory, settings: Settings) -> str | None:
 def _saved(store: str, settings: Settings) -> dict[str, str]:
     path = f"{paths.store_cache(store)}/{_SAVED}"
     with suppress(OSError, ValueError, LookupError, TypeError), open(path) as file:
-        return dict(json.load(file)[settings.text("search.model")])
+        return dict(json.load(file)[choice.model_name(settings)])
     return {}
 
 
 def _save(memory: Memory, settings: Settings, **facts: object) -> None:
     if facts != _saved(memory.path, settings):
-        content = json.dumps({settings.text("search.model"): facts}).encode()
+        content = json.dumps({choice.model_name(settings): facts}).encode()
         with cache_folder(memory) as folder:
             memory.disk.publish(f"{folder}/{_SAVED}", [content])

@@ -16,7 +16,6 @@ from optmemd.retrieval.embedding.model import Embedder
 from optmemd.retrieval.index.log_index import cache_folder
 from optmemd.retrieval.text.words import indexed_text
 
-_SCALE = 254  # no component of a unit vector this long comes near a half
 _ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
 
 
@@ -28,6 +27,7 @@ class Vectors:
 
     def __init__(self, memory: Memory, embedder: Embedder, unsaved: dict[int, bytes]) -> None:
         self.memory, self._embedder, self._unsaved = memory, embedder, unsaved
+        self._scale = embedder.profile.scale
         self._row = np.dtype([("checksum", "<u4"), ("vector", "i1", embedder.dimensions)])
         name = f"vectors-2-{embedder.checksum:08x}"
         self.path = traces.row_file(memory.path, name, self._row.itemsize)
@@ -81,7 +81,7 @@ class Vectors:
         log, row = self.memory.log, np.zeros(1, self._row)
         record, note = log.file.read(note_id), log.note(note_id)
         vector = self._embedder.embed_note(indexed_text(note) if note else "")
-        row[0] = _checksum(record), np.clip(np.round(vector * _SCALE), -127, 127)
+        row[0] = _checksum(record), np.clip(np.round(vector * self._scale), -127, 127)
         with nullcontext() if self.problem else traces.rows_locked(self.memory.path):
             if log.file.read(note_id) == record:  # not redacted meanwhile
                 self._write(note_id, row.tobytes())
@@ -93,15 +93,17 @@ class Vectors:
         if not self._read(note_id, 1).startswith(checksum):
             self.add(note_id)
         row = self._read(note_id, 1).ljust(width, b"\0")
-        return np.asarray(np.frombuffer(row, np.int8, offset=len(checksum)) / _SCALE, np.float32)
+        return np.asarray(
+            np.frombuffer(row, np.int8, offset=len(checksum)) / self._scale, np.float32
+        )
 
     def sum_of_newest(self, most: int) -> NDArray[np.float32]:
         rows = self._rows(max(self.memory.log.count - most, 0), most)
-        return np.asarray(rows["vector"].sum(0, np.int32) / _SCALE, np.float32)
+        return np.asarray(rows["vector"].sum(0, np.int32) / self._scale, np.float32)
 
     def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
         """A row for each probe, and a column for each note."""
-        columns = np.ascontiguousarray(probes.T / np.float32(_SCALE))
+        columns = np.ascontiguousarray(probes.T / np.float32(self._scale))
         count = self.memory.log.count
         products = np.zeros((len(probes), count), np.float32)
         for first, rows in self._chunks(0, count):

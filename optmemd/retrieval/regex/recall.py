@@ -67,8 +67,10 @@ def _narrowed(
     """The notes that may match, and the id from which any may."""
     if memory.log.count < _SMALL_LOG or not (query := trigram_query(regex)):
         return [], 0
-    from optmemd.retrieval.regex.trigrams import TrigramIndex
+    from optmemd.retrieval.regex.trigrams import TrigramIndex, has_trigrams
 
+    if not has_trigrams():
+        return [], 0
     with TrigramIndex(memory) as index:
         if memory.log.count - index.covered > _SMALL_LOG // 5 or index.had_to_compare:
             request_indexing(memory.path)

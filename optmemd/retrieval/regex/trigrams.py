@@ -13,6 +13,11 @@ _SAMPLES = 16
 _SAMPLE_NOTES = 128
 
 
+def has_trigrams() -> bool:
+    """Whether this SQLite has the tokenizer. Without it, `recall` reads every note."""
+    return sqlite3.sqlite_version_info >= (3, 34)
+
+
 class TrigramIndex(LogIndex):
     NAME = "trigrams-1"
     SCHEMA = """CREATE VIRTUAL TABLE lines USING fts5(
