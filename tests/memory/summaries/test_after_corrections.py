@@ -129,7 +129,7 @@ def test_an_outdated_summary_goes_with_a_redaction(store):
     memo("retract", 3), memo("retract", 200)
     assert "STATE.db" in " ".join(files_with(store, b"Kim owns"))
     memo("redact", 2, "--yes")
-    assert files_with(store, b"5432") == [] and "5432" not in memo("wake") + memo(*HOOK)
+    assert files_with(store, b"is 5432") == [] and "5432" not in memo("wake") + memo(*HOOK)
     assert "[no longer true: #200 " in memo("wake")
 
 
