@@ -52,7 +52,8 @@ def carry_over(
         saved = {"version": 1, "into": target_id, "ids": ids}
         disk.publish(catalog.merge_file(source_id), [json.dumps(saved).encode()])
     carried = {digest for note_id, digest in digests.items() if ids[note_id] is not None}
-    add_digests(root, source_id, "carried", carried, disk)
+    for passed in _on_the_way(catalog, source_id, target_id):
+        add_digests(root, passed, "carried", carried, disk)
     add_digests(root, source_id, "left", moved_from(source), disk)
 
 
@@ -70,6 +71,14 @@ def id_after_merges(catalog: Catalog, name: str, note_id: int) -> int:
             break
     survivor = catalog.named(name).name
     raise MemoError(f"{name} was merged into {survivor}, and had no such note.", "search WORDS")
+
+
+def _on_the_way(catalog: Catalog, source_id: str, target_id: str) -> list[str]:
+    """The source, and the projects through which another machine may take its notes."""
+    way = [source_id]
+    while (onward := catalog.records[way[-1]].merged_into) not in (target_id, *way):
+        way.append(onward)
+    return way
 
 
 def _twins(catalog: Catalog) -> tuple[str, str] | None:

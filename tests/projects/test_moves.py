@@ -202,6 +202,17 @@ def test_a_retraction_reaches_both_projects_that_one_was_merged_into(pair, corre
     assert standing(first) == standing(second) == []
 
 
+@pytest.mark.parametrize("first_to_sync", [0, 1])
+def test_a_retraction_holds_when_its_note_takes_two_ways_through_merges(pair, first_to_sync):
+    first, second = pair
+    start(first, "old", OLD), start(first, "between"), start(first, "new"), settle(*pair)
+    with offline(first):
+        second("projects", "merge", "old", "between")
+        first("projects", "merge", "between", "new"), first("retract", "old:0")
+    pair[first_to_sync]("sync", "now"), settle(*pair), settle(*pair)
+    assert standing(first) == standing(second) == []
+
+
 def test_any_machines_removal_reaches_a_private_copy_of_a_note_that_was_moved_there(pair):
     mover, remover = pair
     start(mover, "old", SECRET), start(mover, "new"), settle(*pair)
