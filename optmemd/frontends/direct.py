@@ -71,14 +71,19 @@ def _in_time(is_hurried: bool) -> Iterator[None]:
         yield
         return
     import signal
+    import threading
+
+    if threading.current_thread() is not threading.main_thread():  # no other gets a signal
+        yield
+        return
 
     def stop(*_: object) -> None:
         raise _TimeIsUp
 
     before = signal.signal(signal.SIGALRM, stop)
-    signal.setitimer(signal.ITIMER_REAL, _HOOK_SECONDS)
+    callers_timer = signal.setitimer(signal.ITIMER_REAL, _HOOK_SECONDS)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, *callers_timer)
         signal.signal(signal.SIGALRM, before)

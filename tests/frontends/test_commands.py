@@ -18,6 +18,7 @@ STORY = [
     ["pin", "2"],
     ["wake"],
     ["unpin", "2"],
+    ["cue"],
     ["show", "0"],
     ["review"],
     ["replace", "2", "3"],

@@ -35,7 +35,7 @@ async def test_every_tool_through_the_official_client(memo):
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
         assert (reading, tools.keys() - reading) == (
             {"wake", "search", "recall", "zoom", "log", "pins"},
-            {"note", "nap", "amend", "replace", "review", "restore"},
+            {"note", "nap", "cue", "amend", "replace", "review", "restore"},
         )
         assert all(len(tool.description) > 50 for tool in tools.values())
 
@@ -63,6 +63,20 @@ async def test_every_tool_through_the_official_client(memo):
         ]:
             refusal = (await client.call_tool(tool, arguments)).content[0].text
             assert "reword" in refusal and "--allow-secret" not in refusal
+
+
+async def test_the_tools_say_when_a_note_is_needed(direct):
+    direct("note", "plain")
+    async with connected(direct) as client:
+        await text(client, "note", text="one", when="a; b", files=["*.tf"], before=["tf up"])
+        await text(client, "amend", id=1, text="two", before=["none"])
+        asked = json.loads((await text(client, "cue")).rpartition("with cues=")[2])
+        assert "No note lacks" in await text(client, "cue", cues=dict.fromkeys(asked, "--c d"))
+    assert [direct.json("show", n)["details"] for n in range(3)] == [
+        {"when": "--c d"},
+        {"when": "a; b", "files": "*.tf", "before": "tf up"},
+        {"when": "a; b", "files": "*.tf"},
+    ]
 
 
 async def test_a_read_only_server_refuses_writes_and_asks_for_nothing(direct):

@@ -93,7 +93,7 @@ def test_all_below_a_private_folder_is_private_and_the_answer_says_so(synced, fo
     assert_stays(synced, folder)
     synced("settings", f"summarizer.url={model.url}", "summarizer.model=m")
     synced("summarize")
-    assert [SECRET in each.prompt for each in model.requests] == [False]
+    assert [SECRET in each.prompt for each in model.requests] == [False, False]  # then for cues
     assert traces(folder, word="neighbour")
 
 

@@ -198,12 +198,15 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "nap", "--batch", *flags_for(scope))
 
     @tool
-    async def cue(caller: InFolder, cues: dict[str, str] | None = None) -> str:
+    async def cue(caller: InFolder, cues: dict[str, str] | None = None, scope: Scope = "") -> str:
         """Say when notes will be needed, as {"id": "a request; a symptom"}, or {"id": "none"}.
 
-        Without cues, asks for a batch of notes that lack them. Copy each id whole.
+        Without cues, asks for a batch of notes that lack them: this project's first, unless a
+        scope is given. Copy each id whole.
         """
-        return await memo(caller, "cue", "--", *(w for pair in (cues or {}).items() for w in pair))
+        if pairs := [word for pair in (cues or {}).items() for word in pair]:
+            return await memo(caller, "cue", "--", *pairs)
+        return await memo(caller, "cue", *flags_for(scope))
 
     @tool
     async def amend(
