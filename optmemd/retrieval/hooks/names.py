@@ -11,7 +11,7 @@ from optmemd.core.words import STOP_WORDS
 _MOST_BYTES = 1 << 17
 _LONGEST_LINE = 240
 _MOST_DEFINED = 300
-_SHORTEST_WORD, _SHORTEST_DEFINED_WORD = 4, 8  # that counts in plain prose
+_SHORTEST_WORD = 4  # of a module's or a package's name, to count in plain prose
 _NAME = r"([A-Za-z_]\w{2,60})"
 _DEFINITION = re.compile(
     # After a declaring word, and Go's receiver.
@@ -27,21 +27,22 @@ _DEFINITION = re.compile(
 _REFERENCE = re.compile(r"[A-Za-z_]\w*(?:(?:[./#-]|::)\w+)*", re.ASCII)
 _QUALIFIER = re.compile(r"[./#]|::")
 _COMPOUND = re.compile(r"[A-Za-z\d][_-][A-Za-z\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
-_CALLED_CODE = re.compile(r"[`(/]| (?:package|module|class|function|method|crate)\b")
+_CALLED_CODE = re.compile(r"[(/]| (?:package|module|class|function|method|crate)\b")
 # Names that many files have, and words that any note may use.
 _COMMON_WORDS = """
-action admin agent api app apps assets base bin build cache call change check class client cli cmd
-code command commands common component components config configuration connection constants context
-core create data database default delete description dist doc docs document error errors event
-example examples exception execute export file files format function get handle handler handlers
-helper helpers home import index info init input install interface internal item items java json key
-lib libs line list load log logs main make message meta misc mod model models module modules name
-new next node note notes number object open options order output package packages page pages parse
-path pkg private process project public python read readme register release request resource
-resources response result run save script scripts server service services session set settings setup
-shared source spec src start state static status store string system task tasks temp template test
-tests text time tmp tool tools type types update user users util utils validate value version view
-views web work write
+action add admin agent api app apps argument assets base bin block build cache call change check
+class cli client cmd code command commands common component components config configuration
+connection constants container context core create data database default delete description dist doc
+docs document error errors event events example examples exception exceptions execute export file
+files format function get handle handler handlers helper helpers home import index info init input
+install interface internal item items java json key lib libs line link list load log logs main make
+message meta misc mod model models module modules name new next node note notes number object open
+options order output package packages page pages parse path pkg platform private process project
+public python read readme reference register release request resource resources response result run
+save script scripts server service services session set settings setup shared source spec src start
+state static status stop store string system table task tasks temp template test testing tests text
+time tmp tool tools type types unit update user users util utils validate value version view views
+web work write
 """
 _COMMON = STOP_WORDS.union(_COMMON_WORDS.split())
 
@@ -74,15 +75,14 @@ class Names(NamedTuple):
         return used
 
     def _meant_by(self, word: str, text: str, start: int, end: int) -> str:
-        is_code = bool(_CALLED_CODE.match(text, end))
+        is_code = text[start - 1 : end + 1] == f"`{word}`" or bool(_CALLED_CODE.match(text, end))
         if is_common(word):
             return ""
         for name in (self.module, self.package):
             if word.lower() == name.lower() and (is_code or len(word) >= _SHORTEST_WORD):
                 return name
         is_proper_name = word[0].isupper() and text[:start].rstrip()[-1:] not in ".!?:"
-        is_telling = is_code or is_proper_name or len(word) >= _SHORTEST_DEFINED_WORD
-        return word if is_telling and word in self.defined else ""
+        return word if (is_code or is_proper_name) and word in self.defined else ""
 
 
 def is_common(name: str) -> bool:
