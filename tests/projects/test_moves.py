@@ -213,6 +213,17 @@ def test_a_retraction_holds_when_its_note_takes_two_ways_through_merges(pair, fi
     assert standing(first) == standing(second) == []
 
 
+def test_an_amendment_that_moved_to_a_private_project_withdraws_another_machines_move(pair):
+    first, second = pair
+    start(first, "old", OLD), start(first, "open"), start(first, "closed"), settle(*pair)
+    first("projects", "private", "closed"), settle(*pair)
+    with offline(first):
+        second("move", "old:0", "--project", "open")
+        first("amend", "old:0", "what is true"), first("move", "old:1", "--project", "closed")
+    settle(*pair), settle(*pair)
+    assert standing(first) == [("closed", "what is true")] and standing(second) == []
+
+
 def test_any_machines_removal_reaches_a_private_copy_of_a_note_that_was_moved_there(pair):
     mover, remover = pair
     start(mover, "old", SECRET), start(mover, "new"), settle(*pair)

@@ -97,7 +97,7 @@ class Late(NamedTuple):
 def late_corrections(source: Memory, note_id: int) -> Late:
     corrections = source.corrections
     successors = [n for n in corrections.successors.get(note_id, ()) if n not in corrections.moved]
-    is_withdrawn = bool(successors) or note_id in corrections.retracted_by_hand
+    is_withdrawn = note_id in corrections.successors or note_id in corrections.retracted_by_hand
     return Late(corrections.restored.get(note_id, 0), is_withdrawn, successors)
 
 
