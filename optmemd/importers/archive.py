@@ -28,6 +28,7 @@ class Export(NamedTuple):
     of_project: ProjectEntry | None = None  # whose `archive` is, in the export of one project
     erased: Erased = Erased()
     place_clocks: Mapping[str, int] = {}
+    is_set_aside: bool = False  # from a project, and nothing says which memory is to have it now
 
 
 def parse_export(lines: Iterable[str], check_text: Callable[[str], object]) -> Export:
@@ -41,7 +42,8 @@ def parse_export(lines: Iterable[str], check_text: Callable[[str], object]) -> E
             export = _with_projects(reader, check_text)._replace(erased=erased, place_clocks=clocks)
         else:
             project = _project(first["project"]) if "project" in first else None
-            export = Export(_archive(first, reader, check_text), [], project)
+            archive = _archive(first, reader, check_text)
+            export = Export(archive, [], project, is_set_aside="set_aside" in first)
         _require(reader.next_line() is None)
         return export
     except EOFError:

@@ -35,6 +35,11 @@ def import_verbatim(
         bodies = (f"{entry.date} {entry.text}".encode() for entry in found.entries)
         require_flag_if_private(target, path, bodies)
         return _of_lines(target, found, compare)
+    if found.is_set_aside and not target.has_flag:
+        raise MemoError(
+            "Nothing was imported: these notes were set aside, and may be private. Name their "
+            "memory with --here, --project NAME or --global."
+        )
     if not found.of_project and not found.projects:
         require_flag_if_private(target, path, found.archive.bodies)
     return _of_export(target, found, compare)

@@ -16,7 +16,7 @@ from optmemd.memory.memory import Memory
 
 MOVED = "moved"
 _PRIVATE, _EXPORT = "-private", ".jsonl"
-_LINES = ".txt"  # dated lines, as release 0.2.0 wrote them
+_LINES = ".txt"  # dated lines, the earlier form
 _WHY = {
     False: "A project was removed on another machine, which had not seen some notes written here.",
     True: "This store was restored from before it moved some notes, and lacks their new memory.",
@@ -28,7 +28,7 @@ def save(root: str, label: str, memory: Memory, ids: Sequence[int], is_private: 
     if ids:
         memory.disk.make_folder(_folder(root))
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{label}"
-        header = {"type": FORMAT, "version": VERSION, "config": {}}
+        header = {"type": FORMAT, "version": VERSION, "config": {}, "set_aside": True}
         entries = [header, *entries_of(memory, ids, unwatched)]
         path = f"{_folder(root)}/{name}{_PRIVATE * is_private}{_EXPORT}"
         memory.disk.publish(path, (_encoded(entry) + b"\n" for entry in entries))
@@ -38,7 +38,7 @@ def notices(root: str) -> list[str]:
     """Until the user has dealt with each file."""
     return [
         f"{_WHY[_is_of_moves(path)]} They were set aside in {path}. Delete that file, or first "
-        f"import it with --project NAME{', since they may be private' * _is_private(path)}."
+        f"import it with --here or --project NAME{'. They may be private' * _is_private(path)}."
         for path in _files(root)
     ]
 

@@ -32,7 +32,7 @@ class Removal(NamedTuple):
 
     @property
     def warning(self) -> str:
-        warning = f"{self.name} was removed on another machine, and would go here too."
+        warning = f"{self.name} was removed on another machine, and would be erased here too."
         notes = counted(self.unseen, "note")
         kept = f" {notes} that it had not seen would be set aside in a file, for import."
         return warning + kept * bool(self.unseen)

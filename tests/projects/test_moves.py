@@ -128,7 +128,10 @@ def test_a_store_restored_from_before_a_move_loses_no_note(direct, folder, is_pr
     if is_private:
         (aside,) = traces(direct.store)
         assert aside.name in told and traces(folder) == []
-        assert "private" in direct.fails("import", aside)
+        copy = shutil.copy(aside, direct.home / "copy.jsonl")
+        assert "private" in direct.fails("import", aside) and "--here" in direct.fails(
+            "import", copy
+        )
         direct("import", aside, "--project", "api")
     direct.run("sync", "now")
     assert standing(direct) == [("api", SECRET)]
