@@ -78,6 +78,8 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     positionals: list[str] = []
     dashed: list[str] = []  # no flags of this command, and not after `--`
     for word in words:
+        if command.writes and word[:1] in "–—" and f"--{word[1:]}" in grammar.options:
+            raise _misuse(name, f"{quoted(word)} starts with a long dash. Write --{word[1:]}.")
         if not word.startswith("-") or word == "-":
             positionals.append(word)
         elif word == "--":
@@ -90,7 +92,7 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
             arguments[_parameter(word)] = True
         elif grammar.options.get(word.partition("=")[0]):
             flag = word.partition("=")[0]
-            value = _option_value(name, word, words, grammar.options[flag])
+            value = _option_value(name, word, words, grammar)
             if grammar.options[flag].endswith("..."):
                 arguments[_parameter(flag)] = (*arguments.get(_parameter(flag), ()), value)
             else:
@@ -132,6 +134,8 @@ def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: boo
         return
     flags = {flag.lstrip("-"): flag for flag in (*grammar.options, "--help")}
     meant = get_close_matches(shape[2].lower(), flags, n=1, cutoff=0.7)
+    if len(word) == 2 and command.writes:
+        meant = [flag for flag in flags if flag.startswith(shape[2])]
     if not meant and (shape[1] == "-" or " " in word or (is_whole_query and not command.writes)):
         return
     guess = f" Did you mean {flags[meant[0]]}?" if meant else ""
@@ -202,12 +206,12 @@ def _grammar(usage: str) -> _Grammar:
     return grammar
 
 
-def _option_value(name: str, word: str, words: Iterator[str], kind: str) -> str | int:
+def _option_value(name: str, word: str, words: Iterator[str], grammar: _Grammar) -> str | int:
     flag, equals, value = word.partition("=")
     value = value if equals else next(words, "")
-    if not value:
+    if not value or (value in grammar.options and not equals):
         raise _misuse(name, f"{flag} needs a value.")
-    return _number(name, flag, value) if kind == "N" else value
+    return _number(name, flag, value) if grammar.options[flag] == "N" else value
 
 
 def _bind(name: str, slots: list[str], words: list[str], arguments: Arguments) -> None:

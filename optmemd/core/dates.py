@@ -85,8 +85,11 @@ def parse_last_day(until: str, today: str) -> str:
     """The last day on which a note holds. One in the past must be written out, with its year."""
     try:
         last = str(_days_of_flag("--until", until, today)[1])
-    except MemoError as error:
-        raise MemoError(f"Nothing was saved. {error}") from None
+    except MemoError:
+        raise MemoError(
+            "Nothing was saved. --until takes the note's last day as YYYY-MM-DD, "
+            f"not {quoted(until)}."
+        ) from None
     if last < "2000" or (last < today and last[:4] not in until):
         raise MemoError(
             f"Nothing was saved. {quoted(until)} ends on {last}, which is past. "
