@@ -78,7 +78,7 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     positionals: list[str] = []
     dashed: list[str] = []  # no flags of this command, and not after `--`
     for word in words:
-        if command.writes and word[:1] in "–—" and f"--{word[1:]}" in grammar.options:
+        if command.writes and word.startswith(("–", "—")) and f"--{word[1:]}" in grammar.options:
             raise _misuse(name, f"{quoted(word)} starts with a long dash. Write --{word[1:]}.")
         if not word.startswith("-") or word == "-":
             positionals.append(word)

@@ -21,6 +21,7 @@ def test_the_clients_lists_agree_with_the_table():
         (["note", "a fact", "-pin"], "--pin"),
         (["note", "--glboal", "a fact"], "--global"),
         (["note", "--verbose"], None),
+        (["note", "a fact", "-g"], "--global"),
         (["amend", 0, "--untill=2030-01-01"], "--until"),
         (["nap", "0-1", "--bacth"], "--batch"),
         (["rewrite", "0-1", "--allow_secret"], "--allow-secret"),
@@ -39,6 +40,11 @@ def test_a_mistyped_flag_is_not_taken_for_text(store, argv, meant):
     assert f"Did you mean {meant}?" in reply.err if meant else "Did you mean" not in reply.err
     assert ("stdin" in reply.err) == (argv[0] not in ("search", "recall"))
     assert (store / "LOG.txt").read_bytes() == before
+
+
+def test_a_flag_is_no_value_and_a_long_dash_is_named(store):
+    assert "--when needs a value" in run(store, "note", "a fact", "--when", "--pin").err
+    assert "Write --here" in run(store, "note", "—here").err
 
 
 @pytest.mark.parametrize(
