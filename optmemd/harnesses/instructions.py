@@ -26,7 +26,7 @@ one line, at most 280 bytes, clear without context. Name the file or function th
 ```
 
 Give every note `--when`: the requests or situations in which a later session will need it, in \
-the words that the user would say, up to three, separated by `; `, at most 120 bytes. \
+the words that the user would say, up to three, separated by `; `, in 120 bytes. \
 `--file 'db/*.sql'` also brings it at those files, and `--before 'terraform apply'` in front of \
 that command.
 
