@@ -42,8 +42,10 @@ def carry_over(
     before = read_digests(root, source_id, "carried")
     gone |= before & moved_on
     left_out = {n for n, digest in digests.items() if digest in gone}
-    # Two machines may have merged them in opposite directions, so a note can be coming home.
-    same = before | read_digests(root, target_id, "carried")
+    # Only whoever carries them first can tell a twin from a note that has come another way. Even
+    # then one can be coming home, if two machines have merged them in opposite directions.
+    is_first = is_first_time and not before
+    same = read_digests(root, target_id, "carried") if is_first else set(digests.values())
     ids = copy_all(source, target, left_out, same)
     not_here = left_out | source.corrections.moved
     withdrawn = {digests[n] for n in not_here if late_corrections(source, n).is_withdrawn}

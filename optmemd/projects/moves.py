@@ -90,6 +90,11 @@ def _late_corrections(root: str, progress: "_Progress", disk: Disk) -> Iterator[
 
 def _withdrawals(root: str, disk: Disk) -> Iterator[_Errand]:
     """Of moved notes, made in a project that was then merged or removed."""
+
+    def retract_each(copies: list[Located]) -> bool:
+        """A merge on another machine has made a second copy."""
+        return all(_retract(root, disk, [each]) for each in copies)
+
     catalog = read_catalog(root)
     for project_id in (each for each in catalog.records if catalog.survivor(each) != each):
         digests = read_digests(root, project_id, "withdrawn")
@@ -97,6 +102,8 @@ def _withdrawals(root: str, disk: Disk) -> Iterator[_Errand]:
             digests &= read_digests(root, project_id, "left")
         for digest in digests:
             yield _Errand(f"withdrawn {digest.hex()}", digest, partial(_retract, root, disk))
+        for digest in digests and digests & read_digests(root, project_id, "carried"):
+            yield _Errand(f"carried {digest.hex()}", digest, retract_each)
 
 
 def _strays(root: str, disk: Disk) -> Iterator[_Errand]:

@@ -227,6 +227,17 @@ def test_an_amendment_that_moved_to_a_private_project_withdraws_another_machines
     assert standing(first) == [("closed", "what is true")] and standing(second) == []
 
 
+def test_a_correction_reaches_a_copy_that_a_merge_took_from_a_removed_project(pair):
+    first, second = pair
+    start(first, "old", OLD), start(first, "new"), settle(*pair)
+    with offline(first):
+        second("projects", "merge", "old", "new")
+        first("amend", "old:0", "what is true"), first("move", "old:1", "--global")
+        first("projects", "remove", "old", "--yes")
+    settle(*pair), settle(*pair)
+    assert standing(first) == standing(second) == [("global", "what is true")]
+
+
 def test_any_machines_removal_reaches_a_private_copy_of_a_note_that_was_moved_there(pair):
     mover, remover = pair
     start(mover, "old", SECRET), start(mover, "new"), settle(*pair)

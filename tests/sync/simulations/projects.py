@@ -430,13 +430,12 @@ class World:
             standing = standing.union(*map(machine.standing, machine.memories))
         lost = self.homes.keys() - standing - self.redacted - self.removed - set(self.withdrawn)
         assert not lost, f"notes are lost: {lost}"
-        withdrawn = set()
+        withdrawn, where_corrected = set(), set()
         for tag, (machine, project_id) in self.withdrawn.items():
             if not self.relatives({project_id}) & self.hidden:
                 withdrawn.add(tag)
             elif survivor := machine.catalog.survivor(project_id):  # nothing leaves a private one
-                stands = tag in machine.standing(machine.catalog.project(survivor))
-                assert not stands or tag in self.copied, f"it stands where it was corrected: {tag}"
+                where_corrected |= {tag} & machine.standing(machine.catalog.project(survivor))
         opened = self.relatives(
             {
                 project_id
@@ -455,6 +454,8 @@ class World:
             tags = tags if kind == "redaction" else tags - self.redacted - self.copied
             self.happened[f"{kind} checked"] += len(tags)
             assert not tags & where, f"after a {kind}, {symptom}: {tags & where}"
+        where_corrected -= self.copied
+        assert not where_corrected, f"it stands where it was corrected: {where_corrected}"
 
 
 def simulate(seed):
