@@ -35,7 +35,8 @@ class Reach(NamedTuple):
     pool: int  # notes by words, and as many by meaning
     per_word: int = 200  # a word leads to this many of its newest notes; -1 to all
     in_all: int | None = 1500  # the commoner words are not followed after this many notes
-    leaders: int = 0  # with meaning, this many of the best by each bring their neighbours
+    leaders: int = 4  # the best notes, for which a later word is sought
+    has_neighbours: bool = False  # the leaders also bring those written with them
 
 
 class Passage:

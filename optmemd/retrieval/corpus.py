@@ -27,6 +27,8 @@ class Candidate:
         self.key = key
         self.date = note.date
         self.text = indexed_text(note)
+        self.stems = stems_of(self.text)
+        self.telling = self.stems - everyday_stems()
         self.among = among  # the notes of its memory
         self.standing = standing  # the keys of what stands in its place: usually itself
         # Sorts the oldest first. A date to come is a mistake, and counts as the oldest.
@@ -35,15 +37,6 @@ class Candidate:
     @property
     def stands(self) -> bool:
         return self.standing == [self.key]
-
-    @cached_property
-    def stems(self) -> set[str]:
-        return stems_of(self.text)
-
-    @cached_property
-    def telling(self) -> set[str]:
-        """Its stems without the everyday ones."""
-        return self.stems - everyday_stems()
 
     @cached_property
     def speaks_of_change(self) -> bool:

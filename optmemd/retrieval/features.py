@@ -14,6 +14,7 @@ from optmemd.retrieval.scoring import Features
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
+_NEAR_THE_BEST = 6  # a power, so that only a neighbour that fits nearly as well counts
 _HALF_A_NOTE = 140
 _LEAST_OVERLAP = 0.02  # keeps the logarithm finite
 _CROWD = slice(2, 6)  # the runners-up, which show how alike any notes on a subject are
@@ -23,7 +24,8 @@ def of_match(note: Candidate, passage: Passage, cosines: Features) -> Features:
     """How a note matches one passage. `fit` sums that up, for the features of the pool."""
     shared = passage.shared_with(note)
     telling = sum([weight for each, weight in shared.items() if each not in passage.ignored])
-    overlap = telling / math.sqrt(passage.telling_weight * max(len(note.telling), 1))
+    size = max(len(note.stems - passage.ignored), 1)
+    overlap = telling / math.sqrt(passage.telling_weight * size)
     return cosines | {
         "shared": telling,
         "overlap": overlap,
@@ -35,10 +37,12 @@ def of_match(note: Candidate, passage: Passage, cosines: Features) -> Features:
 def add_of_pool(pool: Mapping[Candidate, Features], matched: Mapping[Candidate, Passage]) -> None:
     """Adds what the other candidates say of each."""
     best = max(features["fit"] for features in pool.values())
+    most_covered = max(features["coverage"] for features in pool.values()) or 1
     dates = sorted(note.age[0] for note in pool)
     by_key = {note.key: note for note in pool}
     for note, features in pool.items():
         features["best_fit"] = best
+        features["relative_coverage"] = features["coverage"] / most_covered
         features["length"] = min(len(note.text) / _HALF_A_NOTE, 1)
         features["memory_size"] = math.log1p(note.among / 100)
         earlier = bisect_left(dates, note.age[0]) + bisect_right(dates, note.age[0])
@@ -47,19 +51,23 @@ def add_of_pool(pool: Mapping[Candidate, Features], matched: Mapping[Candidate, 
         near = (by_key.get(note.key + step) for step in NEIGHBOURS)
         if neighbours := [each for each in near if each and each.date == note.date]:
             passage = matched[note]
-            theirs = {s: w for each in neighbours for s, w in passage.shared_with(each).items()}
-            lacking = theirs.keys() - passage.shared_with(note).keys() - passage.ignored
-            features["borrowed"] = (
-                math.fsum(map(theirs.__getitem__, lacking)) / passage.telling_weight
-            )
-            beside = max(pool[each]["fit"] for each in neighbours)
-            features["beside_best"] = (beside / best) ** 2 if beside > 0 else 0
+            own, lacking = passage.shared_with(note), dict[str, float]()
+            for each in neighbours:
+                lacking |= passage.shared_with(each)
+            weights = [w for s, w in lacking.items() if s not in own and s not in passage.ignored]
+            features["borrowed"] = sum(weights) / passage.telling_weight
+        beside = max(pool[each]["fit"] for each in (note, *neighbours))
+        features["beside_best"] = (beside / best) ** _NEAR_THE_BEST if beside > 0 else 0
 
 
 def of_pairs(
-    corpus: Corpus, note: Candidate, others: Sequence[Candidate], meaning: Meaning | None
-) -> list[Features]:
-    """For a note with each of the others: whether the later repeats or outdates the earlier."""
+    corpus: Corpus,
+    note: Candidate,
+    others: Sequence[Candidate],
+    meaning: Meaning | None,
+    after: str | None = None,
+) -> dict[Candidate, Features]:
+    """For a note with each of the others, or with those dated after a day."""
     own = note.telling
     corpus.weigh(own)
     rarity = corpus.rarity.__getitem__
@@ -70,8 +78,8 @@ def of_pairs(
     ]
     cosines = meaning.between(note.key, [e.key for e in others]) if meaning else [0.0] * len(others)
     crowd = sum(sorted(map(sum, zip(overlaps, cosines, strict=True)), reverse=True)[_CROWD])
-    return [
-        {
+    return {
+        other: {
             "overlap": overlap,
             "log_overlap": math.log(overlap + _LEAST_OVERLAP),
             "cosine": cosine,
@@ -79,4 +87,5 @@ def of_pairs(
             "change": (other if other.age > note.age else note).speaks_of_change,
         }
         for other, overlap, cosine in zip(others, overlaps, cosines, strict=True)
-    ]
+        if after is None or other.age[0] > after
+    }

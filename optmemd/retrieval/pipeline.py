@@ -16,8 +16,6 @@ from optmemd.retrieval.scoring import Features, Scorer
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
-_LEADERS = 4  # the notes for which a later word is sought
-
 
 class Question(NamedTuple):
     purpose: scoring.Purpose
@@ -30,7 +28,7 @@ class Question(NamedTuple):
 
 class Scored(NamedTuple):
     note: Candidate
-    probability: float  # that the text needs it
+    score: float
     features: Features
     passage: Passage  # that it fits best
     successors: list[Candidate]  # later notes that seem to outdate it
@@ -47,8 +45,8 @@ def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[
     by_words = candidates.by_words(corpus, passages, reach, is_eligible)
     embedded = candidates.worth_embedding(passages, by_words.values()) if meaning else []
     near = candidates.by_meaning(corpus, meaning, embedded, reach, is_eligible) if meaning else []
-    leaders = [*by_words][: reach.leaders] + near[: reach.leaders] if meaning else []
-    beside = candidates.neighbours_of(corpus, leaders, is_eligible)
+    leaders = [*by_words][: reach.leaders] + near[: reach.leaders]
+    beside = candidates.neighbours_of(corpus, leaders, is_eligible) if reach.has_neighbours else []
     has_copies = without_copies([*by_words, *near, *beside], names_date)
     if not (notes := list(has_copies)):
         return []
@@ -61,23 +59,27 @@ def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[
         matched[note] = max(matches, key=lambda passage: matches[passage]["fit"])
         pool[note] = matches[matched[note]] | {"named_date": names_date(note.date)}
     features.add_of_pool(pool, matched)
-    successors = _add_updates(corpus, meaning, pool) if wants_latest else {}
+    successors = _add_updates(corpus, meaning, pool, reach.leaders) if wants_latest else {}
 
-    probability = scorer_for(purpose, meaning).probability
+    score = scorer_for(purpose, meaning).score
     scored = [
-        Scored(note, probability(each), each, matched[note], successors.get(note, []), copied)
+        Scored(note, score(each), each, matched[note], successors.get(note, []), copied)
         for (note, each), copied in zip(pool.items(), has_copies.values(), strict=True)
     ]
-    return sorted(scored, key=lambda e: (round(e.probability, 5), e.note.age), reverse=True)
+    return sorted(scored, key=lambda e: (round(e.score, 4), e.note.age), reverse=True)
 
 
 def outdates(
-    corpus: Corpus, meaning: Meaning | None, note: Candidate, others: Sequence[Candidate]
-) -> list[float]:
-    """The one judge: how likely it is, of the note with each other, that the later outdates."""
+    corpus: Corpus,
+    meaning: Meaning | None,
+    note: Candidate,
+    others: Sequence[Candidate],
+    after: str | None = None,
+) -> dict[Candidate, float]:
+    """The one judge: how likely the later of two notes is to repeat or outdate the earlier."""
     probability = scorer_for("outdates", meaning).probability
-    pairs = zip(others, features.of_pairs(corpus, note, others, meaning), strict=True)
-    return [1 if other.text == note.text else probability(pair) for other, pair in pairs]
+    pairs = features.of_pairs(corpus, note, others, meaning, after)
+    return {e: 1 if e.text == note.text else probability(pair) for e, pair in pairs.items()}
 
 
 def successors_first(scored: Sequence[Scored]) -> list[Scored]:
@@ -109,21 +111,23 @@ def without_copies(
 
 
 def _add_updates(
-    corpus: Corpus, meaning: Meaning | None, pool: dict[Candidate, Features]
+    corpus: Corpus, meaning: Meaning | None, pool: dict[Candidate, Features], most: int
 ) -> dict[Candidate, list[Candidate]]:
     """The new wording of a fact often lacks the words by which it is asked for, so it inherits."""
     successors: dict[Candidate, list[Candidate]] = {}
     bar = scorer_for("outdates", meaning).bars["similar"]
-    leaders = sorted(pool, key=lambda note: (pool[note]["fit"], note.age))[-_LEADERS:]
+    leaders = sorted(pool, key=lambda note: (pool[note]["fit"], note.age))[-most:]
+    last_day = max(note.age[0] for note in pool)  # the notes of one day are parts of one thing
+    leaders = sorted((note for note in leaders if note.age[0] < last_day), key=lambda n: n.age)
     corpus.weigh(each for note in leaders for each in note.telling)
-    for old in sorted(leaders, key=lambda note: note.age):
+    for old in leaders:
         others, own = [note for note in pool if note is not old], pool[old]
         fit = own["fit"] + own.get("inherited", 0)
-        for new, chance in zip(others, outdates(corpus, meaning, old, others), strict=True):
-            if new.age[0] > old.age[0] and new.stands:  # those of one day are parts of one thing
+        for new, chance in outdates(corpus, meaning, old, others, after=old.age[0]).items():
+            if new.stands:
                 later, sureness = pool[new], chance / (chance + bar)
                 later["inherited"] = max(later.get("inherited", 0), sureness * (fit - later["fit"]))
                 own["outdated"] = max(own.get("outdated", 0), chance)
-                if chance > 1 - chance:
+                if chance > 0.5:
                     successors.setdefault(old, []).append(new)
     return successors

@@ -19,10 +19,12 @@ class Scorer(NamedTuple):
     weights: Mapping[str, float]
     bars: Mapping[str, float]  # that policies compare with
 
+    def score(self, features: Features) -> float:
+        """The logarithm of the odds. A feature that is left out counts as 0."""
+        return self.bias + sum([w * features.get(name, 0) for name, w in self.weights.items()])
+
     def probability(self, features: Features) -> float:
-        """By logistic regression. A feature that is left out counts as 0."""
-        odds = self.bias + sum([w * features.get(name, 0) for name, w in self.weights.items()])
-        return 1 / (1 + math.exp(-odds))
+        return 1 / (1 + math.exp(-self.score(features)))
 
 
 @cache

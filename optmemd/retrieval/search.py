@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
 MAX_SUMMARIES = 3
-_SPARE_CANDIDATES = 40
+_SPARE_CANDIDATES = 30
 _COMMON = 2000  # a word in more notes than this is followed only where it meets others
 
 
@@ -101,21 +101,22 @@ def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query
     notes = _corrections_first(corpus, notes, _scope(corpus, query)[1])[: query.most]
     repeated = {each.note for each in scored if each.has_copies}
     _show(result, corpus, notes, repeated)
-    summaries = {} if keeps_to_days else _summaries(corpus, query, passage)
     best = max((each.features["coverage"] for each in scored), default=0)
+    summaries = {} if keeps_to_days else _summaries(corpus, query, passage, least=best / 2)
     nearest = max((each.features.get("cosine", 0) for each in scored), default=0)
     has_few_words = max([best, *summaries.values()]) <= bars["weak_coverage"]
     if scored and has_few_words and nearest <= bars["weak_cosine"]:
         result["weak"] = True
     else:
-        good = [block for block, coverage in summaries.items() if coverage >= best / 2]
-        result["summaries"] = _telling_summaries(corpus, good, notes, repeated)
+        result["summaries"] = _telling_summaries(corpus, list(summaries), notes, repeated)
     return None
 
 
 def _scope(corpus: Corpus, query: Query) -> tuple[Reach, Filter | None]:
     """With a filter by date, even common words are followed through the whole log."""
-    reach = Reach(query.most + _SPARE_CANDIDATES, _COMMON, in_all=None, leaders=2)
+    reach = Reach(
+        query.most + _SPARE_CANDIDATES, _COMMON, in_all=None, leaders=2, has_neighbours=True
+    )
     if not query.has_dates:
         return reach, None
     return reach._replace(per_word=-1), set(_keys_within(corpus, query)).__contains__
@@ -171,16 +172,20 @@ def _corrections_first(
     return sorted(dict.fromkeys(order), key=lambda note: not note.standing)
 
 
-def _summaries(corpus: Corpus, query: Query, passage: Passage) -> dict[tuple[int, Block], float]:
+def _summaries(
+    corpus: Corpus, query: Query, passage: Passage, least: float
+) -> dict[tuple[int, Block], float]:
     """By the memory's position and the block, the share of the query that each has. Best first."""
     weights = {
         form: passage.rarity[asked] * share for form, (asked, share) in passage.forms.items()
     }
     found = []
     for position, lexicon in corpus.lexicons():
-        for block, stems in lexicon.summaries(weights):
+        for block, stems in lexicon.summaries(weights, least * passage.weight):
             coverage = round(sum(passage.shared(stems).values()) / passage.weight, 3)
-            span = coverage and lexicon.memory.store.dates.timeline().span(block)
+            span = (
+                coverage and coverage >= least and lexicon.memory.store.dates.timeline().span(block)
+            )
             if span and span[0] <= query.last_day and query.first_day <= span[-1]:
                 found.append((-coverage, block.size, -block.first, position, block))
     return {(position, block): -share for share, _, _, position, block in sorted(found)}

@@ -96,6 +96,6 @@ def _likely(
     if not (others := note.stands and earlier_candidates(corpus, note)):
         return []
     bar = pipeline.scorer_for("outdates", meaning).bars["similar"]
-    judged = zip(pipeline.outdates(corpus, meaning, note, others), others, strict=True)
-    likely = [(probability, other) for probability, other in judged if probability > bar]
+    judged = pipeline.outdates(corpus, meaning, note, others).items()
+    likely = [(probability, other) for other, probability in judged if probability > bar]
     return sorted(likely, key=lambda each: (each[0], each[1].key), reverse=True)[:MOST_NAMED]

@@ -27,7 +27,7 @@ from optmemd.retrieval.scoring import Scorer
 from tests.support import labelled
 from tests.support.machine import DATA
 
-TRAINING = (DATA / "workdays", DATA / "subjects")
+TRAINING = (DATA / "workdays", DATA / "subjects", DATA / "diary")
 
 
 class Recipe(NamedTuple):
@@ -39,18 +39,19 @@ class Recipe(NamedTuple):
     false_similar: float  # the share of unrelated notes for which another may be named
 
 
-_RELEVANCE = "overlap best_fit borrowed inherited"
+_HOOK = "overlap best_fit borrowed inherited outdated newness memory_size"
+_SEARCH = "relative_coverage borrowed beside_best named_date"
 BY_WORDS = Recipe(
     outdates="overlap log_overlap change crowd",
-    hook=f"{_RELEVANCE} outdated newness memory_size shared",
-    search=f"{_RELEVANCE} shared beside_best named_date",
+    hook=f"{_HOOK} shared",
+    search=_SEARCH,
     hook_aims={"prompt": (0.88, 0.53), "error": (0.95, 0.7)},
     false_similar=0.13,
 )
 WITH_MEANING = Recipe(
     outdates="log_overlap change crowd cosine",
-    hook=f"{_RELEVANCE} outdated newness memory_size cosine length",
-    search=f"{_RELEVANCE} shared beside_best named_date centred_cosine",
+    hook=f"{_HOOK} cosine length",
+    search=f"{_SEARCH} inherited centred_cosine",
     hook_aims={"prompt": (0.88, 0.58), "error": (0.95, 0.7)},
     false_similar=0.12,
 )
@@ -61,22 +62,45 @@ _UNFITTED = Scorer(0, {}, {})
 
 
 def regression(names, rows):
-    """Logistic, by Newton's method. `rows` has features, a label and a weight."""
-    x = np.array([[each.get(name, 0) for name in names] for each, _, _ in rows], float)
+    """Logistic, for a probability. Each row has features, a label and a weight."""
+    x = np.array([[*(each.get(name, 0) for name in names), 1] for each, _, _ in rows], float)
     y, weight = np.array([row[1:] for row in rows], float).T
-    centre, scale = x.mean(0), x.std(0) + 1e-9
-    x = np.c_[(x - centre) / scale, np.ones(len(x))]
-    ridge, fitted = np.diag([RIDGE] * len(names) + [0]), np.zeros(len(names) + 1)
-    for _ in range(50):
+
+    def slopes(fitted):
         p = 1 / (1 + np.exp(-x @ fitted))
-        curvature = (x.T * (weight * p * (1 - p))) @ x + ridge
-        step = np.linalg.solve(curvature, x.T @ (weight * (p - y)) + ridge @ fitted)
-        fitted -= step / max(1, abs(step).max())
+        return x.T @ (weight * (p - y)), (x.T * (weight * p * (1 - p))) @ x
+
+    *weights, bias = _minimum(slopes, x.std(0))
+    return Scorer(bias, dict(zip(names, weights, strict=True)), {})
+
+
+def ranking(names, questions):
+    """By a softmax over each question's rows, for an order alone."""
+    questions = [rows for rows in questions if any(label for _, label, _ in rows)]
+    xs = [np.array([[f.get(name, 0) for name in names] for f, _, _ in rows]) for rows in questions]
+    ys = [np.array([label for _, label, _ in rows]) for rows in questions]
+
+    def slopes(fitted):
+        gradient = curvature = 0
+        for x, y in zip(xs, ys, strict=True):
+            p = np.exp(x @ fitted) / np.exp(x @ fitted).sum()
+            gradient += x.T @ (p - y / y.sum())
+            curvature += ((x - p @ x).T * p) @ (x - p @ x)
+        return gradient, curvature
+
+    return Scorer(0, dict(zip(names, _minimum(slopes, np.concatenate(xs).std(0)), strict=True)), {})
+
+
+def _minimum(slopes, spread):
+    """By Newton's method. `slopes` gives the loss's gradient and curvature."""
+    ridge, fitted = np.diag(RIDGE * spread**2 + 1e-9), np.zeros(len(spread))
+    for turn in range(1, 100):
+        gradient, curvature = slopes(fitted)
+        step = np.linalg.solve(curvature + ridge, gradient + ridge @ fitted)
+        fitted -= step / max(1, turn * abs(step * spread).max())  # or a rare feature oscillates
         if abs(step).max() < 1e-6:
-            break
-    weights = fitted[:-1] / scale
-    named = {name: round(w, 3) for name, w in zip(names, weights.tolist(), strict=True) if w}
-    return Scorer(round(float(fitted[-1] - weights @ centre), 3), named, {})
+            return fitted.round(3).tolist()
+    raise ArithmeticError("the fit does not converge")
 
 
 @contextmanager
@@ -108,8 +132,9 @@ class Trainer:
             others = [n | {"fact": None} for s in self.sets if s is not data for n in s.notes]
             for name, notes in data.memories.items():
                 self._add_store(name, notes)
-                self._add_store(f"crowded {name}", [*others, *notes])
-                self._pairs[name] = list(self._pairs_in(name))
+                if not data.is_for_search_alone:
+                    self._add_store(f"crowded {name}", [*others, *notes])
+                    self._pairs[name] = list(self._pairs_in(name))
 
     def close(self):
         self._stack.close()
@@ -119,11 +144,12 @@ class Trainer:
         left_out = (without, labelled.GLOBAL) if without else ()
         scorers = {"outdates": self._judge([m for m in self._pairs if m not in left_out])}
         cases = [(d, p) for d in self.sets for p in d.prompts if p["project"] != without]
+        questions = [case for case in cases if case[1]["kind"] == "question"]
+        cases = [(data, prompt) for data, prompt in cases if prompt["project"] in self._pairs]
         with using(scorers):
             plain = [self._scored(self._for_hook, *case) for case in cases]
             # Among more notes chance matches are more common, which the hook has to learn.
             crowded = [self._scored(self._for_hook, *case, crowded=True) for case in cases]
-            questions = [case for case in cases if case[1]["kind"] == "question"]
             found = [self._scored(self._for_search, *case) for case in questions]
         scorers["hook"] = _hook(self._recipe, plain, crowded)
         return scorers | {"search": _search(self._recipe, found)}
@@ -150,8 +176,10 @@ class Trainer:
             for note in corpus.read(range(len(notes))):
                 if others := similar.earlier_candidates(corpus, note):
                     pairs = features.of_pairs(corpus, note, others, meaning)
-                    facts = [notes[other.key]["fact"] for other in others]
-                    yield notes[note.key], list(zip(facts, pairs, strict=True))
+                    yield (
+                        notes[note.key],
+                        [(notes[e.key]["fact"], pair) for e, pair in pairs.items()],
+                    )
 
     def _judge(self, names):
         """Repeats are rarer than updates, and count as much together."""
@@ -190,16 +218,13 @@ class Trainer:
         return search.scored_for(corpus, meaning, query, search.passage_of(corpus, query))
 
 
-def _relevance(names, cases):
+def _rows(prompt, candidates):
     """Notes that are only fair to show teach nothing, and nor do those that a later one repeats."""
-    rows = []
-    for prompt, candidates in cases:
-        seen = set(prompt["also"] - prompt["gold"])
-        for fact, each in candidates:
-            if fact is None or fact not in seen:
-                rows.append((each, fact in prompt["gold"], 1))
-            seen.add(fact)
-    return regression(names.split(), rows)
+    seen = prompt["also"] - prompt["gold"]
+    for fact, each in candidates:
+        if fact is None or fact not in seen:
+            yield each, fact in prompt["gold"], 1
+        seen.add(fact)
 
 
 def _ranked(scorer, cases):
@@ -210,7 +235,9 @@ def _ranked(scorer, cases):
 
 
 def _hook(recipe, plain, crowded):
-    scorer = _relevance(recipe.hook, plain + crowded)
+    scorer = regression(
+        recipe.hook.split(), [row for case in plain + crowded for row in _rows(*case)]
+    )
     ranked = _ranked(scorer, plain)
 
     def meets(bar, kind):
@@ -227,7 +254,7 @@ def _hook(recipe, plain, crowded):
 
 
 def _search(recipe, cases):
-    scorer = _relevance(recipe.search, cases)
+    scorer = ranking(recipe.search.split(), [list(_rows(*case)) for case in cases])
     firsts = [
         (p, max(found, key=lambda e: scorer.probability(e[1]))) for p, found in cases if found
     ]

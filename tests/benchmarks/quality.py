@@ -122,6 +122,7 @@ def scores(store, data, weights_for=lambda name: nullcontext(), measures=MEASURE
         return found
 
     result = {}
+    measures = ["search"] if data.is_for_search_alone else measures
     for measure in sorted(measures, key="hook, marked".__eq__):
         if measure == "hook, marked":
             store.apply_replacements()
@@ -185,10 +186,7 @@ def main():
             found = cross_validated(trainer, folder, model, unrelated)
             trainer.close()
             for data in map(labelled.read_set, [DATA / "coding", *options.folders]):
-                has_updates = any(note["earlier"] is not None for note in data.notes)
-                measures = MEASURES if has_updates else ["search"]
-                store = Store(folder / data.name, data, model)
-                found[data.name] = scores(store, data, measures=measures)
+                found[data.name] = scores(Store(folder / data.name, data, model), data)
             report(model or "words", found)
 
 

@@ -59,7 +59,7 @@ def test_every_way_through_a_memory(pair, page, open_either):
     expect(panel.locator(".rows").first.locator(".id")).to_have_text(["#4", "#6", "#7"])
     search(page, "adopt")
     expect(ids(page)).to_have_text(["#2"])
-    search(page, "giraffe الاحتياطي")  # whichever summary won
+    search(page, "giraffe" if "Giraffes" in first("zoom", "0-3") else "الاحتياطي")
     section(page, "Summaries that match").get_by_text("#0-1").click()
     expect(section(page, "Its notes").locator(".id")).to_have_text(["#0", "#1"])
 

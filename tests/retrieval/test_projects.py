@@ -165,7 +165,9 @@ def test_a_split_corpus_ranks_by_meaning_as_the_whole_does(store, whole, toy_mod
     from optmemd.frontends.direct import run_directly
 
     def search(path, question):
-        request = Request(["search", question, "--json"], str(path), "2026-01-01", cwd=folder)
+        # With -n 20 all notes are candidates. Otherwise ids settle the toy model's many ties.
+        argv = ["search", question, "-n", "20", "--json"]
+        request = Request(argv, str(path), "2026-01-01", cwd=folder)
         return run_directly(request, Host(keeps_model=True, request_indexing=lagging.add)).out
 
     folder, lagging = split_corpus(store), set()

@@ -22,6 +22,12 @@ class LabelledSet(NamedTuple):
     def notes(self):
         return [note for notes in self.memories.values() for note in notes]
 
+    @property
+    def is_for_search_alone(self):
+        return all(prompt["kind"] == "question" for prompt in self.prompts) and all(
+            note["earlier"] is None for note in self.notes
+        )
+
     def read_for(self, prompt):
         """The names of the memories that a session in the prompt's project reads."""
         return [
@@ -46,8 +52,10 @@ def read_set(folder):
             note = {"id": at, "project": name, "date": line[:10], "text": line[11:]}
             notes.append(note | {"replaces": None, "repeats": None})
         for case in _lines(folder / f"{name}.questions.jsonl"):
-            labels = {"gold": [first + n for n in case["gold"]], "also": [], "kind": "question"}
-            prompts.append({"project": name, "prompt": case["question"], **labels})
+            labels = {key: [first + n for n in case.get(key, ())] for key in ("gold", "also")}
+            prompts.append(
+                {"project": name, "prompt": case["question"], "kind": "question", **labels}
+            )
     if not notes:
         notes, prompts = _lines(folder / "notes.jsonl"), _lines(folder / "prompts.jsonl")
     fact, by_project = {}, {}

@@ -11,7 +11,7 @@ from optmemd.retrieval.embedding.vectors import Vectors
 from optmemd.retrieval.memories import key_of, split_key
 from optmemd.retrieval.scoring import Features
 
-_MEAN_SAMPLE = 2000
+_MEAN_SAMPLE = 600
 _IMAGINED_NOTES = 20  # the mean of a few notes would be most of each of them
 
 
@@ -75,9 +75,10 @@ class Meaning:
 
     def _matrix(self, keys: Sequence[int]) -> Vector:
         unread = sorted(set(keys).difference(self._read))
-        for position, own in groupby(unread, lambda key: split_key(key)[0]):
+        for position, group in groupby(unread, lambda key: split_key(key)[0]):
+            own = list(group)
             with self._vectors(position) as vectors:
-                self._read |= {key: vectors.of(split_key(key)[1]) for key in own}
+                self._read.update(zip(own, vectors.of(split_key(k)[1] for k in own), strict=True))
         return np.array([self._read[key] for key in keys])
 
     def _vectors(self, position: int) -> Vectors:

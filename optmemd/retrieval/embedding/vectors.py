@@ -1,7 +1,7 @@
 """One vector per note, in a flat file where a note's id is its position."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext, suppress
 from typing import Self
 from zlib import crc32
@@ -86,16 +86,17 @@ class Vectors:
             if log.file.read(note_id) == record:  # not redacted meanwhile
                 self._write(note_id, row.tobytes())
 
-    def of(self, note_id: int) -> NDArray[np.float32]:
-        """Embeds the note if it has no vector, or has changed."""
-        checksum = _checksum(self.memory.log.file.read(note_id)).to_bytes(4, "little")
-        width = self._row.itemsize
-        if not self._read(note_id, 1).startswith(checksum):
-            self.add(note_id)
-        row = self._read(note_id, 1).ljust(width, b"\0")
-        return np.asarray(
-            np.frombuffer(row, np.int8, offset=len(checksum)) / self._scale, np.float32
-        )
+    def of(self, note_ids: Iterable[int]) -> NDArray[np.float32]:
+        """Embeds those that have no vector, or have changed."""
+        rows = []
+        for note_id in note_ids:
+            checksum = _checksum(self.memory.log.file.read(note_id)).to_bytes(4, "little")
+            if not (row := self._read(note_id, 1)).startswith(checksum):
+                self.add(note_id)
+                row = self._read(note_id, 1)
+            rows.append(row.ljust(self._row.itemsize, b"\0"))
+        vectors = np.frombuffer(b"".join(rows), self._row)["vector"]
+        return np.asarray(vectors / np.float32(self._scale), np.float32)
 
     def sum_of_newest(self, most: int) -> NDArray[np.float32]:
         rows = self._rows(max(self.memory.log.count - most, 0), most)

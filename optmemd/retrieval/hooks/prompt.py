@@ -37,8 +37,8 @@ def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) ->
 
 def notes_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) -> list[Choice]:
     """The best first. A replaced note brings its successor, and of copies one is enough."""
-    bar = pipeline.scorer_for("hook", meaning).bars[kind]
-    likely = [e for e in scored_for(corpus, meaning, text, kind) if e.probability > bar]
+    scorer, scored = pipeline.scorer_for("hook", meaning), scored_for(corpus, meaning, text, kind)
+    likely = [each for each in scored if scorer.probability(each.features) > scorer.bars[kind]]
     choices: dict[str, Choice] = {}
     for each in pipeline.successors_first(likely):
         for note in corpus.read(each.note.standing):

@@ -22,7 +22,7 @@ _SUMMARY_LAG = 200
 _STEP = 1024
 _MOST_SCANNED = 2000  # of the unindexed notes with one word
 _MOST_SUMMARIES = 500  # with one word
-_BEST_SUMMARIES = 40
+_BEST_SUMMARIES = 12
 _NO_END = 1 << 62
 
 
@@ -78,7 +78,9 @@ class Lexicon:
         recent = set.intersection(*(set(self._unindexed.get(stem, ())) for stem in stems))
         return list(recent) + self._newest(" AND ".join(quoted + either), most, _NO_END)
 
-    def summaries(self, weights: Mapping[str, float]) -> Iterator[tuple[Block, set[str]]]:
+    def summaries(
+        self, weights: Mapping[str, float], least: float
+    ) -> Iterator[tuple[Block, set[str]]]:
         """The summaries that have most of the stems' weight, each with its own stems."""
         index = self._index
         pending = list(islice(index.pending_summaries(), _STEP))
@@ -90,7 +92,8 @@ class Lexicon:
         for stem, weight in weights.items():
             for row in index.newest("summaries", f'"{stem}"', _MOST_SUMMARIES, _NO_END):
                 sums[row] = sums.get(row, 0) + weight
-        best = sorted(sums, key=sums.__getitem__, reverse=True)[:_BEST_SUMMARIES]
+        good = (row for row in sums if sums[row] >= least)
+        best = sorted(good, key=sums.__getitem__, reverse=True)[:_BEST_SUMMARIES]
         for block, text in [*index.summaries_at(best), *pending]:
             yield block, stems_of(text)
 

@@ -107,8 +107,9 @@ class WordIndex(LogIndex):
     def _cursors(self) -> dict[int, int]:
         """For each block size the next slot; for 0, the last change in place that was seen."""
         sizes = level_sizes(self.memory.log.count)
-        if self.get("tree") == self._tree_identity():
-            return {size: self.get(f"summaries {size}") or 0 for size in (0, *sizes)}
+        saved = dict(self.rows("SELECT name, value FROM meta"))
+        if saved.get("tree") == self._tree_identity():
+            return {size: saved.get(f"summaries {size}", 0) for size in (0, *sizes)}
         latest = self.memory.state.summaries.last_change()
         return {0: latest, **dict.fromkeys(sizes, 0)}
 

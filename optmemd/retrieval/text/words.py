@@ -1,7 +1,7 @@
 """The one tokenizer: from a note, a query or a prompt to its words."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from optmemd.core.records import Note
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
@@ -44,7 +44,12 @@ def words_of(text: str) -> list[str]:
 
 
 def stems_of(text: str) -> set[str]:
-    return set(map(stem, words_of(text)))
+    return set().union(*map(_stems_of_piece, text.split()))
+
+
+@lru_cache(maxsize=20_000)
+def _stems_of_piece(piece: str) -> tuple[str, ...]:
+    return tuple(map(stem, words_of(piece)))
 
 
 def keywords_of(text: str) -> list[str]:
