@@ -34,5 +34,5 @@ def test_each_workdays_memory_by_the_weights_of_the_others(trainer, tmp_path):
     found = quality.scores(store, data, lambda name: fit.using(fitted[name]), measures)
     search, hook, similar = ([float(each) for each in found[m].split(" / ")] for m in measures)
     assert search[1] >= 0.5
-    assert hook[0] >= 0.27 and hook[1] >= 0.85 and hook[2] >= 0.45
-    assert similar[0] >= 0.62 and similar[1] >= 0.8 and similar[2] <= 0.15
+    assert hook[0] >= 0.3 and hook[1] >= 0.85 and hook[2] >= 0.5
+    assert similar[0] >= 0.62 and similar[1] >= 0.88 and similar[2] <= 0.15
