@@ -25,7 +25,6 @@ class Field(NamedTuple):
     limit: int  # in bytes
     is_origin: bool = False  # we record it unasked, so it is not worth an fsync of its own
     is_shown: bool = True
-    is_indexed: bool = False
     is_inherited: bool = False  # by a successor that lacks the field
     noun: str = "detail"  # in messages
 
@@ -33,7 +32,7 @@ class Field(NamedTuple):
 FIELDS = {
     # Lists of what brings the note back: requests and symptoms, globs, and shell commands.
     # Models count bytes badly, and a refused note may never be sent again, so cues get leeway.
-    "when": Field(320, is_indexed=True, is_inherited=True, noun="list of cues"),
+    "when": Field(320, is_inherited=True, noun="list of cues"),
     "files": Field(512, is_inherited=True, noun="list of files"),
     "before": Field(512, is_inherited=True, noun="list of commands"),
     "machine": Field(24, is_origin=True),

@@ -9,6 +9,10 @@ UNSPACED = (
     "\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters whose stroke or ligature Unicode does not take apart, and Turkish's i without a dot.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("łđðøħŧı", "lddohti", strict=True)) | {"æ": "ae", "œ": "oe"}
+)
 _STOP_WORDS = """
 a about after also am an and any are as at be been before being but by can could did do does doing
 for from had has have having he her here hers him his how i if in into is it its may me might my no
@@ -23,4 +27,4 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", plain).lower()
+    return unicodedata.normalize("NFC", plain).lower().translate(_PLAIN_LETTERS)

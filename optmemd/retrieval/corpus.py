@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
+from optmemd.core.details import Details
 from optmemd.core.records import Note
 from optmemd.core.timeline import date_of
+from optmemd.memory.details import cues_in, details_of
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.lexicon import Effort, Lexicon
 from optmemd.retrieval.memories import key_of, split_key
 from optmemd.retrieval.text.english import CHANGE
-from optmemd.retrieval.text.words import everyday_stems, indexed_text, stems_of
+from optmemd.retrieval.text.words import everyday_stems, names_in, stems_of
 
+SUBJECT_SPAN = 5  # the ids of two parts of one subject differ by no more
+_PHRASE = 4  # words
 _MOST_OPEN = 2  # the global memory's index and a project's
 _IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
 _USUAL_EFFORT = Effort()
@@ -23,12 +27,16 @@ _USUAL_EFFORT = Effort()
 class Candidate:
     """A note as the pipeline sees it."""
 
-    def __init__(self, key: int, note: Note, horizon: str, standing: list[int], among: int) -> None:
+    def __init__(
+        self, key: int, note: Note, details: Details, horizon: str, standing: list[int], among: int
+    ) -> None:
         self.key = key
         self.date = note.date
-        self.text = indexed_text(note)
-        self.stems = stems_of(self.text)
-        self.telling = self.stems - everyday_stems()
+        self.text = note.text
+        self.cues = cues_in(details)
+        self.session = details.get("session")
+        self.text_stems, self.cue_stems = stems_of(self.text), list(map(stems_of, self.cues))
+        self.stems = self.text_stems.union(*self.cue_stems)
         self.among = among  # the notes of its memory
         self.standing = standing  # the keys of what stands in its place: usually itself
         # Sorts the oldest first. A date to come is a mistake, and counts as the oldest.
@@ -37,6 +45,33 @@ class Candidate:
     @property
     def stands(self) -> bool:
         return self.standing == [self.key]
+
+    def telling(self, with_cues: bool) -> set[str]:
+        """Its stems without the everyday ones."""
+        return (self.stems if with_cues else self.text_stems) - everyday_stems()
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return names_in(self.text)
+
+    @cached_property
+    def phrases(self) -> set[tuple[str, ...]]:
+        words = self.text.lower().split()
+        return {tuple(words[at : at + _PHRASE]) for at in range(len(words) - _PHRASE + 1)}
+
+    def is_sibling_of(self, other: "Candidate") -> bool:
+        """Whether the two have one form and are about different names, as they start by saying."""
+        return bool(
+            self.names - other.names
+            and other.names - self.names
+            and self.text.split()[0] != other.text.split()[0]
+            and self.phrases & other.phrases
+        )
+
+    def was_saved_with(self, other: "Candidate") -> bool:
+        """By one session on one day, and with few notes between."""
+        is_near = abs(self.key - other.key) <= SUBJECT_SPAN
+        return is_near and (self.date, self.session) == (other.date, other.session)
 
     @cached_property
     def speaks_of_change(self) -> bool:
@@ -108,7 +143,8 @@ class Corpus:
             self._read[key] = None
             if note and not is_erased(note):
                 standing = [key_of(position, each) for each in corrections.latest(note_id)]
-                self._read[key] = Candidate(key, note, self._horizon, standing, memory.log.count)
+                details, among = details_of(memory, note_id), memory.log.count
+                self._read[key] = Candidate(key, note, details, self._horizon, standing, among)
         return [found for key in keys if (found := self._read[key])]
 
     def has_standing(self, key: int) -> bool:

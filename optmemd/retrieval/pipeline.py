@@ -12,6 +12,7 @@ from optmemd.retrieval import candidates, features, scoring
 from optmemd.retrieval.candidates import Filter, Passage, Reach
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.scoring import Features, Scorer
+from optmemd.retrieval.text.words import names_in
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
@@ -26,6 +27,11 @@ class Question(NamedTuple):
     wants_latest: bool = True
 
 
+class Verdict(NamedTuple):
+    chance: float
+    bar: float  # above which the pair is worth a hint
+
+
 class Scored(NamedTuple):
     note: Candidate
     score: float
@@ -35,8 +41,8 @@ class Scored(NamedTuple):
     has_copies: bool
 
 
-def scorer_for(purpose: scoring.Purpose, meaning: Meaning | None) -> Scorer:
-    return scoring.scorer(meaning.weights if meaning else scoring.BY_WORDS, purpose)
+def scorer_for(purpose: scoring.Purpose, meaning: Meaning | None, is_cued: bool = False) -> Scorer:
+    return scoring.scorer(meaning.weights if meaning else scoring.BY_WORDS, purpose, is_cued)
 
 
 def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[Scored]:
@@ -61,12 +67,12 @@ def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[
     features.add_of_pool(pool, matched)
     successors = _add_updates(corpus, meaning, pool, reach.leaders) if wants_latest else {}
 
-    score = scorer_for(purpose, meaning).score
-    scored = [
-        Scored(note, score(each), each, matched[note], successors.get(note, []), copied)
-        for (note, each), copied in zip(pool.items(), has_copies.values(), strict=True)
-    ]
-    return sorted(scored, key=lambda e: (round(e.score, 4), e.note.age), reverse=True)
+    scored = []
+    for (note, each), copied in zip(pool.items(), has_copies.values(), strict=True):
+        score = scorer_for(purpose, meaning, bool(note.cues)).score(each)
+        scored.append(Scored(note, score, each, matched[note], successors.get(note, []), copied))
+    scored.sort(key=lambda each: (round(each.score, 4), each.note.age), reverse=True)
+    return scored
 
 
 def outdates(
@@ -74,12 +80,23 @@ def outdates(
     meaning: Meaning | None,
     note: Candidate,
     others: Sequence[Candidate],
-    after: str | None = None,
-) -> dict[Candidate, float]:
+    only_later: bool = False,
+) -> dict[Candidate, Verdict]:
     """The one judge: how likely the later of two notes is to repeat or outdate the earlier."""
-    probability = scorer_for("outdates", meaning).probability
-    pairs = features.of_pairs(corpus, note, others, meaning, after)
-    return {e: 1 if e.text == note.text else probability(pair) for e, pair in pairs.items()}
+    verdicts = {}
+    for other, pair in features.of_pairs(corpus, note, others, meaning, only_later).items():
+        judge = scorer_for("outdates", meaning, bool(note.cues and other.cues))
+        chance = 1 if other.text == note.text else judge.probability(pair)
+        verdicts[other] = Verdict(chance, judge.bars["similar"])
+    return verdicts
+
+
+def misnamed(scored: Sequence[Scored]) -> set[Candidate]:
+    """The siblings of a note that has a name in the text, if they have none themselves."""
+    asked = frozenset().union(*(names_in(p.text) for p in {each.passage for each in scored}))
+    notes = [each.note for each in scored] if asked else []
+    named = [note for note in notes if note.names & asked]
+    return {n for n in notes if n not in named and any(map(n.is_sibling_of, named))}
 
 
 def successors_first(scored: Sequence[Scored]) -> list[Scored]:
@@ -115,15 +132,12 @@ def _add_updates(
 ) -> dict[Candidate, list[Candidate]]:
     """The new wording of a fact often lacks the words by which it is asked for, so it inherits."""
     successors: dict[Candidate, list[Candidate]] = {}
-    bar = scorer_for("outdates", meaning).bars["similar"]
     leaders = sorted(pool, key=lambda note: (pool[note]["fit"], note.age))[-most:]
-    last_day = max(note.age[0] for note in pool)  # the notes of one day are parts of one thing
-    leaders = sorted((note for note in leaders if note.age[0] < last_day), key=lambda n: n.age)
-    corpus.weigh(each for note in leaders for each in note.telling)
-    for old in leaders:
+    corpus.weigh(each for note in leaders for each in note.telling(with_cues=True))
+    for old in sorted(leaders, key=lambda note: note.age):
         others, own = [note for note in pool if note is not old], pool[old]
         fit = own["fit"] + own.get("inherited", 0)
-        for new, chance in outdates(corpus, meaning, old, others, after=old.age[0]).items():
+        for new, (chance, bar) in outdates(corpus, meaning, old, others, only_later=True).items():
             if new.stands:
                 later, sureness = pool[new], chance / (chance + bar)
                 later["inherited"] = max(later.get("inherited", 0), sureness * (fit - later["fit"]))

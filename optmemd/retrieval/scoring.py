@@ -11,7 +11,7 @@ WEIGHTS_FILE = f"{os.path.dirname(__file__)}/weights.json"
 BY_WORDS = "words"  # the weights for calls without a model. Those with one are named by its profile
 
 Features = dict[str, float]
-Purpose = Literal["search", "hook", "outdates"]
+Purpose = Literal["search", "hook", "outdates", "parts"]
 
 
 class Scorer(NamedTuple):
@@ -28,6 +28,8 @@ class Scorer(NamedTuple):
 
 
 @cache
-def scorer(method: str, purpose: Purpose) -> Scorer:
+def scorer(method: str, purpose: Purpose, is_cued: bool) -> Scorer:
+    """Some purposes have other weights for notes with cues."""
     with open(WEIGHTS_FILE) as file:
-        return Scorer(**json.load(file)["methods"][method][purpose])
+        scorers = json.load(file)["methods"][method]
+    return Scorer(**(is_cued and scorers.get(f"{purpose}, cued") or scorers[purpose]))

@@ -21,6 +21,7 @@ from optmemd.retrieval.memories import key_of, split_key
 from optmemd.retrieval.pipeline import Question, Scored
 from optmemd.retrieval.query import Query
 from optmemd.retrieval.text.stems import stem
+from optmemd.retrieval.text.words import names_in
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
@@ -75,6 +76,8 @@ def passage_of(corpus: Corpus, query: Query) -> Passage:
 def scored_for(
     corpus: Corpus, meaning: "Meaning | None", query: Query, passage: Passage
 ) -> list[Scored]:
+    if meaning:
+        meaning.centre()
     question = Question(
         "search", [passage], *_scope(corpus, query), query.names, not query.is_about_the_past
     )
@@ -95,21 +98,28 @@ def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query
         for each in scored_for(corpus, meaning, query, passage)
         if each.features["coverage"]
         or each.features["named_date"]
-        or each.features.get("cosine", 0) > bars["cosine"]
+        or _nearness(each) > bars["cosine"]
     ]
     notes = [each.note for each in pipeline.successors_first(scored)]
+    notes.sort(key=pipeline.misnamed(scored).__contains__)
+    if " " not in query.text:  # whoever asks for a name alone wants the notes that have it
+        notes.sort(key=lambda note: note.names.isdisjoint(names_in(query.text)))
     notes = _corrections_first(corpus, notes, _scope(corpus, query)[1])[: query.most]
     repeated = {each.note for each in scored if each.has_copies}
     _show(result, corpus, notes, repeated)
     best = max((each.features["coverage"] for each in scored), default=0)
     summaries = {} if keeps_to_days else _summaries(corpus, query, passage, least=best / 2)
-    nearest = max((each.features.get("cosine", 0) for each in scored), default=0)
+    nearest = max(map(_nearness, scored), default=0)
     has_few_words = max([best, *summaries.values()]) <= bars["weak_coverage"]
     if scored and has_few_words and nearest <= bars["weak_cosine"]:
         result["weak"] = True
     else:
         result["summaries"] = _telling_summaries(corpus, list(summaries), notes, repeated)
     return None
+
+
+def _nearness(scored: Scored) -> float:
+    return max(scored.features.get("cosine", 0), scored.features.get("cue_cosine", 0))
 
 
 def _scope(corpus: Corpus, query: Query) -> tuple[Reach, Filter | None]:

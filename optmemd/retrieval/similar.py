@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
 MOST_NAMED = 2
+_SURE = 0.5  # the bar for notes saved together, of which one may say "now" and outdate nothing
 _REACH = Reach(pool=12, in_all=400)
 _INDEXING_SECONDS = 0.6
 _MOST_TO_EMBED = 500
@@ -84,7 +85,7 @@ def likely_pairs(memory: Memory, settings: Settings) -> tuple[list[Pair], bool]:
 
 def earlier_candidates(corpus: Corpus, note: Candidate) -> list[Candidate]:
     """The standing notes before it in the log that share most of its rarer words."""
-    look_up(corpus, passages := [Passage(note.text, set())], is_typed=False)
+    look_up(corpus, passages := [Passage(" ".join([note.text, *note.cues]), set())], is_typed=False)
     is_corrected = corpus.memories[0].corrections.is_corrected
     found = by_words(corpus, passages, _REACH, lambda key: not is_corrected(key), before=note.key)
     return list(pipeline.without_copies(found, lambda date: False))
@@ -95,7 +96,10 @@ def _likely(
 ) -> list[tuple[float, Candidate]]:
     if not (others := note.stands and earlier_candidates(corpus, note)):
         return []
-    bar = pipeline.scorer_for("outdates", meaning).bars["similar"]
     judged = pipeline.outdates(corpus, meaning, note, others).items()
-    likely = [(probability, other) for other, probability in judged if probability > bar]
+    likely = [
+        (chance, other)
+        for other, (chance, bar) in judged
+        if chance > (_SURE if note.was_saved_with(other) else bar)
+    ]
     return sorted(likely, key=lambda each: (each[0], each[1].key), reverse=True)[:MOST_NAMED]

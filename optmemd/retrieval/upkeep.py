@@ -21,7 +21,7 @@ def index_some(memory: Memory, advance: Advance) -> bool:
     time.sleep(0.01)  # lets in whoever waits for the cache's lock
     for kind in (TrigramIndex, WordIndex) if has_trigrams() else (WordIndex,):
         with kind(memory) as index:
-            if index.covered < memory.log.count or index.had_to_compare:
+            if index.is_behind():
                 with index.writing(LOCK_SECONDS):
                     advance(done := index.extend(STEP))
                 if done == STEP:

@@ -1,15 +1,16 @@
 """Fits the weights and bars of retrieval, and writes optmemd/retrieval/weights.json.
 
-The features come from the product's own pipeline. The scores that it prints, and keeps in that
-file, are cross-validated: each memory is scored by weights and bars that were fitted without it.
+The features come from the product's own pipeline. quality.py says how well the result does.
 """
 
 import argparse
 import json
+import math
 import os
 import tempfile
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
+from operator import ge
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -19,42 +20,69 @@ import numpy as np
 from optmemd.memory.memory import Memory
 from optmemd.retrieval import features, scoring, search, similar
 from optmemd.retrieval.corpus import Corpus
-from optmemd.retrieval.embedding.profiles import ENGLISH
+from optmemd.retrieval.embedding.profiles import ENGLISH, MULTILINGUAL
 from optmemd.retrieval.hooks import prompt as hook
+from optmemd.retrieval.hooks import subjects
+from optmemd.retrieval.index.lexicon import Effort
 from optmemd.retrieval.memories import split_key
 from optmemd.retrieval.query import parse_query
 from optmemd.retrieval.scoring import Scorer
 from tests.support import labelled
 from tests.support.machine import DATA
 
-TRAINING = (DATA / "workdays", DATA / "subjects", DATA / "diary")
+TRAINING = ("workdays", "subjects", "diary", "trades", "languages", "monorepo")
+METHODS = {scoring.BY_WORDS: None} | {m.profile.weights: m.name for m in (ENGLISH, MULTILINGUAL)}
+_FOR_SEARCH = ("workdays", "subjects", "diary")
+_WITHOUT_CUES = ("workdays", "subjects")  # that the weights for such notes are fitted on
+FOLDS = 3
 
 
 class Recipe(NamedTuple):
-    outdates: str  # the features of each scorer
+    """The features of each scorer."""
+
+    outdates: str
+    parts: str
     hook: str
+    hook_without_cues: str  # besides those
+    sets_without_cues: tuple  # that those are fitted on
+    small_talk: str  # for notes without cues, fitted afterwards
+    hook_with_cues: str  # besides those of `hook`
     search: str
-    # A bar is the lowest that gives this silence and precision on the training data.
-    hook_aims: dict
-    false_similar: float  # the share of unrelated notes for which another may be named
+    aims: dict  # the silence and precision that the hook's bar is set for, without cues and with
 
 
-_HOOK = "overlap best_fit borrowed inherited outdated newness memory_size"
+_HOOK = "overlap best_fit borrowed inherited outdated memory_size"
 _SEARCH = "relative_coverage borrowed beside_best named_date"
 BY_WORDS = Recipe(
     outdates="overlap log_overlap change crowd",
+    parts="rarest same_name distance",
     hook=f"{_HOOK} shared",
+    hook_without_cues="newness",
+    sets_without_cues=_WITHOUT_CUES,
+    small_talk="chatter",
+    hook_with_cues="own_words chatter coverage cue_overlap clause",
     search=_SEARCH,
-    hook_aims={"prompt": (0.88, 0.53), "error": (0.95, 0.7)},
-    false_similar=0.13,
+    aims={"plain": (0.9, 0.56), "cued": (0.87, 0.58)},
 )
 WITH_MEANING = Recipe(
     outdates="log_overlap change crowd cosine",
+    parts="rarest same_name distance cosine",
     hook=f"{_HOOK} cosine length",
+    hook_without_cues="newness",
+    sets_without_cues=_WITHOUT_CUES,
+    small_talk="crowded_chatter",
+    hook_with_cues="own_words chatter crowd cue_overlap clause cue_cosine",
     search=f"{_SEARCH} inherited centred_cosine",
-    hook_aims={"prompt": (0.88, 0.58), "error": (0.95, 0.7)},
-    false_similar=0.12,
+    aims={"plain": (0.87, 0.57), "cued": (0.87, 0.6)},
 )
+ACROSS_LANGUAGES = WITH_MEANING._replace(
+    hook=f"{WITH_MEANING.hook} strange_cosine", sets_without_cues=(*_WITHOUT_CUES, "languages")
+)
+AFTER_AN_ERROR = (0.95, 0.7)  # the same, after an error
+FALSE_HINTS = {False: 0.125, True: 0.08}  # the share of unrelated notes, without cues and with
+KINDS = {"chat": 8, "joined": 0.3, "foreign": 3}  # the weights of prompts
+# Chosen, not fitted. A session that is on record says more than a date does.
+PART_BARS = {"plain": 0.8, "cued": 0.55, "session": 0.25}
 RIDGE = 3  # on features of variance 1
 WEAK = 0.1  # the share of right first results that search may call weak
 UNRELATED = 0.02  # the share of needed notes whose cosine may count as none
@@ -97,7 +125,7 @@ def _minimum(slopes, spread):
     for turn in range(1, 100):
         gradient, curvature = slopes(fitted)
         step = np.linalg.solve(curvature + ridge, gradient + ridge @ fitted)
-        fitted -= step / max(1, turn * abs(step * spread).max())  # or a rare feature oscillates
+        fitted -= step / max(1, max(turn - 40, 1) * abs(step * spread).max())  # or it may oscillate
         if abs(step).max() < 1e-6:
             return fitted.round(3).tolist()
     raise ArithmeticError("the fit does not converge")
@@ -106,7 +134,11 @@ def _minimum(slopes, spread):
 @contextmanager
 def using(scorers):
     """The product scores with these, in this process."""
-    with patch.object(scoring, "scorer", lambda method, purpose: scorers.get(purpose, _UNFITTED)):
+
+    def scorer(method, purpose, is_cued):
+        return is_cued and scorers.get(f"{purpose}, cued") or scorers.get(purpose, _UNFITTED)
+
+    with patch.object(scoring, "scorer", scorer):
         yield
 
 
@@ -120,146 +152,260 @@ def load_model(name):
     return embedder
 
 
+class Case(NamedTuple):
+    """A note or a prompt, with its candidates: for each, the labelled note and the features."""
+
+    set: str
+    variant: str
+    fold: int
+    subject: dict
+    candidates: list
+
+
 class Trainer:
-    """Holds the training sets as stores. Without an embedder, it fits the weights for words."""
+    """Collects the features of all training cases once. Without an embedder, those for words."""
 
     def __init__(self, folder, embedder=None):
-        self.sets = [labelled.read_set(each) for each in TRAINING]
-        self._folder, self._embedder, self._stack = Path(folder), embedder, ExitStack()
-        self._recipe = WITH_MEANING if embedder else BY_WORDS
-        self._stores, self._pairs = {}, {}
-        for data in self.sets:
-            others = [n | {"fact": None} for s in self.sets if s is not data for n in s.notes]
-            for name, notes in data.memories.items():
-                self._add_store(name, notes)
-                if not data.is_for_search_alone:
-                    self._add_store(f"crowded {name}", [*others, *notes])
-                    self._pairs[name] = list(self._pairs_in(name))
-
-    def close(self):
-        self._stack.close()
+        self.sets = [labelled.read_set(DATA / name) for name in TRAINING]
+        self._folder, self._embedder = Path(folder), embedder
+        self._is_for_english = bool(embedder) and embedder.profile == ENGLISH.profile
+        with_meaning = WITH_MEANING if self._is_for_english else ACROSS_LANGUAGES
+        self._recipe = with_meaning if embedder else BY_WORDS
+        self.pairs, self.parts, self.prompts, self.questions = [], [], [], []
+        for variant, data in self._variants():
+            if variant in ("plain", "cued") and not data.is_for_search_alone:
+                self._collect_pairs(variant, data)
+        # `inherited` and `outdated` come from the judge. In training, it is the one that ships.
+        with using(self._judges(self.pairs)):
+            for variant, data in self._variants():
+                self._collect_prompts(variant, data)
 
     def fitted(self, without=None):
-        """The scorers. A project's prompts read the global memory, so that is left out with it."""
-        left_out = (without, labelled.GLOBAL) if without else ()
-        scorers = {"outdates": self._judge([m for m in self._pairs if m not in left_out])}
-        cases = [(d, p) for d in self.sets for p in d.prompts if p["project"] != without]
-        questions = [case for case in cases if case[1]["kind"] == "question"]
-        cases = [(data, prompt) for data, prompt in cases if prompt["project"] in self._pairs]
-        with using(scorers):
-            plain = [self._scored(self._for_hook, *case) for case in cases]
-            # Among more notes chance matches are more common, which the hook has to learn.
-            crowded = [self._scored(self._for_hook, *case, crowded=True) for case in cases]
-            found = [self._scored(self._for_search, *case) for case in questions]
-        scorers["hook"] = _hook(self._recipe, plain, crowded)
-        return scorers | {"search": _search(self._recipe, found)}
+        """The scorers, from all cases, or from those outside a fold."""
 
-    def _add_store(self, name, notes):
-        labelled.write_log(self._folder / name, notes)
-        memory = self._stack.enter_context(Memory(str(self._folder / name)))
-        memory.refresh()
-        self._stores[name] = memory, notes
+        def kept(cases):
+            return [c for c in cases if without is None or c.fold not in (without, -1)]
 
-    def _meaning(self, memories):
-        if not self._embedder:
-            return None
-        from optmemd.retrieval.embedding.meaning import Meaning
+        scorers = self._judges(kept(self.pairs))
+        scorers["parts"] = _parts(self._recipe, kept(self.parts))
+        for name, variant in ("hook", "plain"), ("hook, cued", "cued"):
+            cases = [c for c in kept(self.parts) if c.variant == variant]
+            links = _links(scorers["parts"], cases)
+            scorers[name] = _hook(self._recipe, kept(self.prompts), variant, links)
+        return scorers | {"search": _search(self._recipe, kept(self.questions))}
 
-        meaning = Meaning(memories, self._embedder)
-        meaning.catch_up(10_000)
-        return meaning
+    def _variants(self):
+        """Each set without cues and with them; some with half of them, and among other notes."""
+        sets = {data.name: data for data in self.sets}
+        for data in self.sets:
+            if data.name == "languages" and self._is_for_english:
+                chat = [prompt for prompt in data.prompts if prompt["kind"] == "chat"]
+                data = data._replace(prompts=chat)
+            yield "plain", data.with_cues(0)
+            if any(note["when"] for note in data.notes):
+                yield "cued", data
+        yield "mixed", sets["workdays"].with_cues(2)
+        yield "mixed", sets["trades"].with_cues(2)
+        others = [*sets["trades"].notes, *sets["monorepo"].notes]
+        others = [note | {"fact": None, "id": None, "when": None} for note in others]
+        yield "plain, crowded", sets["workdays"].with_cues(0).among(others)
+        yield "cued, crowded", sets["workdays"].among(others)
 
-    def _pairs_in(self, name):
-        memory, notes = self._stores[name]
-        meaning = self._meaning([memory])
-        with Corpus([memory]) as corpus:
-            for note in corpus.read(range(len(notes))):
-                if others := similar.earlier_candidates(corpus, note):
-                    pairs = features.of_pairs(corpus, note, others, meaning)
-                    yield (
-                        notes[note.key],
-                        [(notes[e.key]["fact"], pair) for e, pair in pairs.items()],
-                    )
+    @contextmanager
+    def _opened(self, variant, data, names):
+        with ExitStack() as stack:
+            paths = [self._folder / f"{data.name} {variant} {name}" for name in names]
+            for path, name in zip(paths, names, strict=True):
+                if not path.exists():
+                    labelled.write_log(path, data.memories[name])
+            memories, meaning = [stack.enter_context(Memory(str(path))) for path in paths], None
+            for memory in memories:
+                memory.refresh()
+            if self._embedder:
+                from optmemd.retrieval.embedding.meaning import Meaning
 
-    def _judge(self, names):
-        """Repeats are rarer than updates, and count as much together."""
-        cases = [case for name in names for case in self._pairs[name]]
-        repeats, updates = (
-            sum(n[k] is not None for n, _ in cases) for k in ("repeats", "replaces")
-        )
-        rows = [
-            (pair, is_it, updates / repeats if is_it and note["repeats"] is not None else 1)
-            for note, pairs in cases
-            for fact, pair in pairs
-            for is_it in [fact == note["earlier"]]
-        ]
-        judge = regression(self._recipe.outdates.split(), rows)
-        unrelated = [pairs for note, pairs in cases if note["earlier"] is None]
-        highest = [max(judge.probability(pair) for _, pair in pairs) for pairs in unrelated]
-        return judge._replace(bars={"similar": _quantile(highest, 1 - self._recipe.false_similar)})
+                (meaning := Meaning(memories, self._embedder)).catch_up(10_000)
+            yield stack.enter_context(Corpus(memories, Effort(math.inf))), meaning
 
-    def _scored(self, pipeline, data, prompt, crowded=False):
-        """The prompt, and the fact and features of each candidate, the newest first."""
-        names = data.read_for(prompt)
-        if crowded:
-            names[-1] = f"crowded {names[-1]}"
-        memories, notes = zip(*map(self._stores.get, names), strict=True)
-        with Corpus(memories) as corpus:
-            scored = pipeline(corpus, self._meaning(memories), prompt["prompt"])
-        places = [split_key(each.note.key) for each in scored]
-        facts = [notes[position][note_id]["fact"] for position, note_id in places]
-        return prompt, [(fact, each.features) for fact, each in zip(facts, scored, strict=True)]
+    def _collect_pairs(self, variant, data):
+        if data.name == "languages" and self._is_for_english:
+            return
+        for name, notes in data.memories.items():
+            with self._opened(variant, data, [name]) as (corpus, meaning):
+                for note in corpus.read(range(len(notes))):
+                    own = notes[note.key]
+                    case = partial(Case, data.name, variant, data.fold_of(own, FOLDS), own)
+                    if others := similar.earlier_candidates(corpus, note):
+                        pairs = features.of_pairs(corpus, note, others, meaning).items()
+                        self.pairs.append(case([(notes[e.key], pair) for e, pair in pairs]))
+                    if others := subjects.saved_with(corpus, note):
+                        pairs = features.of_parts(corpus, note, others, meaning)
+                        found = zip((notes[e.key] for e in others), pairs, strict=True)
+                        self.parts.append(case(list(found)))
 
-    def _for_hook(self, corpus, meaning, text):
-        return hook.scored_for(corpus, meaning, text, "prompt")
+    def _collect_prompts(self, variant, data):
+        for name in data.memories:
+            if not (prompts := [each for each in data.prompts if each["project"] == name]):
+                continue
+            names = data.read_for(prompts[0])
+            with self._opened(variant, data, names) as (corpus, meaning):
 
-    def _for_search(self, corpus, meaning, text):
-        query = parse_query([text], 10, "", "", "2030-01-01")
-        return search.scored_for(corpus, meaning, query, search.passage_of(corpus, query))
+                def case(prompt, scored, names=names):
+                    places = [split_key(each.note.key) for each in scored]
+                    notes = [data.memories[names[at]][note_id] for at, note_id in places]
+                    found = list(zip(notes, (each.features for each in scored), strict=True))
+                    return Case(data.name, variant, data.fold_of(prompt, FOLDS), prompt, found)
+
+                for each in () if data.is_for_search_alone else [*prompts, *_joined(prompts)]:
+                    scored = hook.scored_for(corpus, meaning, each["prompt"], "prompt")
+                    self.prompts.append(case(each, scored))
+                for each in prompts if "crowded" not in variant else ():
+                    if each["kind"] == "question":
+                        query = parse_query([each["prompt"]], 10, "", "", "2030-01-01")
+                        passage = search.passage_of(corpus, query)
+                        scored = search.scored_for(corpus, meaning, query, passage)
+                        self.questions.append(case(each, scored))
+
+    def _judges(self, cases):
+        judges = {}
+        for name, is_cued in ("outdates", False), ("outdates, cued", True):
+            own = [c for c in cases if c.variant == ("cued" if is_cued else "plain")]
+            own = own if is_cued else [c for c in own if c.set in _WITHOUT_CUES]
+            judges[name] = _judge(self._recipe, [c for c in own if c.candidates], is_cued)
+        return judges
 
 
-def _rows(prompt, candidates):
-    """Notes that are only fair to show teach nothing, and nor do those that a later one repeats."""
-    seen = prompt["also"] - prompt["gold"]
-    for fact, each in candidates:
-        if fact is None or fact not in seen:
-            yield each, fact in prompt["gold"], 1
-        seen.add(fact)
-
-
-def _ranked(scorer, cases):
+def _joined(prompts):
+    """Prompts with two subjects, each made of two short ones."""
+    short = [each for each in prompts if each["gold"] and len(each["prompt"]) < 170]
     return [
-        (prompt, sorted(((scorer.probability(f), fact) for fact, f in found), key=lambda e: -e[0]))
-        for prompt, found in cases
+        one
+        | {"prompt": f"{one['prompt']}\n{other['prompt']}", "kind": "joined"}
+        | {label: one[label] | other[label] for label in ("gold", "also")}
+        for one, other in list(zip(short, short[len(short) // 2 :], strict=False))[::4]
     ]
 
 
-def _hook(recipe, plain, crowded):
-    scorer = regression(
-        recipe.hook.split(), [row for case in plain + crowded for row in _rows(*case)]
+def _weight(case):
+    """The workdays are the most lifelike set, and small talk the most common prompt."""
+    return (3 if case.set == "workdays" else 1) * KINDS.get(case.subject.get("kind"), 1)
+
+
+def _judge(recipe, cases, is_cued):
+    """Repeats are rarer than updates, and count as much together."""
+    repeats, updates = (
+        sum(c.subject[k] is not None for c in cases) for k in ("repeats", "replaces")
     )
-    ranked = _ranked(scorer, plain)
+    rows = [
+        (pair, is_it, updates / repeats if is_it and case.subject["repeats"] is not None else 1)
+        for case in cases
+        for other, pair in case.candidates
+        for is_it in [other["fact"] == case.subject["earlier"]]
+        if not is_cued or case.subject["when"] and other["when"]
+    ]
+    judge = regression(recipe.outdates.split(), rows)
+    unrelated = [c for c in cases if c.subject["earlier"] is None and c.set == "workdays"]
+    highest = [max(judge.probability(pair) for _, pair in c.candidates) for c in unrelated]
+    return judge._replace(bars={"similar": _quantile(highest, 1 - FALSE_HINTS[is_cued])})
 
-    def meets(bar, kind):
-        most = hook.MOST_NOTES[kind]
-        shown = [
-            (p, [fact for chance, fact in found[:most] if chance > bar]) for p, found in ranked
+
+def _parts(recipe, cases):
+    """In the workdays, the notes of a day are about different things."""
+    rows = [
+        (pair, bool(other.get("subject")) and other["subject"] == case.subject["subject"], 1)
+        for case in cases
+        for other, pair in case.candidates
+        if case.set != "subjects"  # which has no such labels
+    ]
+    return regression(recipe.parts.split(), rows)._replace(bars=PART_BARS)
+
+
+def _links(scorer, cases):
+    """By the set and a note's id, the facts of the notes that count as its parts."""
+    return {
+        (case.set, case.subject["id"]): [
+            other["fact"]
+            for other, pair in case.candidates
+            if scorer.probability(pair) > scorer.bars[case.variant]
         ]
-        _, silence, precision = labelled.recall_silence_precision(shown)
-        least_silence, least_precision = recipe.hook_aims[kind]
-        return silence >= least_silence and precision >= least_precision
+        for case in cases
+    }
 
-    bars = [step / 200 for step in range(1, 200)]
-    return scorer._replace(bars={k: next(b for b in bars if meets(b, k)) for k in recipe.hook_aims})
+
+def _rows(case, is_wanted=lambda note: True):
+    """Notes that are only fair to show teach nothing, and nor do those that a later one repeats."""
+    gold = case.subject["gold"]
+    seen = case.subject["also"] - gold
+    for note, each in case.candidates:
+        if is_wanted(note) and (note["fact"] is None or note["fact"] not in seen):
+            yield each, note["fact"] in gold, _weight(case)
+        seen.add(note["fact"])
+
+
+def _with_score(scorer, rows):
+    return [(each | {"score": scorer.score(each)}, *rest) for each, *rest in rows]
+
+
+def _extended(scorer, second):
+    """Adds the features of a second scorer, which was fitted with the score of the first."""
+    unit = second.weights["score"]
+    more = {name: round(w / unit, 3) for name, w in second.weights.items() if name != "score"}
+    return scorer._replace(weights=scorer.weights | more)
+
+
+def _hook(recipe, cases, variant, links):
+    """A bar is the lowest that meets its aims on the workdays, where silence is hardest."""
+    own = [case for case in cases if case.variant.startswith(variant)]
+    if variant == "cued":
+        own += [case for case in cases if case.variant == "mixed"]
+        rows = [row for case in own for row in _rows(case, lambda note: note["when"])]
+        scorer = regression(f"{recipe.hook} {recipe.hook_with_cues}".split(), rows)
+    else:  # these notes have less to go by, and other kinds of prompts would blunt that
+        own = [c for c in own if c.set in recipe.sets_without_cues or c.subject["kind"] == "chat"]
+        usual = [case for case in own if case.subject["kind"] not in ("chat", "joined")]
+        rows = [row for case in usual for row in _rows(case)]
+        scorer = regression(f"{recipe.hook} {recipe.hook_without_cues}".split(), rows)
+        rows = _with_score(scorer, (row for case in own for row in _rows(case)))
+        scorer = _extended(scorer, regression(["score", recipe.small_talk], rows))
+    ranked = [
+        (c, sorted(((scorer.probability(f), n) for n, f in c.candidates), key=lambda e: -e[0]))
+        for c in cases
+        if (c.set, c.variant) == ("workdays", variant) and c.subject["kind"] != "joined"
+    ]
+
+    def measures(bar, further, kind="prompt"):
+        answers = []
+        for case, found in ranked:
+            found = found[: hook.MOST_NOTES[kind]] if found and found[0][0] > bar else []
+            notes = [note for chance, note in found if chance > further]
+            parts = [fact for note in notes for fact in links.get((case.set, note["id"]), ())]
+            answers.append((case.subject, [*{*(note["fact"] for note in notes), *parts}]))
+        _, silence, precision = labelled.recall_silence_precision(answers)
+        return silence, precision or 1
+
+    def lowest(meets):
+        return next((step / 100 for step in range(10, 60) if meets(step / 100)), 0.6)
+
+    _, precision = aims = recipe.aims[variant]
+    first = lowest(lambda bar: all(map(ge, measures(bar, bar), aims)))
+    further = lowest(lambda bar: bar >= first or measures(first, bar)[1] >= precision)
+    bars = {
+        "prompt": first,
+        "further": further if variant == "cued" else first,
+        "error": lowest(lambda bar: all(map(ge, measures(bar, bar, "error"), AFTER_AN_ERROR))),
+    }
+    return scorer._replace(bars=bars)
 
 
 def _search(recipe, cases):
-    scorer = ranking(recipe.search.split(), [list(_rows(*case)) for case in cases])
-    firsts = [
-        (p, max(found, key=lambda e: scorer.probability(e[1]))) for p, found in cases if found
-    ]
-    right = [each for prompt, (fact, each) in firsts if fact in prompt["gold"]]
-    needed = [each for prompt, found in cases for fact, each in found if fact in prompt["gold"]]
+    """Cues get their weights afterwards, so that they change nothing for notes without them."""
+    plain = [c for c in cases if c.variant == "plain" and c.set in _FOR_SEARCH and c.candidates]
+    scorer = ranking(recipe.search.split(), [list(_rows(case)) for case in plain])
+    cued = [_with_score(scorer, _rows(case)) for case in cases if case.variant != "plain"]
+    scorer = _extended(scorer, ranking(["score", "cued", "cue_gain"], cued))
+    firsts = [(c, max(c.candidates, key=lambda e: scorer.score(e[1]))) for c in plain]
+    right = [each for case, (note, each) in firsts if note["fact"] in case.subject["gold"]]
+    needed = [each for case in plain for each, is_needed, _ in _rows(case) if is_needed]
     bars = {
         "weak_coverage": _quantile([each["coverage"] for each in right], WEAK),
         "weak_cosine": _quantile([each.get("cosine", 0) for each in right], WEAK),
@@ -278,26 +424,20 @@ def scratch_home():
         yield Path(folder)
 
 
-def main():
-    from tests.benchmarks import quality
+def write(method, scorers):
+    path = Path(scoring.WEIGHTS_FILE)
+    methods = json.loads(path.read_text())["methods"]
+    methods[method] = {name: scorer._asdict() for name, scorer in scorers.items()}
+    path.write_text(json.dumps({"methods": methods}, indent=1) + "\n")
 
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=ENGLISH.name)
-    model = parser.parse_args().model
-    with open(scoring.WEIGHTS_FILE) as file:
-        content = json.load(file)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     with scratch_home() as home:
-        for embedder in (None, load_model(model)):
-            method = embedder.profile.weights if embedder else scoring.BY_WORDS
-            trainer = Trainer(home / method, embedder)
-            content["methods"][method] = {k: v._asdict() for k, v in trainer.fitted().items()}
-            scores = quality.cross_validated(
-                trainer, home / f"{method} held out", embedder and model
-            )
-            content["cross_validated"][method] = scores
-            quality.report(method, scores)
-            trainer.close()
-    Path(scoring.WEIGHTS_FILE).write_text(json.dumps(content, indent=1) + "\n")
+        for method in parser.parse_args().methods:
+            embedder = METHODS[method] and load_model(METHODS[method])
+            write(method, Trainer(home / method, embedder).fitted())
 
 
 if __name__ == "__main__":

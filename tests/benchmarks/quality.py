@@ -1,8 +1,8 @@
 """The quality of search, the prompt hook, similar notes and review, on data that the weights have
 not seen.
 
-In the training sets, each memory is scored by weights and bars that were fitted without it. Other
-sets are scored by the shipped weights.
+In the training sets, each third of the projects is scored by weights and bars that were fitted
+without it. Other sets are scored by the shipped weights.
 tests/support/labelled.py has their formats and the measures.
 """
 
@@ -20,7 +20,6 @@ from optmemd.commands.notes.note import similar_notes
 from optmemd.frontends.direct import run_directly
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Library
-from optmemd.retrieval.embedding.profiles import ENGLISH
 from tests.benchmarks import fit
 from tests.benchmarks.harness import header, row
 from tests.support import labelled
@@ -45,39 +44,40 @@ class Store:
         self._notes = {name: [*unrelated, *notes] for name, notes in data.memories.items()}
         self._notes[GLOBAL] = data.memories.get(GLOBAL, [])
         (folder / "store").mkdir(parents=True)
-        self._run("settings", f"search.semantic={str(bool(model)).lower()}")
-        self._run("settings", f"search.model={model or ''}")
+        self.run("settings", f"search.semantic={str(bool(model)).lower()}")
+        self.run("settings", f"search.model={model or ''}")
         for name in self._notes:
             (folder / name).mkdir()
             if name != GLOBAL:
-                self._run("projects", "link", name, folder / name, "--new")
+                self.run("projects", "link", name, folder / name, "--new")
         self._projects = {p.name: p for p in read_catalog(str(folder / "store")).projects()}
         for name, notes in self._notes.items():
             path = folder / "store" if name == GLOBAL else Path(self._projects[name].store)
             labelled.write_log(path, notes)
-        self._run("index")
+        self.run("index")
 
     def search(self, prompt):
-        result = self._run("search", prompt["prompt"], project=prompt["project"])
+        result = self.run("search", prompt["prompt"], project=prompt["project"])
         assert result["semantic"] == self._has_model
         return self._facts(result["lines"])
 
     def hook(self, prompt):
         event = json.dumps({"prompt": prompt["prompt"]}).encode()
-        result = self._run("hook", "prompt", project=prompt["project"], stdin=event)
-        assert self._run("why", "--all", "-n", 1)[0]["with_meaning"] == self._has_model
+        result = self.run("hook", "prompt", project=prompt["project"], stdin=event)
+        assert self.run("why", "--all", "-n", 1)[0]["with_meaning"] == self._has_model
         return self._facts(result["lines"])
 
-    def similar(self, name):
-        """What `note` names for each note. It looks only at earlier ones."""
+    def similar(self, name, note_id):
+        """What `note` names for a note. It looks only at earlier ones."""
         with Library(str(self._folder / "store")) as library:
             memory = library.open(self._projects.get(name))
-            found = [similar_notes(memory, n, _HOST) for n in range(len(self._notes[name]))]
-        return list(zip(self._notes[name], map(self._facts, found), strict=True))
+            return self._facts(
+                similar_notes(memory, note_id, _HOST._replace(has_model=self._has_model))
+            )
 
     def review(self, name):
         notes = self._notes[name]
-        result = self._run("review", *self._flags(name), "-n", 2 * len(notes))
+        result = self.run("review", *self._flags(name), "-n", 2 * len(notes))
         assert result["semantic"] == self._has_model
         named = [[] for _ in notes]
         for pair in result["pairs"]:
@@ -89,7 +89,7 @@ class Store:
             place = {n["id"]: at for at, n in enumerate(self._notes[name]) if "id" in n}
             pairs = [(n["replaces"], n["id"]) for n in notes if n["replaces"] is not None]
             if pairs:
-                self._run("replace", *self._flags(name), *(place[n] for p in pairs for n in p))
+                self.run("replace", *self._flags(name), *(place[n] for p in pairs for n in p))
 
     def _flags(self, name):
         return ["--global"] if name == GLOBAL else ["--project", name]
@@ -97,7 +97,7 @@ class Store:
     def _facts(self, lines):
         return [self._notes[line.get("project", GLOBAL)][line["first"]]["fact"] for line in lines]
 
-    def _run(self, *argv, project=GLOBAL, stdin=b""):
+    def run(self, *argv, project=GLOBAL, stdin=b""):
         store, cwd = str(self._folder / "store"), str(self._folder / project)
         request = Request([*map(str, argv), "--json"], store, "2030-01-01", stdin=stdin, cwd=cwd)
         reply = run_directly(request, _HOST)
@@ -105,21 +105,27 @@ class Store:
         return json.loads(reply.out)
 
 
-def scores(store, data, weights_for=lambda name: nullcontext(), measures=MEASURES):
-    """`weights_for` gives the context in which a memory's prompts and notes are scored."""
+def scores(store, data, weights_for=lambda item: nullcontext(), measures=MEASURES):
+    """`weights_for` gives the context in which a prompt or a note is scored."""
+
+    def answer(ask, item, *arguments):
+        with weights_for(item):
+            return ask(*arguments)
 
     def answers(measure):
-        found = []
-        for name in data.memories:
-            prompts = [each for each in data.prompts if each["project"] == name]
-            with weights_for(name):
-                if measure == "search":
-                    found += [(p, store.search(p)) for p in prompts if p["kind"] == "question"]
-                elif measure.startswith("hook"):
-                    found += [(each, store.hook(each)) for each in prompts]
-                else:
-                    found += getattr(store, measure)(name)
-        return found
+        if measure == "search":
+            questions = [each for each in data.prompts if each["kind"] == "question"]
+            return [(each, answer(store.search, each, each)) for each in questions]
+        if measure.startswith("hook"):
+            return [(each, answer(store.hook, each, each)) for each in data.prompts]
+        memories = data.memories.items()
+        if measure == "review":
+            return [e for name, notes in memories for e in answer(store.review, notes[0], name)]
+        return [
+            (note, answer(store.similar, note, name, at))
+            for name, notes in memories
+            for at, note in enumerate(notes)
+        ]
 
     result = {}
     measures = ["search"] if data.is_for_search_alone else measures
@@ -137,21 +143,27 @@ def scores(store, data, weights_for=lambda name: nullcontext(), measures=MEASURE
     return result
 
 
+def held_out(fitted, data):
+    """For `scores`. `fitted` gives the scorers without a fold."""
+    return lambda item: fit.using(fitted(max(data.fold_of(item, fit.FOLDS), 0)))
+
+
 def cross_validated(trainer, folder, model, unrelated=()):
-    fitted = cache(trainer.fitted)
-
-    def weights_for(name):
-        return fit.using(fitted(without=name))
-
-    found = {}
+    """Yields each row's title and scores."""
+    fitted, workdays = cache(trainer.fitted), trainer.sets[0]
+    rows = []
     for data in trainer.sets:
-        found[data.name] = scores(Store(folder / data.name, data, model), data, weights_for)
+        measures = MEASURES if data is workdays else ["search", "hook", "similar"]
+        rows.append((data.name, data.with_cues(0), (), measures))
+        if any(note["when"] for note in data.notes):
+            rows.append((f"{data.name}, with cues", data, (), measures))
+    rows.append(("workdays, with half of the cues", workdays.with_cues(2), (), ["search", "hook"]))
     if unrelated:
-        data = trainer.sets[0]
-        store = Store(folder / "crowded", data, model, unrelated)
-        title = f"{data.name}, with {len(unrelated):,} unrelated notes in each project"
-        found[title] = scores(store, data, weights_for, ["search", "hook"])
-    return found
+        title = f"workdays, with cues, and {len(unrelated):,} unrelated notes in each project"
+        rows.append((title, workdays, unrelated, ["search", "hook"]))
+    for title, data, others, measures in rows:
+        store = Store(folder / title, data, model, others)
+        yield title, scores(store, data, held_out(fitted, data), measures)
 
 
 def changelog_entries(files, count):
@@ -166,28 +178,23 @@ def changelog_entries(files, count):
     return [{"date": d, "text": t, "fact": None} for d, t in zip(dates, texts, strict=True)]
 
 
-def report(method, by_set):
-    header(f"Weights for {method}", *(f"{name}: {cells}" for name, cells in MEASURES.items()))
-    for name, found in by_set.items():
-        row(name, *(found.get(measure, "") for measure in MEASURES))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="further sets, such as LoCoMo")
-    parser.add_argument("--model", default=ENGLISH.name)
+    parser.add_argument("--methods", nargs="+", choices=fit.METHODS, default=list(fit.METHODS))
     parser.add_argument("--changelogs", nargs="+", default=[], help="gzipped, for unrelated notes")
     options = parser.parse_args()
     unrelated = changelog_entries(options.changelogs, 3000)
     with fit.scratch_home() as home:
-        for model in (None, options.model):
-            folder, embedder = home / str(bool(model)), model and fit.load_model(model)
-            trainer = fit.Trainer(folder / "training", embedder)
-            found = cross_validated(trainer, folder, model, unrelated)
-            trainer.close()
+        for method in options.methods:
+            folder, model = home / method, fit.METHODS[method]
+            trainer = fit.Trainer(folder / "training", model and fit.load_model(model))
+            header(f"Weights for {method}", *(f"{name}: {c}" for name, c in MEASURES.items()))
+            found = dict(cross_validated(trainer, folder, model, unrelated))
             for data in map(labelled.read_set, [DATA / "coding", *options.folders]):
                 found[data.name] = scores(Store(folder / data.name, data, model), data)
-            report(model or "words", found)
+            for name, cells in found.items():
+                row(name, *(cells.get(measure, "") for measure in MEASURES))
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def with_meaning(run, machine):
     machine("settings", "search.semantic=true")
     machine.daemon_pid()
     wait_until(lambda: list(machine.base.glob("cache/*/meaning-2.json")), 300)
-    (path,) = machine.base.glob("cache/*/vectors-2-*[0-9]")
+    (path,) = machine.base.glob("cache/*/vectors-2-????????-rows-*[0-9]")
     width = int(path.name.rpartition("-")[2])
 
     def embedded():

@@ -71,11 +71,11 @@ def test_a_prompt_brings_its_note_dated_and_labelled_and_others_bring_nothing(me
         assert prompted(memo, prompt) == ""
 
 
-def test_at_most_five_notes_and_1500_bytes(direct):
-    for animal, padding, expected in [("quokka", 0, 5), ("wombat", 125, 4)]:
-        direct.fill(f"The {animal} habitat {n}" + "é" * padding for n in "abcdefgh")
+def test_at_most_2500_bytes(direct):
+    for animal, padding, expected in [("quokka", 0, 8), ("wombat", 129, 7)]:
+        direct.fill(f"The {animal} habitat {n}" + "é" * padding for n in "abcdefghij")
         text = prompted(direct, f"{animal} habitat")
-        assert len(memory_lines(text)) == expected and len(text.encode()) <= 1500
+        assert len(memory_lines(text)) == expected and len(text.encode()) <= 2500
 
 
 def test_a_session_gets_a_note_once_until_its_context_starts_afresh(lived_in):

@@ -367,5 +367,5 @@ def test_a_real_daemon_indexes_projects_and_hears_the_bell(served, monkeypatch):
     assert ids(served("search", "deploy", cwd=folder)) == ["#api:0"]
     wait_until(lambda: indexed() == 1)
     add_project(served.store, "later", ["2026-01-01 deploy with fly"])
-    wait_until(lambda: (cache_of(served.store, "later") / "words-1.db.seal").exists())
+    wait_until(lambda: (cache_of(served.store, "later") / "words-2.db.seal").exists())
     assert served.json("status", "--project", "later")["meaning"].startswith("unavailable")

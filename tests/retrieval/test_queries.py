@@ -137,12 +137,12 @@ def test_one_stray_word_is_a_weak_match(store):
 def test_former_caches_are_deleted_when_the_index_is_made(store):
     saved(store, [f"note {number}" for number in range(20)])
     (cache := Path(paths.store_cache(str(store)))).mkdir(parents=True, exist_ok=True)
-    former = ["keywords-1.db", "keywords-2.db", "stems-1.db", "stems-1.db.seal", "vectors-1-0-388"]
+    former = ["keywords-2.db", "keywords-2.db", "stems-1.db", "stems-1.db.seal", "vectors-1-0-388"]
     for name in former:
         (cache / name).write_text("note 7")
     assert ids(search(store, "7")) == ["#7"]
     assert sorted(path.name for path in cache.iterdir()) == [
         "lock",
-        "words-1.db",
-        "words-1.db.seal",
+        "words-2.db",
+        "words-2.db.seal",
     ]

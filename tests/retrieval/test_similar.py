@@ -79,7 +79,7 @@ def test_notes_without_spaces_between_words(direct):
 def test_the_index_finds_old_notes_survives_damage_and_forgets_a_secret(direct):
     direct.fill([TUESDAY, "the vault word is xyzzyq", *filler(300)])
     assert similar_ids(direct, MONDAY) == [0]
-    (index,) = direct.base.glob("cache/*/words-1.db")
+    (index,) = direct.base.glob("cache/*/words-2.db")
     index.write_bytes(b"rubbish")
     assert similar_ids(direct, MONDAY + " Again.") == [302, 0]
     assert b"xyzzyq" in index.read_bytes()

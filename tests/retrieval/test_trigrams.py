@@ -157,7 +157,7 @@ def large(machine):
 
 def test_the_daemon_builds_the_index_by_itself(served):
     assert large(served)("recall", "rare").endswith("1 match.\n")
-    wait_until(lambda: list(served.base.glob("cache/*/words-1.db.seal")))
+    wait_until(lambda: list(served.base.glob("cache/*/words-2.db.seal")))
 
 
 def test_a_sqlite_without_trigrams_costs_only_that_index(direct, monkeypatch):

@@ -5,7 +5,10 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from optmemd.core.records import encode_note
+from optmemd.core.details import Details
+from optmemd.core.keys import digest_of
+from optmemd.core.records import Body, encode_note
+from optmemd.store.details import encoded_line
 from tests.support.machine import DATA
 
 GLOBAL = "global"
@@ -27,6 +30,32 @@ class LabelledSet(NamedTuple):
         return all(prompt["kind"] == "question" for prompt in self.prompts) and all(
             note["earlier"] is None for note in self.notes
         )
+
+    def with_cues(self, one_in):
+        """The set with the cues of only each so-manyth note; with 0, of none."""
+        memories = {
+            name: [n if one_in and n["id"] % one_in == 0 else n | {"when": None} for n in notes]
+            for name, notes in self.memories.items()
+        }
+        return self._replace(memories=memories)
+
+    def among(self, unrelated):
+        """The set with these notes at the start of each project's own memory."""
+        memories = {n: v if n == GLOBAL else [*unrelated, *v] for n, v in self.memories.items()}
+        return self._replace(memories=memories)
+
+    def fold_of(self, item, folds):
+        """A note's or a prompt's, for cross-validation: by its project, if the set has several.
+
+        Every project reads the global memory, so that has -1, and is left out with each fold.
+        """
+        projects = [name for name in self.memories if name != GLOBAL]
+        if item["project"] not in projects:
+            return -1
+        if len(projects) > 1:
+            return projects.index(item["project"]) % folds
+        first = item["id"] if "id" in item else min(item["gold"], default=None)
+        return len(item["prompt"]) % folds if first is None else first * folds // len(self.notes)
 
     def read_for(self, prompt):
         """The names of the memories that a session in the prompt's project reads."""
@@ -58,8 +87,10 @@ def read_set(folder):
             )
     if not notes:
         notes, prompts = _lines(folder / "notes.jsonl"), _lines(folder / "prompts.jsonl")
-    fact, by_project = {}, {}
+    cued = _lines(folder / "cues.jsonl") if (folder / "cues.jsonl").exists() else []
+    fact, by_project, cues = {}, {}, {each["id"]: each["when"] for each in cued}
     for note in notes:
+        note["when"] = cues.get(note["id"])
         note["fact"] = fact[note["id"]] = fact.get(note["repeats"], note["id"])
         note["earlier"] = fact.get(note["replaces"], fact.get(note["repeats"]))
         by_project.setdefault(note["project"] or GLOBAL, []).append(note)
@@ -71,8 +102,15 @@ def read_set(folder):
 
 def write_log(store, notes):
     store.mkdir(parents=True, exist_ok=True)
-    bodies = (f"{note['date']} {note['text']}".encode() for note in notes)
+    bodies = [Body(f"{note['date']} {note['text']}".encode()) for note in notes]
     (store / "LOG.txt").write_bytes(b"".join(encode_note(*each) for each in enumerate(bodies)))
+    lines = [
+        encoded_line(at, body, digest_of(body), Details([("when", 0, note["when"])]))
+        for at, (note, body) in enumerate(zip(notes, bodies, strict=True))
+        if note.get("when")
+    ]
+    if lines:
+        (store / "DETAILS.txt").write_bytes(b"".join(lines))
 
 
 def _mean(values):

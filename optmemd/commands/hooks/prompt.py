@@ -15,9 +15,10 @@ from optmemd.harnesses.events import SETTING_FOR, Event, event_of
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.hooks.already_shown import AlreadyShown, HookCall
-from optmemd.retrieval.hooks.delivery import to_deliver
+from optmemd.retrieval.hooks.delivery import Delivery, to_deliver
 from optmemd.retrieval.hooks.files import notes_about
 from optmemd.retrieval.hooks.prompt import notes_for
+from optmemd.retrieval.hooks.subjects import with_parts
 
 _SUBJECTS = {
     "prompt": "may bear on this prompt",
@@ -30,13 +31,14 @@ _SUBJECTS = {
 class HookReply(TypedDict):
     kind: str
     lines: list[Line]
+    more: list[str]  # the ids of notes that did not fit
     held: list[Line]  # for a command that nothing has refused
     event_name: str
     reply: str
 
 
 def hook(context: Context, reply: str = "json") -> HookReply:
-    result = HookReply(kind="", lines=[], held=[], event_name="", reply=reply)
+    result = HookReply(kind="", lines=[], more=[], held=[], event_name="", reply=reply)
     with suppress(Exception):  # status and doctor tell what ails the memory
         event, settings = event_of(context.request.stdin), load_settings()
         if not event:
@@ -47,7 +49,7 @@ def hook(context: Context, reply: str = "json") -> HookReply:
         if event.command and settings.flag(SETTING_FOR["command"]):
             result["held"] = held_notes(context, event)
         if event.kind != "command" and settings.flag(SETTING_FOR[event.kind]):
-            lines = _lines_for(in_folder(context, event.folder), event, settings)
+            lines, _, result["more"] = _delivery(in_folder(context, event.folder), event, settings)
             result["lines"] = [line for line in lines if line not in result["held"]]
     return result
 
@@ -65,7 +67,7 @@ def _remember_saved(context: Context, event: Event) -> None:
     AlreadyShown(context.library.root).give(event.session, notes)
 
 
-def _lines_for(context: Context, event: Event, settings: Settings) -> list[Line]:
+def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
     project = context.project.id if context.project else ""
     memories = {"": context.library.open(None), project: context.memory}
     with Corpus(list(memories.values())) as corpus:
@@ -78,24 +80,29 @@ def _lines_for(context: Context, event: Event, settings: Settings) -> list[Line]
 
                 meaning, _ = meaning_of(corpus.memories, settings, corpus.lagging)
             choices = notes_for(corpus, meaning, event.text, event.kind)
+        choices = with_parts(corpus, meaning, choices)
     for store in corpus.lagging:
         context.host.request_indexing(store)
     kept = AlreadyShown(context.library.root)
     shown = choices and kept.shown_to(event.session, event.context_since)
-    delivered = to_deliver(choices, memories, event.kind, shown) if shown else []
+    nothing = Delivery([], [], [])
+    delivery = to_deliver(choices, memories, event.kind, shown) if shown else nothing
     if context.session.has_expired:  # nobody waits for these any more
-        return []
-    added = [each for _, each in delivered]
+        return nothing
+    added = delivery.added
     if added and event.session:
         kept.give(event.session, [(each.project, each.note_id) for each in added])
     if added or event.kind == "prompt":
         kept.record(HookCall(round(time.time(), 1), event.kind, project, bool(meaning), added))
-    return [line for line, _ in delivered]
+    return delivery
 
 
 def render(result: HookReply, wording: Wording) -> str:
     parts = [("command", result["held"]), (result["kind"], result["lines"])]
     text = "\n".join(labelled(lines, _SUBJECTS[kind]) for kind, lines in parts if lines)
+    if result["more"]:
+        ids = " ".join(f"#{each}" for each in result["more"])
+        text += f"\nMore did not fit: {ids}. Read each with: {wording.memo} show ID"
     if not text or result["reply"] == "text":
         return text
     output = {"hookEventName": result["event_name"], "additionalContext": text}

@@ -7,7 +7,7 @@ import numpy as np
 
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.embedding.model import Embedder, Vector
-from optmemd.retrieval.embedding.vectors import Vectors
+from optmemd.retrieval.embedding.vectors import CueVectors, Vectors
 from optmemd.retrieval.memories import key_of, split_key
 from optmemd.retrieval.scoring import Features
 
@@ -21,38 +21,48 @@ class Meaning:
     def __init__(self, memories: Sequence[Memory], embedder: Embedder) -> None:
         self.weights = embedder.profile.weights
         self._memories, self._embedder = memories, embedder
-        self._unsaved: list[dict[int, bytes]] = [{} for _ in range(len(memories))]
+        self._unsaved: dict[tuple[int, type[Vectors]], dict[int, bytes]] = {}
         self._read: dict[int, Vector] = {}
         self._mean = np.zeros(embedder.dimensions, np.float32)
         self._asked = np.zeros((0, embedder.dimensions), np.float32)
 
     def catch_up(self, most: int) -> dict[str, int]:
-        """Embeds up to `most` notes, and finds the mean vector. Gives the stores that lack more."""
-        total, behind = sum(memory.log.count for memory in self._memories), {}
+        """Embeds up to `most` notes and their cues. Gives the stores that lack more."""
+        behind = {}
+        for position in range(len(self._memories)):
+            with self._vectors(position) as texts, self._vectors(position, CueVectors) as cues:
+                texts.drop_stale()
+                missing = {texts: texts.missing(most)}
+                missing[cues] = cues.missing(most) if len(missing[texts]) <= most else []
+                if (count := len(set().union(*missing.values()))) > most:
+                    behind[texts.memory.path] = count
+                    continue
+                most -= count
+                for vectors, note_ids in missing.items():
+                    for note_id in note_ids:
+                        vectors.add(note_id)
+        return behind
+
+    def centre(self) -> None:
+        """From now on, what all notes have in common, such as their owner's name, is taken out."""
+        total, self._mean = sum(memory.log.count for memory in self._memories), self._mean * 0
         for position in range(len(self._memories)):
             with self._vectors(position) as vectors:
-                vectors.drop_stale()
-                if len(missing := vectors.missing()) > most:
-                    behind[vectors.memory.path] = len(missing)
-                    continue
-                most -= len(missing)
-                for note_id in missing.tolist():
-                    vectors.add(note_id)
                 share = -(-_MEAN_SAMPLE * vectors.memory.log.count // max(total, 1))
                 self._mean += vectors.sum_of_newest(share)
         self._mean /= min(total, _MEAN_SAMPLE) + _IMAGINED_NOTES
-        return behind
 
     def nearest(
         self, texts: Sequence[str], weight_of: Callable[[str], float], most: int
     ) -> list[int]:
-        """The notes nearest to any of the texts, the nearest first."""
+        """The notes whose text or cue is nearest to any of the texts, the nearest first."""
         self._asked = np.stack([self._embedder.embed_query(text, weight_of) for text in texts])
         probes = self._asked - self._mean
         found: list[tuple[float, int]] = []
         for position in range(len(self._memories)):
-            with self._vectors(position) as vectors:
-                products = vectors.products(probes).max(axis=0)
+            with self._vectors(position) as own, self._vectors(position, CueVectors) as cues:
+                products, of_cues = own.products(probes), cues.products(probes)
+            products = np.where(of_cues > 0, np.maximum(products, of_cues), products)
             best = np.argpartition(-products, min(most, len(products)) - 1)[:most]
             found += zip(
                 products[best].tolist(), (best + key_of(position, 0)).tolist(), strict=True
@@ -61,25 +71,36 @@ class Meaning:
 
     def to_texts(self, keys: Sequence[int]) -> list[list[Features]]:
         """Each note's cosines with each text that `nearest` was given."""
-        both = [self._matrix(keys), self._asked]
-        # Without what all notes have in common, such as their owner's name.
-        moved = [each - self._mean for each in both]
-        notes, asked = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in moved)
-        rows = np.stack([both[0] @ both[1].T, notes @ asked.T], axis=2).tolist()
-        return [[{"cosine": one, "centred_cosine": other} for one, other in row] for row in rows]
+        notes, asked = self._matrix(keys), self._asked
+        plain = notes[:, 0] @ asked.T
+        centred = _unit(notes - self._mean) @ _unit(asked - self._mean).T
+        of_cues = (centred[:, 1:] * notes[:, 1:].any(axis=2, keepdims=True)).max(axis=1)
+        rows = np.stack([plain, centred[:, 0], of_cues], axis=2).tolist()
+        return [
+            [{"cosine": a, "centred_cosine": b, "cue_cosine": c} for a, b, c in row] for row in rows
+        ]
 
     def between(self, key: int, others: Sequence[int]) -> list[float]:
-        """The cosines of one note with others."""
+        """The cosines of one note with others. Where both have cues, those count for half."""
         matrix = self._matrix([key, *others])
-        return list((matrix[1:] @ matrix[0]).tolist())
+        texts, cues = matrix[:, 0], _unit(matrix[:, 1:].sum(axis=1))
+        of_texts, of_cues = texts[1:] @ texts[0], cues[1:] @ cues[0]
+        return list(np.where(of_cues, (of_texts + of_cues) / 2, of_texts).tolist())
 
     def _matrix(self, keys: Sequence[int]) -> Vector:
+        """For each note the vector of its text, and then those of its cues."""
         unread = sorted(set(keys).difference(self._read))
         for position, group in groupby(unread, lambda key: split_key(key)[0]):
-            own = list(group)
-            with self._vectors(position) as vectors:
-                self._read.update(zip(own, vectors.of(split_key(k)[1] for k in own), strict=True))
+            note_ids = {key: split_key(key)[1] for key in group}
+            with self._vectors(position) as texts, self._vectors(position, CueVectors) as cues:
+                rows = np.hstack([each.of(note_ids.values()) for each in (texts, cues)])
+            self._read.update(zip(note_ids, rows, strict=True))
         return np.array([self._read[key] for key in keys])
 
-    def _vectors(self, position: int) -> Vectors:
-        return Vectors(self._memories[position], self._embedder, self._unsaved[position])
+    def _vectors(self, position: int, kind: type[Vectors] = Vectors) -> Vectors:
+        unsaved = self._unsaved.setdefault((position, kind), {})
+        return kind(self._memories[position], self._embedder, unsaved)
+
+
+def _unit(vectors: Vector) -> Vector:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))

@@ -76,17 +76,18 @@ def require_model(memory: Memory, settings: Settings) -> Embedder:
 def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
     """Embeds the newest notes that lack a vector. True if more are left."""
     embedder = require_model(memory, settings)
-    from optmemd.retrieval.embedding.vectors import Vectors
+    from optmemd.retrieval.embedding.vectors import CueVectors, Vectors
 
     with _saving_problem(memory, settings), Vectors(memory, embedder, {}) as vectors:
         if vectors.problem:
             raise vectors.problem
-        folder, own = os.path.split(vectors.path)
-        for name in os.listdir(folder):  # those of other models
-            if name.startswith("vectors-") and not name.startswith(own):
+        for name in os.listdir(folder := os.path.dirname(vectors.path)):  # those of other models
+            if name.startswith("vectors-") and not name.startswith(vectors.family):
                 memory.disk.remove(f"{folder}/{name}")
         vectors.drop_stale()
         left = vectors.add_newest(STEP, advance)
+        with CueVectors(memory, embedder, {}) as cues:
+            left = left or cues.add_newest(STEP, advance)
     _save(memory, settings, embedded=memory.log.count - left)
     return left > 0
 

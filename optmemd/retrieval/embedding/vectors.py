@@ -1,8 +1,9 @@
-"""One vector per note, in a flat file where a note's id is its position."""
+"""The vectors of notes and of their cues, in flat files where a note's id is its position."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext, suppress
+from itertools import islice
 from typing import Self
 from zlib import crc32
 
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 
 from optmemd.core.progress import Advance
 from optmemd.machine import traces
+from optmemd.memory.details import cues_of
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.embedding.model import Embedder
 from optmemd.retrieval.index.log_index import cache_folder
-from optmemd.retrieval.text.words import indexed_text
 
 _ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
+_MOST_FOLLOWED = 1000  # with more changes, it is quicker to look at the notes that have cues
+_MOST_RECHECKED = 16  # notes whose cues each call compares, before a write spares it that
 
 
 class Vectors:
@@ -25,12 +28,15 @@ class Vectors:
     Where the cache cannot be written, as in a sandbox, changed rows are kept in `unsaved`.
     """
 
+    NAME, PER_ROW = "", 1
+
     def __init__(self, memory: Memory, embedder: Embedder, unsaved: dict[int, bytes]) -> None:
         self.memory, self._embedder, self._unsaved = memory, embedder, unsaved
         self._scale = embedder.profile.scale
-        self._row = np.dtype([("checksum", "<u4"), ("vector", "i1", embedder.dimensions)])
-        name = f"vectors-2-{embedder.checksum:08x}"
-        self.path = traces.row_file(memory.path, name, self._row.itemsize)
+        shape = (self.PER_ROW, embedder.dimensions)
+        self._row = np.dtype([("checksum", "<u4"), ("vectors", "i1", shape)])
+        self.family = f"vectors-2-{embedder.checksum:08x}"  # how this model's files start
+        self.path = traces.row_file(memory.path, self.family + self.NAME, self._row.itemsize)
         self.problem: OSError | None = None  # why the file cannot be written
         self._opened = ExitStack()
 
@@ -47,11 +53,11 @@ class Vectors:
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
-    def missing(self) -> NDArray[np.int64]:
-        """Newest first. It skips the rows that `add_newest` left complete."""
+    def missing(self, most: int) -> list[int]:
+        """Newest first; if over `most`, maybe not all. It skips what `add_newest` left complete."""
         rows = min(os.fstat(self._fd).st_size // self._row.itemsize, self.memory.log.count)
         complete = self._complete_rows()
-        return self._missing_from(complete if 0 <= complete <= rows else 0)
+        return list(self._missing_from(complete if 0 <= complete <= rows else 0).tolist())
 
     def add_newest(self, most: int, advance: Advance) -> int:
         """Looks at every row, and notes where the first gap is. Gives how many are left."""
@@ -78,39 +84,45 @@ class Vectors:
             self.memory.disk.publish(f"{self.path}.epoch", [epoch.encode()])
 
     def add(self, note_id: int) -> None:
-        log, row = self.memory.log, np.zeros(1, self._row)
-        record, note = log.file.read(note_id), log.note(note_id)
-        vector = self._embedder.embed_note(indexed_text(note) if note else "")
-        row[0] = _checksum(record), np.clip(np.round(vector * self._scale), -127, 127)
+        (checksum, texts), row = self._source(note_id), np.zeros(1, self._row)
+        row["checksum"] = checksum
+        for at, vector in enumerate(map(self._embedder.embed_note, texts)):
+            row["vectors"][0, at] = np.clip(np.round(vector * self._scale), -127, 127)
         with nullcontext() if self.problem else traces.rows_locked(self.memory.path):
-            if log.file.read(note_id) == record:  # not redacted meanwhile
+            if self._source(note_id)[0] == checksum:  # not redacted meanwhile
                 self._write(note_id, row.tobytes())
 
     def of(self, note_ids: Iterable[int]) -> NDArray[np.float32]:
-        """Embeds those that have no vector, or have changed."""
+        """The vectors in each note's row. Embeds those that have none, or have changed."""
         rows = []
         for note_id in note_ids:
-            checksum = _checksum(self.memory.log.file.read(note_id)).to_bytes(4, "little")
-            if not (row := self._read(note_id, 1)).startswith(checksum):
+            if not self._is_current(note_id):
                 self.add(note_id)
-                row = self._read(note_id, 1)
-            rows.append(row.ljust(self._row.itemsize, b"\0"))
-        vectors = np.frombuffer(b"".join(rows), self._row)["vector"]
-        return np.asarray(vectors / np.float32(self._scale), np.float32)
+            rows.append(self._read(note_id, 1).ljust(self._row.itemsize, b"\0"))
+        vectors = np.frombuffer(b"".join(rows), self._row)["vectors"]
+        return np.asarray(vectors / np.float32(self._scale))
 
     def sum_of_newest(self, most: int) -> NDArray[np.float32]:
         rows = self._rows(max(self.memory.log.count - most, 0), most)
-        return np.asarray(rows["vector"].sum(0, np.int32) / self._scale, np.float32)
+        return np.asarray(rows["vectors"][:, 0].sum(0, np.int32) / self._scale, np.float32)
 
     def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
-        """A row for each probe, and a column for each note."""
+        """For each note, the greatest product of one of its vectors with a probe."""
         columns = np.ascontiguousarray(probes.T / np.float32(self._scale))
-        count = self.memory.log.count
-        products = np.zeros((len(probes), count), np.float32)
-        for first, rows in self._chunks(0, count):
-            chunk = rows["vector"].astype(np.float32) @ columns
-            products[:, first : first + len(rows)] = chunk.T
+        products = np.zeros(self.memory.log.count, np.float32)
+        for first, rows in self._chunks(0, len(products)):
+            if rows["checksum"].any():
+                chunk = rows["vectors"].astype(np.float32).reshape(-1, len(columns)) @ columns
+                products[first : first + len(rows)] = chunk.reshape(len(rows), -1).max(axis=1)
         return products
+
+    def _source(self, note_id: int) -> tuple[int, list[str]]:
+        """The checksum that a note's row should have, and the texts to embed."""
+        record, note = self.memory.log.file.read(note_id), self.memory.log.note(note_id)
+        return _checksum(record), [note.text if note else ""]
+
+    def _is_current(self, note_id: int) -> bool:
+        return int.from_bytes(self._read(note_id, 1)[:4], "little") == self._source(note_id)[0]
 
     def _missing_from(self, start: int) -> NDArray[np.int64]:
         count = self.memory.log.count
@@ -143,8 +155,11 @@ class Vectors:
             os.pwrite(self._fd, row, note_id * len(row))
 
     def _chunks(self, start: int, end: int) -> Iterator[tuple[int, NDArray[np.void]]]:
-        for first in range(start, end, _ROWS_AT_ONCE):
-            if len(rows := self._rows(first, min(_ROWS_AT_ONCE, end - first))):
+        step = -(-_ROWS_AT_ONCE // self.PER_ROW)
+        if not self._unsaved:
+            end = min(end, os.fstat(self._fd).st_size // self._row.itemsize)
+        for first in range(start, end, step):
+            if len(rows := self._rows(first, min(step, end - first))):
                 yield first, rows
 
     def _rows(self, first: int, count: int) -> NDArray[np.void]:
@@ -158,6 +173,54 @@ class Vectors:
             at = (note_id - first) * width
             data = data[:at].ljust(at, b"\0") + self._unsaved[note_id] + data[at + width :]
         return data
+
+
+class CueVectors(Vectors):
+    """A row has a vector for each cue, and zeros for the rest. Notes without cues leave holes."""
+
+    NAME, PER_ROW = "-cues", 3
+
+    def missing(self, most: int) -> list[int]:
+        """If there are none, it notes how far the details were read."""
+        details, epoch = self.memory.store.details, self.memory.store.epochs().log
+        cursor, count = details.cursor(), self.memory.log.count
+        suspects = self._changed_lately(epoch)
+        is_worth_noting = cursor if suspects is None else len(suspects) > _MOST_RECHECKED
+        if suspects is None:
+            present = (at + np.flatnonzero(rows["checksum"]) for at, rows in self._chunks(0, count))
+            embedded = {note_id for each in present for note_id in each.tolist()}
+            suspects = [*sorted(details.ids_with("when") - embedded, reverse=True), *embedded]
+        stale = (each for each in suspects if each < count and not self._is_current(each))
+        missing = list(islice(stale, most + 1))
+        if is_worth_noting and not (missing or self.problem):
+            with suppress(OSError):
+                self.memory.disk.publish(f"{self.path}.complete", [f"{epoch} {cursor}".encode()])
+        return missing
+
+    def add_newest(self, most: int, advance: Advance) -> int:
+        for note_id in self.missing(most)[:most]:
+            self.add(note_id)
+        return len(self.missing(0))
+
+    def drop_stale(self) -> None:
+        """A new epoch makes `missing` look at every row."""
+
+    def _changed_lately(self, epoch: str) -> list[int] | None:
+        """The notes whose details were set since all was complete. None if any may have been."""
+        with suppress(OSError, ValueError), open(f"{self.path}.complete") as file:
+            saved_epoch, _, cursor = file.read().partition(" ")
+            changed = self.memory.store.details.changed_since(cursor)
+            if saved_epoch == epoch and changed is not None:
+                note_ids = list(islice(changed, _MOST_FOLLOWED))
+                return sorted(set(note_ids)) if len(note_ids) < _MOST_FOLLOWED else None
+        return None
+
+    def _source(self, note_id: int) -> tuple[int, list[str]]:
+        if not (cues := cues_of(self.memory, note_id)):
+            return 0, []
+        last = self.PER_ROW - 1
+        texts = [*cues[:last], "; ".join(cues[last:])][: len(cues)]
+        return _checksum(repr(texts).encode()), texts
 
 
 def _checksum(record: bytes) -> int:

@@ -13,7 +13,7 @@ from optmemd.memory.triggers.bindings import bound_notes
 from optmemd.projects.places import Place, place_of
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.hooks.names import Names, is_common, names_of
-from optmemd.retrieval.hooks.prompt import Choice
+from optmemd.retrieval.hooks.subjects import Choice
 from optmemd.retrieval.memories import key_of
 from optmemd.retrieval.text.words import stems_of
 

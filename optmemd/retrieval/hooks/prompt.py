@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from optmemd.retrieval import pipeline
 from optmemd.retrieval.candidates import Passage, Reach, look_up
-from optmemd.retrieval.corpus import Corpus
+from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.hooks.passages import passages_of
+from optmemd.retrieval.hooks.subjects import Choice
 from optmemd.retrieval.pipeline import Question, Scored
 from optmemd.retrieval.text.words import everyday_stems, stop_stems
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
-MOST_NOTES = {"prompt": 5, "error": 2}
+MOST_NOTES = {"prompt": 8, "error": 2, "file": 8}  # besides the other parts of their subjects
 _REACH = Reach(pool=16)
-
-
-class Choice(NamedTuple):
-    key: int
-    matched: frozenset[str]  # stems; empty if it was found by meaning, or as a successor
-    successors: frozenset[int] = frozenset()  # later notes that seem to outdate it
 
 
 def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) -> list[Scored]:
@@ -37,10 +32,21 @@ def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) ->
 
 def notes_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) -> list[Choice]:
     """The best first. A replaced note brings its successor, and of copies one is enough."""
-    scorer, scored = pipeline.scorer_for("hook", meaning), scored_for(corpus, meaning, text, kind)
-    likely = [each for each in scored if scorer.probability(each.features) > scorer.bars[kind]]
+    scored = scored_for(corpus, meaning, text, kind)
+    misnamed = pipeline.misnamed(scored)
+    scored = [each for each in scored if each.note not in misnamed]
+
+    def above(bar: str) -> set[Candidate]:
+        scorers = [pipeline.scorer_for("hook", meaning, bool(each.note.cues)) for each in scored]
+        both = zip(scored, scorers, strict=True)
+        return {e.note for e, scorer in both if scorer.probability(e.features) > scorer.bars[bar]}
+
+    likely = above(kind)
+    if likely and kind == "prompt":  # so it is about something that the memory knows
+        likely |= above("further")
+    likely.update([later for each in scored if each.note in likely for later in each.successors])
     choices: dict[str, Choice] = {}
-    for each in pipeline.successors_first(likely):
+    for each in pipeline.successors_first([each for each in scored if each.note in likely]):
         for note in corpus.read(each.note.standing):
             matched = frozenset(note.stems.intersection(each.passage.forms))
             successors = frozenset(later.key for later in each.successors)

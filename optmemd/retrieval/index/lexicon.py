@@ -11,6 +11,7 @@ from typing import NamedTuple
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy
 from optmemd.core.words import folded
+from optmemd.memory.details import cues_between, cues_of
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.log_index import lines_of
 from optmemd.retrieval.index.words import WordIndex, indexed_stems
@@ -48,8 +49,17 @@ class Lexicon:
         older = [(n, log.note(n)) for n in self._scan(index.covered, start, effort.sought)]
         self.lags = start > index.covered or index.had_to_compare
         self._unindexed: dict[str, list[int]] = {}
+        cues = cues_between(memory, start, log.count)
+        cues |= {n: cues_of(memory, n) for n, _ in older}
+        lacking = [
+            (note_id, indexed_stems(note, new) - indexed_stems(note, old))
+            for note_id, note, old, new in index.recued(_STEP)
+        ]
+        self.lags |= bool(lacking)
         for note_id, note in [*older, *log.notes(start, log.count)]:
-            for stem in indexed_stems(note) if note else ():
+            lacking += [(note_id, indexed_stems(note, cues.get(note_id, ())))] if note else []
+        for note_id, stems in lacking:
+            for stem in stems:
                 self._unindexed.setdefault(stem, []).append(note_id)
 
     def close(self) -> None:
@@ -103,7 +113,8 @@ class Lexicon:
     def _catch_up(self, effort: Effort) -> None:
         index, deadline = self._index, time.monotonic() + effort.seconds
         behind = self.memory.log.count - index.covered
-        if (behind > _LAG or index.had_to_compare) and behind <= effort.most_behind:
+        is_due = behind > _LAG or index.had_to_compare or any(index.recued(_STEP))
+        if is_due and behind <= effort.most_behind:
             with suppress(OSError, Busy), index.writing(0):
                 while index.extend(_STEP) and time.monotonic() < deadline:
                     pass
@@ -117,4 +128,8 @@ class Lexicon:
                 ids.extend(
                     compress(count(first), map(re.compile(re.escape(letters)).search, lines))
                 )
+        for line in self.memory.store.details.lines_with("when") if starts else ():
+            text = folded(line.details.get("when")) if start <= line.note_id < end else ""
+            for letters in filter(text.__contains__, starts):
+                newest[letters].append(line.note_id)
         return sorted(set().union(*newest.values()))

@@ -22,7 +22,13 @@ _CHUNK = 4096
 # index that a redaction has deleted, since SQLite finds it by name.
 _WRITING_PRAGMAS = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = MEMORY"
 _OUT_OF_REACH = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_READONLY")
-_FORMER_FILES = ("keywords-", "stems-", "vectors-1-", "meaning-1")  # how their names start
+_FORMER_FILES = (
+    "keywords-",
+    "stems-",
+    "words-1",
+    "vectors-1-",
+    "meaning-1",
+)  # how their names start
 _PROGRESS_SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE chunks (first INTEGER PRIMARY KEY, records INTEGER, checksum INTEGER);
@@ -109,6 +115,9 @@ class LogIndex:
             self.rows("REPLACE INTO chunks VALUES (?, ?, ?)", first, self.covered - first, checksum)
         self.set("notes", self.covered)
         return self.covered - start
+
+    def is_behind(self) -> bool:
+        return self.covered < self.memory.log.count or self.had_to_compare
 
     def add_notes(self, first: int, end: int, records: bytes) -> None:
         raise NotImplementedError

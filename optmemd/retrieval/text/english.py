@@ -36,7 +36,8 @@ win/won write/wrote/written
 """
 CHANGE = re.compile(
     r"\b(?:now|nowadays|no longer|no more|any ?more|instead of|moved|switched|replace[ds]"
-    r"|supersede[ds]|changed|migrated|renamed|upgraded|raised|lowered|dropped|removed|gone|retired"
+    r"|supersed\w+|amended|corrected|correction"
+    r"|changed|migrated|renamed|upgraded|raised|lowered|dropped|removed|gone|retired"
     r"|deprecated|uninstalled|shut down|took over|old|used to|previous(?:ly)?|former(?:ly)?|since"
     r"|as of)\b"
 )

@@ -24,6 +24,7 @@ _BY_SCRIPT = {
 _IN_LATIN_SCRIPT = ("dutch", "french", "german", "italian", "portuguese", "spanish", "swedish")
 _VERBS = [verb.split("/") for verb in IRREGULAR_VERBS.split()]
 _VERB_OF = {form: forms[0] for forms in _VERBS for form in forms}
+_HEBREW_PREFIXES = re.compile("^[ובכלמשה]{1,3}(?=...)")
 _SHORTEST_ROOT = 5
 _LONGEST_ENDING = 4
 _LONG_WORD = 7  # one other letter in a shorter word makes another word
@@ -33,6 +34,8 @@ _stemming = threading.Lock()  # a stemmer holds the word that it works on
 def stem(word: str) -> str:
     """The stem of a folded word, by the language that its script suggests."""
     language = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
+    if "א" <= word[0] <= "ת":  # "the", "and", "in" and the like are written as prefixes
+        return _HEBREW_PREFIXES.sub("", word)
     if language == "russian":  # folding took the breve off endings such as -ый
         word = re.sub("(?<=[аеиоуыя])и$", "й", word)
     return _stems_in(language, [_VERB_OF.get(word, word)])[0] or word if language else word

@@ -3,7 +3,6 @@
 import re
 from functools import cache, lru_cache
 
-from optmemd.core.records import Note
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
 from optmemd.retrieval.text.english import EVERYDAY_WORDS
 from optmemd.retrieval.text.stems import stem
@@ -11,15 +10,11 @@ from optmemd.retrieval.text.stems import stem
 _LETTER = rf"(?:(?![{UNSPACED}])[^\W_]|[\u0900-\u0963\u0966-\u0dff])"  # with Indic vowel signs
 _ASCII_CHUNK = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)*(?:\+\+|#)?")
 _SEPARATORS = re.compile("[-_./:@]")
+_NAME = re.compile(r"\b(?=\w*?(?:[_./][A-Za-z]|-\w|[a-z][A-Z]))[A-Za-z]\w+(?:[-./]\w+)*", re.ASCII)
 _HAS_HUMP = re.compile("[a-z][A-Z]")
 _CAMEL = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*")
 _HUMPS = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _VOWEL_POINTS = "[\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u0652]"  # optional in Hebrew and Arabic
-
-
-def indexed_text(note: Note) -> str:
-    """All that a note is found by. The word index, the vectors and the features read only this."""
-    return note.text
 
 
 def words_of(text: str) -> list[str]:
@@ -50,6 +45,11 @@ def stems_of(text: str) -> set[str]:
 @lru_cache(maxsize=20_000)
 def _stems_of_piece(piece: str) -> tuple[str, ...]:
     return tuple(map(stem, words_of(piece)))
+
+
+def names_in(text: str) -> frozenset[str]:
+    """The identifiers that are made of several words, such as `payments.max_concurrency`."""
+    return frozenset(_SEPARATORS.sub("", name.lower()) for name in _NAME.findall(text))
 
 
 def keywords_of(text: str) -> list[str]:
