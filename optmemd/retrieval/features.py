@@ -18,6 +18,7 @@ _HALF_A_NOTE = 140
 _NEAR_THE_BEST = 6  # a power, so that only a neighbour that fits nearly as well counts
 _LEAST_OVERLAP = 0.02  # keeps the logarithm finite
 _REWORDED = 0.6  # two notes with more overlap say one thing, even if they were saved together
+_OPENING = 5  # and so do two that start with this many words in common
 _SENTENCE_BYTES = 60
 _BEST = 10
 _EVEN = 8  # a power, so that it counts only if no candidate stands out
@@ -115,6 +116,7 @@ def of_pairs(
     for other, overlap, cosine in zip(others, overlaps, cosines, strict=True):
         later = _later(note, other)
         is_part = note.was_saved_with(other) and overlap < _REWORDED
+        is_part = is_part and note.text.split()[:_OPENING] != other.text.split()[:_OPENING]
         if only_later and later is note or is_part and not later.speaks_of_change:
             continue
         pairs[other] = {
