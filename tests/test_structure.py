@@ -60,6 +60,7 @@ def test_only_the_state_package_has_sql_on_the_state():
     # The search indexes are other files, and have a table `meta` of their own.
     assert outside(with_sql) == {"retrieval/index/log_index.py"}
     assert outside(with_sqlite) == {
+        "projects/checkout/history.py",
         "retrieval/index/log_index.py",
         "importers/input/databases.py",
     }  # other tools'

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from optmemd.commands.arguments import Call, HelpWanted, parse
+from optmemd.commands.checkouts import checking
 from optmemd.commands.context import Context, Request
 from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import finish_erasing, finish_reorganising, selected, with_current_ids
@@ -65,10 +66,12 @@ def execute_for_result(call: Call, context: Context) -> tuple[Reply, object]:
         finish_erasing(context, waits=call.is_writing)
         if call.is_writing:
             finish_reorganising(context)
-        context = selected(call, context._replace(wants_json=call.as_json))
-        if call.command.reads_first:
-            context.memory.refresh()
-        result = call.command.function(context, **with_current_ids(call, context))
+        with checking(context, call.command.git_seconds) as checkouts:
+            context = selected(call, context._replace(wants_json=call.as_json))
+            if call.command.reads_first:
+                context.memory.refresh()
+            result = call.command.function(context, **with_current_ids(call, context))
+            checkouts.mark_all(result)
         if call.command.streams:
             return _stream(call, context, result), None
         return _success(call, context, result), result

@@ -129,6 +129,8 @@ def here(context: Context) -> Context:
     project = project_at(catalog, place)
     if place.is_nowhere and not project:
         return context._replace(project=None, notice=NO_PROJECT_HERE)
+    if project and place.repository:
+        context.library.callers_repositories[project.store] = place.repository
     return context._replace(project=project, place=place)
 
 

@@ -35,6 +35,7 @@ class Command(NamedTuple):
     is_hurried: bool = False  # does not wait for a lock on STATE.db
     locks_catalog: bool = False  # so the page cannot run it inside a store's lock
     shows_marks: bool = False  # so it warns if STATE.db cannot be read
+    git_seconds: float = 1.5  # for holding its lines against the checkout; the daemon does the rest
     streams: bool = False  # the function yields entries, and the renderer takes one
 
     @property
@@ -79,6 +80,7 @@ def _note_hook(summary: str) -> Command:
         is_served=True,
         reads_first=False,
         is_hurried=True,
+        git_seconds=0.3,
     )
 
 
@@ -138,6 +140,7 @@ GROUPS = {  # as `memo --help` lists them
             starts_projects=True,
             agents_mean_here=True,
             locks_catalog=True,
+            git_seconds=0.3,
         ),
         "search": Command(
             "[WORDS...] [-n N] [--since DATE] [--until DATE]",
@@ -179,6 +182,7 @@ GROUPS = {  # as `memo --help` lists them
                 "--port": "serve on that port",
             },
             scope="many",
+            git_seconds=20,
         ),
     },
     "Get started": {
@@ -284,12 +288,13 @@ GROUPS = {  # as `memo --help` lists them
     "Keep notes true": {
         "review": Command(
             "[VERDICTS...] [--page N] [-n N]",
-            "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW",
+            "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW, fine ID",
             "notes.review:review",
-            {"--page": "which page of pairs", "-n": "pairs on a page; 10 by default"},
+            {"--page": "which page", "-n": "pairs, and marked notes, on a page; 10 by default"},
             open_to={"agents", "mcp", "page"},
             is_served=True,
             workers=2,
+            git_seconds=20,
             writes=_given("verdicts"),
             scope="one",
             starts_projects=True,
@@ -316,7 +321,7 @@ GROUPS = {  # as `memo --help` lists them
             scope="one",
             starts_projects=True,
         ),
-        "retract": _marking("retract", "withdraw a note without a successor"),
+        "retract": _marking("retract", "withdraw a note without a successor", is_tool=True),
         "restore": _marking(
             "restore", "undo a note's retraction, replacement or expiry", is_tool=True
         ),

@@ -19,6 +19,7 @@ NONE = "none"  # typed for a list, it clears the field
 _MAX_CLOCK = 1 << 48
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,31}")
 _CALLER = ("machine", "harness", "session", "branch")
+OF_THE_CHECKOUT = ("branch", "commit")  # never on a global note: they may give a client away
 
 
 class Field(NamedTuple):
@@ -39,6 +40,8 @@ FIELDS = {
     "harness": Field(12, is_origin=True),
     "session": Field(36, is_origin=True),
     "branch": Field(72, is_origin=True),
+    "commit": Field(12, is_origin=True),  # the start of its id
+    "fine": Field(10),  # the day on which it was judged to hold, whatever the checkout says
     # Of an imported note: the kind of its source, the end of that file's path, and the spot in it.
     "source": Field(36, is_origin=True),
     "source_file": Field(72, is_origin=True),
@@ -66,8 +69,8 @@ class Details(tuple[tuple[str, int, str], ...]):
     def where(self, is_wanted: Callable[[Field], bool]) -> "Details":
         return Details(each for each in self if is_wanted(FIELDS.get(each[0], _UNKNOWN)))
 
-    def without(self, name: str) -> "Details":
-        return Details(field for field in self if field[0] != name)
+    def without(self, *names: str) -> "Details":
+        return Details(field for field in self if field[0] not in names)
 
     def texts(self) -> dict[str, str]:
         return {name: text for name, _, text in self if text}
@@ -148,9 +151,11 @@ class Source(NamedTuple):
     file: str
 
 
-def origin_of_caller(machine: str, harness: str, session: str, branch: str) -> Details:
+def origin_of_caller(
+    machine: str, harness: str, session: str, branch: str, commit: str = ""
+) -> Details:
     words = ("_".join(harmless(text).split()) for text in (machine, harness, session, branch))
-    return _origin(dict(zip(_CALLER, words, strict=True)))
+    return _origin(dict(zip(_CALLER, words, strict=True), commit=commit[: FIELDS["commit"].limit]))
 
 
 def origin_of_import(machine: str, source: Source) -> Details:

@@ -13,6 +13,8 @@ REDACTED = "[redacted]"
 MOVED = "[moved]"
 _MISSING = "not compressed yet"
 _MARKS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]", "expired]")
+DRIFT_BYTES = 140  # the most that a checkout's marks add to a line
+_DRIFT_MARKS = ("[gone:", "[now ", "[branch ")
 _EXPIRY = len("until YYYY-MM-DD]")
 
 
@@ -42,7 +44,7 @@ def format_line(line: Line) -> str:
     if _reads_as_a_mark(text) and not ("redacted" in line or "withdrawn" in line):
         text = f'"{text}"'
     if kind == "note":
-        return f"#{name_of(line)} {line['date']} {text}{_marks(line)}"
+        return f"#{name_of(line)} {line['date']} {text}{_marks(line)}{_drift_marks(line)}"
     if kind == "damaged":
         return f"#{name_of(line)} (damaged record: memo check --repair may recover it)"
     if "months" in line:
@@ -51,7 +53,16 @@ def format_line(line: Line) -> str:
         text = _MISSING
     elif kind == "stand-in":
         text = STAND_IN_PREFIX + text
-    return f"#{name_of(line)} {text}"
+    return f"#{name_of(line)} {text}{_drift_marks(line)}"
+
+
+def has_drifted(line: Line) -> bool:
+    """Whether the checkout has marked it."""
+    return "gone" in line or "renamed" in line or "branch" in line
+
+
+def drift_bytes(line: Line) -> int:
+    return len(_drift_marks(line).encode())
 
 
 def line_bytes(line: Line) -> int:
@@ -73,8 +84,29 @@ def _marks(line: Line) -> str:
     return f"{until} [pinned]" if "pinned" in line else until
 
 
+def _drift_marks(line: Line) -> str:
+    """As many as fit. A name that is too long by itself keeps its end."""
+    if not has_drifted(line):
+        return ""
+    marks = [("branch", line["branch"])] if "branch" in line else []
+    marks += [("gone:", name) for name in line.get("gone", ())]
+    marks += [("now", path) for path in dict.fromkeys(line.get("renamed", {}).values())]
+    text = ""
+    for label, name in marks:
+        encoded, room = (
+            harmless(name).encode(errors="replace"),
+            DRIFT_BYTES - len(" [branch …]".encode()),
+        )
+        end = encoded if len(encoded) <= room else "…".encode() + encoded[-room:]
+        mark = f" [{label} {end.decode(errors='ignore')}]"
+        text += mark if len((text + mark).encode()) <= DRIFT_BYTES else ""
+    return text
+
+
 def _reads_as_a_mark(text: str) -> bool:
     if text.endswith("]"):
+        if any(mark in text.lower() for mark in _DRIFT_MARKS):  # a path can hold brackets
+            return True
         last = text.rpartition("[")[2].lower()
         return last.startswith(_MARKS) or (last.startswith("until 2") and len(last) == _EXPIRY)
     return text == _MISSING or text.startswith(STAND_IN_PREFIX)

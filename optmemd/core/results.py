@@ -21,6 +21,10 @@ class Line(TypedDict):
     moved: NotRequired[bool]  # to another memory, and so redacted here
     pinned: NotRequired[bool]
     withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
+    # What the checkout says, for a project's line:
+    gone: NotRequired[list[str]]  # the paths and identifiers in the text that it has lost
+    renamed: NotRequired[dict[str, str]]  # paths in the text, and what they are now
+    branch: NotRequired[str]  # the note was written there, and that work is not here
 
 
 class Asked(TypedDict):

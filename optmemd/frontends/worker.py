@@ -46,6 +46,7 @@ def run(message: dict[str, Any]) -> dict[str, Any]:
 
 def index(message: dict[str, Any]) -> dict[str, Any]:
     """One step. It fails quietly: searches work without an index, and status names the cause."""
+    from optmemd.projects.checkout import inspector
     from optmemd.retrieval import upkeep
 
     with suppress(OSError):
@@ -54,6 +55,8 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
     stage = "indexing"
     with Memory(message["store"]) as memory, suppress(MemoError, OSError):
         more = upkeep.index_some(memory, unwatched)
+        if not more:
+            inspector.finish(memory)
         if not more and message["embeds"]:
             stage = "model"
             status.require_model(memory, settings)

@@ -169,7 +169,7 @@ def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int = 0) -> Pag
     room, most = memory.config.part_chars, memory.config.part_lines
     lines: list[Line] = []
     for note_id in ids:
-        line = marked_line(memory, note_id)
+        line = memory.checked(marked_line(memory, note_id))
         room -= line_bytes(line)
         if lines and (room < 0 or len(lines) == most):
             break

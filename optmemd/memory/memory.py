@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError, explained
 from optmemd.core.marks import Corrections
+from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
 from optmemd.memory.marks.reader import Marks
 from optmemd.memory.summaries.reader import Summaries
@@ -33,6 +34,8 @@ class Memory:
         self.root = root  # for a project's memory, the global store around it
         self.project: str | None = None  # the name that its ids carry
         self.is_hurried = False
+        # Adds what the caller's checkout says to a line that is to be shown.
+        self.checked: Callable[[Line], Line] = lambda line: line
         self.disk = disk or Disk()
         self.store = Store(path, self.disk)
         self.state = State(path, self.disk)

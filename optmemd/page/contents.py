@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from optmemd.core.blocks import level_sizes
 from optmemd.core.details import in_words, shown_origin
+from optmemd.core.lines import has_drifted
 from optmemd.core.progress import Advance
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
@@ -31,11 +32,13 @@ def contents_of(memory: Memory, advance: Advance) -> Contents:
         notes = [note for _, note in memory.log.notes(start, min(start + _STEP, count))]
         known = {n: details for n, _, details in with_details(memory, start, start + _STEP)}
         for note_id, note in enumerate(notes, start):
-            if note and note_id not in special and not is_erased(note):
+            line = memory.checked(marked_line(memory, note_id)) if memory.project else None
+            is_special = note_id in special or (line and has_drifted(line))
+            if note and not is_special and not is_erased(note):
                 result["texts"].append(harmless(note.text.lstrip(" ")))
             else:
                 result["texts"].append("")
-                result["marked"][note_id] = marked_line(memory, note_id)
+                result["marked"][note_id] = line or marked_line(memory, note_id)
             if dates and (not note or note.date == dates[-1][0]):
                 dates[-1] = dates[-1][0], dates[-1][1] + 1
             else:

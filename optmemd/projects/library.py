@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Self
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
+from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
 from optmemd.memory.memory import Memory
+
+if TYPE_CHECKING:
+    from optmemd.projects.repository import Repository
 
 _MOST_OPEN = 4
 
@@ -14,6 +19,14 @@ class Project(NamedTuple):
     id: str
     name: str  # on this machine
     store: str
+
+
+class CheckoutMarks(Protocol):
+    def mark(self, memory: Memory, line: Line) -> None: ...
+
+    def mark_all(self, result: object) -> object: ...
+
+    def former_paths(self, memory: Memory, path: str) -> list[str]: ...
 
 
 class Library:
@@ -27,6 +40,8 @@ class Library:
         self.root = root
         self.today = ""  # the caller's date, by which notes expire
         self.is_hurried = False
+        self.checkouts: CheckoutMarks | None = None  # during a call that shows lines
+        self.callers_repositories: dict[str, Repository] = {}  # by their project's store
         self.global_memory = Memory(root, disk)
         self.disk = self.global_memory.disk
         self._open: dict[str, Memory] = {}  # least recently used first
@@ -51,7 +66,13 @@ class Library:
         memory = self._open.pop(project.id, None) or Memory(project.store, self.disk, self.root)
         memory.project, memory.marks.today = project.name, self.today
         memory.is_hurried = self.is_hurried
+        memory.checked = partial(self._checked, memory)
         self._open[project.id] = memory
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open))).close()
         return memory
+
+    def _checked(self, memory: Memory, line: Line) -> Line:
+        if self.checkouts:
+            self.checkouts.mark(memory, line)
+        return line

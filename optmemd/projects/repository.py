@@ -1,4 +1,4 @@
-"""Reads what identifies a git repository. Nothing in one is written, and nothing in it is run."""
+"""Reads a git repository. Nothing in one is written, and nothing in it is run."""
 
 import os
 import stat
@@ -10,6 +10,7 @@ from optmemd.core.errors import UnknownPlace
 from optmemd.core.text import harmless, shell_path
 
 _MOST_BYTES = 1 << 18
+_MOST_PACKED_BYTES = 1 << 25
 _WALK_SECONDS = 3
 _SECTION = r'\[\s*([\w.-]+)(?:\s+"([^"]*)")?\s*\]'
 _HELPER = r"(?:[a-zA-Z][\w+.-]*::)*"  # as in gcrypt::URL
@@ -25,6 +26,12 @@ class Repository(NamedTuple):
     remote: str | None  # host and path
     stamp: str  # stays when it moves or changes its remote, and differs for a clone or a copy
     has_origin: bool  # be it only a path on this machine
+
+
+class GitFailed(Exception):
+    def __init__(self, cause: str, output: bytes = b"") -> None:
+        super().__init__(cause)
+        self.output = output.decode(errors="replace")  # as far as it got
 
 
 def repository_around(folder: str) -> Repository | None:
@@ -60,12 +67,40 @@ def require_trusted(repository: Repository) -> None:
         )
 
 
-def branch_at(folder: str) -> str:
-    """Empty outside a repository, and for a detached HEAD."""
-    checkout = _checkout_around(os.path.abspath(folder))
-    head = _read(f"{_git_folder(checkout)}/HEAD") if checkout else ""
-    branch = head.partition("ref: refs/heads/")[2].strip()
-    return "" if branch == ".invalid" else branch  # the reftable format keeps it elsewhere
+def head_of(repository: Repository) -> tuple[str, str]:
+    """The branch and the commit. A detached HEAD has no branch, and a new repository no commit."""
+    head = _read(f"{repository.git_folder}/HEAD").strip()
+    if not head.startswith("ref: "):
+        return "", _as_commit(head)
+    ref = head.removeprefix("ref: ")
+    if ref == "refs/heads/.invalid":  # the reftable format
+        ref = _git(f"--git-dir={repository.git_folder}", "symbolic-ref", "-q", "HEAD").strip()
+    return ref.removeprefix("refs/heads/"), commit_of(repository, ref or "HEAD")
+
+
+def commit_of(repository: Repository, ref: str) -> str:
+    """Empty if there is no such ref. Git is started only for the reftable format."""
+    common = repository.common_folder
+    if ".." in ref:
+        return ""
+    if loose := _read(f"{common}/{ref}"):
+        return _as_commit(loose)
+    if os.path.isdir(f"{common}/reftable"):
+        return _as_commit(_git(f"--git-dir={repository.git_folder}", "rev-parse", "--verify", ref))
+    packed = _read(f"{common}/packed-refs", _MOST_PACKED_BYTES)
+    end = packed.find(f" {ref}\n")
+    return _as_commit(packed[packed.rfind("\n", 0, end) + 1 : end]) if end > 0 else ""
+
+
+def default_branch(repository: Repository) -> str:
+    """Empty unless the repository is a clone."""
+    head = _read(f"{repository.common_folder}/refs/remotes/origin/HEAD")
+    return head.partition("ref: refs/remotes/origin/")[2].strip()
+
+
+def _as_commit(text: str) -> str:
+    text = text.strip()
+    return text if len(text) in (40, 64) and not text.strip("0123456789abcdef") else ""
 
 
 def is_shallow(repository: Repository) -> bool:
@@ -99,27 +134,45 @@ def _first_commit(git_folder: str, stamp: str) -> str:
     return _git(f"--git-dir={git_folder}", *walk).split()[0]
 
 
-def _git(*arguments: str) -> str:
-    """What git prints. Empty if it fails."""
+def run_git(*arguments: str, seconds: float = _WALK_SECONDS, stdin: str = "") -> str:
+    """What git prints. Status 1 is its way to say that it found nothing, and no failure.
+
+    Give it only plumbing that leaves the work tree alone: the rest runs the programs that a
+    repository's configuration names, such as filters and hooks.
+    """
+    if seconds <= 0:
+        raise GitFailed("no time is left")
     import subprocess
 
     from optmemd.machine.environment import for_daemon
     from optmemd.machine.settings import Settings
 
-    # A repository's config can name programs for fetching and for watching files. Neither is used.
-    variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+    # Even plumbing would run programs for fetching and for watching files.
+    variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+    settings = ["-c", "core.fsmonitor=false", "-c", "core.bigFileThreshold=1m"]
     try:
         done = subprocess.run(
-            ["git", "--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=false", *arguments],
+            ["git", "--no-pager", "--no-replace-objects", *settings, *arguments],
             cwd="/",
             env=for_daemon(Settings({})) | variables,
-            stdin=subprocess.DEVNULL,
+            input=stdin.encode(),
             capture_output=True,
-            timeout=_WALK_SECONDS,
+            timeout=seconds,
         )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+    except subprocess.TimeoutExpired as error:
+        raise GitFailed("too slow", error.stdout or b"") from None
+    except OSError as error:
+        raise GitFailed(str(error)) from None
+    if done.returncode not in (0, 1) or (done.returncode and done.stderr):
+        raise GitFailed(f"status {done.returncode}", done.stdout)
     return done.stdout.decode(errors="replace")
+
+
+def _git(*arguments: str) -> str:
+    """Empty if it fails."""
+    with suppress(GitFailed):
+        return run_git(*arguments)
+    return ""
 
 
 def _checkout_around(folder: str) -> str | None:
@@ -167,13 +220,13 @@ def _values(path: str, section: str, key: str) -> dict[str, str]:
     return values
 
 
-def _read(path: str) -> str:
+def _read(path: str, most_bytes: int = _MOST_BYTES) -> str:
     """Empty for anything but a plain file: a pipe must not hang us. A refusal is no absence."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return ""
         with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read(_MOST_BYTES)).replace("\0", "")
+            return os.fsdecode(file.read(most_bytes)).replace("\0", "")
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return ""
     except OSError as error:

@@ -5,7 +5,7 @@ import pytest
 
 import optmem_client
 from tests.support.machine import memory_lines
-from tests.support.repositories import repository, texts_of
+from tests.support.repositories import commit, git, repository, texts_of
 
 mcp = pytest.importorskip("mcp")
 
@@ -35,7 +35,7 @@ async def test_every_tool_through_the_official_client(memo):
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
         assert (reading, tools.keys() - reading) == (
             {"wake", "search", "recall", "zoom", "log", "pins"},
-            {"note", "nap", "cue", "amend", "replace", "review", "restore"},
+            {"note", "nap", "cue", "amend", "replace", "review", "retract", "restore"},
         )
         assert all(len(tool.description) > 50 for tool in tools.values())
 
@@ -237,3 +237,18 @@ async def test_the_tools_keep_a_projects_facts_current(direct, tmp_path):
         await text(client, "note", text="No deploys.", pin=True, until="2999-01-01", **here)
         assert "No deploys. [until 2999-01-01] [pinned]" in await text(client, "pins")
         assert "3 notes." in await text(client, "log", since="7d", **here)
+
+
+async def test_marked_notes_are_mended_with_tools(direct, tmp_path):
+    code = repository(tmp_path / "api")
+    (code / "old.py").write_text("pass\n")
+    git(code, "add", "."), commit(code)
+    for fact in "We once had old.py.", "Run old.py nightly.":
+        direct("note", "--here", fact, cwd=code)
+    git(code, "rm", "old.py"), commit(code)
+    async with connected(direct, roots=[code]) as client:
+        listed = await text(client, "review", scope="here")
+        assert "nightly. [gone: old.py]" in listed
+        assert 'Call the retract tool with id="api:1"' in listed and 'keep=["api:0"]' in listed
+        assert "Retracted #api:1." in await text(client, "retract", id="api:1")
+        assert "Nothing to review." in await text(client, "review", keep=["api:0"])

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.pairs import LONG, settle
+from tests.support.repositories import commit, git, repository
 
 expect = pytest.importorskip("playwright.sync_api").expect
 HOSTILE = '</script><img src="x" onerror="document.title=1"><!-- $data ${x} &amp;'
@@ -169,3 +170,16 @@ def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):
     expect(ids(page)).to_have_text(["#wombat:0"])
     page.check("#all")
     expect(ids(page)).to_have_count(3)
+
+
+def test_the_checkouts_marks_are_shown(direct, page, open_saved, open_live):
+    code = repository(direct.root / "api")
+    (code / "old.py").write_text("pass\n")
+    git(code, "add", "."), commit(code)
+    direct("note", "--here", "Run old.py nightly.", cwd=code)
+    git(code, "mv", "old.py", "<b>new.py"), commit(code)
+    mark = page.locator(".tag", has_text="now <b>new.py").first
+    open_saved(direct, "--project=api", at="memory=api&view=notes")
+    expect(mark).to_be_visible()
+    open_live(direct, at="memory=api&view=notes", cwd=code)
+    expect(mark).to_be_visible()

@@ -26,7 +26,7 @@ def held_notes(context: Context, event: Event, must_be_remembered: bool = False)
     )
     shown = kept.shown_to(event.session, event.context_since)
     found = {
-        (owner, note_id): marked_line(memory, note_id)
+        (owner, note_id): memory.checked(marked_line(memory, note_id))
         for owner, memory in ({project: context.memory} | {"": context.library.open(None)}).items()
         for note_id, patterns in bound_notes(memory, "before").items()
         if any(runs(commands, pattern_of(pattern)) for pattern in patterns)

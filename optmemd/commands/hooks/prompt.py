@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import TypedDict
 
+from optmemd.commands.checkouts import former_paths, plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.held import held_notes
 from optmemd.commands.reply import Wording, labelled
@@ -73,7 +74,8 @@ def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
     with Corpus(list(memories.values())) as corpus:
         meaning = None
         if event.kind == "file":
-            choices = notes_about(corpus, event.files, context.request.cwd)
+            files = [*event.files, *former_paths(context, event.files)]
+            choices = notes_about(corpus, files, context.request.cwd)
         else:
             if context.host.has_model:
                 from optmemd.retrieval.embedding.status import meaning_of
@@ -85,8 +87,8 @@ def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
         context.host.request_indexing(store)
     kept = AlreadyShown(context.library.root)
     shown = choices and kept.shown_to(event.session, event.context_since)
-    nothing = Delivery([], [], [])
-    delivery = to_deliver(choices, memories, event.kind, shown) if shown else nothing
+    nothing, for_plea = Delivery([], [], []), plea_bytes(context)
+    delivery = to_deliver(choices, memories, event.kind, shown, for_plea) if shown else nothing
     if context.session.has_expired:  # nobody waits for these any more
         return nothing
     added = delivery.added
@@ -103,6 +105,7 @@ def render(result: HookReply, wording: Wording) -> str:
     if result["more"]:
         ids = " ".join(f"#{each}" for each in result["more"])
         text += f"\nMore did not fit: {ids}. Read each with: {wording.memo} show ID"
+    text = "\n".join([text, *plea_to_correct([*result["held"], *result["lines"]], wording)])
     if not text or result["reply"] == "text":
         return text
     output = {"hookEventName": result["event_name"], "additionalContext": text}

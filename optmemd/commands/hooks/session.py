@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from typing import TypedDict
 
+from optmemd.commands.checkouts import plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.lookup.wake import memories_of, render_wake
 from optmemd.commands.reply import Wording
@@ -49,6 +50,7 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
             context.memory.refresh()
         notices = notices_for_wake(context)
         room = WAKE_REPLIES[reply].most_bytes - (_PROBLEM_BYTES if problem or notices else 0)
+        room -= plea_bytes(context)
         result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
         result["notices"] += notices
         if not context.request.readonly:
@@ -109,6 +111,7 @@ def render_session_start(result: SessionStart, wording: Wording) -> str:
     # Only an agent reads this, even on the page, which shows what an agent gets.
     wording = wording._replace(request=wording.request._replace(agent=True, voice="shell"))
     lines = [_LABEL, render_wake(result["wake"], wording)] if result["wake"] else []
+    lines += plea_to_correct(result["wake"]["lines"], wording) if result["wake"] else []
     if result["problem"] is not None:
         cause = clipped(harmless(result["problem"]), 400)
         missing = "This project's memory" if result["wake"] else "The long-term memory"

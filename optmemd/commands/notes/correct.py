@@ -10,7 +10,7 @@ from optmemd.commands.notes.triggers import typed_triggers
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any
 from optmemd.core.dates import parse_last_day
-from optmemd.core.details import detail_lines, in_words, shown_origin
+from optmemd.core.details import OF_THE_CHECKOUT, detail_lines, in_words, shown_origin
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.results import Compression, Line
@@ -136,7 +136,7 @@ def unpin(context: Context, id: int) -> Marked:
 def show(context: Context, id: int) -> Shown:
     lines, details = corrections.history(context.memory, id), details_of(context.memory, id)
     if not context.memory.root:  # an older note may have one, and it may give a client away
-        details = details.without("branch")
+        details = details.without(*OF_THE_CHECKOUT)
     return {"id": id, "lines": lines, "origin": shown_origin(details), "details": details.shown()}
 
 

@@ -8,22 +8,23 @@ from optmemd.commands.context import Context
 from optmemd.commands.scope import here
 from optmemd.core.details import Details, origin_of_caller
 from optmemd.core.errors import MemoError
-from optmemd.projects.repository import branch_at
+from optmemd.projects.repository import head_of
 
 
 def origin_of_call(context: Context) -> Details:
-    return _origin(os.uname().nodename, context.request.harness, _branch(context))
+    return _origin(os.uname().nodename, context.request.harness, *_head(context))
 
 
 @lru_cache(maxsize=256)
-def _origin(machine: str, harness_and_session: str, branch: str) -> Details:
+def _origin(machine: str, harness_and_session: str, branch: str, commit: str) -> Details:
     harness, _, session = harness_and_session.partition(" ")
-    return origin_of_caller(machine, harness, session, branch)
+    return origin_of_caller(machine, harness, session, branch, commit)
 
 
-def _branch(context: Context) -> str:
+def _head(context: Context) -> tuple[str, str]:
     """Only for a note of the folder's own project: a branch's name may give a client away."""
     with suppress(MemoError, OSError):
-        if context.place or (context.project and here(context).project == context.project):
-            return branch_at(context.request.cwd)
-    return ""
+        found = here(context) if context.project and not context.place else context
+        if found.project == context.project and found.place and found.place.repository:
+            return head_of(found.place.repository)
+    return "", ""

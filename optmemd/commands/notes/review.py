@@ -11,11 +11,13 @@ from optmemd.commands.notes.correct import (
     replacements,
     request_after_correction,
 )
+from optmemd.commands.notes.drifted import marked_notes, require_marked, ways_to_mend
 from optmemd.commands.reply import Wording, with_request
+from optmemd.core.details import checked_details
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line, name_of
 from optmemd.core.results import Compression, Line
-from optmemd.core.text import counted, quoted
+from optmemd.core.text import counted, is_number, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
@@ -39,6 +41,9 @@ class Review(TypedDict):
     fine: list[IdPair]
     pairs: list[ShownPair]
     total: int | None  # None with -n 0, which does not look
+    kept: list[int]  # marked notes that were judged fine
+    marked: list[Line]  # those that the checkout has marked, the newest first
+    total_marked: int | None
     page: int
     pages: int
     page_size: int
@@ -51,9 +56,9 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     if page < 1 or (n < 1 and not verdicts):
         raise MemoError("--page and -n count from 1.")
     memory = context.memory
-    replaced, fine = _parsed(verdicts)
+    replaced, fine, kept = _parsed(verdicts)
     if verdicts:
-        _record(context, replaced, fine)
+        _record(context, replaced, fine, kept)
     looks = n and not context.unregistered
     found, semantic = likely_pairs(memory, load_settings()) if looks else ([], False)
     memory.refresh()  # that may have taken a while
@@ -65,7 +70,8 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         and not memory.corrections.would_expire_with(pair.old, pair.new)
         and not is_dismissed(pair.old, pair.new)
     ]
-    pages = max(-(-len(pairs) // max(n, 1)), 1)
+    marked = marked_notes(memory) if looks else []
+    pages = max(-(-max(len(pairs), len(marked)) // max(n, 1)), 1)
     page = min(page, pages)  # verdicts shorten the list
     shown: list[ShownPair] = [
         {"old": marked_line(memory, old), "new": marked_line(memory, new), "score": round(score, 3)}
@@ -76,6 +82,9 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "fine": as_results(fine),
         "pairs": shown,
         "total": len(pairs) if n else None,
+        "kept": kept,
+        "marked": marked[(page - 1) * n : page * n],
+        "total_marked": len(marked) if n else None,
         "page": page,
         "pages": pages,
         "page_size": n,
@@ -84,8 +93,8 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     }
 
 
-def _parsed(words: list[str]) -> tuple[Pairs, Pairs]:
-    """`replace` or `fine`, each followed by one pair of ids or more."""
+def _parsed(words: list[str]) -> tuple[Pairs, Pairs, list[int]]:
+    """`replace` or `fine`, each followed by one pair of ids or more; or `fine` and a single id."""
     groups: list[tuple[str, list[str]]] = []
     for word in words:
         if word.lower() in ("replace", "fine"):
@@ -97,17 +106,25 @@ def _parsed(words: list[str]) -> tuple[Pairs, Pairs]:
                 f"{quoted(word)} is no verdict. Write: replace OLD NEW, or fine OLD NEW"
             )
     pairs: dict[str, Pairs] = {"replace": [], "fine": []}
+    kept = []
     for verb, ids in groups:
-        pairs[verb] += pairs_of(verb, ids)
-    return pairs["replace"], pairs["fine"]
+        if verb == "fine" and len(ids) == 1 and is_number(ids[0].removeprefix("#")):
+            kept.append(int(ids[0].removeprefix("#")))
+        else:
+            pairs[verb] += pairs_of(verb, ids)
+    return pairs["replace"], pairs["fine"], list(dict.fromkeys(kept))
 
 
-def _record(context: Context, replaced: Pairs, fine: Pairs) -> None:
+def _record(context: Context, replaced: Pairs, fine: Pairs, kept: list[int]) -> None:
     if context.unregistered:  # `context.memory` is then the global one
         raise MemoError("This folder's project has no notes to judge.", "review")
     memory = context.memory
+    require_marked(context, kept)  # before the lock, since it waits for git
     with changing(memory) as change:
         context.session.require_waiting()
+        for note_id in kept:
+            require_readable(memory, note_id)
+            change.set_details(note_id, checked_details({"fine": context.request.today}))
         for old, new in fine:
             require_readable(memory, old)
             require_readable(memory, new)
@@ -128,24 +145,35 @@ def _listing(result: Review, wording: Wording) -> str:
     lines = replacements(result["replaced"], wording)
     if result["fine"]:
         lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")
+    lines += [f"{wording.id(each)} will not be marked again." for each in result["kept"]]
     if result["total"] is None:
         return "\n".join(lines)
-    if not result["pairs"]:
+    if not result["pairs"] and not result["marked"]:
         return "\n".join([*lines, "Nothing to review."])
     page, pages = result["page"], result["pages"]
-    lines.append(
-        f"{counted(result['total'], 'pair')} to review, the surest first. Page {page} of {pages}. "
+    if result["marked"]:
+        total = counted(result["total_marked"] or 0, "note")
+        lines.append(f"{total} may not hold in this checkout. Page {page} of {pages}.")
+        lines += [text for line in result["marked"] for text in ("", *ways_to_mend(line, wording))]
+    if result["pairs"]:
+        lines += [""] * bool(result["marked"]) + _pairs(result, wording)
+    if page < pages:
+        command = f"review --page {page + 1} -n {result['page_size']}"
+        lines.append(f"Next page: {wording.offer(command, f'page={page + 1}')}")
+    return "\n".join(lines)
+
+
+def _pairs(result: Review, wording: Wording) -> list[str]:
+    page, pages = result["page"], result["pages"]
+    total = counted(result["total"] or 0, "pair")
+    lines = [
+        f"{total} to review, the surest first. Page {page} of {pages}. "
         "In each, the second note may outdate or repeat the first."
-    )
+    ]
     for pair in result["pairs"]:
         command = wording.offer_to_replace(name_of(pair["old"]), name_of(pair["new"]))
         lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
-    size = f" -n {result['page_size']}" if pages > 1 else ""
     verdicts = wording.offer(
         "review replace OLD NEW fine OLD NEW", "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
     )
-    lines += ["", f"Judge many at once, with fine where both notes hold: {verdicts}"]
-    if page < pages:
-        following = wording.offer(f"review --page {page + 1}{size}", f"page={page + 1}")
-        lines.append(f"Next page: {following}")
-    return "\n".join(lines)
+    return [*lines, "", f"Judge many at once, with fine where both notes hold: {verdicts}"]

@@ -44,7 +44,7 @@ def view(
         raise MemoError(f"--serve needs a web server. Add it with {install.extra_command('serve')}")
     start = context if context.scope.names else here_if_any(context)
     first_memory = start.project.name if start.project else GLOBAL
-    context.host.servers.serve_page(request._replace(cwd=""), first_memory, port, not no_open)
+    context.host.servers.serve_page(request, first_memory, port, not no_open)
     return {"path": None, "memories": context.memory.log.count, "holds": []}
 
 
@@ -145,6 +145,8 @@ def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[st
         "wake": {"wakes": wakes(context) if GLOBAL in names else [wake_alone(context)]},
         **{name: screens.SCREENS[name](context, {}) for name in _READY_MADE},
     }
+    if checkouts := context.library.checkouts:
+        checkouts.mark_all(ready_made)
     return {
         "screens": ready_made,
         "chains": chains_of(context.memory),

@@ -46,10 +46,11 @@ class HostedStore:
         """How many writes shared the last turn, or wait for the next."""
         return max(self._last_turn, len(self._queue))
 
-    async def read(self, call: Call, request: Request) -> Reply:
-        return await self.on_thread(
-            lambda library: execute(call, Context(request, library, self.host))
-        )
+    async def read(
+        self, call: Call, request: Request, request_indexing: Callable[[str], object]
+    ) -> Reply:
+        host = self.host._replace(request_indexing=request_indexing)
+        return await self.on_thread(lambda library: execute(call, Context(request, library, host)))
 
     async def on_thread(self, read: Callable[[Library], T], can_abandon: bool = False) -> T:
         """With `can_abandon` it can be cancelled, and the thread then ends by itself."""

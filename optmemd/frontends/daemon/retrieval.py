@@ -11,10 +11,12 @@ from typing import Any
 import trio
 
 from optmemd.commands.arguments import Call
+from optmemd.commands.checkouts import checking
 from optmemd.commands.context import Context, Host, Request
 from optmemd.commands.dispatch import SavedNote, execute
 from optmemd.commands.notes.note import similar_notes
 from optmemd.commands.reply import Reply
+from optmemd.core.results import Line
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.harnesses.events import event_of
@@ -86,6 +88,8 @@ class Retrieval:
         self._checking += 1
         try:
             lines = await self._model_else_words(store, message, by_words, _SIMILAR_SECONDS)
+            if lines and project:
+                lines = await _with_marks(store, note, lines)
         finally:
             self._checking -= 1
         return note.reply(lines or [])
@@ -135,6 +139,20 @@ class Retrieval:
             if (await self._workers.ask({"op": "load"}))["loaded"]:
                 self._loaded = settings
         self._next_attempt = trio.current_time() + (0 if self._loaded else _RETRY_SECONDS)
+
+
+async def _with_marks(store: HostedStore, note: SavedNote, lines: list[Line]) -> list[Line]:
+    """Copies with the checkout's marks, or the lines themselves if that takes too long."""
+    seconds = note.call.command.git_seconds
+
+    def marked(library: Library) -> list[Line]:
+        library.today = note.context.request.today
+        with checking(Context(note.context.request, library), seconds) as checkouts:
+            return checkouts.mark_all([line.copy() for line in lines])
+
+    with trio.move_on_after(seconds + _REPLY_SECONDS):
+        return await store.on_thread(marked, can_abandon=True)
+    return lines
 
 
 def _expiry(seconds: float) -> int:

@@ -198,7 +198,11 @@ class Daemon:
             reply = await store.write(call, request)
             assert isinstance(reply, Reply)
             return reply
-        return await store.read(call, request)
+        lagging: list[str] = []
+        reply = await store.read(call, request, lagging.append)
+        if lagging:
+            self._background.index(request.store, lagging)
+        return reply
 
     @contextmanager
     def _serving(self, path: str, project_id: str) -> Iterator[HostedStore]:

@@ -18,7 +18,6 @@ from optmemd.core.names import GLOBAL
 from optmemd.core.text import IF_NO_SECRET
 from optmemd.frontends.mcp.scope import (
     AgentsScope,
-    Anywhere,
     BesideProject,
     Caller,
     InAgentsFolder,
@@ -180,7 +179,7 @@ def serve(store: str, readonly: bool) -> None:
         return await memo(caller, "recall", *flags_for(scope), "--", regex)
 
     @tool
-    async def zoom(caller: Anywhere, block: Block) -> str:
+    async def zoom(caller: BesideProject, block: Block) -> str:
         """Open a summary line '#a-b' into its two halves. Repeat to reach the notes."""
         return await memo(caller, "zoom", "--", block)
 
@@ -236,12 +235,14 @@ def serve(store: str, readonly: bool) -> None:
         caller: InAgentsFolder,
         replace: Pairs | None = None,
         fine: Pairs | None = None,
+        keep: Annotated[list[Id], Field(description="Marked notes that hold")] | None = None,
         page: int = 1,
         scope: AgentsScope = "",
     ) -> str:
         """List pairs of notes in which the second may outdate the first, and take verdicts on them.
 
         Put a pair in replace if it does, and in fine if both hold. Neither is listed again.
+        Also lists the notes marked gone, now or branch: amend or retract each, or put it in keep.
         """
         verdicts = [
             word
@@ -249,6 +250,7 @@ def serve(store: str, readonly: bool) -> None:
             for pair in pairs or ()
             for word in (verb, *pair)
         ]
+        verdicts += [word for each in keep or () for word in ("fine", each)]
         # Ids name their own memory, which "global" must not contradict.
         names_project = any(":" in str(word) for word in verdicts)
         flags = [] if names_project and scope == GLOBAL else flags_for(scope)
@@ -265,6 +267,11 @@ def serve(store: str, readonly: bool) -> None:
         """List notes by date, to see what happened when. skip passes over the newest ones."""
         dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
         return await memo(caller, "log", *dates, "--skip", skip, *flags_for(scope))
+
+    @tool
+    async def retract(caller: BesideProject, id: Id) -> str:
+        """Withdraw note #id, which is wrong or needless, when nothing takes its place."""
+        return await memo(caller, "retract", "--", id)
 
     @tool
     async def restore(caller: BesideProject, id: Id) -> str:

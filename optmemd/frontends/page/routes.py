@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from optmemd.commands.checkouts import checking
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import failure
 from optmemd.commands.page.actions import Action, ChangedMeanwhile, perform
@@ -22,6 +23,7 @@ from optmemd.frontends.page.access import Access
 from optmemd.page.document import Document
 from optmemd.projects.library import Library
 
+_GIT_SECONDS = 1.5
 MAX_BODY_BYTES = 64_000
 _STATUSES: dict[type, int] = {NoSuchMemory: 410, ChangedMeanwhile: 409}
 
@@ -98,7 +100,10 @@ class Application:
         except IndexError:
             library = Library(request.store)
         try:
-            return self._json(200, work(in_memory(Context(request, library), name)))
+            with checking(Context(request, library), _GIT_SECONDS) as checkouts:
+                # The folder chooses the checkout, but only the page chooses the memory.
+                context = in_memory(Context(request._replace(cwd=""), library), name)
+                return self._json(200, checkouts.mark_all(work(context)))
         except Exception as error:
             status = _STATUSES.get(type(error), 422)
             return self._error(status, failure(request, error).err.strip())

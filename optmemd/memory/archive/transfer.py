@@ -7,6 +7,7 @@ from collections.abc import Collection, Set
 from typing import NamedTuple
 
 from optmemd.core.archive import ArchivedMark
+from optmemd.core.details import OF_THE_CHECKOUT
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.keys import short_digests
 from optmemd.core.progress import unwatched
@@ -42,7 +43,9 @@ def move(source: Memory, target: Memory, note_ids: Collection[int]) -> dict[int,
         moving = notes_to_move(source, note_ids)
         archive = archive_of(source, moving)
         if not target.root:  # every project sees it there
-            archive.details.update({at: d.without("branch") for at, d in archive.details.items()})
+            archive.details.update(
+                {at: d.without(*OF_THE_CHECKOUT) for at, d in archive.details.items()}
+            )
         added = add_archive(target, archive, unwatched, carried=set())
         for note_id, new_id in zip(moving, added.ids, strict=True):
             if new_id < added.first_id:

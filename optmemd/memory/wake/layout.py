@@ -32,6 +32,7 @@ class Section:
         self.memory, self.count, self.most_lines = memory, count, most_lines
         self.most_bytes = 0  # of the last fit; 0 for any number
         self.is_hook = is_hook
+        self.checked = memory.checked
         self.timeline = memory.store.dates.timeline(count)
         self.moved = sorted(note_id for note_id in memory.corrections.moved if note_id < count)
         self.lines: list[Line] = []
@@ -81,6 +82,7 @@ def hook_tiles(memory: Memory, budget: Budget) -> list[Block]:
     """What a hook would show now. Each summary that arrives may change how many lines fit."""
     lines = min(budget.lines, memory.config.wake_lines)
     section = Section(memory, memory.log.count, lines, is_hook=True)
+    section.checked = lambda line: line  # a writer must not wait for git; the budget allows for it
     within_bytes(section, budget.bytes)
     return list(map(block_of, section.lines))
 
@@ -110,7 +112,7 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
 
 def _lines(section: Section, tiles: Sequence[Block]) -> list[Line]:
     memory, limit = section.memory, section.memory.config.entry_chars
-    lines = [shown_line(memory, tile, limit) for tile in tiles]
+    lines = [section.checked(shown_line(memory, tile, limit)) for tile in tiles]
     if section.is_hook:
         for tile, line in zip(tiles, lines, strict=True):
             if tile.size > 1 and (span := section.timeline.span(tile)):

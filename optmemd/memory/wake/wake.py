@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
-from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.lines import DRIFT_BYTES, block_of, drift_bytes, line_bytes
 from optmemd.core.results import Compression, Line, Wake
 from optmemd.core.text import MAX_TEXT_BYTES, counted
 from optmemd.core.tiling import cut_into_parts
@@ -97,7 +97,8 @@ def _leave_hints(sections: list[Section]) -> None:
     is_shared = len(sections) > 1
     for section in sections:
         section.memory.store.dates.save()
-        budget = Budget(section.most_lines, section.most_bytes)
+        for_marks = sum(map(drift_bytes, section.lines)) if section.most_bytes else 0
+        budget = Budget(section.most_lines, section.most_bytes - for_marks)
         if section.is_hook:
             reader: Reader = "shared-hook" if is_shared else "hook"
             remember_budget(section.memory, reader, budget)
@@ -188,7 +189,8 @@ def _parts(config: Config, sections: list[Section], is_continued: bool) -> list[
 
 def _most_bytes(memory: Memory, line: Line) -> int:
     block = block_of(line)
+    spare = DRIFT_BYTES - drift_bytes(line) if memory.project else 0  # marks come and go too
     if block.size == 1:
-        return line_bytes(line)
-    most = line_bytes({**line, "kind": "summary", "text": ""}) + MAX_TEXT_BYTES
+        return line_bytes(line) + spare
+    most = line_bytes({**line, "kind": "summary", "text": ""}) + MAX_TEXT_BYTES + spare
     return most + WARNING_BYTES if memory.corrections.any_in(block) else most

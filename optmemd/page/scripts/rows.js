@@ -40,6 +40,9 @@ export function tagsOf(line) {
     line.redacted && tag(line.moved ? "moved" : "redacted"),
     !line.expired && line.until ? tag(`until ${line.until}`, "calm") : null,
     line.pinned && tag("pinned", "calm"),
+    line.branch ? tag(`branch ${line.branch}`) : null,
+    ...(line.gone ?? []).map((name) => tag(`gone: ${name}`)),
+    ...Object.values(line.renamed ?? {}).map((path) => tag(`now ${path}`)),
     (line.kind === "stand-in" || line.kind === "missing") && tag("not compressed yet"),
   ]);
 }

@@ -16,6 +16,9 @@ interface Line {
   moved?: boolean;
   pinned?: boolean;
   withdrawn?: boolean;
+  gone?: string[];
+  renamed?: Record<string, string>;
+  branch?: string;
 }
 
 interface Frame {

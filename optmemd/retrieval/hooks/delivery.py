@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from optmemd.core.lines import line_bytes, name_of
+from optmemd.core.lines import has_drifted, line_bytes, name_of
 from optmemd.core.results import Line
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
@@ -25,9 +25,16 @@ class Delivery(NamedTuple):
 
 
 def to_deliver(
-    choices: Sequence[Choice], memories: Mapping[str, Memory], kind: str, shown: Shown
+    choices: Sequence[Choice],
+    memories: Mapping[str, Memory],
+    kind: str,
+    shown: Shown,
+    plea_bytes: int,
 ) -> Delivery:
-    """`memories` goes by the project's id, or "", and is in the order of the choices' keys."""
+    """`memories` goes by the project's id, or "", and is in the order of the choices' keys.
+
+    If the checkout has marked a line, `plea_bytes` are kept for asking to correct it.
+    """
     for memory in memories.values():
         memory.refresh()  # one may have been redacted meanwhile
     due, subjects, left_out = dict[Choice, Line](), dict[int, int](), set[int]()
@@ -38,7 +45,7 @@ def to_deliver(
             subjects[choice.key] = len(subjects)
         if _subject_of(choice) not in subjects:
             continue
-        line = marked_line(memory, note_id)
+        line = memory.checked(marked_line(memory, note_id))
         if (
             memory.corrections.is_corrected(note_id)
             or "redacted" in line
@@ -48,7 +55,8 @@ def to_deliver(
             left_out.add(choice.key)
         else:
             due[choice] = line
-    fitting = sorted(_fitting(due), key=lambda choice: subjects[_subject_of(choice)])
+    room = _ROOM - (plea_bytes if any(map(has_drifted, due.values())) else 0)
+    fitting = sorted(_fitting(due, room), key=lambda choice: subjects[_subject_of(choice)])
     more = [name_of(line) for choice, line in due.items() if choice not in fitting]
     while sum(len(each.encode()) + 2 for each in more) > _ROOM_FOR_IDS and more[1:]:
         more.pop()
@@ -60,10 +68,10 @@ def _subject_of(choice: Choice) -> int:
     return choice.key if choice.part_of is None else choice.part_of
 
 
-def _fitting(due: Mapping[Choice, Line]) -> list[Choice]:
-    if sum(map(line_bytes, due.values())) <= _ROOM:
+def _fitting(due: Mapping[Choice, Line], room: int) -> list[Choice]:
+    if sum(map(line_bytes, due.values())) <= room:
         return list(due)
-    fitting, room, left_out = list[Choice](), _ROOM - _ROOM_FOR_IDS - _ROOM_FOR_ADVICE, set[int]()
+    fitting, room, left_out = list[Choice](), room - _ROOM_FOR_IDS - _ROOM_FOR_ADVICE, set[int]()
     for choice, line in due.items():
         if line_bytes(line) > room or left_out & choice.successors:
             left_out.add(choice.key)

@@ -44,7 +44,8 @@ def newest_matches(
             newest = nlargest(most_lines, chain(newest, dated))
     lines = []
     for _, position, note_id in newest:
-        line = stored_line(memories[position], Block(1, note_id))
+        memory = memories[position]
+        line = memory.checked(stored_line(memory, Block(1, note_id)))
         room -= line_bytes(line)
         if room < 0:
             break

@@ -91,9 +91,10 @@ def test_show_gives_the_origin_until_the_note_is_redacted(memo, tmp_path):
     git(folder, "checkout", "-b", "fix/zebra")
     memo.fill(["imported"]), memo("note", "--here", "a fact", env=CLAUDE, cwd=folder)
     assert memo.json("show", 0)["origin"] is None
+    commit = (folder / ".git/refs/heads/fix/zebra").read_text()[:12]
     assert memo("show", "shop:0").splitlines()[1] == (
         f"Origin of #shop:0: machine {os.uname().nodename[:24]}, harness claude, "
-        "session session-7, branch fix/zebra."
+        f"session session-7, branch fix/zebra, commit {commit}."
     )
     memo("note", "global", cwd=folder), memo("move", "shop:0", "--global")
     assert "session-7" in memo("show", 2)

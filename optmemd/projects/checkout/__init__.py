@@ -1,0 +1,1 @@
+"""Holds a project's notes against the code that the caller has checked out."""
