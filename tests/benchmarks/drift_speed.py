@@ -14,10 +14,12 @@ from datetime import date
 from itertools import count
 
 from tests.benchmarks.harness import header, medians, row, sentence, timed
+from tests.support.economy import machines_parent
 from tests.support.machine import Machine, memory_lines, wait_until
 from tests.support.repositories import git, repository
 
 NOTES, PULLED_COMMITS, FILES_A_COMMIT = 200, 200, 10
+LINES = [f"    {sentence(random.Random(n), 6).replace(' ', '_', 2)}\n" for n in range(20_000)]
 
 
 def path_of(number):
@@ -25,7 +27,7 @@ def path_of(number):
 
 
 def source(number, choose, version=0):
-    body = "".join(f"    {sentence(choose, 6).replace(' ', '_', 2)}\n" for _ in range(40))
+    body = "".join(choose.choices(LINES, k=40))
     return f"def handle_case_{number}_v{version}():\n{body}"
 
 
@@ -49,7 +51,7 @@ def add_commits(folder, commits, is_first=False):
 
 def measure(mode, files, runs):
     choose, sessions = random.Random(0), count()
-    with closing(Machine(mode).init()) as machine:
+    with closing(Machine(mode, parent=machines_parent()).init()) as machine:
         machine("settings", "search.semantic=false")
         code = repository(machine.root / "code", "https://example.com/code", commits=False)
         add_commits(code, [{path_of(n): source(n, choose) for n in range(files)}], is_first=True)
@@ -94,13 +96,11 @@ def measure(mode, files, runs):
             pull[at + 1][path_of(named[at + 1])] = source(named[at + 1], choose, version=1)
         add_commits(code, pull)
         started, after_pull = time.monotonic(), milliseconds("prompt", code)
-        if mode == "direct":
-            machine("review", "--here", cwd=code)
-        wait_until(lambda: "[gone" in "".join(given("prompt", code, 1)), 300)
         wait_until(lambda: machine.json("review", "--here", cwd=code)["total_marked"] == 40, 300)
+        assert "[gone" in "".join(given("prompt", code, 1))
         row(mode, "prompt, the first ever", "", first, "")
         row(mode, "prompt, the first after the pull", "", after_pull, "")
-        row(mode, "until every mark is known", "", (time.monotonic() - started) * 1000, "")
+        row(mode, "review, until it has every mark", "", (time.monotonic() - started) * 1000, "")
         for name in "prompt", "tool", "session-start":
             assert given(name, code, 2) and given(name, plain, 2)
             times = medians(
