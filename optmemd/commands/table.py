@@ -567,6 +567,7 @@ GROUPS = {  # as `memo --help` lists them
             {"--reply": "the form that the harness reads"},
             reads_first=False,
             is_hurried=True,
+            git_seconds=0.3,
         ),
         "mcp": Command(
             "[--read-only]",

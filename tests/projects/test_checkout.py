@@ -262,6 +262,15 @@ def test_every_reader_is_given_the_marks(memo, code):
     )
 
 
+def test_a_note_that_is_held_before_a_command_is_marked(direct, code):
+    direct("note", "--here", "--before", "make deploy", "First run src/billing.py.", cwd=code)
+    write(code, {"src/billing.py": None})
+    marks(direct, code)
+    call = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}}
+    refusal = hook(direct, "pre-tool-use", code, hook_event_name="PreToolUse", **call)
+    assert "billing.py. [gone: src/billing.py]\n" in refusal and "retract api:0" in refusal
+
+
 def test_a_summary_is_marked_and_its_request_is_not(direct, code):
     filler = "It took a long afternoon to find that out, and nobody wants to do so again. " * 2
     note(direct, code, *(f"Fact {n} of src/billing.py. {filler}" for n in range(4)))

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from optmem_client import MAX_GUARDED_BYTES
 from optmemd.commands.arguments import HelpWanted, parse
+from optmemd.commands.checkouts import plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.held import held_notes
 from optmemd.commands.reply import Wording, labelled
@@ -72,7 +73,8 @@ def render(result: Verdict, wording: Wording) -> str:
             "worth keeping in your report to the main agent."
         )
     elif result["held"]:
-        reason = labelled(result["held"], "are to be read before this command")
+        notes = labelled(result["held"], "are to be read before this command")
+        reason = "\n".join([notes, *plea_to_correct(result["held"], wording)])
         reason += "\nNothing was run. If the command is still right, run it again: it will pass."
     else:
         return ""
