@@ -1,7 +1,7 @@
 """What holding notes against the checkout costs the hooks, in a generated repository.
 
-The same notes in a folder without git are the baseline. That also spares finding the repository,
-so the ratios overstate the check's cost.
+The same notes in a folder without git are the baseline, so the ratios also hold the difference
+between finding a repository's project and a folder's.
 """
 
 import argparse
