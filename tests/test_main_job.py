@@ -91,7 +91,7 @@ def remember_and_correct(memo):
     assert memo("amend", 0, "Deploys happen on Thursday.").startswith("Saved as #8.")
     memo("pin", 8)
     wake = memo("wake")
-    assert "Tuesday. [replaced by #8]" in wake and "Thursday. [pinned]" in wake
+    assert "Tuesday" not in wake and "Thursday. [pinned]" in wake
 
     memo("index")
     assert "zebrafish" in memo("search", "door codes")

@@ -343,7 +343,7 @@ GROUPS = {  # as `memo --help` lists them
             "[ANSWERS...] [--batch] [--allow-secret]",
             "ask for blocks to compress, or answer with: a-b TEXT; - reads stdin",
             "notes.nap:nap",
-            {"--batch": "ask for up to 16 blocks at once"},
+            {"--batch": "ask for what a wake needs, up to 16 blocks at once"},
             open_to={"agents", "mcp"},
             is_served=True,
             writes=True,

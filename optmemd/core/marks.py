@@ -102,8 +102,9 @@ class Corrections:
             n for n, day in self.last_days.items() if day < today and not self.is_corrected(n)
         }
         self.retracted |= self.expired
+        self.withdrawn = sorted({*self.successors, *self.retracted, *self.redacted})
         # Restored ones too, since only a summary that is vouched for counts over them.
-        self.corrected = sorted({*self.successors, *self.retracted, *self.redacted, *self.restored})
+        self.corrected = sorted({*self.withdrawn, *self.restored})
 
     def _break_loops(self) -> None:
         """Lets one note of each loop stand. Two machines can each replace a note by the other."""

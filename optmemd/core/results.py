@@ -20,6 +20,7 @@ class Line(TypedDict):
     redacted: NotRequired[bool]
     moved: NotRequired[bool]  # to another memory, and so redacted here
     pinned: NotRequired[bool]
+    says_more: NotRequired[Literal["surely", "perhaps"]]  # than the later note that it is like
     withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
     # What the checkout says, for a project's line:
     gone: NotRequired[list[str]]  # the paths and identifiers in the text that it has lost
@@ -58,6 +59,7 @@ class Saved(TypedDict):
     notice: NotRequired[str]  # about the project that it started
     pinned: NotRequired[bool]
     pin_problem: NotRequired[str]
+    warning: NotRequired[str]  # about the pin
     similar: NotRequired[list[Line]]
 
 

@@ -1,7 +1,7 @@
 """Which blocks a wake shows, and where a long wake is cut into parts."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from heapq import heappop, heappush
 
@@ -43,31 +43,48 @@ def tiling_by_age(count: int, budget: int, age: Age) -> tuple[Block, ...]:
     return _by_id(_split_newest_first(tiles, budget, age, most_notes=budget))
 
 
-def without_gone(tiles: Sequence[Block], gone: Sequence[int], age: Age) -> Sequence[Block]:
-    """Leaves out the notes in `gone`, which is sorted. Their lines go to the coarsest tiles."""
+def without_gone(
+    tiles: Sequence[Block], budget: int, gone: Sequence[int], age: Age
+) -> Sequence[Block]:
+    """Leaves out the notes in `gone`, which is sorted, and uses their lines by the same rules.
+
+    It only ever splits, so no other note loses its line. `age` must not count those notes.
+    """
+    tiles = _split_coarsest_first(narrowed(tiles, gone), budget, age, gone)
+    return _by_id(_split_newest_first(tiles, budget, age, budget, gone))
+
+
+def with_newest_note(
+    tiles: Sequence[Block], budget: int, gone: Sequence[int], age: Age
+) -> Sequence[Block]:
+    """Splits until the newest note that is not gone is a tile, if the budget allows."""
+    return _by_id(_split_newest_first(list(tiles), budget, age, 1, gone))
+
+
+def narrowed(blocks: Sequence[Block], gone: Sequence[int]) -> list[Block]:
+    """For each block with notes that are not gone, the smallest block that holds them all."""
     if not gone:
-        return tiles
-
-    def rest_of(blocks: Iterable[Block]) -> list[Block]:
-        return [b for b in blocks if bisect_left(gone, b.end) - bisect_left(gone, b.first) < b.size]
-
-    def coarseness(tile: Block) -> float:
-        return tile.size / (age(tile) + tile.size)
-
-    kept: list[Block] = []
-    heap = sorted((-coarseness(tile), tile) for tile in rest_of(tiles))
-    while heap:
-        _, tile = heappop(heap)
-        halves = rest_of(tile.halves()) if tile.size > 1 else []
-        if halves and len(kept) + len(heap) + len(halves) <= len(tiles):
-            for half in halves:
-                heappush(heap, (-coarseness(half), half))
-        else:
-            kept.append(tile)
-    return _by_id(kept)
+        return list(blocks)
+    smallest = []
+    for block in blocks:
+        if not (notes := _notes_in(block, gone)):
+            continue
+        while block.size > 1 and notes <= block.size // 2:
+            older, newer = block.halves()
+            if 0 < (in_older := _notes_in(older, gone)) < notes:
+                break
+            block = older if in_older else newer
+        smallest.append(block)
+    return smallest
 
 
-def _split_newest_first(tiles: list[Block], budget: int, age: Age, most_notes: int) -> list[Block]:
+def _notes_in(block: Block, gone: Sequence[int]) -> int:
+    return block.size - bisect_left(gone, block.end) + bisect_left(gone, block.first)
+
+
+def _split_newest_first(
+    tiles: list[Block], budget: int, age: Age, most_notes: int, gone: Sequence[int] = ()
+) -> list[Block]:
     """Until the budget is used, or that many of the newest notes are tiles."""
     if len(tiles) >= budget:
         return tiles
@@ -78,24 +95,30 @@ def _split_newest_first(tiles: list[Block], budget: int, age: Age, most_notes: i
         if tile.size == 1:
             notes.append(tile)
             continue
-        for half in tile.halves():
+        for half in narrowed(tile.halves(), gone):
             heappush(heap, (age(half), half))
     return notes + [tile for _, tile in heap]
 
 
-def _split_coarsest_first(tiles: list[Block], budget: int, age: Age) -> list[Block]:
+def _split_coarsest_first(
+    tiles: list[Block], budget: int, age: Age, gone: Sequence[int] = ()
+) -> list[Block]:
     # A half is never coarser than its block, so lowering the threshold is popping a heap.
-    # Sizes are powers of two, which makes equal ratios equal floats.
-    heap = sorted((-tile.size / (age(tile) + tile.size), tile) for tile in tiles if tile.size > 1)
+    # Division rounds correctly, which makes equal ratios equal floats.
+    def ranked(tile: Block) -> tuple[float, Block]:
+        size = _notes_in(tile, gone) if gone else tile.size
+        return -size / (age(tile) + size), tile
+
+    heap = sorted(ranked(tile) for tile in tiles if tile.size > 1)
     notes = [tile for tile in tiles if tile.size == 1]
     while heap:
         threshold, before, notes_before = heap[0][0], heap.copy(), len(notes)
         while heap and heap[0][0] == threshold:
-            for half in heappop(heap)[1].halves():
+            for half in narrowed(heappop(heap)[1].halves(), gone):
                 if half.size == 1:
                     notes.append(half)
                 else:
-                    heappush(heap, (-half.size / (age(half) + half.size), half))
+                    heappush(heap, ranked(half))
         if len(heap) + len(notes) > budget:
             return notes[:notes_before] + [tile for _, tile in before]
     return notes

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import sub
 
 from optmemd.core.blocks import Block
-from optmemd.core.tiling import tiling, tiling_by_age
+from optmemd.core.tiling import tiling, tiling_by_age, without_gone
 
 Day = int  # YYYYMMDD
 LAST_DAY = 9999_99_99
@@ -54,12 +54,22 @@ class Timeline:
         days = self._believable(self._days)
         return days != sorted(days)
 
-    def tiling(self, budget: int) -> Sequence[Block]:
+    def tiling(self, budget: int, gone: Sequence[int] = ()) -> Sequence[Block]:
+        """The tiles of a wake that leaves out the notes in `gone`, which is sorted."""
+        if gone:
+            return without_gone(
+                self.tiling(budget), budget, gone, lambda block: self._age_without(gone, block)
+            )
         if self._is_in_order or self.count <= budget:
             return tiling(self.count, budget)
         if budget not in self._tilings:
             self._tilings[budget] = tiling_by_age(self.count, budget, self.age)
         return self._tilings[budget]
+
+    def _age_without(self, gone: Sequence[int], block: Block) -> int:
+        """Out of order, those notes still count: to date each would cost too much."""
+        newer = len(gone) - bisect_left(gone, block.end) if self._is_in_order else 0
+        return self.age(block) - newer
 
     def age(self, block: Block) -> int:
         """How many notes are newer than all of the block's."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Line
 from optmemd.machine.settings import Settings
+from optmemd.memory.echoes import compared
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.retrieval import pipeline
@@ -58,7 +59,7 @@ def similar_to(
         memory.refresh()  # one may have been redacted meanwhile
     corrections = memory.corrections
     return [
-        marked_line(memory, each.key)
+        compared(memory, marked_line(memory, each.key), note_id)
         for each in found
         if not (
             corrections.is_corrected(each.key) or corrections.would_expire_with(each.key, note_id)

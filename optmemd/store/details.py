@@ -31,6 +31,7 @@ from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 LOST_CURSOR = "0:lost"  # holds for no file
 _VERSION = b"1"
 _WORTH_INDEXING = 1 << 18  # bytes of lines
+_WORTH_A_SMALL_INDEX = 1 << 15
 _OFFSET_BITS = 36
 _HEADER_BYTES = 64
 _ENDING_BYTES = 9  # a line's checksum and newline, which an erasure leaves
@@ -141,7 +142,7 @@ class DetailFile:
         size, remaining = self._file.size, iter(lines)
         chunks = iter(lambda: b"".join(islice(remaining, RECORDS_PER_READ)), b"")
         self._file.append(chunks, is_durable)
-        if self._file.size - _offset(self._saved_to) >= _WORTH_INDEXING:
+        if self._file.size - _offset(self._saved_to) >= self._worth_indexing:
             with suppress(OSError):
                 self._save_index()
         return size
@@ -192,7 +193,7 @@ class DetailFile:
     def rebuild_index(self) -> None:
         self._disk.remove(self._index_path)
         self.close()
-        if self._read_on() >= _WORTH_INDEXING:
+        if self._read_on() >= self._worth_indexing:
             self._save_index()
 
     # The lines
@@ -254,6 +255,11 @@ class DetailFile:
 
     # The index
 
+    @property
+    def _worth_indexing(self) -> int:
+        """Each process parses the lines past the index, and a small one is cheap to write again."""
+        return min(max(8 * len(self._saved), _WORTH_A_SMALL_INDEX), _WORTH_INDEXING)
+
     def _cursor_at(self, offset: int) -> str:
         ending = self._file.read_bytes(max(offset - _ENDING_BYTES, 0), _ENDING_BYTES)
         return f"{offset}:{ending.hex()}" if offset else ""
@@ -290,7 +296,7 @@ class DetailFile:
 
     def _save_index(self) -> None:
         self._load_index()  # another process may have saved a longer one
-        if self._read_on() - _offset(self._saved_to) < _WORTH_INDEXING:
+        if self._read_on() - _offset(self._saved_to) < self._worth_indexing:
             return
         saved, merged, start = array("Q", bytes(self._saved)), array("Q"), 0
         for entry in self._recent:

@@ -43,10 +43,11 @@ def test_every_way_through_a_memory(pair, page, open_either):
     panel = page.locator("#panel")
     assert HOSTILE in panel.inner_text() and page.title() == "Memory"
     assert "two   spaces" in panel.inner_text()
-    expect(panel.locator(".row", has_text="#5").locator(".tag")).to_have_text("redacted")
+    assert "Zürich" not in panel.inner_text()
 
     page.get_by_label("2026-02: 2 notes").click()  # not #3, whose text has that month
     expect(ids(page)).to_have_text(["#5", "#4"])
+    expect(panel.locator(".row", has_text="#5").locator(".tag")).to_have_text("redacted")
     page.get_by_text("replaced by #6").click()
     expect(section(page, "History").locator(".id")).to_have_text(["#4", "#6", "#7"])
     expect(section(page, "Neighbours").locator(".id")).to_have_text([f"#{n}" for n in range(2, 8)])
@@ -158,7 +159,8 @@ def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):
     direct("amend", "my-shop:0", "pears"), direct("note", "apples everywhere")
     open_saved(direct, "--project", "my-shop")
     assert page.title() == "Memory of my-shop" and "wombat" not in page.content()
-    expect(ids(page)).to_have_text(["#my-shop:0", "#my-shop:1"])
+    expect(ids(page)).to_have_text(["#my-shop:1"])
+    search(page, "apples")
     page.get_by_text("replaced by #my-shop:1").click()
     expect(page.locator("#panel h2")).to_have_text("Note #my-shop:1")
     assert page.locator("#panel button").count() == 0

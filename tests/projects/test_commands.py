@@ -35,7 +35,7 @@ def test_ids_carry_the_name_and_work_in_any_folder(memo, api, shop):
     assert "Redacted #ledger-api:1" in memo("redact", "ledger-api:1", "--yes")
     assert "different memories" in memo.fails("show", "shop:0", "--here", cwd=api)
     assert "Did you mean ledger-api?" in memo.fails("note", "--project", "ledgr-api", "x")
-    assert len(memory_lines(memo("wake", cwd=api))) == 1 and len(memo.json("projects")) == 2
+    assert memory_lines(memo("wake", cwd=api)) == [] and len(memo.json("projects")) == 2
     assert memo.json("note", "--here", "y", cwd=api)["project"] == "ledger-api"
 
 

@@ -107,13 +107,14 @@ def test_a_move_takes_dates_and_corrections_and_leaves_no_text(memo, api):
     preview = memo("move", "--matching", CLIENT, "--here", "--dry-run", cwd=api)
     assert len(memory_lines(preview)) == 4 and contents(memo.store) == before
     assert "#4 is now #ledger-api:3." in memo("move", "--matching", CLIENT, "--here", cwd=api)
-    lines = [line.replace(f" {LONG}", "") for line in memory_lines(memo("wake", "--here", cwd=api))]
-    assert lines[1:4] == [
+    lines = [line.replace(f" {LONG}", "") for line in memory_lines(memo("log", "--here", cwd=api))]
+    assert [line for line in lines if CLIENT in line][:3] == [
         f"#ledger-api:0 2025-03-01 {CLIENT} uses port 1 [replaced by #ledger-api:3]",
         f"#ledger-api:1 2025-04-01 {CLIENT} is wrong [retracted]",
         f"#ledger-api:2 2025-04-01 {CLIENT} has a rule [pinned]",
     ]
-    assert lines[0] == "#1 2025-03-01 I like tabs" and "#0 2025-03-01 [moved]" in memo("show", 0)
+    assert memory_lines(memo("wake")) == [f"#1 2025-03-01 I like tabs {LONG}"]
+    assert "#0 2025-03-01 [moved]" in memo("show", 0)
     assert "moved or erased" in memo.fails("move", 0, "--project", "ledger-api")
     memo("projects", "remove", "ledger-api", "--yes")
     assert traces(memo.home) == []
@@ -145,11 +146,12 @@ def test_a_crash_during_a_move_loses_and_doubles_nothing(direct, api, tmp_path, 
         return run(store, "move", "--matching", CLIENT, "--project", "ledger-api", disk=disk)
 
     for store, _ in each_fault(direct.store, tmp_path / "faults", move, aftermath):
-        both = ok(store, "wake", "--project", "ledger-api")
+        both = ok(store, "log", "--global") + ok(store, "log", "--project", "ledger-api")
         assert all(text in both for text in ("port 1", "port 2", "is wrong", "has a rule"))
         assert move(store).code == 0
-        both = ok(store, "wake", "--project", "ledger-api")
-        assert both.count(CLIENT) == 3 and "[moved]" not in both
+        assert "[moved]" not in ok(store, "wake", "--project", "ledger-api")
+        both = ok(store, "recall", ".", "--all")
+        assert both.count(CLIENT) == 3
         assert all("[moved]" in ok(store, "show", note_id) for note_id in (0, 2, 3, 4))
         assert (
             both.count("[replaced by") == both.count("[pinned]") == both.count("[retracted]") == 1

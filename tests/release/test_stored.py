@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.release.compare import assert_keeps
+from tests.release.compare import assert_keeps, assert_reads_alike
 from tests.release.record import FIXTURE, SECRET
 from tests.support.agent import summarise_all
 from tests.support.pairs import contents
@@ -27,7 +27,9 @@ def assert_reads_as_released(machine, but=(), **options):
     for reading in READINGS:
         if reading["argv"][0] not in but:
             found = machine.json(*reading["argv"], env=READ_ONLY, **options)
-            assert_keeps(without_extracts(found), without_extracts(reading["json"]))
+            assert_reads_alike(
+                reading["argv"], without_extracts(found), without_extracts(reading["json"])
+            )
 
 
 def without_extracts(result):

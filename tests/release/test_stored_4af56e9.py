@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.release.compare import assert_keeps
+from tests.release.compare import assert_keeps, assert_reads_alike
 from tests.release.record_4af56e9 import ERASED, FIXTURE, FOLDERS, PRIVATE, SHARED, make_folders
 from tests.release.test_stored import READ_ONLY, without_extracts
 from tests.support.pairs import contents, settle
@@ -44,7 +44,7 @@ def assert_reads_as_released(machine, but=()):
             if argv[0] == "show" and argv[1].startswith("global:") and released["origin"]:
                 # It is stored and exported, but a global note's branch is not shown.
                 released = released | {"origin": released["origin"] | {"branch": ""}}
-            assert_keeps(without_extracts(found), released, path=" ".join(argv))
+            assert_reads_alike(argv, without_extracts(found), released)
 
 
 def memories_in(export, types):

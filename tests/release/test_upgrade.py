@@ -11,7 +11,7 @@ from optmemd.core.keys import NoteKey, digest_of
 from optmemd.core.marks import Mark
 from optmemd.sync.format import segments
 from optmemd.sync.replica import intake, replica
-from tests.release.compare import assert_keeps
+from tests.release.compare import assert_reads_alike
 from tests.release.record import FIXTURE
 from tests.release.test_stored import READINGS, without_extracts
 from tests.support.agent import summarise_all
@@ -35,7 +35,9 @@ def is_migrated(store):
 def assert_reads_as_released(store):
     for reading in READINGS:
         found = json.loads(ok(store, *reading["argv"], "--json", readonly=True))
-        assert_keeps(without_extracts(found), without_extracts(reading["json"]))
+        assert_reads_alike(
+            reading["argv"], without_extracts(found), without_extracts(reading["json"])
+        )
 
 
 def sharing_the_home_of(machine, other):
@@ -115,7 +117,7 @@ def test_a_segment_that_the_release_rejected_is_read_after_the_upgrade(
     assert "Rejected" in old.run("sync", "now", "--json").stdout and old.texts() == []
     today = sharing_the_home_of(old, new_machine())
     assert today.json("sync", "now")["problems"] == []
-    assert memory_lines(today("wake")) == ["#0 2026-01-01 one", "#1 2026-01-01 two [retracted]"]
+    assert memory_lines(today("log")) == ["#0 2026-01-01 one", "#1 2026-01-01 two [retracted]"]
 
 
 def test_a_mark_of_an_unknown_kind_is_skipped_until_a_release_knows_it(store, folder, monkeypatch):

@@ -1,11 +1,13 @@
 """wake and zoom: the whole memory within a budget, and a look into one block."""
 
+from contextlib import suppress
 from itertools import groupby
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording, with_request
-from optmemd.commands.scope import notices_for_wake
+from optmemd.commands.scope import here_if_any, notices_for_wake
 from optmemd.core.blocks import Block
+from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.results import Line, Wake, Zoom
 from optmemd.core.text import counted
@@ -36,6 +38,22 @@ def memories_of(
         context.library.global_memory.refresh()
         memories.insert(0, waking.AsOf(context.library.global_memory, global_as_of))
     return memories
+
+
+def pin_warning(context: Context, note_id: int) -> str:
+    """What to add to a pin's answer, if a session that starts here has no room for the note."""
+    from optmemd.harnesses.harness import WakeReply
+
+    with suppress(MemoError, OSError):  # it is pinned all the same
+        here = context if context.project else here_if_any(context)
+        here.memory.refresh()
+        room = WakeReply().most_bytes
+        if not waking.has_room_for_pin(memories_of(here), context.memory, note_id, room):
+            return (
+                "A hook's wake has no room for it beside the earlier pins, and will only name it "
+                "once it is not recent. Unpin or shorten one of them."
+            )
+    return ""
 
 
 def zoom(context: Context, block: str) -> Zoom:

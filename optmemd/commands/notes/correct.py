@@ -29,6 +29,7 @@ class Marked(TypedDict):
     replaces: int | None
     was_replaced_by: NotRequired[list[int]]
     until: NotRequired[str]
+    warning: NotRequired[str]  # about a pin
     copies: NotRequired[list[int]]  # earlier notes with the same text, corrected with it
     later_copies: NotRequired[list[int]]  # these still stand
     request: NotRequired[Compression | None]  # after a correction
@@ -124,8 +125,13 @@ def restore(context: Context, id: int) -> Marked:
 
 
 def pin(context: Context, id: int) -> Marked:
+    from optmemd.commands.lookup.wake import pin_warning
+
     pinned = corrections.pin(context.memory, context.session, id)
-    return {"action": "pin", "id": pinned, "replaces": None}
+    result = Marked(action="pin", id=pinned, replaces=None)
+    if warning := pin_warning(context, pinned):
+        result["warning"] = warning
+    return result
 
 
 def unpin(context: Context, id: int) -> Marked:
@@ -159,7 +165,7 @@ def render(result: Marked, wording: Wording) -> str:
         "amend": f"Saved as {note}. It replaces {wording.id(result['replaces'])}.",
         "retract": f"Retracted {note}.",
         "restore": f"Restored {note}." + (f" It no longer gives way to {later}." if later else ""),
-        "pin": f"Pinned {note}. Every wake shows it in full.",
+        "pin": f"Pinned {note}. {result.get('warning', 'Every wake shows it in full.')}",
         "unpin": f"Unpinned {note}.",
     }[result["action"]]
     if until := result.get("until"):

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.arguments import pairs_in
-from optmemd.commands.context import Context
+from optmemd.commands.context import Context, Scope
 from optmemd.commands.reply import Reply, Wording, with_request
 from optmemd.commands.scope import here_if_any
 from optmemd.core.blocks import Block
@@ -27,7 +27,7 @@ def nap(
     context: Context, answers: list[str], batch: bool = False, allow_secret: bool = False
 ) -> summaries.Nap:
     if not answers:
-        return summaries.ask(context.memory, context.session, batch)
+        return _ask(context, batch)
     pairs = pairs_in(context, answers)
     if context.request.is_agent_call and not context.project and not context.scope.names:
         _require_not_the_projects(context, [name for name, _ in pairs])
@@ -42,7 +42,21 @@ def nap(
     if context.project and not result["request"] and not is_eager():
         with suppress(MemoError, OSError):  # a session in a project is shown the global memory too
             context.library.global_memory.refresh()
-            result["request"] = Offers(context.library.global_memory, context.session).after_note()
+            result["request"] = Offers(
+                context.library.global_memory, context.session
+            ).after_answer()
+    return result
+
+
+def _ask(context: Context, batch: bool) -> summaries.Nap:
+    """A batch is for the caller's wake: first for its project, and then for the global memory."""
+    if batch and context.request.is_agent_call and context.scope == Scope():
+        context = here_if_any(context)
+        context.memory.refresh()
+    result = summaries.ask(context.memory, context.session, batch)
+    if batch and context.project and not result["request"] and not is_eager():
+        context.library.global_memory.refresh()
+        return summaries.ask(context.library.global_memory, context.session, batch)
     return result
 
 
@@ -78,8 +92,6 @@ def render_nap(result: Nap, wording: Wording) -> Reply:
     lines = [f"{a['block']} {endings[a['outcome']]}" for a in answers if not a["error"]]
     errors = "".join(f"{a['block']} was not saved. {a['error']}\n" for a in answers if a["error"])
     if not request and not errors:
-        if can_wait := result["can_wait"]:
-            lines.append(f"That is all for now: {counted(can_wait, 'other block')} can wait.")
         lines.append("Nothing left to compress.")
     text = with_request("\n".join(lines), request, wording).lstrip()
     return Reply(1 if errors else 0, text and text + "\n", errors)

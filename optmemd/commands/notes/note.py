@@ -108,11 +108,14 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
 
 def _pin(context: Context, saved: Saved) -> None:
     """Pins a saved note. If that fails, the result says why, and the note stays saved."""
+    from optmemd.commands.lookup.wake import pin_warning
     from optmemd.memory.marks.corrections import pin
 
     try:
         pin(context.memory, context.session._replace(expires=None), saved["id"])
         saved["pinned"] = True
+        if warning := pin_warning(context, saved["id"]):
+            saved["warning"] = warning
     except (MemoError, OSError) as error:
         saved["pinned"], saved["pin_problem"] = False, str(explained(error, context.memory.path))
 
@@ -142,9 +145,15 @@ def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None
 def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
     new = wording.id(note_id)
     similar = [f"Similar: {format_line(line)}" for line in lines]
-    for old in map(name_of, lines):
-        command = wording.offer_to_replace(old, new.removeprefix("#"))
-        similar.append(f"Only if {new} outdates or repeats #{old}: {command}")
+    for line in lines:
+        old, says_more = name_of(line), line.get("says_more")
+        if says_more != "surely":
+            command = wording.offer_to_replace(old, new.removeprefix("#"))
+            verbs = "outdates" if says_more else "outdates or repeats"
+            similar.append(f"Only if {new} {verbs} #{old}: {command}")
+        if says_more:
+            command = wording.offer_to_replace(new.removeprefix("#"), old)
+            similar.append(f"Only if {new} repeats #{old}, which says more: {command}")
     return similar
 
 
@@ -161,5 +170,7 @@ def render(result: Saved, wording: Wording) -> str:
     if "pinned" in result:
         problem = result.get("pin_problem")
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
+    if warning := result.get("warning"):
+        first_line += f" {warning}"
     similar = _similar(result.get("similar", []), result["id"], wording)
     return with_request("\n".join([first_line, *similar]), result["request"], wording)

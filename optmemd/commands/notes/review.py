@@ -20,9 +20,11 @@ from optmemd.core.results import Compression, Line
 from optmemd.core.text import counted, is_number, quoted
 from optmemd.machine.settings import load_settings
 from optmemd.memory.change import changing
+from optmemd.memory.echoes import compared
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections, dismissals
 from optmemd.memory.marks.corrections import require_readable
+from optmemd.memory.memory import Memory
 from optmemd.retrieval.similar import likely_pairs
 
 PAGE = 10
@@ -74,8 +76,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     pages = max(-(-max(len(pairs), len(marked)) // max(n, 1)), 1)
     page = min(page, pages)  # verdicts shorten the list
     shown: list[ShownPair] = [
-        {"old": marked_line(memory, old), "new": marked_line(memory, new), "score": round(score, 3)}
-        for score, old, new in pairs[(page - 1) * n : page * n]
+        _shown_pair(memory, score, old, new) for score, old, new in pairs[(page - 1) * n : page * n]
     ]
     return {
         "replaced": as_results(replaced),
@@ -91,6 +92,14 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "semantic": semantic,
         "request": request_after_correction(context) if replaced else None,
     }
+
+
+def _shown_pair(memory: Memory, score: float, old: int, new: int) -> ShownPair:
+    """A pair, with the note to keep second: the later, unless it is a thinner repeat."""
+    first, second = compared(memory, marked_line(memory, old), new), marked_line(memory, new)
+    if first.get("says_more") == "surely":
+        first, second = second, first
+    return {"old": first, "new": second, "score": round(score, 3)}
 
 
 def _parsed(words: list[str]) -> tuple[Pairs, Pairs, list[int]]:
@@ -173,6 +182,9 @@ def _pairs(result: Review, wording: Wording) -> list[str]:
     for pair in result["pairs"]:
         command = wording.offer_to_replace(name_of(pair["old"]), name_of(pair["new"]))
         lines += ["", format_line(pair["old"]), format_line(pair["new"]), f"If so: {command}"]
+        if "says_more" in pair["old"]:
+            command = wording.offer_to_replace(name_of(pair["new"]), name_of(pair["old"]))
+            lines.append(f"But if it only repeats the first, which says more: {command}")
     verdicts = wording.offer(
         "review replace OLD NEW fine OLD NEW", "replace=[[OLD, NEW]], fine=[[OLD, NEW]]"
     )

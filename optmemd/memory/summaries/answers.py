@@ -64,7 +64,7 @@ def answer(
         if wants_batch:
             request = offers.batch()
         elif (sheet.answers_a_batch or not is_single) and not is_eager():
-            request = offers.unprompted()
+            request = offers.after_answer()
         else:
             request = offers.single(even_if_leased=False)
         can_wait = 0 if request else memory.summaries.count_missing()

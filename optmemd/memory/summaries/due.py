@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
+from optmemd.core.tiling import narrowed
 from optmemd.memory.memory import Memory
 from optmemd.memory.wake.budget import recent_budgets, wake_layout
 
@@ -47,6 +48,12 @@ def needed_now(memory: Memory, tiles: Sequence[Block]) -> list[Block]:
     return [tile for tile in tiles if tile.size > 1 and not memory.summaries.get(tile)]
 
 
+def for_the_wake(memory: Memory) -> Iterator[Block]:
+    """What to ask for, so that no wake has a stand-in. A block comes after those within it."""
+    for tile in needed_now(memory, wake_tiles(memory)):
+        yield from to_ask_for(memory, tile)
+
+
 def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
     """Blocks that later wakes will show in place of today's tiles, the least coarse first."""
     count, above = memory.log.count, set[Block]()
@@ -64,7 +71,8 @@ def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
         return block.size / threshold - age(block) - block.size
 
     for block in sorted(above, key=lambda block: (notes_until_shown(block), block)):
-        if not memory.summaries.get(block):
+        can_be_a_tile = narrowed([block], memory.corrections.withdrawn) == [block]
+        if can_be_a_tile and not memory.summaries.get(block):
             yield from to_ask_for(memory, block)
 
 
@@ -77,15 +85,19 @@ def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]
 
 
 def wake_tiles(memory: Memory) -> Sequence[Block]:
-    """What a wake shows now, and what a session-start hook does."""
+    """What a wake shows now, and what a session-start hook does. The finest tiling comes first."""
     memory.store.dates.save()
-    count = memory.log.count
-    tiles = list(wake_layout(memory, count).tiles)
-    for budget in recent_budgets(memory).values():
+    budgets = list(recent_budgets(memory).values())
+    # A project is never woken alone, so it has the lines that it had last.
+    shares = {each.lines for each in budgets if memory.root or not each.bytes}
+    if not (memory.root and shares):
+        shares.add(memory.config.wake_lines)
+    tiles: list[Block] = []
+    for lines in sorted(shares, reverse=True):
+        tiles += wake_layout(memory, memory.log.count, min(lines, memory.config.wake_lines)).tiles
+    for budget in sorted(budgets, key=lambda each: -each.bytes):
         if budget.bytes:
             from optmemd.memory.wake.layout import hook_tiles
 
-            tiles += hook_tiles(memory, budget)
-        else:
-            tiles += wake_layout(memory, count, budget.lines).tiles
+            tiles += hook_tiles(memory, budget, tiles)
     return list(dict.fromkeys(tiles))

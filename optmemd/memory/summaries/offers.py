@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -18,7 +18,7 @@ from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
 from optmemd.memory.summaries import due, outdated, prompt
 from optmemd.memory.summaries.joins import join_any_of, joined
-from optmemd.memory.summaries.leases import Lease, holder_of, open_leases, peek_leases
+from optmemd.memory.summaries.leases import Lease, holder_of, is_unnamed, open_leases, peek_leases
 from optmemd.memory.summaries.requests import compression_of, hashes_in, source_blocks
 from optmemd.store.store import LOCK_SECONDS
 
@@ -40,7 +40,7 @@ class Offers:
         self._memory, self._session = memory, session
         self._holder = holder_of(session.name)
 
-    # Asked for with `nap`. These always give work, if any is due.
+    # Asked for with `nap`. These give work even if another session has it.
 
     def single(self, even_if_leased: bool = True) -> Compression | None:
         """One block, in the original's order."""
@@ -48,9 +48,13 @@ class Offers:
         return self._first_free(due.smallest_first(self._memory), even_if_leased)
 
     def batch(self) -> Compression | None:
-        self._join_ahead(_most_urgent_first)
-        candidates = _first_distinct(_most_urgent_first(self._memory))
-        leases = peek_leases(self._memory.path)
+        """What a wake needs, which is every block if naps are eager."""
+        memory, order = self._memory, _most_urgent_first if is_eager() else due.for_the_wake
+        self._join_ahead(order)
+        if not (candidates := _first_distinct(order(memory))):
+            return None
+        with open_leases(memory.path) as leases:  # it takes the place of the caller's last request
+            leases.end([block for block in leases if self._may_be_ours(leases[block])])
         free = [block for block in candidates if self._is_free(leases.get(block))]
         blocks = self._packed(free, MAX_REQUEST_BYTES)
         return self._grant(blocks or self._packed(candidates, MAX_REQUEST_BYTES), "batch")
@@ -59,6 +63,18 @@ class Offers:
 
     def after_wake(self, stand_ins: Sequence[Block]) -> Compression | None:
         return self.unprompted(stand_ins, WAKE_REQUEST_BYTES)
+
+    def after_answer(self) -> Compression | None:
+        """The rest of what a wake needs, once a batch is answered."""
+        memory = self._memory
+        with suppress(MemoError, OSError):
+            if is_for_agents := _left_to_agents(memory):
+                self._join_ahead(due.for_the_wake)
+                can_offer = self._offerable(is_for_agents, peek_leases(memory.path))
+                needed = _first_distinct(filter(can_offer, due.for_the_wake(memory)))
+                blocks = self._packed(needed, MAX_REQUEST_BYTES)
+                return self._grant(blocks, "batch", even_if_leased=False)
+        return None
 
     def after_note(self) -> Compression | None:
         """A request to end `note` with, unless the caller's last or many others go unanswered."""
@@ -86,7 +102,7 @@ class Offers:
         memory = self._memory
         try:
             is_for_agents = _left_to_agents(memory)
-            if not is_for_agents or memory.tree.out_of_step or memory.state.fault:
+            if not is_for_agents:
                 return None
             if is_eager():
                 blocks = filter(is_for_agents, due.smallest_first(memory))
@@ -116,9 +132,7 @@ class Offers:
         if not stand_ins:
             return None
         leases = peek_leases(memory.path)
-
-        def can_offer(block: Block) -> bool:
-            return is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
+        can_offer = self._offerable(is_for_agents, leases)
 
         def offerable_under(tile: Block) -> Iterator[Block]:
             """The blocks to ask for. After a correction, also those that this session holds."""
@@ -135,9 +149,11 @@ class Offers:
         if join_any_of(memory, needed, BRIEF_WAIT_SECONDS):
             return self._batch_for_stand_ins(is_for_agents, None, max_bytes)
         soon = _with_those_sharing_sources(memory, due.needed_soon(memory, tiles))
-        soon = islice(soon, _LOOKAHEAD)  # along a chain of amendments, every block can be joined
+        soon = islice(soon, _LOOKAHEAD)
         soon = (block for block in soon if can_offer(block) and not joined(memory, block))
         mending = [block for block in needed if outdated.kept(memory, block)]
+        if mending:  # all that is needed shares the larger room, so that one call is enough
+            mending += [block for block in needed if block not in mending]
         blocks = self._packed(chain(needed, soon), max_bytes, mending)
         if set(blocks).isdisjoint(needed):  # they wait for halves that another session has
             return None
@@ -151,6 +167,13 @@ class Offers:
 
     def _is_free(self, lease: Lease | None) -> bool:
         return not lease or not lease.is_active or lease.holder == self._holder
+
+    def _may_be_ours(self, lease: Lease) -> bool:
+        are_both_unnamed = is_unnamed(self._holder) and is_unnamed(lease.holder)
+        return lease.kind != "model" and (lease.holder == self._holder or are_both_unnamed)
+
+    def _offerable(self, is_for_agents: Filter, leases: Mapping[Block, Lease]) -> Filter:
+        return lambda block: is_for_agents(block) and self._is_in_no_open_request(leases.get(block))
 
     def _is_in_no_open_request(self, lease: Lease | None) -> bool:
         """Whether it is free, and not even in a batch that this session has yet to answer."""
@@ -204,7 +227,9 @@ def _most_urgent_first(memory: Memory) -> Iterator[Block]:
 
 
 def _left_to_agents(memory: Memory) -> Filter | None:
-    """Which blocks agents may be asked for. None while a model takes care of them all."""
+    """Which blocks agents may be asked for. None while a model does all, or none can be saved."""
+    if memory.tree.out_of_step or memory.state.fault:
+        return None
     settings = load_settings()
     if not settings.summarizer_backend or os.path.lexists(paths.privacy_marker(memory.path)):
         return lambda block: True

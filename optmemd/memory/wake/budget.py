@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from optmemd.core.blocks import Block
 from optmemd.core.lines import line_bytes
 from optmemd.core.marks import MAX_PINS
-from optmemd.core.tiling import without_gone
 from optmemd.core.timeline import Timeline
 from optmemd.memory.lines import stored_line
 from optmemd.memory.memory import Memory
@@ -18,6 +17,16 @@ from optmemd.store.hints import read_hint, write_hint
 class Layout(NamedTuple):
     pins: Sequence[Block]  # those that are not among the tiles anyway
     tiles: Sequence[Block]
+
+
+def withdrawn_as_of(memory: Memory, count: int) -> Sequence[int]:
+    """What a wake of `count` notes leaves out, sorted. A note stays if it lacks the successor."""
+    corrections = memory.corrections
+    if count == memory.log.count:
+        return corrections.withdrawn
+    stay = {n for n, later in corrections.successors.items() if min(later) >= count}
+    stay.difference_update(corrections.redacted, corrections.retracted)
+    return [n for n in corrections.withdrawn if n < count and n not in stay]
 
 
 def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = None) -> list[Block]:
@@ -32,14 +41,14 @@ def fitting_pins(memory: Memory, pins: Sequence[int], max_bytes: int | None = No
     return fitting
 
 
-def layout(timeline: Timeline, budget: int, pins: Sequence[Block], moved: Sequence[int]) -> Layout:
+def layout(timeline: Timeline, budget: int, pins: Sequence[Block], gone: Sequence[int]) -> Layout:
     """Shares a wake's lines. Pins give way only if the coarsest tiling leaves them none."""
     count = timeline.count
     pins = [pin for pin in pins if pin.first < count]
     spare = max(budget - count.bit_count(), 0)
     lines = 0
     while True:
-        tiles = without_gone(timeline.tiling(budget - lines), moved, timeline.age)
+        tiles = timeline.tiling(budget - lines, gone)
         outside = [pin for pin in pins if pin not in tiles]
         if len(outside) <= lines or lines == spare:
             return Layout(sorted(outside[:lines]), tiles)
@@ -51,7 +60,7 @@ def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout
     budget = memory.config.wake_lines if budget is None else budget
     timeline = memory.store.dates.timeline(count)
     fitting = fitting_pins(memory, pins) if pins else []
-    return layout(timeline, budget, fitting, sorted(memory.corrections.moved))
+    return layout(timeline, budget, fitting, withdrawn_as_of(memory, count))
 
 
 Reader = Literal["hook", "shared-hook", "shared-wake"]

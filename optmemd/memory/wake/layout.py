@@ -8,11 +8,19 @@ from itertools import accumulate
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.marks import MAX_PINS
 from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES, clipped
-from optmemd.core.tiling import coarsest, without_gone
+from optmemd.core.tiling import coarsest, narrowed, with_newest_note
 from optmemd.memory.memory import Memory
-from optmemd.memory.wake.budget import Budget, Layout, fitting_pins, layout, wake_layout
+from optmemd.memory.wake.budget import (
+    Budget,
+    Layout,
+    fitting_pins,
+    layout,
+    wake_layout,
+    withdrawn_as_of,
+)
 from optmemd.memory.wake.stand_ins import shown_line
 
 MIN_BYTES = 400
@@ -22,7 +30,7 @@ _OUT_OF_ORDER = "Some notes arrived late. Where two disagree, the later date win
 _IN_THE_FUTURE = "A date in the future is a mistake: such a note is not the later one."
 _NO_STATE = "STATE.db cannot be read, so some summaries and corrections may be missing."
 _LEFT_OUT = "Older memories did not fit."
-_PINS_LEFT_OUT = "Some pinned notes did not fit."
+_PINS_LEFT_OUT = "Some pinned notes did not fit: {}. The pins command gives them."
 
 
 class Section:
@@ -33,58 +41,79 @@ class Section:
         self.most_bytes = 0  # of the last fit; 0 for any number
         self.is_hook = is_hook
         self.checked = memory.checked
+        self.summary_bytes = 0  # if set, a stand-in is measured as a summary of this length
         self.timeline = memory.store.dates.timeline(count)
-        self.moved = sorted(note_id for note_id in memory.corrections.moved if note_id < count)
+        self.gone = withdrawn_as_of(memory, count)
+        self.standing = count - len(self.gone)
+        self.pins: list[Block] = []  # those that the last fit had room for, at any age
+        self.leading_pins = 0  # how many lines come before the tiles, in a wake that has parts
         self.lines: list[Line] = []
         self.notices: list[str] = []
 
     @property
     def bytes(self) -> int:
-        return sum(map(line_bytes, self.lines)) + sum(len(notice) + 1 for notice in self.notices)
+        return sum(map(line_bytes, self.lines)) + sum(len(n.encode()) + 1 for n in self.notices)
 
     @property
     def is_whole(self) -> bool:
         """Whether more bytes would show no more."""
-        return len(self.lines) >= min(self.count - len(self.moved), self.most_lines)
+        return len(self.lines) >= min(self.standing, self.most_lines)
 
 
 def within_lines(section: Section) -> None:
     pins, tiles = wake_layout(section.memory, section.count, section.most_lines)
-    section.lines = _lines(section, [*pins, *tiles])
-    section.notices = _notices(section, tiles)
-    if _lacks_pins(section):
-        section.notices.append(_PINS_LEFT_OUT)
+    section.lines, section.leading_pins = _lines(section, [*pins, *tiles]), len(pins)
+    section.notices = _notices(section, tiles) + _naming(section, _pins_left_out(section))
 
 
 def within_bytes(section: Section, limit: int) -> None:
     """The finest tiling that fits `limit` and shows the newest note in full."""
     memory, count, most = section.memory, section.count, section.most_lines
-    has_room_for_notices = limit >= MIN_BYTES * 2
-    pins = [pin for pin in memory.corrections.pins if pin < count]
     section.most_bytes = limit
-    notices = (
-        _notices(section, wake_layout(memory, count, most).tiles) if has_room_for_notices else []
-    )
-    reserved = [*notices, _PINS_LEFT_OUT] if pins and has_room_for_notices else notices
-    room = limit - _FRAME_BYTES - sum(len(notice) + 1 for notice in reserved)
-    pinned = fitting_pins(memory, pins, room)
-    section.notices = notices
-    if (lines := _finest_that_fit(section, pinned, room)) is not None:
+    section.pins = fitting_pins(memory, [n for n in memory.corrections.pins if n < count], limit)
+    if limit < MIN_BYTES * 2:  # no room for notices
+        _fit(section, limit, [])
+        return
+    notices = _notices(section, wake_layout(memory, count, most).tiles)
+    _fit(section, limit, notices)
+    named: set[int] = set()
+    while not named.issuperset(left_out := _pins_left_out(section)):  # naming them takes room too
+        named.update(left_out)
+        _fit(section, limit, notices, reserved=_naming(section, sorted(named)))
+    section.notices += _naming(section, left_out)
+
+
+def _fit(section: Section, limit: int, notices: list[str], reserved: Sequence[str] = ()) -> None:
+    room = limit - _FRAME_BYTES - sum(len(notice.encode()) + 1 for notice in (*notices, *reserved))
+    section.notices = list(notices)
+    if (lines := _finest_that_fit(section, section.pins, room)) is not None:
         section.lines = lines
     else:
-        shown = _with_newest_note(section, Layout(pinned, coarsest(count)))
+        tiles = narrowed(coarsest(section.count), section.gone)
+        shown = _with_newest_note(section, Layout(section.pins, tiles))
         section.lines = _squeezed(section, _lines(section, shown), room)
-    if _lacks_pins(section) and has_room_for_notices:
-        notices.append(_PINS_LEFT_OUT)
 
 
-def hook_tiles(memory: Memory, budget: Budget) -> list[Block]:
-    """What a hook would show now. Each summary that arrives may change how many lines fit."""
+def hook_tiles(memory: Memory, budget: Budget, known: Sequence[Block]) -> list[Block]:
+    """What a hook will show once it has its summaries, if they are as long as those of `known`.
+
+    Each one that arrives may change how many lines fit, so today's stand-ins are a poor guide.
+    """
     lines = min(budget.lines, memory.config.wake_lines)
     section = Section(memory, memory.log.count, lines, is_hook=True)
     section.checked = lambda line: line  # a writer must not wait for git; the budget allows for it
     within_bytes(section, budget.bytes)
-    return list(map(block_of, section.lines))
+    shown = section.lines
+    if _has_stand_ins(section):
+        texts = filter(None, (memory.summaries.get(tile) for tile in known if tile.size > 1))
+        sizes = sorted(len(text.encode()) for text in texts) or [memory.config.entry_chars]
+        section.summary_bytes = sizes[len(sizes) // 2]
+        within_bytes(section, budget.bytes)
+    return list(map(block_of, section.lines if _has_stand_ins(section) else shown))
+
+
+def _has_stand_ins(section: Section) -> bool:
+    return any(line["kind"] == "stand-in" for line in section.lines)
 
 
 def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Line] | None:
@@ -94,12 +123,14 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
     @cache
     def measured(tile: Block) -> tuple[Line, int]:
         (line,) = _lines(section, [tile])
+        if line["kind"] == "stand-in" and section.summary_bytes:
+            return line, line_bytes({**line, "kind": "summary", "text": ""}) + section.summary_bytes
         return line, line_bytes(line)
 
     low, high = min(count.bit_count() + len(pins), most), most
     budget, best = most, None
     while low <= high:
-        shown = _with_newest_note(section, layout(section.timeline, budget, pins, section.moved))
+        shown = _with_newest_note(section, layout(section.timeline, budget, pins, section.gone))
         # Newest first, since coarser tilings share those. No line past the room is read.
         sizes = (measured(tile)[1] for tile in reversed(shown))
         if all(used <= room for used in accumulate(sizes, initial=0)):
@@ -120,9 +151,15 @@ def _lines(section: Section, tiles: Sequence[Block]) -> list[Line]:
     return lines
 
 
-def _lacks_pins(section: Section) -> bool:
-    pins = [pin for pin in section.memory.corrections.pins if pin < section.count]
-    return len(pins) > len([line for line in section.lines if "pinned" in line])
+def _pins_left_out(section: Section) -> list[int]:
+    shown = {line["first"] for line in section.lines if "pinned" in line}
+    return [n for n in section.memory.corrections.pins if n < section.count and n not in shown]
+
+
+def _naming(section: Section, pins: list[int]) -> list[str]:
+    """The notice about pins that were left out, if any were."""
+    names = ", ".join(f"#{section.memory.id_of(pin)}" for pin in pins[:MAX_PINS])
+    return [_PINS_LEFT_OUT.format(names + " and more" * (len(pins) > MAX_PINS))] if pins else []
 
 
 def _notices(section: Section, tiles: Sequence[Block]) -> list[str]:
@@ -136,15 +173,9 @@ def _notices(section: Section, tiles: Sequence[Block]) -> list[str]:
 
 
 def _with_newest_note(section: Section, chosen: Layout) -> list[Block]:
-    pins, tiles = chosen.pins, list(chosen.tiles)
-    while tiles and len(pins) + len(tiles) < section.most_lines:
-        newest = min(tiles, key=section.timeline.age)
-        if newest.size == 1:
-            break
-        position = tiles.index(newest)
-        tiles[position : position + 1] = newest.halves()
-    tiles = list(without_gone(tiles, section.moved, section.timeline.age))
-    return [pin for pin in sorted(pins) if pin not in tiles] + tiles
+    budget = section.most_lines - len(chosen.pins)
+    tiles = with_newest_note(chosen.tiles, budget, section.gone, section.timeline.age)
+    return [*(pin for pin in sorted(chosen.pins) if pin not in tiles), *tiles]
 
 
 def _squeezed(section: Section, lines: list[Line], room: int) -> list[Line]:

@@ -6,14 +6,16 @@ from optmemd.core.blocks import Block
 from optmemd.core.lines import STAND_IN_PREFIX, WITHDRAWN
 from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES, clipped
-from optmemd.memory.lines import run_together, source_line, stored_line
+from optmemd.memory.lines import run_together, source_line, stored_line, texts_on_one_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.summaries import outdated
+from optmemd.state.summaries import Outdated
 
 WARNING_BYTES = MAX_TEXT_BYTES + 60  # the most by which a stand-in is longer than a summary
 _MOST_EXTRACTS = 4
 _SHORTEST_EXTRACT = 40
 _MOST_QUOTED = 5
+_MOST_NEIGHBOURS = 64
 _SEPARATOR_BYTES = len("; ")
 
 
@@ -24,8 +26,11 @@ def shown_line(memory: Memory, block: Block, limit: int) -> Line:
         return line
     line["kind"] = "stand-in"
     if old := outdated.kept(memory, block):
+        if texts := texts_on_one_line(memory, block):
+            line["text"] = run_together(texts)
+            return line
         # The warning comes first, so that no cut can leave the old text without it.
-        wrong = list(filter(memory.corrections.is_corrected, old.notes))  # unless restored
+        wrong = _said_in(memory, block, old)
         warning = f"[no longer true: {_quoted(memory, wrong)}] " if wrong else ""
         line["text"] = warning + old.text
         return line
@@ -36,6 +41,15 @@ def shown_line(memory: Memory, block: Block, limit: int) -> Line:
     if not texts and memory.corrections.any_in(block):
         line["text"], line["withdrawn"] = WITHDRAWN, True
     return line
+
+
+def _said_in(memory: Memory, block: Block, old: Outdated) -> list[int]:
+    """The withdrawn notes that the block's old summary may repeat."""
+    from optmemd.memory.echoes import Echoes
+
+    echoes = Echoes(old.text, lambda: _extracts(memory, block, _MOST_NEIGHBOURS))
+    withdrawn = filter(memory.corrections.is_corrected, old.notes)  # unless restored
+    return [n for n in withdrawn if not (note := memory.log.note(n)) or echoes.may_say(note.text)]
 
 
 def _quoted(memory: Memory, note_ids: list[int]) -> str:

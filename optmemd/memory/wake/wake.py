@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
-from optmemd.core.lines import DRIFT_BYTES, block_of, drift_bytes, line_bytes
-from optmemd.core.results import Compression, Line, Wake
-from optmemd.core.text import MAX_TEXT_BYTES, counted
-from optmemd.core.tiling import cut_into_parts
+from optmemd.core.lines import block_of, drift_bytes
+from optmemd.core.results import Compression, Wake
+from optmemd.core.text import counted
 from optmemd.machine.settings import is_eager
 from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
 from optmemd.memory.wake.budget import Budget, recent_budgets, remember_budget
 from optmemd.memory.wake.layout import MIN_BYTES, Section, within_bytes, within_lines
-from optmemd.memory.wake.stand_ins import WARNING_BYTES
-from optmemd.store.config import Config
+from optmemd.memory.wake.parts import part_of
 
 if TYPE_CHECKING:
     from optmemd.memory.wake.budget import Reader
@@ -54,16 +52,7 @@ def wake(
 def _wake(
     memories: Sequence[AsOf], session: Session, part: int, max_bytes: int | None, is_hook: bool
 ) -> Wake:
-    config, counts = memories[0].memory.config, list(map(_count, memories))
-    staying = [
-        max(count - len(memory.corrections.moved), 1 if count else 0)
-        for (memory, _), count in zip(memories, counts, strict=True)
-    ]
-    budgets = _shared_lines(config.wake_lines, staying)
-    sections = [
-        Section(memory, count, budget, is_hook)
-        for (memory, _), count, budget in zip(memories, counts, budgets, strict=True)
-    ]
+    sections = _sections(memories, is_hook)
     if max_bytes is None:
         for section in sections:
             _fill(section, may_write=not session.readonly)
@@ -72,25 +61,44 @@ def _wake(
     is_at_work = not (session.readonly or session.is_person)
     if is_at_work:
         _leave_hints(sections)
-    lines = [line for section in sections for line in section.lines]
-    is_continued = part > 1 and memories[-1].notes is not None
-    parts = _parts(config, sections, is_continued) if max_bytes is None else [lines]
-    if not 1 <= part <= len(parts):
-        raise MemoError(f"There is no part {part}: this wake has {len(parts)}.", "wake")
-    is_last = part == len(parts)
+    lines, parts = [line for section in sections for line in section.lines], 1
+    if max_bytes is None:
+        is_continued = part > 1 and memories[-1].notes is not None
+        lines, parts = part_of(sections, part, is_continued, session if is_at_work else None)
+    if not 1 <= part <= parts:
+        raise MemoError(f"There is no part {part}: this wake has {parts}.", "wake")
+    is_last = part == parts
     notices = dict.fromkeys(notice for section in sections for notice in section.notices)
     asks = is_last and max_bytes is None and is_at_work
     result: Wake = {
-        "memories": counts[-1],
+        "memories": sections[-1].count,
         "part": part,
-        "parts": len(parts),
-        "lines": parts[part - 1],
+        "parts": parts,
+        "lines": lines,
         "notices": list(notices) if is_last else [],
         "request": _request(sections, session) if asks else None,
     }
     if len(sections) > 1:
-        result["global_memories"] = counts[0]
+        result["global_memories"] = sections[0].count
     return result
+
+
+def has_room_for_pin(memories: Sequence[AsOf], memory: Memory, pin: int, max_bytes: int) -> bool:
+    """Whether a hook would show this pinned note of one of the memories, however old it is."""
+    sections = _sections(memories, is_hook=True)
+    _fill_within(sections, max_bytes)
+    return any(each.memory is memory and Block(1, pin) in each.pins for each in sections)
+
+
+def _sections(memories: Sequence[AsOf], is_hook: bool) -> list[Section]:
+    """Shares the lines. Each may have what the other does not need, even if it has fewer notes."""
+    budget = memories[0].memory.config.wake_lines
+    sections = [Section(each.memory, _count(each), budget, is_hook) for each in memories]
+    if len(sections) > 1:
+        world, project = sections
+        world.most_lines = max(budget // _GLOBAL_SHARE, budget - project.standing)
+        project.most_lines = budget - min(world.standing, world.most_lines)
+    return sections
 
 
 def _leave_hints(sections: list[Section]) -> None:
@@ -114,15 +122,6 @@ def _count(as_of: AsOf) -> int:
     return memory.log.count if count is None else count
 
 
-def _shared_lines(budget: int, counts: list[int]) -> list[int]:
-    """Each memory's share of the lines. What one does not need goes to the other."""
-    if len(counts) == 1:
-        return [budget]
-    global_count, project_count = counts
-    for_global = min(global_count, max(budget // _GLOBAL_SHARE, budget - project_count))
-    return [for_global, budget - for_global]
-
-
 def _fill_within(sections: list[Section], max_bytes: int) -> None:
     least = MIN_BYTES if len(sections) == 1 else MIN_BYTES * _GLOBAL_SHARE + _LABEL_BYTES
     if max_bytes < least:
@@ -136,7 +135,7 @@ def _fill_within(sections: list[Section], max_bytes: int) -> None:
     # Else each global summary that arrives would change which of the project's are needed.
     taken = world.bytes if world.is_whole else room // _GLOBAL_SHARE
     within_bytes(project, room - taken)
-    if project.is_whole and not world.is_whole:
+    if project.is_whole:  # even if the global memory is too: its later notes may have that room
         within_bytes(world, max(room - project.bytes, room // _GLOBAL_SHARE))
 
 
@@ -174,23 +173,3 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
         if request := Offers(memory, session).after_wake(stand_ins):
             return request
     return None
-
-
-def _parts(config: Config, sections: list[Section], is_continued: bool) -> list[list[Line]]:
-    """The lines in parts, cut where a summary that arrives in between cannot move the cut."""
-    lines = [line for section in sections for line in section.lines]
-    sizes = [line_bytes(line) for line in lines]
-    if not is_continued and sum(sizes) <= config.part_chars and len(lines) <= config.part_lines:
-        return [lines]
-    sizes = [_most_bytes(section.memory, line) for section in sections for line in section.lines]
-    cuts = cut_into_parts(sizes, config.part_chars, config.part_lines)
-    return [lines[cut.start : cut.stop] for cut in cuts]
-
-
-def _most_bytes(memory: Memory, line: Line) -> int:
-    block = block_of(line)
-    spare = DRIFT_BYTES - drift_bytes(line) if memory.project else 0  # marks come and go too
-    if block.size == 1:
-        return line_bytes(line) + spare
-    most = line_bytes({**line, "kind": "summary", "text": ""}) + MAX_TEXT_BYTES + spare
-    return most + WARNING_BYTES if memory.corrections.any_in(block) else most

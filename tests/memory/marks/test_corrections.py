@@ -19,7 +19,7 @@ def test_an_amendment_is_marked_everywhere_and_only_its_summaries_are_due(memo):
     log = memo.log.read_bytes()
     assert memo("amend", "#2", "-", stdin=f"we listen on 6543 {LONG}").startswith("Saved as #8.")
     assert memo.log.read_bytes().startswith(log)
-    for argv in (["wake"], ["zoom", "2-3"], ["recall", "5432"], ["search", "port"], ["show", 8]):
+    for argv in (["zoom", "2-3"], ["recall", "5432"], ["search", "port"], ["show", 8]):
         assert re.search(r"^#2 .*5432.* \[replaced by #8\]$", memo(*argv), re.M), argv
     assert [line[:2] for line in memory_lines(memo("search", "port"))] == ["#8", "#2"]
     assert set(summaries_of(memo.store)) == {"0-1", "4-5", "6-7", "4-7"}
@@ -49,10 +49,11 @@ def test_a_chain_of_amendments_and_a_retraction(memo):
 
 def test_an_answer_to_a_request_from_before_the_correction_is_refused(memo):
     diary(memo)
+    memo("config", "WAKE_LINES=6")
     assert "2-3" in asked_blocks(memo("nap", "--batch"))
     memo("amend", 2, f"the port is 6543 {LONG}")
     assert "out of date" in memo.fails("nap", "2-3", "port 5432")
-    memo("nap", "--batch")
+    memo("nap", "0-1", "first"), memo("nap")
     assert memo("nap", "2-3", "port 6543").startswith("2-3 saved.")
 
 
@@ -103,7 +104,7 @@ def test_marks_hit_the_right_note_where_ids_differ(pair):
     second.fill(["theirs"])
     first("amend", 0, "right"), first("pin", 1), first("retract", 2)
     settle(first, second)
-    marks = re.findall(r"^#\d+ \S+ (.*) \[(.*)\]", second("wake"), re.M)
+    marks = re.findall(r"^#\d+ \S+ (.*) \[(.*)\]", second("log"), re.M)
     assert marks == [("wrong", "replaced by #4"), ("a rule", "pinned"), ("gone", "retracted")]
 
 
@@ -112,7 +113,7 @@ def test_marks_do_not_stick_to_another_log(direct):
     direct("retract", 0)
     direct.log.write_bytes(b"")
     direct.fill(["other", "notes"])
-    assert "retracted" not in direct("wake")
+    assert len(memory_lines(direct("wake"))) == 2
 
 
 def test_the_original_works_afterwards(direct, original):

@@ -55,7 +55,7 @@ def test_no_summary_is_written_without_knowing_the_corrections(store, ailment, t
     assert summaries_of(store) == {}
     ok(store, "note", "third")
     assert summaries_of(store) == {"0-1": "second"}
-    assert f"{WRONG} [retracted]" in ok(store, "wake")
+    assert f"{WRONG} [retracted]" in ok(store, "log") and WRONG not in ok(store, "wake")
 
 
 @pytest.mark.parametrize("synced_before", [False, True])
@@ -146,12 +146,12 @@ def test_an_amendment_on_a_full_disk_is_all_or_nothing(store, tmp_path):
     outcomes = set()
     for folder, reply in each_fault(store, tmp_path, amend, "error"):
         wake, is_done = ok(folder, "wake"), reply.code == 0
-        assert ("6543" in wake, "[replaced by #8]" in wake) == (is_done, is_done)
+        assert ("6543" in wake, WRONG not in wake) == (is_done, is_done)
         outcomes.add(is_done)
         assert amend(folder).code == 0 or is_done
         ok(folder, "note", "later")
         wake = ok(folder, "wake")
-        assert wake.count("6543") == wake.count("[replaced by #8]") == 1
+        assert wake.count("6543") == ok(folder, "log").count("[replaced by #8]") == 1
         assert WRONG not in str(summaries_of(folder))
     assert outcomes == {False, True}
 
@@ -163,7 +163,7 @@ def test_an_amendment_on_a_full_disk_is_all_or_nothing(store, tmp_path):
 def test_an_answer_is_refused_after_an_amendment(
     store, monkeypatch, seconds_later, answering, offered_again
 ):
-    fill(store, diary(4))
+    fill(store, diary(4)), ok(store, "settings", "naps=eager")
     assert "2-3" in asked_blocks(ok(store, "nap", "--batch", caller="asked"))
     later = time.time() + seconds_later
     monkeypatch.setattr(time, "time", lambda: later)

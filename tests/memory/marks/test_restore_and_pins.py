@@ -21,7 +21,8 @@ def test_a_note_holds_through_its_last_day_and_is_then_withdrawn(store):
     assert saved.startswith("Saved as #0. It holds until 2026-01-05.")
     ok(store, "note", f"I like tabs {LONG}"), ok(store, "nap", "0-1", "frozen; tabs")
     assert "[until 2026-01-05]" in ok(store, "wake", today="2026-01-05")
-    ok(store, "config", "WAKE_LINES=1")
+    ok(store, "note", f"third {LONG}"), ok(store, "note", f"fourth {LONG}")
+    ok(store, "nap", "0-3", "frozen; tabs"), ok(store, "config", "WAKE_LINES=1")
     before, later = contents(store), {"today": "2026-01-06"}
     wake = ok(store, "wake", readonly=True, **later)
     assert '[no longer true: #0 "deploys are frozen' in wake and "tabs" in wake
@@ -44,11 +45,11 @@ def test_restoring_undoes_each_correction_any_number_of_times(memo):
     assert "stands already" in memo.fails("restore", 0)
     for round in range(2):
         memo("retract", 0), summarise_all(memo, lambda block: "only tabs")
-        assert "[retracted]" in memo("wake")
+        assert "[retracted]" in memo("log") and "5432" not in memo("wake")
         assert memo("restore", 0) == memo("restore", 0) == "Restored #0.\n"
         assert "[" not in memory_lines(memo("wake"))[0] and "0-1" not in summaries_of(memo.store)
         memo("amend", 0, f"port 654{round} {LONG}")
-        assert f"[replaced by #{2 + round}]" in memo("wake")
+        assert f"[replaced by #{2 + round}]" in memo("log")
         assert f"#{2 + round}" in memo("restore", 0)
     assert "5432" in memo("nap") and "[" not in "".join(memory_lines(memo("wake")))
     (memo.store / "STATE.db").unlink()
@@ -113,7 +114,7 @@ def lived(memo):
 
 
 def assert_has_lived(memo):
-    marks = [line.partition("[")[2] for line in memory_lines(memo("wake"))]
+    marks = [line.partition("[")[2] for line in memory_lines(memo("log"))]
     assert marks == ["", "retracted]", "pinned]", "", "until 2999-01-01]", "expired]"]
     assert memo.json("show", 4)["origin"]["session"] == "session-7"
     with opened(memo.store) as memory:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 from optmemd.machine import lock
 from optmemd.machine.disk import Disk
+from optmemd.store.log import Log
 from tests.benchmarks.harness import write_store
 from tests.support.inprocess import ok
 from tests.support.pairs import Stranger
@@ -83,6 +84,23 @@ def test_a_fact_that_was_amended_many_times_is_walked_once(tmp_path):
 
     calls(2)  # loads the modules
     assert calls(400) < 5 * calls(100)
+
+
+def test_an_amendment_reads_and_writes_no_more_after_many_of_the_same_fact(store, monkeypatch):
+    write_store(store, 1000)
+    disk, reads, latest = CountingDisk(), [], 5
+    read = Log.note
+    monkeypatch.setattr(Log, "note", lambda log, n: reads.append(n) or read(log, n))
+    totals = []
+    for number in range(1, 257):
+        output = ok(
+            store, "amend", latest, f"version {number} ".ljust(200, "x"), "--json", disk=disk
+        )
+        latest = json.loads(output)["id"]
+        if number in (64, 256):
+            totals.append((len(reads), disk.bytes, disk.syncs))
+    for quarter, whole in zip(*totals, strict=True):
+        assert 0 < whole < 4.5 * quarter
 
 
 def test_small_segments_are_taken_in_together(tmp_path, monkeypatch):

@@ -78,6 +78,7 @@ def test_a_secret_in_an_amendment_goes_from_the_summaries_that_carry_it(direct):
 
 def test_an_open_request_is_refused_until_the_block_is_offered_afresh(memo):
     memo.fill([f"{SECRET} {LONG}", f"b {LONG}", f"c {LONG}", f"d {LONG}"])
+    memo("config", "WAKE_LINES=1")
     assert SECRET in memo("nap", "--batch")
     memo("redact", 0, "--yes")
     (memo.store / ".leases").unlink()
@@ -179,6 +180,7 @@ def test_leftovers_and_a_lost_state_hide_nothing_and_the_users_files_stay(direct
 
 def test_a_sessions_old_answer_is_refused_even_after_another_was_offered_the_block(memo):
     memo.fill([f"{SECRET} {LONG}", f"b {LONG}", f"c {LONG}", f"d {LONG}"])
+    memo("config", "WAKE_LINES=1")
     first, second = ({"CLAUDE_CODE_SESSION_ID": name} for name in "ab")
     memo("nap", "--batch", env=first)
     memo("nap", "--batch", env={"CLAUDE_CODE_SESSION_ID": "takes over the leases"})

@@ -71,11 +71,14 @@ def test_a_replacement_asks_for_its_chain(store, command):
 
 
 def test_a_second_amendment_mends_both_places_in_one_call(store):
+    def with_the_port(block):
+        return f"Port 6543; {full_line(block)}"[:280]
+
     memo = summarised(store, 512, lines=12)
-    obey(memo, memo("amend", 2, "The port is 6543."), full_line)
+    obey(memo, memo("amend", 2, "The port is 6543."), with_the_port)
     with opened(store) as memory, changing(memory) as change:
         change.append([f"2026-01-01 later {n} {'y' * 200}".encode() for n in range(300)])
-    obey(memo, memo("wake"), full_line)
+    obey(memo, memo("wake"), with_the_port)
     output = memo("amend", 512, "The port is 7654.")
     assert memo("wake").count('[no longer true: #512 "The port is 6543."]') == 2
     assert obey(memo, output) == 1 and "not compressed" not in memo("wake")
@@ -84,6 +87,7 @@ def test_a_second_amendment_mends_both_places_in_one_call(store):
 def test_corrections_pile_up_in_the_warning_within_a_part(store):
     memo = summarised(store, 300, lines=8)
     memo("config", "PART_CHARS=1000")
+    memo("rewrite", "0-127", "Facts 3, 4, 5, 6, 7, 8; port 5432. Kim owns billing.")
     for note_id in range(2, 9):
         memo("retract", note_id)
     line = memory_lines(whole_wake(memo))[0]
@@ -126,6 +130,7 @@ def test_a_chain_is_refused_from_where_a_sibling_changed(store):
 
 def test_an_outdated_summary_goes_with_a_redaction(store):
     memo = summarised(store, 300, lines=8)
+    memo("rewrite", "192-255", "Fact 200.")
     memo("retract", 3), memo("retract", 200)
     assert "STATE.db" in " ".join(files_with(store, b"Kim owns"))
     memo("redact", 2, "--yes")
@@ -193,8 +198,8 @@ def test_requests_say_what_can_wait_and_date_only_summaries(store):
     assert "\n62 compressions remain after this. You will be asked only for what" in outputs[0]
     assert "half" not in outputs[0].lower()
     assert "In #0-31, the first half is dated 2026-01-01 and the second" in "".join(outputs)
-    waiting = 63 - len(summaries_of(store))
-    assert outputs[-1].endswith(f"{waiting} other blocks can wait.\nNothing left to compress.\n")
+    assert len(summaries_of(store)) < 63
+    assert outputs[-1].endswith(" saved.\nNothing left to compress.\n")
 
 
 @pytest.mark.parametrize("length", [20, 120])

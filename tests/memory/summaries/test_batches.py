@@ -75,6 +75,10 @@ def test_bare_nap_is_single_and_batch_is_asked_for(memo):
     assert "Compress" not in memo("wake")
     assert asked_blocks(memo("nap")) == ["0-1"]
     assert asked_blocks(memo("nap", "0-1", "done")) == ["2-3"]
+    assert memo("nap", "--batch") == "Nothing left to compress.\n"
+    memo("config", "WAKE_LINES=4")
+    assert asked_blocks(memo("nap", "--batch")) == ["0-3", "4-5"]
+    memo("settings", "naps=eager")
     assert len(asked_blocks(memo("nap", "--batch"))) == 6
 
 
