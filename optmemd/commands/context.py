@@ -15,6 +15,8 @@ from optmemd.projects.library import Library, Project
 
 if TYPE_CHECKING:
     from optmemd.projects.places import Place
+else:  # a name in quotes would have `NamedTuple` start the compiler, in every direct call
+    Place = object
 
 
 MAX_STDIN_BYTES = 32_000
@@ -105,7 +107,7 @@ class Context(NamedTuple):
     wants_json: bool = False  # only a stream needs to know
     scope: Scope = Scope()
     project: Project | None = None  # the one that the call means; None for the global memory
-    place: "Place | None" = None  # the caller's folder, if the call means its project
+    place: Place | None = None  # the caller's folder, if the call means its project
     notice: str = ""  # for the end of a write's first line
 
     @property

@@ -251,7 +251,7 @@ GROUPS = {  # as `memo --help` lists them
         "zoom": Command(
             "BLOCK",
             "open a block into its halves",
-            "lookup.wake:zoom",
+            "lookup.zoom:zoom",
             open_to={"agents", "mcp"},
             is_served=True,
             scope="one",

@@ -1,9 +1,8 @@
 """settings.toml: this machine's settings. Nothing in a store or a sync folder can change them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -105,7 +104,15 @@ def load_settings() -> Settings:
 
 
 def is_eager() -> bool:
-    return load_settings().text("naps") == "eager"
+    return _is_eager(files_signature())
+
+
+@lru_cache(maxsize=1)
+def _is_eager(files: tuple[tuple[str, Signature | None], ...]) -> bool:
+    """Every wake asks, so the TOML reader is loaded only if the answer can be yes."""
+    with suppress(OSError, ValueError):
+        return "eager" in _read(paths.settings()) and _load(files).text("naps") == "eager"
+    return False
 
 
 def files_signature() -> tuple[tuple[str, Signature | None], ...]:

@@ -1,7 +1,5 @@
 """The line for a note or a block, and lists of notes by date."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Saves notes, each exactly once."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

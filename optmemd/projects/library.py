@@ -1,7 +1,5 @@
 """Opens the memories in one store: the global one, and its projects'."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 

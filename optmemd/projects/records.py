@@ -1,7 +1,5 @@
 """What all machines know of a project. Records merge, in any order, to the same result."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The files in one memory's folder, apart from STATE.db. For one thread at a time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,13 +47,13 @@ class Store:
         self._epochs_while_writing: Epochs | None = None
 
     @cached_property
-    def details(self) -> DetailFile:
+    def details(self) -> "DetailFile":
         from optmemd.store.details import DetailFile
 
         return DetailFile(self.path, self.log, self.disk)
 
     @cached_property
-    def dates(self) -> Dates:
+    def dates(self) -> "Dates":
         from optmemd.store.dates import Dates
 
         return Dates(self.path, self.log, self.disk, lambda: self.epochs().log)

@@ -1,4 +1,4 @@
-"""wake and zoom: the whole memory within a budget, and a look into one block."""
+"""wake: the whole memory within a budget."""
 
 from contextlib import suppress
 from itertools import groupby
@@ -6,12 +6,10 @@ from itertools import groupby
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any, notices_for_wake
-from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
-from optmemd.core.results import Line, Wake, Zoom
+from optmemd.core.results import Line, Wake
 from optmemd.core.text import counted
-from optmemd.memory.lines import halves_of
 from optmemd.memory.wake import wake as waking
 
 
@@ -56,10 +54,6 @@ def pin_warning(context: Context, note_id: int) -> str:
     return ""
 
 
-def zoom(context: Context, block: str) -> Zoom:
-    return {"lines": halves_of(context.memory, Block.parse(block))}
-
-
 def render_wake(result: Wake, wording: Wording) -> str:
     part, parts, count = result["part"], result["parts"], result["memories"]
     global_count = result.get("global_memories")
@@ -102,7 +96,3 @@ def _labelled(lines: list[Line], wording: Wording) -> list[str]:
     for project, its_lines in groupby(lines, lambda line: line.get("project")):
         text += [labels[project], *map(format_line, its_lines)]
     return text
-
-
-def render_zoom(result: Zoom, wording: Wording) -> str:
-    return "\n".join(map(format_line, result["lines"]))

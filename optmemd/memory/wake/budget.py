@@ -1,7 +1,5 @@
 """How a wake's budget is shared between pins and tiles, and which budgets wakes have had."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 

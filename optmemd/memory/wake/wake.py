@@ -1,7 +1,5 @@
 """The global memory, and perhaps a project's, within one budget."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
