@@ -15,6 +15,7 @@ _MISSING = "not compressed yet"
 _MARKS = ("pinned", "retracted", "replaced by", "redacted", "withdrawn", "moved]", "expired]")
 DRIFT_BYTES = 140  # the most that a checkout's marks add to a line
 _DRIFT_MARKS = ("[gone:", "[now ", "[branch ")
+_MORE = " [and {} more]"
 _EXPIRY = len("until YYYY-MM-DD]")
 
 
@@ -85,22 +86,29 @@ def _marks(line: Line) -> str:
 
 
 def _drift_marks(line: Line) -> str:
-    """As many as fit. A name that is too long by itself keeps its end."""
+    """As many as fit, and the number of the others."""
     if not has_drifted(line):
         return ""
     marks = [("branch", line["branch"])] if "branch" in line else []
     marks += [("gone:", name) for name in line.get("gone", ())]
     marks += [("now", path) for path in dict.fromkeys(line.get("renamed", {}).values())]
-    text = ""
-    for label, name in marks:
-        encoded, room = (
-            harmless(name).encode(errors="replace"),
-            DRIFT_BYTES - len(" [branch …]".encode()),
-        )
-        end = encoded if len(encoded) <= room else "…".encode() + encoded[-room:]
-        mark = f" [{label} {end.decode(errors='ignore')}]"
-        text += mark if len((text + mark).encode()) <= DRIFT_BYTES else ""
-    return text
+    if len((text := "".join(_mark(*each, DRIFT_BYTES) for each in marks)).encode()) <= DRIFT_BYTES:
+        return text
+    text, left_out, room = "", 0, DRIFT_BYTES - len(_MORE.format(len(marks)))
+    for mark in (_mark(*each, room) for each in marks):
+        if len((text + mark).encode()) <= room:
+            text += mark
+        else:
+            left_out += 1
+    return text + _MORE.format(left_out)
+
+
+def _mark(label: str, name: str, most_bytes: int) -> str:
+    """A name that is too long keeps its end."""
+    encoded = harmless(name).encode(errors="replace")
+    room = most_bytes - len(" [branch …]".encode())
+    end = encoded if len(encoded) <= room else "…".encode() + encoded[-room:]
+    return f" [{label} {end.decode(errors='ignore')}]"
 
 
 def _reads_as_a_mark(text: str) -> bool:

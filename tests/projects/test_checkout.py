@@ -88,6 +88,9 @@ def read_file(memo, folder, name):
         ("Not https://x.org/a.py, /etc/hosts or ~/.netrc", [], []),
         ("Use `flush`, drain() or --dry-run, never Close", [], ["flush", "drain", "--dry-run"]),
         ("HTTPClient reads local_settings.py", ["local_settings.py"], ["HTTPClient"]),
+        ("größe_berechnen ist langsam", [], ["größe_berechnen"]),
+        ("設定はload_cfgが読む", [], ["load_cfg"]),
+        ("见 docs/api设计.md", ["docs/api设计.md"], []),
     ],
 )
 def test_what_a_text_names(text, paths, identifiers):
@@ -228,6 +231,71 @@ def test_an_abandoned_branch_and_a_note_without_a_commit(direct, code, new_machi
     assert marks(direct, code) == ["[branch spike]"]
     direct("move", "api:0", "--global")
     assert commit not in direct("export", "--json", "--global")
+
+
+@pytest.mark.parametrize("how", ["amend", "fixup", "unseen", "other file"])
+def test_work_that_was_rewritten_and_merged_is_here_without_its_branch(direct, code, how):
+    git(code, "checkout", "-b", "feat")
+    write(code, {"f.py": "wip\n"})
+    note(direct, code, "Refunds take a day.")
+    final = {"f.py": None, "g.py": "final\n"} if how == "other file" else {"f.py": "final\n"}
+    write(code, final, commits=how != "amend")
+    if how == "amend":
+        git(code, "commit", "-a", "--amend", "--no-edit")
+    git(code, "checkout", "main")
+    git(code, "merge", *["--squash"] * (how != "amend"), "feat")
+    write(code, {"src/other.py": "OTHER = 1\n"})
+    git(code, "branch", "-D", "feat")
+    if how == "unseen":
+        git(code, "reflog", "expire", "--expire=all", "--all")
+    assert marks(direct, code) == [""]
+
+
+def test_a_note_from_before_the_first_commit_of_an_abandoned_branch(direct, code):
+    git(code, "checkout", "-b", "feat")
+    note(direct, code, "We now use Postgres.")
+    write(code, {"pg.py": "PORT = 5432\n"})
+    git(code, "checkout", "main")
+    write(code, {"src/other.py": "OTHER = 1\n"})
+    git(code, "branch", "-D", "feat")
+    assert marks(direct, code) == ["[branch feat]"]
+
+
+def test_names_among_other_letters_than_ascii(direct, code):
+    write(code, {"src/日本.py": "def größe_berechnen(): pass\n"})
+    expected = {
+        "größe_berechnen ist langsam.": "[gone: größe_berechnen]",
+        "設定はsrc/日本.pyにあります": "[gone: src/日本.py]",
+        "APIの設定はsrc/billing.pyとsrc/rates.pyにあります": "[now src/vat.py]",
+    }
+    note(direct, code, *expected)
+    write(code, {"src/日本.py": None})
+    move(code, "src/rates.py", "src/vat.py")
+    assert marks(direct, code) == list(expected.values())
+    assert "とsrc/vat.pyにあります'" in direct("review", "--here", cwd=code)
+
+
+def test_marks_that_do_not_fit_are_counted(direct, code):
+    names = [f"compute_total_number_{n}" for n in range(7)]
+    write(code, {"totals.py": "\n".join(names)})
+    note(direct, code, " ".join(names))
+    write(code, {"totals.py": None})
+    (mark,) = marks(direct, code)
+    assert mark.count("[gone") == 4 and mark.endswith(" [and 3 more]") and len(mark) < DRIFT_BYTES
+    assert direct.json("log", "--here", cwd=code)["lines"][0]["gone"] == names
+
+
+def test_a_file_that_a_note_is_bound_to(direct, code):
+    for number, file in enumerate(
+        ["src/rates.py", "Makefile", "src/legacy/*.py", "src/billing.py"]
+    ):
+        direct("note", "--here", "--file", file, f"Rule {number}.", cwd=code)
+    write(code, {"Makefile": None, "src/legacy": None})
+    move(code, "src/rates.py", "src/vat.py")
+    assert marks(direct, code) == ["[now src/vat.py]", "[gone: Makefile]", "", ""]
+    direct("amend", "api:0", "Generated, so never edit it.", cwd=code)
+    assert marks(direct, code)[-1] == ""
+    assert "never edit it." in read_file(direct, code, "src/vat.py")
 
 
 def test_every_reader_is_given_the_marks(memo, code):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import groupby
 
+from optmemd.commands.checkouts import plea_bytes
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import here_if_any, notices_for_wake
@@ -11,6 +12,8 @@ from optmemd.core.lines import format_line
 from optmemd.core.results import Line, Wake
 from optmemd.core.text import counted
 from optmemd.memory.wake import wake as waking
+
+_ANY_PLEA_BYTES = 300  # of the line that ends a hook's wake, in a project that is not known yet
 
 
 def wake(
@@ -39,17 +42,24 @@ def memories_of(
 
 
 def pin_warning(context: Context, note_id: int) -> str:
-    """What to add to a pin's answer, if a session that starts here has no room for the note."""
+    """What to add to a pin's answer, if a session may have no room for the note."""
     from optmemd.harnesses.harness import WakeReply
 
     with suppress(MemoError, OSError):  # it is pinned all the same
         here = context if context.project else here_if_any(context)
         here.memory.refresh()
-        room = WakeReply().most_bytes
+        most = WakeReply().most_bytes
+        room = most - plea_bytes(here)
         if not waking.has_room_for_pin(memories_of(here), context.memory, note_id, room):
             return (
                 "A hook's wake has no room for it beside the earlier pins, and will only name it "
                 "once it is not recent. Unpin or shorten one of them."
+            )
+        anywhere = most - _ANY_PLEA_BYTES
+        if not (context.project or waking.fits_global_share(context.memory, note_id, anywhere)):
+            return (
+                "In a project with many notes, a hook's wake will only name it once it is not "
+                "recent. Unpin or shorten an earlier global pin."
             )
     return ""
 

@@ -16,6 +16,7 @@ from optmemd.memory.details import details_of
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
+from optmemd.projects.checkout.names import LETTER
 
 
 def marked_notes(memory: Memory) -> list[Line]:
@@ -57,12 +58,11 @@ def ways_to_mend(line: Line, wording: Wording) -> list[str]:
 
 
 def _with_new_paths(line: Line) -> str:
-    """Empty unless renames are all that is wrong with it, and the result is a valid note."""
+    """Empty unless renames are all that is wrong with it, and they give another valid text."""
     if "gone" in line or not (renamed := line.get("renamed")):
         return ""
     names = "|".join(map(re.escape, sorted(renamed, key=len, reverse=True)))
-    text = re.sub(
-        rf"(?<![\w-])(?:{names})(?![\w-]|\.\w)", lambda old: renamed[old[0]], line["text"]
-    )
+    whole = rf"(?<!{LETTER}|-)(?:{names})(?!{LETTER}|-|\.{LETTER})"
+    text = re.sub(whole, lambda old: renamed[old[0]], line["text"])
     is_valid = text.isprintable() and len(text.encode()) <= MAX_TEXT_BYTES and text[0] != "-"
-    return text if is_valid else ""
+    return text if is_valid and text != line["text"] else ""

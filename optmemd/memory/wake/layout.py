@@ -10,7 +10,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.lines import block_of, line_bytes
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.results import Line
-from optmemd.core.text import MAX_TEXT_BYTES, clipped
+from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
 from optmemd.core.tiling import coarsest, narrowed, with_newest_note
 from optmemd.memory.memory import Memory
 from optmemd.memory.wake.budget import (
@@ -55,6 +55,11 @@ class Section:
         return sum(map(line_bytes, self.lines)) + sum(len(n.encode()) + 1 for n in self.notices)
 
     @property
+    def is_tight(self) -> bool:
+        """Whether it has no room for notices, but for a count of the pins that are left out."""
+        return 0 < self.most_bytes < MIN_BYTES * 2
+
+    @property
     def is_whole(self) -> bool:
         """Whether more bytes would show no more."""
         return len(self.lines) >= min(self.standing, self.most_lines)
@@ -71,10 +76,7 @@ def within_bytes(section: Section, limit: int) -> None:
     memory, count, most = section.memory, section.count, section.most_lines
     section.most_bytes = limit
     section.pins = fitting_pins(memory, [n for n in memory.corrections.pins if n < count], limit)
-    if limit < MIN_BYTES * 2:  # no room for notices
-        _fit(section, limit, [])
-        return
-    notices = _notices(section, wake_layout(memory, count, most).tiles)
+    notices = [] if section.is_tight else _notices(section, wake_layout(memory, count, most).tiles)
     _fit(section, limit, notices)
     named: set[int] = set()
     while not named.issuperset(left_out := _pins_left_out(section)):  # naming them takes room too
@@ -158,8 +160,14 @@ def _pins_left_out(section: Section) -> list[int]:
 
 def _naming(section: Section, pins: list[int]) -> list[str]:
     """The notice about pins that were left out, if any were."""
+    if not pins:
+        return []
+    if section.is_tight:
+        noun = "project pin" if section.memory.project else "global pin"
+        return [f"{counted(len(pins), noun)} did not fit."]
     names = ", ".join(f"#{section.memory.id_of(pin)}" for pin in pins[:MAX_PINS])
-    return [_PINS_LEFT_OUT.format(names + " and more" * (len(pins) > MAX_PINS))] if pins else []
+    more = f" and {len(pins) - MAX_PINS} more" if len(pins) > MAX_PINS else ""
+    return [_PINS_LEFT_OUT.format(names + more)]
 
 
 def _notices(section: Section, tiles: Sequence[Block]) -> list[str]:

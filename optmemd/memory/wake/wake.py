@@ -11,7 +11,7 @@ from optmemd.core.text import counted
 from optmemd.machine.settings import is_eager
 from optmemd.memory.memory import Memory
 from optmemd.memory.session import Session
-from optmemd.memory.wake.budget import Budget, recent_budgets, remember_budget
+from optmemd.memory.wake.budget import Budget, fitting_pins, recent_budgets, remember_budget
 from optmemd.memory.wake.layout import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.wake.parts import part_of
 
@@ -86,6 +86,12 @@ def has_room_for_pin(memories: Sequence[AsOf], memory: Memory, pin: int, max_byt
     sections = _sections(memories, is_hook=True)
     _fill_within(sections, max_bytes)
     return any(each.memory is memory and Block(1, pin) in each.pins for each in sections)
+
+
+def fits_global_share(memory: Memory, pin: int, max_bytes: int) -> bool:
+    """Whether a global pin has room beside a project that takes all that it may."""
+    share = (max_bytes - _LABEL_BYTES) // _GLOBAL_SHARE
+    return Block(1, pin) in fitting_pins(memory, memory.corrections.pins, share)
 
 
 def _sections(memories: Sequence[AsOf], is_hook: bool) -> list[Section]:

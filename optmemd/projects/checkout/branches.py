@@ -1,10 +1,15 @@
 """Tells whether the work that a note was written beside has reached the caller's checkout."""
 
+import re
+from contextlib import suppress
+from glob import escape, glob
+
 from optmemd.projects.checkout.history import PATCH, SHORT, History
 from optmemd.projects.repository import commit_of, default_branch
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 _MOST_PATHS = 200
+_REFLOG_ENTRY = re.compile(r"(?P<old>[0-9a-f]{40,64}) .* (?P<time>\d+) [+-]\d+")
 
 
 def is_elsewhere(history: History, branch: str, commit: str, date: str) -> bool:
@@ -27,10 +32,11 @@ def is_elsewhere(history: History, branch: str, commit: str, date: str) -> bool:
         return False
 
     def ask() -> str:
-        work = _work(history, tip, commit, date, is_trunk)
+        last = tip or _last_tip(history, branch)
+        work = _work(history, last, commit, date, is_trunk)
         # The branch may have rewritten that commit before it was merged.
-        stages = [work] if is_trunk else dict.fromkeys([work, tip or work])
-        if work and not any(_has_arrived(history, each) for each in stages):
+        stages = [work] if is_trunk else dict.fromkeys([work, last or work])
+        if work and not any(_has_arrived(history, each, not tip) for each in stages):
             return "yes"
         if work:
             history.keep(("arrived by", *question), history.head[:SHORT])
@@ -39,10 +45,28 @@ def is_elsewhere(history: History, branch: str, commit: str, date: str) -> bool:
     return bool(history.answer((history.head, *question), ask))
 
 
+def _last_tip(history: History, branch: str) -> str:
+    """Of a deleted branch: where a worktree last left it. Empty if no reflog still tells."""
+    folder = escape(history.repository.common_folder)
+    departures: list[tuple[int, int, str]] = []
+    for path in glob(f"{folder}/logs/HEAD") + glob(f"{folder}/worktrees/*/logs/HEAD"):
+        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as reflog:
+            for line in reflog:
+                entry, found, _ = line.partition(f"\tcheckout: moving from {branch} to ")
+                if found and (fields := _REFLOG_ENTRY.fullmatch(entry)):
+                    departures.append((int(fields["time"]), len(departures), fields["old"]))
+    return _verified(history, max(departures)[2]) if departures else ""
+
+
+def _verified(history: History, commit: str) -> str:
+    """Its whole id, or nothing if git no longer has it."""
+    return history.git("rev-parse", "--quiet", "--verify", f"{commit}^{{commit}}").strip()
+
+
 def _work(history: History, tip: str, commit: str, date: str, is_trunk: bool) -> str:
     """The commit that stands for what the branch had when the note was written."""
     if commit:
-        commit = history.git("rev-parse", "--quiet", "--verify", f"{commit}^{{commit}}").strip()
+        commit = _verified(history, commit)
     if tip and not commit:
         until = f"--until={date} 23:59:59"
         commit = history.git("rev-list", "-1", "--first-parent", until, tip, "--").strip()
@@ -54,8 +78,11 @@ def _work(history: History, tip: str, commit: str, date: str, is_trunk: bool) ->
     return commit
 
 
-def _has_arrived(history: History, work: str) -> bool:
-    """By a merge; or by a squash or a rebase, which make most of its changes here too."""
+def _has_arrived(history: History, work: str, is_deleted: bool) -> bool:
+    """By a merge; or by a squash or a rebase, which make most of its changes here too.
+
+    A deleted branch may have been rewritten unseen, so any change to half of its files will do.
+    """
     fork = history.git("merge-base", work, history.head).strip()
     if fork in (work, ""):  # a shallow clone may not reach back to it
         return True
@@ -65,6 +92,9 @@ def _has_arrived(history: History, work: str) -> bool:
     theirs = _changes(history.git(*diff, fork, work, *only))
     commits = history.git("rev-list", "--no-merges", history.head, f"^{fork}", *only)
     ours = _changes(history.git(*diff, "--stdin", *only, stdin=commits))
+    if is_deleted:
+        files = {file for file, _ in theirs}
+        return 2 * len(files.intersection(file for file, _ in ours)) >= len(files)
     return 2 * len(theirs & ours) > len(theirs)
 
 

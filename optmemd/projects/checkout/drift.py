@@ -20,6 +20,7 @@ class Claim(NamedTuple):
     date: str
     commit: str = ""
     branch: str = ""
+    files: tuple[str, ...] = ()  # that it is bound to; a glob is no path that git has tracked
 
 
 class Drift(NamedTuple):
@@ -33,11 +34,13 @@ def drift_of(history: History, claim: Claim) -> Drift:
     repository, names, branch = history.repository, dict[str, str](), ""
     if claim.commit.strip("0123456789abcdef") or len(claim.commit) < SHORT:  # it goes to git
         claim = claim._replace(commit="")
-    paths = paths_in(claim.text, (repository.checkout, repository.root))
+    named = paths_in(claim.text, (repository.checkout, repository.root))
+    bound = (file.removeprefix("./").rstrip("/") for file in claim.files)
+    paths = dict.fromkeys([*named, *filter(None, bound)])
     open_questions = len(paths) + len(words := identifiers_in(claim.text)) + 2
     for path in paths:
         with suppress(GitFailed):
-            if (fate := _fate_of(history, claim, path)) is not None:
+            if (fate := _fate_of(history, claim, path, path in named)) is not None:
                 names[path] = fate
             open_questions -= 1
     with suppress(GitFailed):
@@ -75,11 +78,12 @@ def start_of(date: str) -> float:
         return 0
 
 
-def _fate_of(history: History, claim: Claim, name: str) -> str | None:
+def _fate_of(history: History, claim: Claim, name: str, is_in_text: bool) -> str | None:
     """Its new path; empty if it is gone; None if it is there, or if git never tracked it.
 
     A name can be the end of several paths. It is there if any of them is, unless the note gives
-    the whole of a path that has gone since.
+    the whole of a path that has gone since. An amendment inherits the files that a note is bound
+    to, so those count only if they were lost after it.
     """
     losses = []
     for path in history.paths_ending_in(name):
@@ -92,7 +96,9 @@ def _fate_of(history: History, claim: Claim, name: str) -> str | None:
     for loss in sorted(losses):
         if (staged := _uncommitted(history, loss.name)) is not None:
             return staged
-        if loss.age >= 0 and (loss.name == name or _is_since(history, claim, loss)):
+        if loss.age >= 0 and (
+            (is_in_text and loss.name == name) or _is_since(history, claim, loss)
+        ):
             return _new_path(history, loss)
     return None
 

@@ -18,7 +18,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from optmemd.machine.disk import signature
-from optmemd.projects.checkout.names import WORD
+from optmemd.projects.checkout.names import WORD, spaced
 from optmemd.projects.repository import GitFailed, Repository, head_of, run_git
 
 SHORT = 12  # digits of a commit's id
@@ -341,7 +341,7 @@ def _exists(path: str) -> bool:
 def _lost_words(patch: str) -> dict[str, str]:
     """Those that it removes and does not add. Another file may still have them."""
     removed, added = (
-        set(re.findall(WORD, " ".join(lines.findall(patch)), re.ASCII))
+        set(re.findall(WORD, spaced(" ".join(lines.findall(patch)))))
         for lines in (_REMOVED, _ADDED)
     )
     return dict.fromkeys(removed - added, "")

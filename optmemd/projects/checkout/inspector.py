@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Self
 
+from optmemd.core.details import parts_of
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import block_of
 from optmemd.core.results import Line
@@ -106,7 +107,8 @@ class Inspector:
         if details.get("fine"):
             return Drift({})
         commit, branch = details.get("commit"), details.get("branch")
-        return drift_of(history, Claim(line["text"], line["date"] or "", commit, branch))
+        files = tuple(parts_of(details.get("files")))
+        return drift_of(history, Claim(line["text"], line["date"] or "", commit, branch, files))
 
     def _of_summary(self, history: History, memory: Memory, line: Line) -> Drift:
         """A name that it has from its notes is marked only if one of those is marked for it."""

@@ -201,3 +201,21 @@ def test_a_pin_that_a_hook_has_no_room_for_is_told_of_and_named(store, in_projec
     assert re.findall(r"#([\w:]+)", notice) == [*warned, f"{prefix}200"]
     assert woken.count("[pinned]") == 15 - len(warned) > 3 and len(woken.encode()) < 10_000
     assert "warning" not in json.loads(memo("pin", ids[0], "--json"))
+
+
+def test_no_pin_of_two_memories_is_left_out_without_a_word(in_project):
+    answers = [
+        in_project("note", "--pin", scope, f"{scope[2:]} rule {n} ".ljust(280, "x"))
+        for scope in ("--global", "--here")
+        for n in range(16)
+    ]
+    hooked = in_project(*HOOK)
+    left_out = [n for n in range(16) if f"#{n}" not in names(hooked)]
+    assert left_out and all("only name it" in answers[n] for n in left_out)
+    assert "only name it" not in answers[3]
+    for size in 1420, 2000:
+        woken = in_project("wake", "--here", "--bytes", size)
+        shown = [line for line in memory_lines(woken) if "[pinned]" in line]
+        (notice,) = [line for line in woken.splitlines() if line.startswith("Some pinned")]
+        (count,) = re.findall(r"(\d+) global pins did not fit", woken)
+        assert len(shown) + notice.count("#") + int(count) == 32 and len(woken.encode()) <= size
