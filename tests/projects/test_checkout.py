@@ -344,7 +344,7 @@ def test_a_summary_is_marked_and_its_request_is_not(direct, code):
     note(direct, code, *(f"Fact {n} of src/billing.py. {filler}" for n in range(4)))
     write(code, {"src/billing.py": None})
     assert marks(direct, code) == ["[gone: src/billing.py]"] * 4
-    request = direct("nap", "--here", "--batch", cwd=code)
+    request = direct("nap", "--here", cwd=code)
     assert "Fact 0" in request and "[gone" not in request
     direct("nap", "api:0-1", "Facts of src/billing.py.", cwd=code)
     assert "Facts of src/billing.py. [gone: src/billing.py]\n" in direct("zoom", "api:0-3")
