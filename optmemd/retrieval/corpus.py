@@ -1,6 +1,7 @@
 """The notes and words of the memories that a call reads, as if they were one."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -56,7 +57,7 @@ class Candidate:
 
     @cached_property
     def phrases(self) -> set[tuple[str, ...]]:
-        words = self.text.lower().split()
+        words = re.sub(r"\d+", "0", self.text.lower()).split()  # like facts differ in their numbers
         return {tuple(words[at : at + _PHRASE]) for at in range(len(words) - _PHRASE + 1)}
 
     def is_sibling_of(self, other: "Candidate") -> bool:

@@ -12,10 +12,13 @@ from optmemd.retrieval import candidates, features, scoring
 from optmemd.retrieval.candidates import Filter, Passage, Reach
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.scoring import Features, Scorer
-from optmemd.retrieval.text.words import names_in
+from optmemd.retrieval.text.words import names_in, stems_of
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
+
+_COMPARED = 10  # the best notes, among which like ones are told apart
+_SUBJECT_WORDS = 3  # a note says what it is about within so many
 
 
 class Question(NamedTuple):
@@ -100,7 +103,7 @@ def misnamed(scored: Sequence[Scored]) -> set[Candidate]:
 
 
 def successors_first(scored: Sequence[Scored]) -> list[Scored]:
-    """Moves each note above those that it seems to outdate."""
+    """Moves each note above those that it seems to outdate, unless the text asks for those."""
     order: dict[Candidate, Scored] = {}
 
     def place(each: Scored) -> None:
@@ -111,7 +114,19 @@ def successors_first(scored: Sequence[Scored]) -> list[Scored]:
 
     for each in scored:
         place(each)
-    return list(order.values())
+    ordered = list(order.values())
+    best, rest = ordered[:_COMPARED], ordered[_COMPARED:]
+    passed_over = {e.note for e in best if any(_is_asked_for_in_place_of(e.note, o) for o in best)}
+    return sorted(best, key=lambda each: each.note in passed_over) + rest
+
+
+def _is_asked_for_in_place_of(note: Candidate, other: Scored) -> bool:
+    """Whether the two have one form, and the text has the other's subject and not this one's."""
+    if note.speaks_of_change or note.phrases.isdisjoint(other.note.phrases):
+        return False
+    pairs = zip(other.note.text.split()[:_SUBJECT_WORDS], note.text.split(), strict=False)
+    subject = stems_of(next((word for word, own in pairs if word != own), "")) - note.stems
+    return not subject.isdisjoint(other.passage.words.keys() - other.passage.ignored)
 
 
 def without_copies(
@@ -142,6 +157,7 @@ def _add_updates(
                 later, sureness = pool[new], chance / (chance + bar)
                 later["inherited"] = max(later.get("inherited", 0), sureness * (fit - later["fit"]))
                 own["outdated"] = max(own.get("outdated", 0), chance)
-                if chance > 0.5:
+                says_so = new.speaks_of_change and later["coverage"] >= own["coverage"]
+                if chance > (bar if says_so else 0.5):
                     successors.setdefault(old, []).append(new)
     return successors

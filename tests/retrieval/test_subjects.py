@@ -73,6 +73,19 @@ def test_the_name_decides_among_siblings(direct):
     assert "Similar: #9 " in direct("note", lines[9].replace("56", "60"))
 
 
+def test_the_subject_that_is_asked_for_comes_before_a_later_one_of_its_form(direct):
+    lines = [
+        "imports.limit is set to 500 rows per batch.",
+        "exports.limit is set to 900 rows per batch.",
+        "Alice prefers code reviews in the morning.",
+        "Bob prefers code reviews in the morning.",
+    ]
+    direct("import", "-", stdin="".join(f"2025-03-{d:02} {t}\n" for d, t in enumerate(lines, 1)))
+    for question, answer in ("what is imports.limit?", 0), ("when does Alice like reviews?", 2):
+        assert ids(direct("search", question))[0] == ids(prompted(direct, question))[0] == answer
+    assert "Similar" not in direct("note", "billing.limit is set to 70 rows per batch.")
+
+
 def test_the_parts_of_a_subject_are_not_similar(store):
     notes = [n for n in labelled.read_set(DATA / "trades").notes if n["subject"]][:67]
     answers = [json.loads(ok(store, "note", note["text"], "--json")) for note in notes]

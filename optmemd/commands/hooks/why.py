@@ -92,7 +92,7 @@ def render(result: Explanations, wording: Wording) -> str:
             if note["words"]:
                 lines.append(f"    For: {harmless(', '.join(note['words']))}")
             elif "redacted" not in note["line"] and each["kind"] in ("prompt", "error"):
-                lines.append("    For its meaning, or as the successor of a note that matched.")
+                lines.append("    For its meaning, or because it belongs to a note that matched.")
     for name in result.switched_off:
         undo = wording.run(f"settings {name}=true")
         lines.append(f"{name} is false, so that hook adds nothing. {undo}")

@@ -87,7 +87,8 @@ def in_german_project(machine):
 
 
 def vector_files(machine):
-    return [path.name for path in machine.base.glob("cache/*/vectors-*") if "." not in path.name]
+    names = (path.name for path in machine.base.glob("cache/*/vectors-*"))
+    return [name for name in names if "." not in name and "cues" not in name]
 
 
 def test_one_project_in_german_brings_the_multilingual_model(served, hub):
