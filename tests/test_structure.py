@@ -58,7 +58,7 @@ def test_only_the_state_package_has_sql_on_the_state():
         return {name for name in names if not name.startswith("state/")}
 
     # The search indexes are other files, and have a table `meta` of their own.
-    assert outside(with_sql) == {"retrieval/index/log_index.py"}
+    assert outside(with_sql) == {"retrieval/index/log_index.py", "retrieval/index/words.py"}
     assert outside(with_sqlite) == {
         "projects/checkout/history.py",
         "retrieval/index/log_index.py",

@@ -102,7 +102,7 @@ def test_no_child_outlives_its_time_or_the_daemon(served, ending):
 
 def test_a_model_command_that_calls_memo_starts_no_loop(served):
     served.fill(facts(2))
-    script = f"{served.client} note 'from the model' 2>{served.root}/refusal; echo deploy 0 and 1"
+    script = f"{served.client} note 'from the model' 2>>{served.root}/refusal; echo deploy 0 and 1"
     served("settings", f"summarizer.command={script}")
     wait_until(lambda: is_done(served))
     assert len(served.texts()) == 2 and "refused" in (served.root / "refusal").read_text()

@@ -166,7 +166,7 @@ def test_a_removal_reaches_everything_but_notes_that_it_had_not_seen(shared, fol
     assert aside.read_text().count('"note"') == 1 and holding(SECRET, second.home) == []
     first("sync", "now")
     assert problems(first) == [] and len(list((folder / "projects-1").iterdir())) == 1
-    second("import", aside), aside.unlink()
+    second("import", aside, "--global"), aside.unlink()
     assert problems(second) == [] and second.texts() == ["written offline"]
 
 

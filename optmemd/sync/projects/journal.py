@@ -10,7 +10,6 @@ from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.privacy import is_shared
 from optmemd.projects.stores import count_notes
-from optmemd.sync.format.segments import SEGMENT_FORMAT
 
 NAME = ".projects-synced"
 FORMAT_VERSION = 1
@@ -27,7 +26,7 @@ class Outcome(NamedTuple):
 class Journal:
     def __init__(self, root: str, memory: str) -> None:
         self._path = f"{root}/{NAME}"
-        self._valid_for = [FORMAT_VERSION, RELEASE, SEGMENT_FORMAT, memory]
+        self._valid_for = [FORMAT_VERSION, RELEASE, memory]
         self.catalog = Outcome()
         self.projects: dict[str, Outcome] = {}  # by id
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):

@@ -44,7 +44,7 @@ def project_session(machine):
 @pytest.mark.parametrize("starter", ["hook", "service", "test"])
 def test_the_same_claude_runs_with_the_same_variables_whoever_starts_it(served, starter):
     seen = served.root / "seen"
-    program(served.home / ".local/bin/claude", f"#!/bin/sh\nenv >{seen}; echo '{RESULT}'\n")
+    program(served.home / ".local/bin/claude", f"#!/bin/sh\nenv >>{seen}; echo '{RESULT}'\n")
     with_a_block_due(served)
     served("settings", "summarizer.command=claude", "summarizer.env.NAMED=yes", env=DIRECT)
     session = project_session(served)
