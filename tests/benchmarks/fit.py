@@ -199,7 +199,8 @@ class Trainer:
         sets = {data.name: data for data in self.sets}
         for data in self.sets:
             if data.name == "languages" and self._is_for_english:
-                chat = [prompt for prompt in data.prompts if prompt["kind"] == "chat"]
+                # Such a memory has this model only until the other one is downloaded.
+                chat = [each | {"weight": 1} for each in data.prompts if each["kind"] == "chat"]
                 data = data._replace(prompts=chat)
             yield "plain", data.with_cues(0)
             if any(note["when"] for note in data.notes):
@@ -288,7 +289,8 @@ def _joined(prompts):
 
 def _weight(case):
     """The workdays are the most lifelike set, and small talk the most common prompt."""
-    return (3 if case.set == "workdays" else 1) * KINDS.get(case.subject.get("kind"), 1)
+    of_kind = KINDS.get(case.subject.get("kind"), 1)
+    return (3 if case.set == "workdays" else 1) * case.subject.get("weight", of_kind)
 
 
 def _judge(recipe, cases, is_cued):
