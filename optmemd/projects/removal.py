@@ -94,6 +94,8 @@ def erase_what_merges_took(catalog: Catalog, targets: Mapping[str, Set[str]], di
     """Of projects that were merged into these while another machine removed them."""
     root = catalog.root
     for project_id, into in targets.items():
+        while onward := {far for each in into for far in targets.get(each, ())} - into:
+            into = into | onward  # one on the way may have been removed too
         if not catalog.survivor(project_id) and any(map(catalog.survivor, into)):
             meant = _meant_by_remover(root, project_id)
             add_erased(root, Erased(notes=meant & read_digests(root, project_id, "carried")), disk)

@@ -156,6 +156,17 @@ def test_a_removal_reaches_notes_that_a_merge_took_elsewhere(pair, folder):
     assert traces(folder, first.home, second.home) == []
 
 
+def test_a_removal_reaches_notes_that_merges_took_through_another_removed_project(pair, folder):
+    first, second = pair
+    start(first, "api", SECRET), start(first, "between"), start(first, "web", "kept"), settle(*pair)
+    with offline(first):
+        second("projects", "merge", "api", "between"), second("projects", "merge", "between", "web")
+        first("projects", "remove", "api", "--yes"), first("projects", "remove", "between", "--yes")
+    settle(*pair), settle(*pair)
+    assert standing(first) == standing(second) == [("web", "kept")]
+    assert traces(folder, first.home, second.home) == []
+
+
 def pairs_of(machine, *flags):
     listed = machine.json("review", *flags)["pairs"]
     return [(pair["old"]["first"], pair["new"]["first"]) for pair in listed]
