@@ -24,6 +24,7 @@ _SAMPLE = 100
 _FEWEST_NOTES = 5
 _LEAST_SHARE = 0.2  # of a sample. English changelogs, thick with jargon, reach 0.09
 _UNKNOWN_SHARE = 0.45
+_LONGEST_WORD = 30  # a longer run of letters is data
 _IMAGINED_BYTES = 20  # of English in every note, so that a few words decide nothing
 
 Knows = Callable[[str], bool]  # whether the English model has a word as one token
@@ -107,7 +108,7 @@ def is_foreign(text: str, knows: Knows) -> bool:
     Prose is lower-case words, which leaves out names and code, and the scripts without case.
     """
     words = [word.rstrip(".,;:!?") for word in text.split()]
-    plain = [word for word in words if word.isalpha() and word.islower()]
+    plain = [w for w in words if w.isalpha() and w.islower() and len(w) <= _LONGEST_WORD]
     caseless = [] if text.isascii() else [each for each in text if category(each) == "Lo"]
     unknown = [word for word in plain if not knows(word)]
     return _bytes(unknown + caseless) > _UNKNOWN_SHARE * (
