@@ -32,6 +32,10 @@ def write_copies(path, rows, log, notes):
             vectors.write(checksum + rows[number % len(rows)][4:])
 
 
+def _is_of_notes(path):
+    return not path.suffix and "cues" not in path.name
+
+
 def with_copied_vectors(machine, notes=NOTES):
     """Embeds a small store, and gives the large one copies of its vectors."""
     machine.env |= model_hub_variables()
@@ -39,7 +43,7 @@ def with_copied_vectors(machine, notes=NOTES):
     write_store(machine.root / "small", 100)
     machine("settings", "search.semantic=true")
     machine("index", env={"MEMORY_DIR": str(machine.root / "small")}, timeout=None)
-    (path,) = (each for each in machine.base.glob("cache/small-*/vectors-*") if not each.suffix)
+    (path,) = (each for each in machine.base.glob("cache/small-*/vectors-*") if _is_of_notes(each))
     width, real = int(path.name.rpartition("-")[2]), path.read_bytes()
     rows = [real[number * width :][:width] for number in range(100)]
     write_copies(cache / path.name, rows, machine.log, notes)
