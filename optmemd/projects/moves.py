@@ -20,7 +20,13 @@ from optmemd.memory.change import changing
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import editing, lock_path, read_catalog
-from optmemd.projects.digests import add_digests, read_digests, short_digest_at, withdrawn_in
+from optmemd.projects.digests import (
+    add_digests,
+    moved_from,
+    read_digests,
+    short_digest_at,
+    withdrawn_in,
+)
 from optmemd.projects.library import Project
 from optmemd.projects.privacy import may_leave
 from optmemd.projects.stores import Located, count_notes, logs_in, memories_in, open_memory
@@ -119,7 +125,10 @@ def _strays(root: str, disk: Disk) -> Iterator[_Errand]:
 
 
 def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
-    """Two machines merged one project into two others, so its notes lie in both."""
+    """Two machines merged one project into two others, so its notes lie in both, or moved on."""
+
+    def retract_beyond(project: Project, copies: list[Located]) -> bool:
+        return _retract(root, disk, [each for each in copies if each.project != project])
 
     def retract_in(project: Project, copies: list[Located]) -> bool:
         return _retract(root, disk, [each for each in copies if each.project == project])
@@ -128,12 +137,17 @@ def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
     for record in (each for each in catalog.records.values() if each.merged_into):
         survivors = set(filter(None, map(catalog.survivor, catalog.merge_targets(record.id))))
         for one, other in permutations(map(catalog.project, sorted(survivors)), 2):
-            with open_memory(root, one, disk) as memory:
+            with open_memory(root, one, disk) as memory, open_memory(root, other, disk) as rival:
                 memory.refresh()
-                withdrawn = withdrawn_in(memory)
-            for digest in withdrawn & read_digests(root, record.id, "carried"):
+                rival.refresh()
+                withdrawn = withdrawn_in(memory) & read_digests(root, record.id, "carried")
+                moved_on = moved_from(rival) | read_digests(root, record.id, "left")
+            for digest in withdrawn:
                 name = f"rival {other.id} {digest.hex()}"
-                yield _Errand(name, digest, partial(retract_in, other))
+                if digest in moved_on:
+                    yield _Errand(f"moved {name}", digest, partial(retract_beyond, one))
+                else:
+                    yield _Errand(name, digest, partial(retract_in, other))
 
 
 def _arrivals(root: str, disk: Disk) -> list[_Errand]:

@@ -216,6 +216,19 @@ def test_a_retraction_reaches_both_projects_that_one_was_merged_into(pair, corre
     assert standing(first) == standing(second) == []
 
 
+@pytest.mark.parametrize("moves_first", [True, False])
+def test_a_retraction_reaches_a_note_that_moved_on_from_a_rival_merge(pair, moves_first):
+    mover, corrector = pair
+    start(mover, "old", OLD), start(mover, "one"), start(mover, "two"), settle(*pair)
+    steps = [("move", "old:0", "--global"), ("projects", "merge", "old", "one")]
+    with offline(mover):
+        for argv in steps if moves_first else reversed(steps):
+            mover(*argv)
+        corrector("retract", "old:0"), corrector("projects", "merge", "old", "two")
+    settle(*pair), settle(*pair)
+    assert standing(mover) == standing(corrector) == []
+
+
 @pytest.mark.parametrize("first_to_sync", [0, 1])
 def test_a_retraction_holds_when_its_note_takes_two_ways_through_merges(pair, first_to_sync):
     first, second = pair
