@@ -13,11 +13,10 @@ from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
 from optmemd.importers.formats import dated_lines
+from optmemd.importers.formats.csv import MAX_TITLE_ROWS, is_header_without_text
 from optmemd.importers.formats.dated_lines import BadLines, DatedLines, parse_lines
 from optmemd.importers.input.databases import is_database
-from optmemd.importers.input.files import File
-from optmemd.importers.input.tables import MAX_TITLE_ROWS, is_header_without_text
-from optmemd.importers.input.unsupported import foreign_kind, wrapped_json
+from optmemd.importers.input.files import File, foreign_kind, wrapped_json
 from optmemd.importers.items import Format, Item, Place, Skip
 
 LINES = dated_lines.KIND

@@ -15,7 +15,6 @@ from optmemd.memory.marks.problems import problems_with_corrections
 from optmemd.memory.marks.writer import untrusted_blocks
 from optmemd.memory.memory import Memory
 from optmemd.memory.redaction import erasure
-from optmemd.repair.tree import unreadable_slots
 from optmemd.state.salvage import state_damage
 from optmemd.store.recordfile import RecordFile
 
@@ -64,6 +63,12 @@ def find_secrets(memory: Memory, advance: Advance) -> Iterator[Secret]:
             block = Block.at(size, slot)
             if kind := secret_in(summaries.get(block) or ""):
                 yield {"id": memory.id_of(block), "kind": kind}
+
+
+def unreadable_slots(memory: Memory, size: int) -> list[int]:
+    tree = memory.tree
+    without_text = (slot for slot, text in tree.texts(size, 0, tree.length(size)) if not text)
+    return [slot for slot in without_text if not tree.has_placeholder(size, slot)]
 
 
 def _secrets_in_details(memory: Memory) -> Iterator[Secret]:

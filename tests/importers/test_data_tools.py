@@ -7,7 +7,6 @@ import pytest
 
 from optmemd.core.errors import MemoError
 from optmemd.importers.formats import claude_mem, engram, mcp, mem0
-from optmemd.importers.input import documents
 from optmemd.importers.items import ProjectHint
 from optmemd.importers.sources import format_of
 from tests.support.tool_data import (
@@ -281,7 +280,7 @@ def test_the_mem0_plugins_markdown(tmp_path):
 
 
 def test_the_limit_counts_unpacked_bytes_of_all_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_JSON_BYTES", 1 << 20)
+    monkeypatch.setattr("optmemd.importers.input.rows.MAX_JSON_BYTES", 1 << 20)
     for name in "ab":
         chunk = as_json(
             tmp_path / f"chunks/{name}.jsonl.gz", {"observations": [], "x": " " * 600_000}

@@ -8,8 +8,7 @@ from optmemd.core.dates import DATE
 from optmemd.core.errors import MemoError
 from optmemd.importers.items import Item, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.dates import leading_date
-from optmemd.importers.markdown.document import Document, head, lines_of, load
+from optmemd.importers.markdown.document import Document, head, leading_date, lines_of, load
 from optmemd.importers.markdown.reader import Reader
 
 KIND = "chatgpt"

@@ -1,18 +1,27 @@
 """Claude Code's auto-memory: for each project, a MEMORY.md and files on single topics."""
 
+import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from optmemd.importers.formats.claude_projects import config_folder, moved_memories, project_of
-from optmemd.importers.items import Item, Skip
+from optmem_client import home
+from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.document import front_matter, head
-from optmemd.importers.markdown.folders import markdown_files, read_topics
+from optmemd.importers.markdown.folders import markdown_files, project_at, read_topics
 
 KIND = "claude"
 
 _TYPES = ("user", "feedback", "project", "reference")
 _NOT_MEMORIES = ("logs",)  # of sessions
+
+_SLUG_CHARS = 200  # a longer one is cut, and ends in a hash
+_MAX_SESSIONS = 50
+_SESSION_START_BYTES = 1 << 16
+_MAX_FOLDERS_WALKED = 200
 
 
 def recognises(path: Path) -> bool:
@@ -26,15 +35,15 @@ def recognises(path: Path) -> bool:
 def read(path: Path) -> Iterator[Item | Skip]:
     path = path.absolute()
     if not path.is_dir():
-        yield from read_topics(path, project_of(path.parent))
+        yield from read_topics(path, _project_of(path.parent))
         return
     for folder in list(_memories_in(path)) or [path]:
-        yield from read_topics(folder, project_of(folder), markdown_files(folder, _NOT_MEMORIES))
+        yield from read_topics(folder, _project_of(folder), markdown_files(folder, _NOT_MEMORIES))
 
 
 def usual_places() -> Iterator[Path]:
-    moved = filter(_has_files, moved_memories())
-    return iter(dict.fromkeys([*_memories_in(config_folder()), *moved]))
+    moved = filter(_has_files, _moved_memories())
+    return iter(dict.fromkeys([*_memories_in(_config_folder()), *moved]))
 
 
 def _memories_in(folder: Path) -> Iterator[Path]:
@@ -49,16 +58,113 @@ def _has_files(folder: Path) -> bool:
 
 def _is_in_place(folder: Path) -> bool:
     patterns = ("-*/memory", "[A-Za-z]--*/memory", ".claude/memory", ".claude/projects/*/memory")
-    is_configured = folder.name == "memory" and folder.parent.parent == config_folder() / "projects"
+    is_configured = (
+        folder.name == "memory" and folder.parent.parent == _config_folder() / "projects"
+    )
     return is_configured or any(map(folder.match, patterns))
 
 
 def _is_memory(folder: Path) -> bool:
     if _is_in_place(folder) or any(map(_is_topic, islice(folder.glob("*.md"), 5))):
         return True
-    return (folder / "MEMORY.md").is_file() and folder in moved_memories()
+    return (folder / "MEMORY.md").is_file() and folder in _moved_memories()
 
 
 def _is_topic(file: Path) -> bool:
     fields = front_matter(head(file))
     return "name" in fields and "description" in fields and fields.get("type") in _TYPES
+
+
+def _config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude").absolute()
+
+
+def _moved_memories() -> dict[Path, Path | None]:
+    """Each `autoMemoryDirectory`, with the one project that sets it, if it is only one's."""
+    settings: list[tuple[Path, Path | None]] = [(_config_folder() / "settings.json", None)]
+    settings += [(root / ".claude/settings.local.json", root) for root in _opened_folders()]
+    moved: dict[Path, Path | None] = {}
+    for file, root in settings:
+        name = _json(file).get("autoMemoryDirectory")
+        if isinstance(name, str) and name.startswith(("/", "~/")):
+            folder = Path(home() + name[1:] if name[0] == "~" else name)
+            moved[folder] = None if folder in moved else root
+    return moved
+
+
+def _project_of(memory: Path) -> ProjectHint | None:
+    filed_under = memory.parent
+    if memory.name == "memory" and re.match(r"-|[A-Za-z]--", filed_under.name):
+        return _project_of_slug(filed_under)
+    if root := _moved_memories().get(memory):
+        return project_at(root)
+    if filed_under.name == ".claude" and (project := project_at(filed_under.parent)):
+        return project
+    # Copied, or shared by all projects: whose it is, only the user knows.
+    return ProjectHint(filed_under.name if memory.name == "memory" else memory.name)
+
+
+def _project_of_slug(filed_under: Path) -> ProjectHint | None:
+    """Finds the project from its slug: its path, with a dash for all but ASCII letters and digits.
+
+    That cannot be reversed, so paths are gathered and their slugs compared.
+    """
+    slug = filed_under.name[:_SLUG_CHARS]
+    recorded = {*_opened_folders(), *_session_folders(filed_under)}
+    # A session may have started below the repository's top, which the memory is filed under.
+    candidates = {above for folder in recorded for above in (folder, *folder.parents)}
+    matches = {folder for folder in candidates if _slug(folder)[:_SLUG_CHARS] == slug}
+    if len(filed_under.name) > _SLUG_CHARS:
+        matches &= recorded
+    on_the_way = list(islice(_folders_towards(slug, Path("/")), _MAX_FOLDERS_WALKED))
+    matches = matches or {folder for folder in on_the_way if _slug(folder) == slug}
+    if len(matches) == 1:
+        return project_at(matches.pop())
+    # The name is what follows the last folder that surely held it. A checkout is a sibling.
+    known = [
+        _slug(folder)
+        for folder in on_the_way
+        if _slug(folder) != slug
+        and not os.path.exists(folder / ".git")
+        and all(folder in match.parents for match in matches)
+    ]
+    foreign_home = re.match(r"(?:[A-Za-z]-)?-(?:home|Users)-[^-]+(?=-)", slug)
+    start = max([*known, foreign_home[0] if foreign_home else ""], key=len)
+    return ProjectHint(slug.removeprefix(start).strip("-") or slug)
+
+
+def _slug(path: Path) -> str:
+    # JavaScript counts a character beyond U+FFFF as two.
+    return re.sub(r"[^A-Za-z0-9]", lambda char: "--" if char[0] > "\uffff" else "-", str(path))
+
+
+def _folders_towards(slug: str, folder: Path) -> Iterator[Path]:
+    """The folders that exist and whose slug is `slug`, or the start of it."""
+    yield folder
+    with suppress(OSError):
+        for child in sorted(folder.iterdir()):
+            if f"{slug}-".startswith(f"{_slug(child)}-") and os.path.isdir(child):
+                yield from _folders_towards(slug, child)
+
+
+def _opened_folders() -> list[Path]:
+    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home(), ".claude.json")
+    projects = _json(state).get("projects")
+    return list(map(Path, projects)) if isinstance(projects, dict) else []
+
+
+def _session_folders(filed_under: Path) -> Iterator[Path]:
+    for session in sorted(filed_under.glob("*.jsonl"))[:_MAX_SESSIONS]:
+        with suppress(OSError), session.open("rb") as file:
+            for line in file.read(_SESSION_START_BYTES).splitlines():
+                with suppress(ValueError, LookupError, TypeError):
+                    yield Path(json.loads(line)["cwd"])
+                    break
+
+
+def _json(file: Path) -> dict[str, object]:
+    try:
+        values = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return values if isinstance(values, dict) else {}

@@ -1,27 +1,53 @@
 """A table with a note in each row: read by its header, or else as a date and a text."""
 
+import csv
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from optmemd.core.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
-from optmemd.importers.formats.dated_lines import MAX_PROBLEMS_NAMED
-from optmemd.importers.input.tables import (
-    MAX_TITLE_ROWS,
-    HeaderRow,
-    Layout,
-    TableRow,
-    is_dated,
-    is_one_text,
-    layout_of,
-    rows_of,
-)
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 
 KIND = "csv"
+MAX_PROBLEMS_NAMED = 10
+MAX_LINE_CHARS = 1 << 20
+MAX_TITLE_ROWS = 10
+
+_SAMPLE_ROWS = 100
+# For each meaning, the best name comes first.
+_NAMES = {
+    "date": "date createdat created createdon datecreated day timestamp datetime when",
+    "text": "text note notes memory content fact entry body description message comment summary",
+    "subject": "subject title topic heading entity name",
+    "project": "project projectname repository repo",
+}
+# Columns that tell about a note, and so are not its text even where there is no other.
+_ABOUT_A_NOTE = re.compile(r"(?:tag|keyword|id|type|author|owner)s?|labels|category|categories")
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: list[str]  # trimmed, without empty ones at the end
+    source: str  # as written
+    is_misquoted: bool = False
+
+
+class HeaderRow(NamedTuple):
+    row: TableRow
+    columns: dict[str, int]  # by meaning
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: HeaderRow | None
+    sample: list[TableRow]  # the first rows, after any header
+    dated: list[TableRow]  # those of them that have a date in a column of its own
 
 
 def recognises(path: Path) -> bool:
@@ -29,7 +55,7 @@ def recognises(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() in (".md", ".markdown"):
         return False
     with suppress(MemoError):
-        layout = layout_of(path)
+        layout = _layout_of(path)
         if _is_diary(layout):
             return False
         is_named = path.suffix.lower() in (".csv", ".tsv")
@@ -46,7 +72,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Iterator[Item | Skip]:
-    layout = layout_of(path)
+    layout = _layout_of(path)
     if not layout.header and not layout.dated:
         raise MemoError(
             f"{path}: no row has a date and a text, and no header names the text. Call its "
@@ -60,7 +86,7 @@ def read(path: Path) -> Iterator[Item | Skip]:
     first_line = layout.header.row.line if layout.header else _first_note(layout).line
     order = order_of(_dates(path, layout))
     problems: list[str] = []
-    for row in rows_of(path, layout.delimiter):
+    for row in _rows_of(path, layout.delimiter):
         place = Place(path, f"line {row.line}")
         try:
             if row.line < first_line:
@@ -101,8 +127,8 @@ def _starts_with_date(row: TableRow) -> bool:
 
 
 def _has_only_dated_lines(path: Path, layout: Layout) -> bool:
-    for row in rows_of(path, layout.delimiter):
-        if is_dated(row) and not row.is_misquoted:
+    for row in _rows_of(path, layout.delimiter):
+        if _is_dated(row) and not row.is_misquoted:
             date, *text = row.cells
             is_whole = "\n" not in row.source and not row.source.endswith(layout.delimiter)
             if not (is_whole and is_date(date) and not re.search(r"\s\d+:", date)):
@@ -115,14 +141,14 @@ def _has_only_dated_lines(path: Path, layout: Layout) -> bool:
 def _first_note(layout: Layout) -> TableRow:
     """The row where notes begin. One that starts with a digit is likely a note with a bad date."""
     for number, row in enumerate(layout.sample):
-        if is_dated(row) or row.source[0].isdigit() or number == MAX_TITLE_ROWS:
+        if _is_dated(row) or row.source[0].isdigit() or number == MAX_TITLE_ROWS:
             return row
     return layout.sample[0]
 
 
 def _dates(path: Path, layout: Layout) -> Iterator[str]:
     column = layout.header.columns.get("date", 0) if layout.header else None
-    for row in rows_of(path, layout.delimiter):
+    for row in _rows_of(path, layout.delimiter):
         yield from row.cells if column is None else row.cells[column : column + 1]
 
 
@@ -192,3 +218,108 @@ def _prose(row: TableRow, layout: Layout, span: slice) -> str | None:
     if is_spaced and len(layout.dated) > 1 and len({len(r.cells) for r in layout.dated}) == 1:
         return None
     return layout.delimiter.join(pieces[span]).strip() if is_one_text(pieces[span]) else None
+
+
+def _is_dated(row: TableRow) -> bool:
+    return len(row.cells) > 1 and any(map(is_date, row.cells))
+
+
+def is_one_text(pieces: list[str]) -> bool:
+    """Whether the commas or semicolons that were between these are only punctuation."""
+    if pieces[0].lstrip().startswith('"'):
+        return False
+    depth = 0
+    for before, after in pairwise(pieces):
+        depth += sum(map(before.count, "([{")) - sum(map(before.count, ")]}"))
+        is_thousands = before[-1:].isdigit() and re.match(r"\d{3}(?!\d)", after)
+        if not (after.startswith(" ") or depth > 0 or is_thousands):
+            return False
+    return True
+
+
+def is_header_without_text(line: str) -> bool:
+    """Whether a line is a header that names no column of text, such as `date,tags`."""
+    first, *others = map(_name, re.split("[,;\t]", line))
+    is_dated = first in _NAMES["date"].split()
+    return is_dated and bool(others) and all(map(_ABOUT_A_NOTE.fullmatch, others))
+
+
+def _layout_of(path: Path) -> Layout:
+    """Finds the delimiter that sets dates apart. `csv.Sniffer` is misled by commas in prose."""
+    return max(
+        (_layout(path, delimiter) for delimiter in ",;\t"),
+        key=lambda layout: (len(layout.dated), len(layout.header.columns) if layout.header else 0),
+    )
+
+
+def _rows_of(path: Path, delimiter: str) -> Generator[TableRow, None, None]:
+    """The rows that are not empty."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        while line := file.readline(MAX_LINE_CHARS):
+            if len(line) == MAX_LINE_CHARS:
+                raise MemoError(f"{path}: a line is over 1 MiB. Give one note per row.")
+            taken.append(line.lstrip("\ufeff").rstrip(" \n") + "\n")
+            yield taken[-1]
+
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+        while True:
+            line, is_misquoted = reader.line_num + 1, False
+            taken.clear()
+            try:
+                cells = [cell.strip() for cell in next(reader)]
+            except StopIteration:
+                return
+            except csv.Error:
+                cells = [cell.strip() for cell in taken[0].split(delimiter)]
+                is_misquoted = True
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield TableRow(line, cells, "".join(taken).rstrip("\n"), is_misquoted)
+
+
+def _layout(path: Path, delimiter: str) -> Layout:
+    with closing(_rows_of(path, delimiter)) as rows:
+        sample = list(islice(rows, _SAMPLE_ROWS))
+    headers = [
+        HeaderRow(row, columns)
+        for index, row in enumerate(sample[: MAX_TITLE_ROWS + 1])
+        if (columns := _columns(row, sample[index + 1 :]))
+    ]
+    # A title such as "Notes" may stand above the header.
+    header = max(headers, key=lambda header: len(header.columns), default=None)
+    sample = [row for row in sample if not header or row.line > header.row.line]
+    return Layout(delimiter, header, sample, list(filter(_is_dated, sample)))
+
+
+def _name(cell: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", cell.lower())
+
+
+def _columns(row: TableRow, below: list[TableRow]) -> dict[str, int]:
+    """The position of each named column. Empty unless this row is the header of those below."""
+    names = list(map(_name, row.cells))
+    columns = {}
+    for meaning, known in _NAMES.items():
+        if name := next((name for name in known.split() if name in names), None):
+            columns[meaning] = names.index(name)
+    if not columns or any(map(is_date, row.cells)):
+        return {}
+    dates = Counter(at for other in below for at, cell in enumerate(other.cells) if is_date(cell))
+    if "date" not in columns and dates:
+        column, count = dates.most_common(1)[0]
+        if count > len(below) / 2:
+            if column in columns.values() or column >= len(names):
+                return {}
+            columns["date"] = column
+    others = [at for at, name in enumerate(names) if name and at not in columns.values()]
+    texts = [at for at in others if not _ABOUT_A_NOTE.fullmatch(names[at])]
+    if "text" not in columns and "subject" in columns:
+        columns["text"] = columns.pop("subject")
+    elif "text" not in columns and len(texts) == 1:
+        columns["text"] = texts[0]
+    lacks_text = "date" in columns and others and not texts  # to be refused for that
+    return columns if "text" in columns or lacks_text else {}

@@ -14,14 +14,13 @@ from typing import NamedTuple
 from optmemd.core.dates import DATE, TIME, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import unwatched
+from optmemd.importers.formats.csv import MAX_PROBLEMS_NAMED, is_one_text
 from optmemd.importers.input.files import File
-from optmemd.importers.input.tables import is_one_text
 from optmemd.importers.items import Item, Place, Skip
 
 KIND = "lines"
 
 MAX_TITLE_LINES = 5
-MAX_PROBLEMS_NAMED = 10
 
 
 def _entry(date: str, separator: str) -> re.Pattern[str]:

@@ -10,8 +10,17 @@ from pathlib import Path, PureWindowsPath
 from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
 from optmemd.importers.input.databases import has_columns, is_database, opened
-from optmemd.importers.input.documents import Loader, first_keys, listed, require_key
-from optmemd.importers.input.rows import UNKNOWN_PROJECT, BadRow, Row, converted, numbered
+from optmemd.importers.input.rows import (
+    UNKNOWN_PROJECT,
+    BadRow,
+    Loader,
+    Row,
+    converted,
+    first_keys,
+    listed,
+    numbered,
+    require_key,
+)
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.reader import passages
 from optmemd.importers.markdown.subjects import shortened

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.input.documents import Loader, first_keys
-from optmemd.importers.input.rows import BadRow, Row, converted
+from optmemd.importers.input.rows import BadRow, Loader, Row, converted, first_keys
 from optmemd.importers.items import Item, Place, Skip
 
 KIND = "mcp"

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from optmemd.importers.input.documents import Loader, first_keys, listed, require_key, zipped_names
-from optmemd.importers.input.rows import BadRow, Row, converted, numbered
+from optmemd.importers.input.rows import (
+    BadRow,
+    Loader,
+    Row,
+    converted,
+    first_keys,
+    listed,
+    numbered,
+    require_key,
+    zipped_names,
+)
 from optmemd.importers.items import Item, Place, ProjectHint, Skip
 from optmemd.importers.markdown.reader import passages
 

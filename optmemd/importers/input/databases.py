@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.input.unsupported import SQLITE
+from optmemd.importers.input.files import SQLITE
 
 
 class Database:

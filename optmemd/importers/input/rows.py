@@ -1,9 +1,14 @@
-"""A row of another tool's database or JSON, where any field may be missing or of a wrong type."""
+"""Rows of another tool's data, where any field may be missing or wrong, and JSON loaded as such."""
 
+import gzip
 import json
+import re
+import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 from optmemd.core.dates import local_date, read_date
 from optmemd.core.errors import MemoError
@@ -12,6 +17,13 @@ from optmemd.importers.items import Item, Place, Skip
 UNKNOWN_PROJECT = "unknown-project"  # for a row of some project, which it does not name
 
 _MOST_SECONDS = 1e11  # the year 5138: a larger time counts milliseconds
+
+MAX_JSON_BYTES = 128 << 20  # unpacked
+
+_DAMAGED = "the JSON is damaged or cut short. Export it again."
+_START_BYTES = 1 << 16
+_KEY = re.compile(r'"(\w+)"\s*:')
+_BAD_PACKING = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 class BadRow(Exception):
@@ -84,3 +96,92 @@ def converted(
             yield from convert(row)
         except BadRow as bad:
             yield Skip(row.place, str(bad))
+
+
+def first_keys(path: Path) -> set[str]:
+    """The keys, at any depth, near the start of a file of JSON. Empty for any other file."""
+    if path.is_file():
+        with suppress(MemoError), _unpacked(path) as file:
+            start = file.read(_START_BYTES).decode("utf-8-sig", "replace")
+            if re.match(r'\s*(\[\s*)?\{\s*"', start):
+                return set(_KEY.findall(start))
+    return set()
+
+
+def zipped_names(path: Path) -> list[str]:
+    """The names of the files in a zip. Empty for any other file."""
+    if path.is_file():
+        with suppress(*_BAD_PACKING, ValueError), zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    return []
+
+
+class Loader:
+    """Loads documents, within one limit for all of them together."""
+
+    def __init__(self) -> None:
+        self._room = MAX_JSON_BYTES
+
+    def load(self, path: Path, zipped_name: str = "") -> Row:
+        with _unpacked(path, zipped_name) as file:
+            data = file.read(self._room + 1)
+        self._room -= len(data)
+        if self._room < 0:
+            raise MemoError(
+                f"{path}: over {MAX_JSON_BYTES >> 20} MiB of JSON, unpacked, is too much to load. "
+                "Import the tool's database, or export it in parts."
+            )
+        try:
+            return Row(Place(path), json.loads(data.decode("utf-8-sig")))
+        except UnicodeDecodeError:
+            raise MemoError(f"{path}: this is not UTF-8. Save the file as UTF-8.") from None
+        except json.JSONDecodeError as error:
+            raise MemoError(f"{path}, line {error.lineno}: {_cause(error)}") from None
+        except (ValueError, RecursionError):
+            raise MemoError(f"{path}: {_DAMAGED}") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :][:200]
+    if after.startswith("```"):
+        return "the JSON is in a code fence. Delete the lines with ```."
+    if after.startswith(("//", "/*")):
+        return "JSON cannot have comments. Delete them."
+    if re.search(r"^.?,\s*[\]}]", before[-1:] + after):  # Python 3.13 points at the comma itself
+        return "JSON cannot have a comma before a closing bracket. Delete it."
+    if after and not before:
+        return "this is not JSON. Check the path, and the kind that --from names."
+    return _DAMAGED
+
+
+def listed(document: Row, key: str, noun: str) -> Iterator[Row]:
+    """The rows under a key. Null stands for none."""
+    values = document.get(key)
+    if not isinstance(values, list | None):
+        raise MemoError(f"{document.place.file}: its '{key}' is not a list. Export it again.")
+    return numbered(document.place.file, noun, values or [])
+
+
+def require_key(document: Row, key: str, tool: str) -> None:
+    if not (isinstance(document.fields, dict) and key in document.fields):
+        raise MemoError(
+            f"{document.place.file}: this JSON has no '{key}', so it is not from {tool}. "
+            "Check the path, or name its kind with --from."
+        )
+
+
+@contextmanager
+def _unpacked(path: Path, zipped_name: str = "") -> Iterator[IO[bytes]]:
+    try:
+        if zipped_name:
+            with zipfile.ZipFile(path) as archive, archive.open(zipped_name) as member:
+                yield member
+        else:
+            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+                yield cast("IO[bytes]", file)
+    except KeyError:
+        raise MemoError(f"{path}: this zip has no {zipped_name}. Check the path.") from None
+    except _BAD_PACKING:
+        raise MemoError(
+            f"{path}: it cannot be unpacked: it is damaged, cut short or locked. Export it again."
+        ) from None

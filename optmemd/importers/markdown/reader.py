@@ -10,8 +10,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.dates import Dating, leading_date
-from optmemd.importers.markdown.document import Document, lines_of
+from optmemd.importers.markdown.document import Dating, Document, leading_date, lines_of
 from optmemd.importers.markdown.inline import plain
 from optmemd.importers.markdown.subjects import (
     MAX_LABEL_BYTES,
