@@ -22,29 +22,23 @@ def in_this_process(settings: Settings) -> dict[str, str]:
 
 def approve(settings: Settings) -> bool:
     """Takes this process's value as the right one. False if it has none."""
-    key = in_this_process(settings)
-    if key and not if_approved(settings):
-        disk = Disk()
-        disk.make_folder(paths.base())
-        disk.publish(_path(), [_hash(key).encode()])
-    return bool(key)
+    if (hashed := fingerprint(settings)) and not if_approved(settings):
+        Disk().make_folder(paths.base())
+        Disk().publish(_path(), [hashed.encode()])
+    return bool(hashed)
 
 
 def if_approved(settings: Settings) -> dict[str, str]:
-    if key := in_this_process(settings):
-        with suppress(OSError, ValueError), open(_path()) as file:
-            if file.read() == _hash(key):
-                return key
+    with suppress(OSError, ValueError), open(_path()) as file:
+        if file.read() == fingerprint(settings):
+            return in_this_process(settings)
     return {}
 
 
 def fingerprint(settings: Settings) -> str:
     """A hash that is equal in two processes that hold the same key. Empty without one."""
-    key = in_this_process(settings)
-    return _hash(key) if key else ""
-
-
-def _hash(key: dict[str, str]) -> str:
+    if not (key := in_this_process(settings)):
+        return ""
     from hashlib import sha256
 
     ((name, value),) = key.items()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection
 from itertools import islice
+from math import inf
 from typing import NamedTuple
 
 from optmemd.core.blocks import Block
@@ -18,11 +19,9 @@ from optmemd.memory.summaries.requests import compression_of, hash_of, hashes_in
 from optmemd.projects.privacy import may_leave
 from optmemd.store.store import LOCK_SECONDS
 
+PUT_OFF_SECONDS = 2  # for work that an agent has, or whose turn is another machine's
+LEFT_OVER_SECONDS = 600  # for work that was given up, or that waits for tomorrow's calls
 _LOOKAHEAD = 200
-
-
-def lock_path(store: str) -> str:
-    return f"{store}/.summarize.lock"
 
 
 class Work(NamedTuple):
@@ -39,19 +38,18 @@ class Backlog:
     ) -> None:
         self._overrides_agents = overrides_agents
         self.memory = memory
-        self.any_put_off = False  # the last look found work that must wait
-        self.is_empty = False  # the last look found every summary written
+        self.retry_seconds = inf  # until what the last look had to leave is worth another
         self.is_our_turn = is_our_turn
 
     def take(self, skip: Collection[str], only_needed: bool) -> Work | None:
         """The most urgent block that is not in `skip`, now leased."""
-        memory, self.any_put_off = self.memory, False
+        memory, self.retry_seconds = self.memory, LEFT_OVER_SECONDS
         while True:
             memory.refresh()
             catch_up_with_the_date(memory)
             memory.require_state()
-            self.is_empty = not memory.summaries.count_missing()
-            if self.is_empty:
+            if not memory.summaries.count_missing():
+                self.retry_seconds = inf
                 return None
             tiles = due.wake_tiles(memory)
             order = due.most_urgent_first(memory, tiles)
@@ -68,7 +66,7 @@ class Backlog:
                 lease = leases.get(block)
                 with_agent = lease and lease.is_active and lease.kind != "model"
                 if with_agent and not self._overrides_agents or not self.is_our_turn(block):
-                    self.any_put_off = True
+                    self.retry_seconds = PUT_OFF_SECONDS
                     continue
                 work = Work(block, compression_of(memory, [block]), os.urandom(8).hex())
                 memory.require_state()  # it may have failed while the sources were read

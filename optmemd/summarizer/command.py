@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import trio
 
@@ -52,7 +52,7 @@ class CommandModel:
             raise ModelError(f"the command cannot be run: {error}") from None
 
     async def _answer(self, prompt: str, folder: str) -> str:
-        outcome = await self._run(self._command, prompt, folder, self._environment())
+        outcome = await run_script(self._command, prompt, folder, self._environment())
         outcome.require_success()
         return outcome.output
 
@@ -62,23 +62,17 @@ class CommandModel:
         # An agent CLI may call memo or fire its hook. Neither may cause more work.
         return variables | {"OPTMEM_READONLY": "1", "OPTMEM_SUMMARIZER": "1"}
 
-    async def _run(self, script: str, prompt: str, folder: str, variables: dict[str, str]) -> Exit:
-        with (
-            tempfile.TemporaryFile(dir=folder) as stdin,
-            tempfile.TemporaryFile(dir=folder) as stderr,
-        ):
-            stdin.write(prompt.encode())
-            stdin.seek(0)
-            code, output = await _run_with_lifeline(script, folder, variables, stdin, stderr)
-            stderr.seek(max(stderr.tell() - 1000, 0))
-            return Exit(code, output, stderr.read().decode(errors="replace"))
 
-
-async def _run_with_lifeline(
-    script: str, folder: str, variables: dict[str, str], stdin: IO[bytes], stderr: IO[bytes]
-) -> tuple[int, str]:
+async def run_script(script: str, prompt: str, folder: str, variables: dict[str, str]) -> Exit:
     lifeline, our_end = os.pipe()
-    try:
+    with (
+        open(lifeline),
+        open(our_end, "w"),
+        tempfile.TemporaryFile(dir=folder) as stdin,
+        tempfile.TemporaryFile(dir=folder) as stderr,
+    ):
+        stdin.write(prompt.encode())
+        stdin.seek(0)
         process = await trio.lowlevel.open_process(
             ["/bin/sh", "-c", _WITH_LIFELINE, "sh", str(lifeline), script],
             stdin=stdin,
@@ -89,10 +83,9 @@ async def _run_with_lifeline(
             pass_fds=[lifeline],
             start_new_session=True,
         )
-        return await _finished(process)
-    finally:
-        os.close(lifeline)
-        os.close(our_end)
+        code, output = await _finished(process)
+        stderr.seek(max(stderr.tell() - 1000, 0))
+        return Exit(code, output, stderr.read().decode(errors="replace"))
 
 
 async def _finished(process: trio.Process) -> tuple[int, str]:

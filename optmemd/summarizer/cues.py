@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from math import inf
 
 import trio
 
@@ -17,7 +18,7 @@ from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.memory.triggers.cues import cue_task, lacks_cues, notes_without_cues
-from optmemd.summarizer.backlog import Backlog, require_sendable
+from optmemd.summarizer.backlog import LEFT_OVER_SECONDS, PUT_OFF_SECONDS, Backlog, require_sendable
 from optmemd.summarizer.calls import ModelCalls
 from optmemd.summarizer.grounding import Rejected, without_thinking
 
@@ -61,15 +62,18 @@ def accepted_cues(answer: str, lines: list[Line]) -> dict[int, Details]:
 def _batch(backlog: Backlog, calls: ModelCalls) -> list[Line]:
     memory, health = backlog.memory, read_health(calls.settings)
     given_up = set(map(int, health.given_up_in(_task_name(memory))))
-    backlog.is_empty = backlog.any_put_off = False
+    backlog.retry_seconds = LEFT_OVER_SECONDS
     if health.is_down_to_reserve(calls.settings) or len(given_up) >= _MOST_GIVEN_UP:
         return []
     require_sendable(memory)
     memory.refresh()
     lines = notes_without_cues(memory, given_up)
-    backlog.is_empty = not (lines or given_up)
-    backlog.any_put_off = bool(lines) and not backlog.is_our_turn(Block(1, lines[-1]["first"]))
-    return [] if backlog.any_put_off else lines
+    if not (lines or given_up):
+        backlog.retry_seconds = inf
+    elif lines and not backlog.is_our_turn(Block(1, lines[-1]["first"])):
+        backlog.retry_seconds = PUT_OFF_SECONDS
+        return []
+    return lines
 
 
 def _task_name(memory: Memory) -> str:

@@ -1,6 +1,8 @@
 """Works off one store's backlog with a bounded number of calls in flight."""
 
+import os
 from collections.abc import Callable
+from enum import Enum
 from functools import partial
 from math import inf
 from typing import TypeVar
@@ -8,24 +10,31 @@ from typing import TypeVar
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.core.progress import Advance
+from optmemd.core.progress import Advance, unwatched
+from optmemd.machine.lock import acquire
 from optmemd.machine.summarizer_health import read_health
 from optmemd.summarizer.backlog import Backlog, Work, require_sendable
 from optmemd.summarizer.calls import Halted, ModelCalls
+from optmemd.summarizer.cues import write_cues
 from optmemd.summarizer.grounding import Rejected
 
 T = TypeVar("T")
 
 
+class Task(Enum):
+    """In the order in which they are done, in case the day's calls run out."""
+
+    NEEDED = "the summaries that a wake lacks"
+    OTHERS = "the other summaries"
+    CUES = "the cues that notes lack"
+
+
 class Engine:
     def __init__(
-        self,
-        backlog: Backlog,
-        calls: ModelCalls,
-        keeps_reserve: bool,
-        advance: Advance = lambda blocks: None,
+        self, backlog: Backlog, calls: ModelCalls, keeps_reserve: bool, advance: Advance = unwatched
     ) -> None:
-        self.taken = 0
+        self.taken = 0  # blocks, or batches of notes
+        self.cued = 0  # notes
         self._backlog, self._calls, self._advance = backlog, calls, advance
         self._keeps_reserve = keeps_reserve
         self._store_thread = trio.CapacityLimiter(1)
@@ -33,8 +42,25 @@ class Engine:
         self._one_finished = trio.Event()
         self._stopped_by: Exception | None = None
 
-    async def drain(self, only_needed: bool = False, most_blocks: float = inf) -> None:
-        """Returns when nothing more can be done now. Raises `Halted`, or what ails the store."""
+    async def work(self, task: Task, most: float = inf) -> None:
+        """Returns when it has taken `most`, or nothing more can be done now.
+
+        Raises `Halted`, what ails the store, or `Busy` while another process works on it.
+        """
+        lock_path = f"{self._backlog.memory.path}/.summarize.lock"
+        lock = await trio.to_thread.run_sync(acquire, lock_path, 0)
+        try:
+            if task is not Task.CUES:
+                await self._drain(task is Task.NEEDED, most)
+                return
+            while self.taken < most:
+                if (cued := await write_cues(self._backlog, self._calls)) is None:
+                    return
+                self.taken, self.cued = self.taken + 1, self.cued + cued
+        finally:
+            os.close(lock)
+
+    async def _drain(self, only_needed: bool, most_blocks: float) -> None:
         self._stopped_by = None
         async with trio.open_nursery() as nursery:
             while not self._stopped_by:

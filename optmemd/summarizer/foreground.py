@@ -12,14 +12,12 @@ from optmemd.core.progress import Advance
 from optmemd.core.records import Note
 from optmemd.core.results import Compression
 from optmemd.machine import environment
-from optmemd.machine.lock import locked
 from optmemd.machine.settings import Settings
-from optmemd.machine.summarizer_health import changing_health, read_health
+from optmemd.machine.summarizer_health import changing_health
 from optmemd.memory.memory import Memory
-from optmemd.summarizer.backlog import Backlog, lock_path
+from optmemd.summarizer.backlog import Backlog
 from optmemd.summarizer.calls import Halted, ModelCalls, model_from
-from optmemd.summarizer.cues import write_cues
-from optmemd.summarizer.engine import Engine
+from optmemd.summarizer.engine import Engine, Task
 from optmemd.summarizer.grounding import Rejected
 
 _SAMPLE_NOTES = [
@@ -36,38 +34,8 @@ _SAMPLE: Compression = {
 
 
 def try_sample(settings: Settings) -> str:
-    return trio.run(_try_sample, settings)
-
-
-def work_off(memories: Sequence[Memory], settings: Settings, advance: Advance) -> str | None:
-    """Writes every summary that is due. Gives the reason if some are left."""
-    with changing_health(settings) as health:
-        health.given_up.clear()
     try:
-        return trio.run(_work_off, memories, settings, advance)
-    except Halted as reason:
-        return str(reason)
-
-
-def work_off_cues(memories: Sequence[Memory], settings: Settings) -> int:
-    """Writes missing cues, as far as the day's calls allow. Gives for how many notes."""
-    return trio.run(_work_off_cues, memories, settings) if settings.flag("summarizer.cues") else 0
-
-
-async def _work_off_cues(memories: Sequence[Memory], settings: Settings) -> int:
-    calls, total = ModelCalls(settings, model_from(settings)), 0
-    for memory in memories:
-        # If the daemon has the lock, it does this. What else may stop it, status tells.
-        with suppress(Halted, MemoError, OSError), locked(lock_path(memory.path), 0), memory:
-            backlog = Backlog(memory, lambda block: True)
-            while (count := await write_cues(backlog, calls)) is not None:
-                total += count
-    return total
-
-
-async def _try_sample(settings: Settings) -> str:
-    try:
-        return await ModelCalls(settings, model_from(settings)).line_for(_SAMPLE)
+        return trio.run(ModelCalls(settings, model_from(settings)).line_for, _SAMPLE)
     except (Halted, Rejected) as error:
         message = f"The summarizer does not work: {error}"
         if names := environment.left_out_of_summarizer(settings):
@@ -78,34 +46,54 @@ async def _try_sample(settings: Settings) -> str:
         raise MemoError(message, "settings") from None
 
 
-async def _work_off(memories: Sequence[Memory], settings: Settings, advance: Advance) -> str | None:
-    """What any wake lacks goes first, in case the day's calls run out."""
-    calls = ModelCalls(settings, model_from(settings))
-    problem, is_any_left = None, False
-    for only_needed, memory in product((True, False), memories):
+def work_off(
+    memories: Sequence[Memory], settings: Settings, advance: Advance
+) -> tuple[int, str | None]:
+    """Writes every summary that is due, then cues as far as the day's calls allow.
+
+    Gives how many notes got cues, and what held up the summaries. Raises what ails the first
+    memory, which is the one that the call means.
+    """
+    with changing_health(settings) as health:
+        health.given_up.clear()
+    try:
+        return trio.run(_work_off, memories, ModelCalls(settings, model_from(settings)), advance)
+    except Halted as reason:
+        return 0, str(reason)
+
+
+async def _work_off(
+    memories: Sequence[Memory], calls: ModelCalls, advance: Advance
+) -> tuple[int, str | None]:
+    def engine_for(memory: Memory) -> Engine:
+        backlog = Backlog(memory, lambda block: True, overrides_agents=True)
+        return Engine(backlog, calls, keeps_reserve=False, advance=advance)
+
+    cued, problem = 0, None
+    for task, memory in product((Task.NEEDED, Task.OTHERS), memories):
         try:
             with memory:  # closes its files
-                await _drain(memory, calls, only_needed, advance)
-                memory.refresh()
-                if not only_needed and memory.summaries.count_missing():
-                    is_any_left = True
+                await _work_or_follow(engine_for(memory), task, memory, advance)
         except (MemoError, OSError) as error:
-            if not memory.project or len(memories) == 1:
+            if memory is memories[0]:
                 raise
             problem = f"{memory.project}: {explained(error, memory.path)}"
-    return problem or (read_health(settings).last_rejection if is_any_left else None)
+    for memory in memories if calls.settings.flag("summarizer.cues") else ():
+        engine = engine_for(memory)
+        # If the daemon has the lock, it does this. What else may stop it, status tells.
+        with suppress(Halted, MemoError, OSError), memory:
+            await engine.work(Task.CUES)
+        cued += engine.cued
+    return cued, problem
 
 
-async def _drain(memory: Memory, calls: ModelCalls, only_needed: bool, advance: Advance) -> None:
-    """Works off the backlog. While the daemon is at it, this only follows its progress."""
-    backlog = Backlog(memory, lambda block: True, overrides_agents=True)
-    engine = Engine(backlog, calls, keeps_reserve=False, advance=advance)
+async def _work_or_follow(engine: Engine, task: Task, memory: Memory, advance: Advance) -> None:
+    """Does the task. While the daemon is at it, this only follows its progress."""
     memory.refresh()
     while True:
         pending = memory.summaries.count_missing()
         try:
-            with locked(lock_path(memory.path), 0):
-                return await engine.drain(only_needed)
+            return await engine.work(task)
         except Busy:
             await trio.sleep(0.2)
             memory.refresh()

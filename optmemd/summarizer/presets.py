@@ -13,7 +13,7 @@ import tomlkit
 
 from optmem_client import home
 from optmemd.machine.settings import Settings
-from optmemd.summarizer.command import CommandModel, Exit
+from optmemd.summarizer.command import CommandModel, Exit, run_script
 from optmemd.summarizer.model import ModelError, require_finished
 
 _SYSTEM_PROMPT = "You compress notes into one line."
@@ -95,7 +95,7 @@ class ClaudePreset(_Preset):
         ]
         # Otherwise a note that says @/some/file has that file sent along.
         environment = self._environment() | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-        outcome = await self._run(shlex.join(arguments), prompt, folder, environment)
+        outcome = await run_script(shlex.join(arguments), prompt, folder, environment)
         result = _claude_result(outcome.output)
         if result is None:
             outcome.require_success()
@@ -129,7 +129,7 @@ class CodexPreset(_Preset):
         config = _make_codex_home(own_home, users_home.expanduser())
         environment["CODEX_HOME"] = str(own_home)
 
-        listing = await self._run("codex debug models >codex/models.json", "", folder, environment)
+        listing = await run_script("codex debug models >codex/models.json", "", folder, environment)
         listing.require_success()
         _take_tools_away(own_home / "models.json")
         config["model_catalog_json"] = str(own_home / "models.json")
@@ -137,7 +137,7 @@ class CodexPreset(_Preset):
 
         arguments = ["codex", "exec", "--skip-git-repo-check", "--ephemeral", "-s", "read-only"]
         script = shlex.join([*arguments, *self._model_option, "-"])
-        outcome = await self._run(script, prompt, folder, environment)
+        outcome = await run_script(script, prompt, folder, environment)
         outcome.require_success()
         return outcome.output
 

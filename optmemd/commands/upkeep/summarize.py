@@ -11,10 +11,11 @@ from optmemd.core.errors import MemoError, Unavailable, explained
 from optmemd.core.text import counted
 from optmemd.machine import approved_key
 from optmemd.machine.settings import Settings, load_settings
+from optmemd.machine.summarizer_health import read_health
 from optmemd.memory.memory import Memory
 from optmemd.projects.privacy import may_leave
 from optmemd.summarizer.backlog import require_sendable
-from optmemd.summarizer.foreground import try_sample, work_off, work_off_cues
+from optmemd.summarizer.foreground import try_sample, work_off
 
 
 class Summarized(TypedDict):
@@ -36,27 +37,19 @@ def summarize(context: Context, test: bool = False) -> Summarized:
     if test:
         sample = try_sample(settings)
         _require_key_in_daemon(context, settings)
-        return {
-            "sample": sample,
-            "settled": 0,
-            "pending": 0,
-            "cued": 0,
-            "problem": None,
-            "private": [],
-        }
+        return Summarized(sample=sample, settled=0, pending=0, cued=0, problem=None, private=[])
     memory.refresh()
     require_sendable(memory)
-    before, private, problem = _backlogs(context)
-    with progress("Summarizing", sum(before.values()), " blocks") as advance:
-        behind = [each for each, count in before.items() if count or each is memory]
-        problem = work_off(behind, settings, advance) or problem
-    after = dict(before)
-    for each in behind:
+    backlogs, private, unreadable = _backlogs(context)
+    before = sum(backlogs.values())
+    with progress("Summarizing", before, " blocks") as advance:
+        cued, problem = work_off(list(backlogs), settings, advance)
+    for each in backlogs:
         with suppress(MemoError, OSError):  # `work_off` has named it
-            after[each] = _pending(each)
-    pending = sum(after.values())
-    settled = max(sum(before.values()) - pending, 0)
-    cued = 0 if problem else work_off_cues(list(before), settings)
+            backlogs[each] = _pending(each)
+    pending = sum(backlogs.values())
+    settled = max(before - pending, 0)
+    problem = problem or (read_health(settings).last_rejection if pending else None) or unreadable
     return Summarized(
         sample=None, settled=settled, pending=pending, cued=cued, problem=problem, private=private
     )

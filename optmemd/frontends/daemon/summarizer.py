@@ -7,9 +7,9 @@ import trio
 from optmemd.frontends.daemon.watches import Wakeup, gather, is_memory_file, watching
 from optmemd.machine import paths
 from optmemd.memory.memory import Memory
-from optmemd.summarizer.backlog import Backlog
+from optmemd.summarizer.backlog import PUT_OFF_SECONDS, Backlog
 from optmemd.summarizer.calls import Halted, ModelCalls
-from optmemd.summarizer.rounds import PUT_OFF_SECONDS, RETRY_SECONDS, Rounds
+from optmemd.summarizer.rounds import RETRY_SECONDS, Rounds
 from optmemd.sync.replica.turns import Turns
 
 GATHER_SECONDS = 0.3
