@@ -3,6 +3,7 @@
 import random
 from zlib import crc32
 
+from optmemd.retrieval.embedding.profiles import ENGLISH
 from tests.benchmarks.daemon import notes_per_second, originals_notes_per_second
 from tests.benchmarks.harness import (
     bench,
@@ -41,7 +42,8 @@ def with_copied_vectors(machine, notes=NOTES):
     machine.env |= model_hub_variables()
     (cache,) = machine.base.glob("cache/memory-*")
     write_store(machine.root / "small", 100)
-    machine("settings", "search.semantic=true")
+    # Left to choose, it would take the made-up words for another language.
+    machine("settings", "search.semantic=true", f"search.model={ENGLISH.name}")
     machine("index", env={"MEMORY_DIR": str(machine.root / "small")}, timeout=None)
     (path,) = (each for each in machine.base.glob("cache/small-*/vectors-*") if _is_of_notes(each))
     width, real = int(path.name.rpartition("-")[2]), path.read_bytes()
