@@ -1,17 +1,18 @@
 """Notes' details, as readers see them. `Change.set_details` writes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from optmemd.core.details import NO_DETAILS, Details, parts_of
-from optmemd.core.keys import digest_of, why_without_text
+from optmemd.core.keys import why_without_text
 from optmemd.core.records import Body
 from optmemd.memory.memory import Memory
 from optmemd.store.recordfile import RECORDS_PER_READ
 
 
 def details_of(memory: Memory, note_id: int) -> Details:
-    found = with_details(memory, note_id, note_id + 1)
-    return next((details for _, _, details in found), NO_DETAILS)
+    if note_id >= memory.log.count:
+        return NO_DETAILS
+    return details_of_all(memory, [(note_id, memory.log.body(note_id))])[0]
 
 
 def cues_in(details: Details) -> list[str]:
@@ -30,18 +31,18 @@ def cues_between(memory: Memory, start: int, end: int) -> dict[int, list[str]]:
 
 
 def with_details(memory: Memory, start: int, end: int) -> Iterator[tuple[int, Body, Details]]:
-    """The notes in this range of ids. A redacted one has none, even before its files are erased."""
-    file, redacted, end = (
-        memory.store.details,
-        memory.corrections.redacted,
-        min(end, memory.log.count),
-    )
+    """The notes in this range of ids."""
+    end = min(end, memory.log.count)
     for first in range(start, end, RECORDS_PER_READ):
-        stop = min(first + RECORDS_PER_READ, end)
-        notes, old = list(memory.log.bodies(first, stop)), file.old_origins(first, stop)
-        found = file.of_notes((note_id, digest_of(body)) for note_id, body in notes)
-        for (note_id, body), details in zip(notes, found, strict=True):
-            if note_id in redacted or why_without_text(body) == "redacted":
-                yield note_id, body, NO_DETAILS
-            else:
-                yield note_id, body, old.get(note_id, NO_DETAILS).merged(details)
+        notes = list(memory.log.bodies(first, min(first + RECORDS_PER_READ, end)))
+        for (note_id, body), details in zip(notes, details_of_all(memory, notes), strict=True):
+            yield note_id, body, details
+
+
+def details_of_all(memory: Memory, notes: Sequence[tuple[int, Body]]) -> list[Details]:
+    """By id and body. A redacted note has none, even before its files are erased."""
+    redacted, found = memory.corrections.redacted, memory.store.details.of_bodies(notes)
+    return [
+        NO_DETAILS if note_id in redacted or why_without_text(body) == "redacted" else details
+        for (note_id, body), details in zip(notes, found, strict=True)
+    ]

@@ -10,11 +10,11 @@ from typing import Self
 from optmemd.core.details import Details
 from optmemd.core.records import Note
 from optmemd.core.timeline import date_of
-from optmemd.memory.details import cues_in, details_of
+from optmemd.memory.details import cues_in, details_of_all
 from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.lexicon import Effort, Lexicon
-from optmemd.retrieval.memories import key_of, split_key
+from optmemd.retrieval.memories import by_memory, key_of, keys_of, split_key
 from optmemd.retrieval.text.english import CHANGE
 from optmemd.retrieval.text.words import everyday_stems, names_in, stems_of
 
@@ -132,21 +132,20 @@ class Corpus:
 
     def read(self, keys: Sequence[int]) -> list[Candidate]:
         """In the order given, without the notes that are erased or damaged."""
-        for key in sorted(set(keys).difference(self._read)):
-            position, note_id = split_key(key)
+        for position, note_ids in by_memory(set(keys).difference(self._read)):
             memory = self.memories[position]
-            corrections = memory.corrections
-            note = (
-                None
-                if note_id in corrections.redacted or note_id >= memory.log.count
-                else memory.log.note(note_id)
-            )
-            self._read[key] = None
-            if note and not is_erased(note):
-                standing = [key_of(position, each) for each in corrections.latest(note_id)]
-                details, among = details_of(memory, note_id), memory.log.count
+            corrections, among = memory.corrections, memory.log.count
+            self._read |= dict.fromkeys(keys_of(position, note_ids))
+            readable = [n for n in note_ids if n < among and n not in corrections.redacted]
+            notes = [
+                each for each in map(memory.log.note, readable) if each and not is_erased(each)
+            ]
+            found = details_of_all(memory, [(note.id, note.body) for note in notes])
+            for note, details in zip(notes, found, strict=True):
+                key = key_of(position, note.id)
+                standing = list(keys_of(position, corrections.latest(note.id)))
                 self._read[key] = Candidate(key, note, details, self._horizon, standing, among)
-        return [found for key in keys if (found := self._read[key])]
+        return list(filter(None, map(self._read.__getitem__, keys)))
 
     def has_standing(self, key: int) -> bool:
         """Whether the note stands, or another does in its place."""

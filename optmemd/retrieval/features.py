@@ -166,4 +166,4 @@ def _likeness(
 
 
 def _cosines(note: Candidate, others: Sequence[Candidate], meaning: Meaning | None) -> list[float]:
-    return meaning.between(note.key, [e.key for e in others]) if meaning else [0.0] * len(others)
+    return meaning.between(note, others) if meaning else [0.0] * len(others)

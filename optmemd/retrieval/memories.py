@@ -1,7 +1,9 @@
 """The memories that one call reads, with only a few of them open at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TypeVar
 
 from optmemd.core.errors import MemoError, explained
@@ -24,6 +26,12 @@ def keys_of(position: int, note_ids: Iterable[int]) -> Iterable[int]:
 
 def split_key(key: int) -> tuple[int, int]:
     return divmod(key, 1 << _ID_BITS)
+
+
+def by_memory(keys: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
+    """Each memory's position, with the ids of its notes among these."""
+    for position, group in groupby(map(split_key, sorted(keys)), itemgetter(0)):
+        yield position, [note_id for _, note_id in group]
 
 
 class Memories(Sequence[Memory]):

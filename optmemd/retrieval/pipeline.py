@@ -60,7 +60,7 @@ def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[
     if not (notes := list(has_copies)):
         return []
 
-    cosines = meaning.to_texts([note.key for note in notes]) if meaning else [[]] * len(notes)
+    cosines = meaning.to_texts(notes) if meaning else [[]] * len(notes)
     pool, matched = dict[Candidate, Features](), dict[Candidate, Passage]()
     for note, own in zip(notes, cosines, strict=True):
         with_passage = dict(zip(embedded, own, strict=True))

@@ -86,9 +86,15 @@ class DetailFile:
         self._read_on()
         return [self._of_note(note_id, digest) for note_id, digest in notes]
 
-    def old_origins(self, start: int, end: int) -> dict[int, Details]:
-        """The origins that no writer has moved here yet."""
-        return dict(old_origins(self._origins_path, self._log, start, end))
+    def of_bodies(self, notes: Sequence[tuple[int, bytes]]) -> list[Details]:
+        """The same by id and body, with the origins that no writer has moved here yet."""
+        old, is_empty = old_origins(self._origins_path, notes), not self._read_on()
+        return [
+            old.get(n, NO_DETAILS).merged(
+                NO_DETAILS if is_empty else self._of_note(n, digest_of(b))
+            )
+            for n, b in notes
+        ]
 
     def lines(self) -> Iterator[DetailLine]:
         self._refresh()
@@ -161,7 +167,8 @@ class DetailFile:
         lines = (
             encoded_line(note_id, body, digest_of(body), origin)
             for start in range(0, log.count, RECORDS_PER_READ)
-            for note_id, origin in self.old_origins(start, start + RECORDS_PER_READ).items()
+            for notes in [log.bodies(start, min(start + RECORDS_PER_READ, log.count))]
+            for note_id, origin in old_origins(self._origins_path, notes).items()
             for body in [log.body(note_id)]
         )
         self.append(lines, is_durable=True)

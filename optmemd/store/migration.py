@@ -5,26 +5,22 @@ note's body, and four columns.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from zlib import crc32
 
 from optmemd.core.details import NO_DETAILS, Details, origin_from_columns
-from optmemd.store.log import Log
 
 _WIDTH = 160
 
 
-def old_origins(path: str, log: Log, start: int, end: int) -> Iterator[tuple[int, Details]]:
-    """Those of the notes in this range that have one."""
+def old_origins(path: str, notes: Iterable[tuple[int, bytes]]) -> dict[int, Details]:
+    """By id, for those of the notes that have one. Each is given by its id and body."""
     try:
         with open(path, "rb", buffering=0) as file:
-            content = os.pread(file.fileno(), (end - start) * _WIDTH, start * _WIDTH)
+            found = {n: _decoded(os.pread(file.fileno(), _WIDTH, n * _WIDTH), b) for n, b in notes}
     except FileNotFoundError:
-        return
-    for note_id, body in log.bodies(start, min(end, log.count)):
-        offset = (note_id - start) * _WIDTH
-        if origin := _decoded(content[offset : offset + _WIDTH], body):
-            yield note_id, origin
+        return {}
+    return {note_id: origin for note_id, origin in found.items() if origin}
 
 
 def _decoded(record: bytes, body: bytes) -> Details:

@@ -1,14 +1,14 @@
 """How near in meaning the notes of any number of memories are, to a text or to each other."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
 import numpy as np
 
 from optmemd.memory.memory import Memory
+from optmemd.retrieval.corpus import Candidate
 from optmemd.retrieval.embedding.model import Embedder, Vector
 from optmemd.retrieval.embedding.vectors import CueVectors, Vectors
-from optmemd.retrieval.memories import key_of, split_key
+from optmemd.retrieval.memories import by_memory, key_of, keys_of
 from optmemd.retrieval.scoring import Features
 
 _MEAN_SAMPLE = 600
@@ -21,7 +21,7 @@ class Meaning:
     def __init__(self, memories: Sequence[Memory], embedder: Embedder) -> None:
         self.weights = embedder.profile.weights
         self._memories, self._embedder = memories, embedder
-        self._unsaved: dict[tuple[int, type[Vectors]], dict[int, bytes]] = {}
+        self._files: dict[tuple[int, type[Vectors]], Vectors] = {}
         self._read: dict[int, Vector] = {}
         self._mean = np.zeros(embedder.dimensions, np.float32)
         self._asked = np.zeros((0, embedder.dimensions), np.float32)
@@ -69,37 +69,47 @@ class Meaning:
             )
         return [key for _, key in sorted(found, reverse=True)[:most]]
 
-    def to_texts(self, keys: Sequence[int]) -> list[list[Features]]:
+    def to_texts(self, notes: Sequence[Candidate]) -> list[list[Features]]:
         """Each note's cosines with each text that `nearest` was given."""
-        notes, asked = self._matrix(keys), self._asked
-        plain = notes[:, 0] @ asked.T
-        centred = _unit(notes - self._mean) @ _unit(asked - self._mean).T
-        of_cues = (centred[:, 1:] * notes[:, 1:].any(axis=2, keepdims=True)).max(axis=1)
+        matrix, asked = self._matrix(notes), self._asked
+        plain = matrix[:, 0] @ asked.T
+        centred = _unit(matrix - self._mean) @ _unit(asked - self._mean).T
+        of_cues = (centred[:, 1:] * matrix[:, 1:].any(axis=2, keepdims=True)).max(axis=1)
         rows = np.stack([plain, centred[:, 0], of_cues], axis=2).tolist()
         return [
             [{"cosine": a, "centred_cosine": b, "cue_cosine": c} for a, b, c in row] for row in rows
         ]
 
-    def between(self, key: int, others: Sequence[int]) -> list[float]:
+    def between(self, note: Candidate, others: Sequence[Candidate]) -> list[float]:
         """The cosines of one note with others. Where both have cues, those count for half."""
-        matrix = self._matrix([key, *others])
-        texts, cues = matrix[:, 0], _unit(matrix[:, 1:].sum(axis=1))
-        of_texts, of_cues = texts[1:] @ texts[0], cues[1:] @ cues[0]
-        return list(np.where(of_cues, (of_texts + of_cues) / 2, of_texts).tolist())
+        matrix = self._matrix([note, *others])
+        cosines = matrix[1:, 0] @ matrix[0, 0]
+        if note.cues:
+            cues = _unit(matrix[:, 1:].sum(axis=1))
+            of_cues = cues[1:] @ cues[0]
+            cosines = np.where(of_cues, (cosines + of_cues) / 2, cosines)
+        return list(cosines.tolist())
 
-    def _matrix(self, keys: Sequence[int]) -> Vector:
+    def _matrix(self, notes: Sequence[Candidate]) -> Vector:
         """For each note the vector of its text, and then those of its cues."""
-        unread = sorted(set(keys).difference(self._read))
-        for position, group in groupby(unread, lambda key: split_key(key)[0]):
-            note_ids = {key: split_key(key)[1] for key in group}
-            with self._vectors(position) as texts, self._vectors(position, CueVectors) as cues:
-                rows = np.hstack([each.of(note_ids.values()) for each in (texts, cues)])
-            self._read.update(zip(note_ids, rows, strict=True))
-        return np.array([self._read[key] for key in keys])
+        unread = {note.key: note for note in notes if note.key not in self._read}
+        for position, note_ids in by_memory(unread):
+            keys = list(keys_of(position, note_ids))
+            rows = np.zeros((len(keys), 1 + CueVectors.PER_ROW, len(self._mean)), np.float32)
+            with self._vectors(position) as texts:
+                rows[:, :1] = texts.of(note_ids)
+            if cued := [at for at, key in enumerate(keys) if unread[key].cues]:
+                with self._vectors(position, CueVectors) as cues:
+                    rows[cued, 1:] = cues.of(note_ids[at] for at in cued)
+            self._read.update(zip(keys, rows, strict=True))
+        return np.array([self._read[note.key] for note in notes])
 
     def _vectors(self, position: int, kind: type[Vectors] = Vectors) -> Vectors:
-        unsaved = self._unsaved.setdefault((position, kind), {})
-        return kind(self._memories[position], self._embedder, unsaved)
+        memory = self._memories[position]
+        if (position, kind) not in self._files:
+            self._files[position, kind] = kind(memory, self._embedder)
+        self._files[position, kind].memory = memory  # it may have been opened anew
+        return self._files[position, kind]
 
 
 def _unit(vectors: Vector) -> Vector:

@@ -78,7 +78,7 @@ def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
     embedder = require_model(memory, settings)
     from optmemd.retrieval.embedding.vectors import CueVectors, Vectors
 
-    with _saving_problem(memory, settings), Vectors(memory, embedder, {}) as vectors:
+    with _saving_problem(memory, settings), Vectors(memory, embedder) as vectors:
         if vectors.problem:
             raise vectors.problem
         for name in os.listdir(folder := os.path.dirname(vectors.path)):  # those of other models
@@ -86,7 +86,7 @@ def embed_some(memory: Memory, settings: Settings, advance: Advance) -> bool:
                 memory.disk.remove(f"{folder}/{name}")
         vectors.drop_stale()
         left = vectors.add_newest(STEP, advance)
-        with CueVectors(memory, embedder, {}) as cues:
+        with CueVectors(memory, embedder) as cues:
             left = left or cues.add_newest(STEP, advance)
     _save(memory, settings, embedded=memory.log.count - left)
     return left > 0

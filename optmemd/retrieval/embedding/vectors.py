@@ -25,13 +25,14 @@ _MOST_RECHECKED = 16  # notes whose cues each call compares, before a write spar
 class Vectors:
     """A row is a checksum of the note's record, or 0 if it has no vector, then int8 components.
 
-    Where the cache cannot be written, as in a sandbox, changed rows are kept in `unsaved`.
+    Where the cache cannot be written, as in a sandbox, changed rows are kept in memory.
     """
 
     NAME, PER_ROW = "", 1
 
-    def __init__(self, memory: Memory, embedder: Embedder, unsaved: dict[int, bytes]) -> None:
-        self.memory, self._embedder, self._unsaved = memory, embedder, unsaved
+    def __init__(self, memory: Memory, embedder: Embedder) -> None:
+        self.memory, self._embedder = memory, embedder
+        self._unsaved: dict[int, bytes] = {}
         self._scale = embedder.profile.scale
         shape = (self.PER_ROW, embedder.dimensions)
         self._row = np.dtype([("checksum", "<u4"), ("vectors", "i1", shape)])
@@ -84,21 +85,21 @@ class Vectors:
             self.memory.disk.publish(f"{self.path}.epoch", [epoch.encode()])
 
     def add(self, note_id: int) -> None:
-        (checksum, texts), row = self._source(note_id), np.zeros(1, self._row)
+        checksum, row = self._checksum_of(note_id), np.zeros(1, self._row)
         row["checksum"] = checksum
-        for at, vector in enumerate(map(self._embedder.embed_note, texts)):
+        for at, vector in enumerate(map(self._embedder.embed_note, self._texts_of(note_id))):
             row["vectors"][0, at] = np.clip(np.round(vector * self._scale), -127, 127)
         with nullcontext() if self.problem else traces.rows_locked(self.memory.path):
-            if self._source(note_id)[0] == checksum:  # not redacted meanwhile
+            if self._checksum_of(note_id) == checksum:  # not redacted meanwhile
                 self._write(note_id, row.tobytes())
 
     def of(self, note_ids: Iterable[int]) -> NDArray[np.float32]:
         """The vectors in each note's row. Embeds those that have none, or have changed."""
         rows = []
         for note_id in note_ids:
-            if not self._is_current(note_id):
+            if not (row := self._current_row(note_id)):
                 self.add(note_id)
-            rows.append(self._read(note_id, 1).ljust(self._row.itemsize, b"\0"))
+            rows.append(row or self._whole_row(note_id))
         vectors = np.frombuffer(b"".join(rows), self._row)["vectors"]
         return np.asarray(vectors / np.float32(self._scale))
 
@@ -116,13 +117,20 @@ class Vectors:
                 products[first : first + len(rows)] = chunk.reshape(len(rows), -1).max(axis=1)
         return products
 
-    def _source(self, note_id: int) -> tuple[int, list[str]]:
-        """The checksum that a note's row should have, and the texts to embed."""
-        record, note = self.memory.log.file.read(note_id), self.memory.log.note(note_id)
-        return _checksum(record), [note.text if note else ""]
+    def _texts_of(self, note_id: int) -> list[str]:
+        note = self.memory.log.note(note_id)
+        return [note.text if note else ""]
 
-    def _is_current(self, note_id: int) -> bool:
-        return int.from_bytes(self._read(note_id, 1)[:4], "little") == self._source(note_id)[0]
+    def _checksum_of(self, note_id: int) -> int:
+        """That which the note's row should have."""
+        return _checksum(self.memory.log.file.read(note_id))
+
+    def _current_row(self, note_id: int) -> bytes | None:
+        row = self._whole_row(note_id)
+        return row if int.from_bytes(row[:4], "little") == self._checksum_of(note_id) else None
+
+    def _whole_row(self, note_id: int) -> bytes:
+        return self._read(note_id, 1).ljust(self._row.itemsize, b"\0")
 
     def _missing_from(self, start: int) -> NDArray[np.int64]:
         count = self.memory.log.count
@@ -190,7 +198,7 @@ class CueVectors(Vectors):
             present = (at + np.flatnonzero(rows["checksum"]) for at, rows in self._chunks(0, count))
             embedded = {note_id for each in present for note_id in each.tolist()}
             suspects = [*sorted(details.ids_with("when") - embedded, reverse=True), *embedded]
-        stale = (each for each in suspects if each < count and not self._is_current(each))
+        stale = (each for each in suspects if each < count and not self._current_row(each))
         missing = list(islice(stale, most + 1))
         if is_worth_noting and not (missing or self.problem):
             with suppress(OSError):
@@ -215,12 +223,13 @@ class CueVectors(Vectors):
                 return sorted(set(note_ids)) if len(note_ids) < _MOST_FOLLOWED else None
         return None
 
-    def _source(self, note_id: int) -> tuple[int, list[str]]:
-        if not (cues := cues_of(self.memory, note_id)):
-            return 0, []
-        last = self.PER_ROW - 1
-        texts = [*cues[:last], "; ".join(cues[last:])][: len(cues)]
-        return _checksum(repr(texts).encode()), texts
+    def _texts_of(self, note_id: int) -> list[str]:
+        cues, last = cues_of(self.memory, note_id), self.PER_ROW - 1
+        return [*cues[:last], "; ".join(cues[last:])][: len(cues)]
+
+    def _checksum_of(self, note_id: int) -> int:
+        texts = self._texts_of(note_id)
+        return _checksum(repr(texts).encode()) if texts else 0
 
 
 def _checksum(record: bytes) -> int:
