@@ -13,6 +13,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, Damaged, MemoError
 from optmemd.machine.disk import Disk, signature
 
@@ -244,3 +245,18 @@ class Database:
         if kind.startswith("SQLITE_BUSY"):
             return Busy(f"Another process keeps {self.path} locked. Try again.")
         return Damaged(f"{self.path} cannot be read: {error}.")
+
+
+class Tables:
+    """The statements on one subject's tables."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def _blocks(self, query: str, *parameters: object, since: int = 1) -> list[Block]:
+        """Runs a query that gives sizes and slots."""
+        return [Block.at(*row) for row in self._db.rows(query, *parameters, since=since)]
+
+    def _for_each(self, statement: str, blocks: Iterable[Block]) -> None:
+        """Runs a statement with each block's size and slot."""
+        self._db.execute_many(statement, ((block.size, block.slot) for block in blocks))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from optmemd.state.database import Database
+from optmemd.state.database import Tables
 
 # How far a file was taken in. One that is read in part has things that this release cannot read.
 UNREAD, READ_AHEAD, READ_IN_ORDER, READ_IN_PART = range(4)
@@ -30,10 +30,7 @@ class Peer(NamedTuple):
     details: int = 0
 
 
-class FolderTables:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class FolderTables(Tables):
     def files(self) -> dict[str, KnownFile]:
         return {name: KnownFile(*row) for name, *row in self._db.rows("SELECT * FROM files")}
 
@@ -50,9 +47,6 @@ class FolderTables:
 
     def forget_files_not_understood(self) -> None:
         self._db.execute("DELETE FROM files WHERE problem IS NOT NULL OR taken = ?", READ_IN_PART)
-
-    def forget_files(self) -> None:
-        self._db.execute("DELETE FROM files")
 
     def peers(self) -> dict[str, Peer]:
         return {row[0]: Peer(*row) for row in self._db.rows("SELECT * FROM machines ORDER BY name")}

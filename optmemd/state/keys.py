@@ -4,13 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from optmemd.core.blocks import Block
 from optmemd.core.keys import NoteKey, packed_key
-from optmemd.state.database import Database
+from optmemd.state.database import Tables
 
 
-class KeyTables:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class KeyTables(Tables):
     def of_note(self, note_id: int) -> NoteKey | None:
         keys = self.of_notes(note_id, note_id + 1)
         return keys[0] if keys else None

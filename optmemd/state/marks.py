@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 
 from optmemd.core.marks import Mark, Placed, stored_mark
-from optmemd.state.database import Database
+from optmemd.state.database import Tables
 
 _MARK = "kind, subject, successor, clock"
 
 
-class MarkTables:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class MarkTables(Tables):
     def any(self) -> bool:
         return bool(self._db.value("SELECT 1 FROM marks LIMIT 1"))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from optmemd.core.blocks import Block
-from optmemd.state.database import Database
+from optmemd.state.database import Tables
 
 _AT = "size = ? AND slot = ?"
 _IN_RANGE = "size = ? AND slot >= ? AND slot < ?"
@@ -28,10 +28,7 @@ class Staged(NamedTuple):
     anchor: int  # a checksum of the block's last note
 
 
-class SummaryTables:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class SummaryTables(Tables):
     def levels(self) -> dict[int, Level]:
         columns = "size, length, cut, EXISTS (SELECT 1 FROM held WHERE size = levels.size)"
         if self._db.revision >= 2:
@@ -187,12 +184,6 @@ class SummaryTables:
         )
         self._db.execute("UPDATE levels SET reviewed = length")
 
-    def _blocks(self, query: str, *parameters: object) -> list[Block]:
-        return [Block.at(size, slot) for size, slot in self._db.rows(query, *parameters)]
-
-    def _for_each(self, statement: str, blocks: Iterable[Block]) -> None:
-        self._db.execute_many(statement, ((block.size, block.slot) for block in blocks))
-
 
 class Outdated(NamedTuple):
     text: str
@@ -200,10 +191,7 @@ class Outdated(NamedTuple):
     basis: str  # the notes and corrections under the block when `notes` was complete
 
 
-class OutdatedTable:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class OutdatedTable(Tables):
     def at(self, block: Block) -> Outdated | None:
         query = "SELECT text, notes, basis FROM outdated WHERE size = ? AND slot = ?"
         for text, notes, basis in self._db.rows(query, block.size, block.slot, since=2):
@@ -211,8 +199,7 @@ class OutdatedTable:
         return None
 
     def blocks(self) -> list[Block]:
-        rows = self._db.rows("SELECT size, slot FROM outdated", since=2)
-        return [Block.at(size, slot) for size, slot in rows]
+        return self._blocks("SELECT size, slot FROM outdated", since=2)
 
     def keep(self, summaries: Mapping[Block, Outdated]) -> None:
         rows = (
@@ -222,5 +209,4 @@ class OutdatedTable:
         self._db.execute_many("REPLACE INTO outdated VALUES (?, ?, ?, ?, ?)", rows)
 
     def discard(self, blocks: Iterable[Block]) -> None:
-        slots = ((block.size, block.slot) for block in blocks)
-        self._db.execute_many("DELETE FROM outdated WHERE size = ? AND slot = ?", slots)
+        self._for_each(f"DELETE FROM outdated WHERE {_AT}", blocks)

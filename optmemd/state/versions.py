@@ -4,16 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from optmemd.core.blocks import Block
 from optmemd.core.versions import Version
-from optmemd.state.database import Database
+from optmemd.state.database import Tables
 
 _VERSION = "block, text, replaces, saw, author"
 _PAST = "(slot + 1) * size > ?"
 
 
-class VersionTables:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class VersionTables(Tables):
     def of(self, block: Block) -> list[Version]:
         rows = self._db.rows(
             f"SELECT {_VERSION} FROM versions "
@@ -77,13 +74,13 @@ class VersionTables:
         self._db.execute(f"DELETE FROM conflicts WHERE {_PAST}", note_count)
 
     def conflicts(self) -> list[Block]:
-        return [Block.at(*row) for row in self._db.rows("SELECT size, slot FROM conflicts")]
+        return self._blocks("SELECT size, slot FROM conflicts")
 
     def count_conflicts(self) -> int:
         return int(self._db.value("SELECT count(*) FROM conflicts") or 0)
 
     def set_conflicts(self, has_conflict: Mapping[Block, bool]) -> None:
-        flagged = [(block.size, block.slot) for block in has_conflict if has_conflict[block]]
-        cleared = [(block.size, block.slot) for block in has_conflict if not has_conflict[block]]
-        self._db.execute_many("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", flagged)
-        self._db.execute_many("DELETE FROM conflicts WHERE size = ? AND slot = ?", cleared)
+        flagged = [block for block in has_conflict if has_conflict[block]]
+        cleared = [block for block in has_conflict if not has_conflict[block]]
+        self._for_each("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", flagged)
+        self._for_each("DELETE FROM conflicts WHERE size = ? AND slot = ?", cleared)

@@ -7,7 +7,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
 from zlib import crc32
 
 from optmemd.core.records import NOTE_WIDTH, starts_with_date
@@ -20,13 +19,7 @@ _WORTH_SAVING = 1024  # notes that the file lacks
 _QUICK_TO_READ = 16_384  # notes
 _SPOT_CHECKS = 32
 
-
-class _Stamp(NamedTuple):
-    """LOG.txt when it was read."""
-
-    inode: int = 0
-    size: int = 0
-    mtime: int = 0
+_Stamp = tuple[int, int, int]  # the inode, size and mtime of LOG.txt when it was read
 
 
 class _Runs:
@@ -38,7 +31,7 @@ class _Runs:
         self.count = 0
         self.saved = 0  # how many of the notes the file has
         self.epoch = ""
-        self.stamp = _Stamp()
+        self.stamp: _Stamp = (0, 0, 0)
 
 
 class Dates:
@@ -90,19 +83,20 @@ class Dates:
         try:
             status = os.stat(self._log.file.path)
         except FileNotFoundError:
-            return _Stamp()
-        return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
+            return 0, 0, 0
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
     def _still_holds(self, runs: _Runs, epoch: str, now: _Stamp) -> bool:
         """Whether the runs fit the log. A long log of a new epoch gets only spot checks."""
-        if runs.count * NOTE_WIDTH > now.size + 1:  # the last newline may be missing
+        (inode, size, mtime), (old_inode, old_size, old_mtime) = now, runs.stamp
+        if runs.count * NOTE_WIDTH > size + 1:  # the last newline may be missing
             return False
         if runs.epoch == epoch:
             return True
         if runs.count <= _QUICK_TO_READ:
             return False
-        has_grown = now.inode == runs.stamp.inode and now.size > runs.stamp.size
-        is_unwritten = (now.size, now.mtime) == (runs.stamp.size, runs.stamp.mtime)
+        has_grown = inode == old_inode and size > old_size
+        is_unwritten = (size, mtime) == (old_size, old_mtime)
         return (has_grown or is_unwritten) and _passes_spot_checks(runs, self._log)
 
 
@@ -163,7 +157,7 @@ def _read(path: str) -> _Runs | None:
         header, packed = content.split(b"\n", 1)
         runs.epoch, count, inode, size, mtime = header.decode().split()
         runs.count = runs.saved = int(count)
-        runs.stamp = _Stamp(int(inode), int(size), int(mtime))
+        runs.stamp = int(inode), int(size), int(mtime)
         length = len(packed) // 8
         numbers = struct.unpack(f"<{2 * length}I", packed)
     except (OSError, ValueError, struct.error):

@@ -20,12 +20,11 @@ from itertools import islice
 from typing import NamedTuple
 from zlib import crc32
 
-from optmemd.core.details import NO_DETAILS, Details, parsed_details
+from optmemd.core.details import NO_DETAILS, Details, origin_from_columns, parsed_details
 from optmemd.core.keys import SHORT_BYTES, digest_of, text_digest
 from optmemd.core.records import Body
 from optmemd.machine.disk import Disk
 from optmemd.store.log import Log
-from optmemd.store.migration import old_origins
 from optmemd.store.recordfile import RECORDS_PER_READ, RecordFile
 
 LOST_CURSOR = "0:lost"  # holds for no file
@@ -36,6 +35,7 @@ _OFFSET_BITS = 36
 _HEADER_BYTES = 64
 _ENDING_BYTES = 9  # a line's checksum and newline, which an erasure leaves
 _READ_BYTES = 1 << 20
+_ORIGIN_WIDTH = 160
 _FIELD = rb'\["%s",\d.*\] \d+ (\d{1,12}) \w+ \w+ \w+'  # from a field to its line's end
 
 
@@ -88,7 +88,7 @@ class DetailFile:
 
     def of_bodies(self, notes: Sequence[tuple[int, bytes]]) -> list[Details]:
         """The same by id and body, with the origins that no writer has moved here yet."""
-        old, is_empty = old_origins(self._origins_path, notes), not self._read_on()
+        old, is_empty = self._old_origins(notes), not self._read_on()
         return [
             old.get(n, NO_DETAILS).merged(
                 NO_DETAILS if is_empty else self._of_note(n, digest_of(b))
@@ -168,7 +168,7 @@ class DetailFile:
             encoded_line(note_id, body, digest_of(body), origin)
             for start in range(0, log.count, RECORDS_PER_READ)
             for notes in [log.bodies(start, min(start + RECORDS_PER_READ, log.count))]
-            for note_id, origin in old_origins(self._origins_path, notes).items()
+            for note_id, origin in self._old_origins(notes).items()
             for body in [log.body(note_id)]
         )
         self.append(lines, is_durable=True)
@@ -211,6 +211,15 @@ class DetailFile:
             if line.note_id == note_id or digest_of(self._log.body(line.note_id)) != digest:
                 details = details.merged(line.details)
         return details
+
+    def _old_origins(self, notes: Iterable[tuple[int, bytes]]) -> dict[int, Details]:
+        """Those that ORIGINS.dat still has, in a record at the place of each note's id."""
+        width, found = _ORIGIN_WIDTH, {}
+        with suppress(FileNotFoundError), open(self._origins_path, "rb", buffering=0) as file:
+            for note_id, body in notes:
+                if origin := _old_origin(os.pread(file.fileno(), width, note_id * width), body):
+                    found[note_id] = origin
+        return found
 
     def _lines_of(self, digest: bytes) -> Iterator[DetailLine]:
         for offset in self._offsets_of(digest):
@@ -336,6 +345,14 @@ def _parsed(offset: int, line: bytes) -> DetailLine:
     except ValueError:
         pass
     return DetailLine(offset, line)
+
+
+def _old_origin(record: bytes, body: bytes) -> Details:
+    """Tabs separate a version, the CRC-32 of the note's body, and four columns."""
+    if not (record.endswith(b"\n") and record.startswith(b"1\t%08x\t" % crc32(body))):
+        return NO_DETAILS
+    columns = record.rstrip(b" \n").decode(errors="replace").split("\t")[2:]
+    return origin_from_columns(*columns) if len(columns) == 4 else NO_DETAILS
 
 
 @lru_cache(maxsize=256)  # a session's notes all have the same

@@ -89,13 +89,8 @@ def adding_erased(root: str, more: Erased, disk: Disk) -> Iterator[None]:
 
 @lru_cache(maxsize=4)
 def _cached(root: str, found: Signature | None) -> Erased:
-    known = (words[1:] for words in map(bytes.split, _lines(root)) if words[:1] == [_VERSION])
+    lines = []
+    with suppress(FileNotFoundError), open(paths.erased(root), "rb") as file:
+        lines = file.read().removeprefix(b"\xef\xbb\xbf").splitlines()
+    known = (words[1:] for words in map(bytes.split, lines) if words[:1] == [_VERSION])
     return erased_from(b" ".join(words).decode(errors="replace") for words in known)
-
-
-def _lines(root: str) -> list[bytes]:
-    try:
-        with open(paths.erased(root), "rb") as file:
-            return list(filter(None, file.read().removeprefix(b"\xef\xbb\xbf").splitlines()))
-    except FileNotFoundError:
-        return []

@@ -70,18 +70,15 @@ def _is_store(path: str, names: Set[str]) -> bool:
         or bool(names == {"LOG.txt"} and _HEAD_OF_A_NEW_LOG.fullmatch(_head(f"{path}/LOG.txt")))
         or len(names & _MAIN_NAMES) > 1
         or any(re.search(sign, _head(f"{path}/{name}")) for name, sign in _TELLING_CONTENTS.items())
-        or any(map(_is_a_project, _projects_in(path)))
+        or _has_a_project(path)
         or paths.is_project_store(path)
     )
 
 
-def _projects_in(path: str) -> list[str]:
+def _has_a_project(path: str) -> bool:
     folder = paths.projects(path)
-    return [f"{folder}/{name}" for name in _names_in_if_any(folder)]
-
-
-def _is_a_project(path: str) -> bool:
-    return paths.is_project_store(path) and bool(_names_in_if_any(path) & _MAIN_NAMES)
+    stores = filter(paths.is_project_store, (f"{folder}/{n}" for n in _names_in_if_any(folder)))
+    return any(_names_in_if_any(store) & _MAIN_NAMES for store in stores)
 
 
 def _names_in(folder: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -97,8 +97,7 @@ class Store:
     def is_writing(self) -> bool:
         return self._epochs_while_writing is not None
 
-    @contextmanager
-    def locked(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
+    def locked(self, seconds: float = LOCK_SECONDS) -> AbstractContextManager[int]:
         """The flock that the original takes around every write."""
         self.require_folder()
         busy = (
@@ -106,14 +105,11 @@ class Store:
             "wrote nothing. Resume or end that process, then try again."
         )
         longest = _LOCK_SECONDS_WHILE_AT_WORK if seconds >= LOCK_SECONDS else seconds
-        with locked(f"{self.path}/.lock", seconds, busy, longest):
-            yield
+        return locked(f"{self.path}/.lock", seconds, busy, longest)
 
-    @contextmanager
-    def at_work(self) -> Iterator[None]:
+    def at_work(self) -> AbstractContextManager[None]:
         """Makes other writers wait, and not give up, during a long step under the lock."""
-        with at_work(f"{self.path}/.lock"):
-            yield
+        return at_work(f"{self.path}/.lock")
 
     @contextmanager
     def writing(
