@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import MOVED, REDACTED, WITHDRAWN, block_line, line_bytes, note_line
 from optmemd.core.records import Note
-from optmemd.core.results import Kind, Line
+from optmemd.core.results import Line
 from optmemd.core.text import counted, harmless
 from optmemd.core.timeline import LAST_DAY, Day, date_of
 from optmemd.memory.memory import Memory
@@ -24,11 +23,9 @@ def stored_line(memory: Memory, block: Block) -> Line:
     if block.size == 1:
         return marked_line(memory, block.first)
     text = memory.summaries.get(block)
-    line = (
-        _block_line(memory, block, "summary", readable(memory, block, text))
-        if text
-        else _block_line(memory, block, "missing")
-    )
+    if not text:
+        return _labelled(memory, block_line(block, "missing", ""))
+    line = _labelled(memory, block_line(block, "summary", readable(memory, block, text)))
     if text == WITHDRAWN:
         line["withdrawn"] = True
     return line
@@ -45,7 +42,7 @@ def halves_of(memory: Memory, block: Block) -> list[Line]:
 
 def marked_line(memory: Memory, note_id: int) -> Line:
     corrections, note = memory.corrections, memory.log.note(note_id)
-    line = _note_line(memory, note_id, note)
+    line = _labelled(memory, note_line(note_id, note))
     if note_id in corrections.redacted or note and is_erased(note):
         line["text"], line["redacted"] = REDACTED, True
     if note_id in corrections.moved:
@@ -70,15 +67,14 @@ def source_line(memory: Memory, block: Block) -> Line:
     note_id = block.first
     note = memory.log.note(note_id)
     if note is None:
-        return _note_line(memory, note_id, None)
+        return _labelled(memory, note_line(note_id, None))
     latest = memory.corrections.latest(note_id)
     notes = [note] if latest == [note_id] else filter(None, map(memory.log.note, latest))
     # An erased record can arrive before its mark.
     if standing := [other for other in notes if not is_erased(other)]:
-        return _note_line(
-            memory, note_id, max(standing, key=lambda other: (other.date, other.text))
-        )
-    line = _note_line(memory, note_id, note._replace(text=WITHDRAWN))
+        newest = max(standing, key=lambda other: (other.date, other.text))
+        return _labelled(memory, note_line(note_id, newest))
+    line = _labelled(memory, note_line(note_id, note._replace(text=WITHDRAWN)))
     line["withdrawn"] = True
     return line
 
@@ -142,27 +138,14 @@ def is_erased_body(body: bytes) -> bool:
     return why_without_text(body) is not None
 
 
-def _note_line(memory: Memory, note_id: int, note: Note | None) -> Line:
-    return _labelled(memory, note_line(note_id, note))
-
-
-def _block_line(memory: Memory, block: Block, kind: Kind, text: str = "") -> Line:
-    return _labelled(memory, block_line(block, kind, text))
-
-
 def _labelled(memory: Memory, line: Line) -> Line:
     if memory.project:
         line["project"] = memory.project
     return line
 
 
-class Page(NamedTuple):
-    notes: int  # in the whole period
-    lines: list[Line]  # the earliest first
-
-
-def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int = 0) -> Page:
-    """The newest notes of those days that fit in one part, after the `skip` newest."""
+def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int) -> tuple[int, list[Line]]:
+    """How many notes those days have, and the newest after `skip` that fit in a part, in order."""
     total, ids = newest_ids(memory, first_day, last_day, skip)
     room, most = memory.config.part_chars, memory.config.part_lines
     lines: list[Line] = []
@@ -172,7 +155,7 @@ def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int = 0) -> Pag
         if lines and (room < 0 or len(lines) == most):
             break
         lines.append(line)
-    return Page(total, lines[::-1])
+    return total, lines[::-1]
 
 
 def newest_ids(

@@ -51,12 +51,8 @@ class Backlog:
             if not memory.summaries.count_missing():
                 self.retry_seconds = inf
                 return None
-            tiles = due.wake_tiles(memory)
-            order = due.most_urgent_first(memory, tiles)
+            order = due.for_the_wake(memory) if only_needed else due.most_urgent_first(memory)
             order = (block for block in order if due.can_build(memory, block))
-            if only_needed:
-                missing = due.needed_now(memory, tiles)
-                order = (block for tile in missing for block in due.buildable_under(memory, tile))
             blocks = list(islice((block for block in order if str(block) not in skip), _LOOKAHEAD))
             if is_eager() or not join_any_of(memory, blocks, LOCK_SECONDS):
                 break

@@ -122,7 +122,7 @@ def block(context: Context, query: Query) -> Screen:
 
 def summaries(context: Context, query: Query) -> Screen:
     memory = context.memory
-    urgent = due.most_urgent_first(memory, due.wake_tiles(memory))
+    urgent = due.most_urgent_first(memory)
     next_up = list(dict.fromkeys(islice(urgent, PAGE)))[: PAGE // 5]
     return {
         "top": surroundings.top_of_tree(memory),

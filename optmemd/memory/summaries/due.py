@@ -14,18 +14,11 @@ def can_build(memory: Memory, block: Block) -> bool:
     return block.size <= LARGEST_FROM_NOTES or all(map(memory.summaries.get, block.halves()))
 
 
-def buildable_under(memory: Memory, block: Block) -> Iterator[Block]:
-    """For a block without a summary: itself, or else what it is waiting for."""
-    if can_build(memory, block):
-        yield block
-        return
-    for half in block.halves():
-        if not memory.summaries.get(half):
-            yield from buildable_under(memory, half)
-
-
 def to_ask_for(memory: Memory, block: Block) -> Iterator[Block]:
-    """Like `buildable_under`, but over a correction the whole chain, from the bottom up."""
+    """For a block without a summary: itself, or else what it is waiting for.
+
+    Over a correction it is the whole chain, from the bottom up.
+    """
     if can_build(memory, block):
         yield block
         return
@@ -40,7 +33,7 @@ def smallest_first(memory: Memory) -> Iterator[Block]:
     """What can be built, in the original's order. A block can come more than once."""
     for size in level_sizes(memory.log.count):
         for block in memory.summaries.missing(size):
-            yield from buildable_under(memory, block)
+            yield from (each for each in to_ask_for(memory, block) if can_build(memory, each))
 
 
 def needed_now(memory: Memory, tiles: Sequence[Block]) -> list[Block]:
@@ -76,8 +69,9 @@ def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
             yield from to_ask_for(memory, block)
 
 
-def most_urgent_first(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
+def most_urgent_first(memory: Memory) -> Iterator[Block]:
     """Everything that can be built, and chains. A block can come more than once."""
+    tiles = wake_tiles(memory)
     for tile in needed_now(memory, tiles):
         yield from to_ask_for(memory, tile)
     yield from needed_soon(memory, tiles)

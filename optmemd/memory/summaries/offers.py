@@ -49,7 +49,7 @@ class Offers:
 
     def batch(self) -> Compression | None:
         """What a wake needs, which is every block if naps are eager."""
-        memory, order = self._memory, _most_urgent_first if is_eager() else due.for_the_wake
+        memory, order = self._memory, due.most_urgent_first if is_eager() else due.for_the_wake
         self._join_ahead(order)
         if not (candidates := _first_distinct(order(memory))):
             return None
@@ -220,10 +220,6 @@ class Offers:
                 return None  # another session was quicker
             leases.grant(hashes_in(request), kind, self._holder)
         return request
-
-
-def _most_urgent_first(memory: Memory) -> Iterator[Block]:
-    return due.most_urgent_first(memory, due.wake_tiles(memory))
 
 
 def _left_to_agents(memory: Memory) -> Filter | None:

@@ -92,8 +92,8 @@ def drop(memory: Memory, blocks: Collection[Block], from_sync: bool = False) -> 
     summaries.read_levels()
 
 
-def forget(memory: Memory, block: Block) -> list[Block]:
-    """Drops the block and its ancestors, and gives them."""
+def forget(memory: Memory, block: Block) -> None:
+    """Drops the block and its ancestors."""
     blocks = [block, *block.ancestors(memory.log.count)]
     are_last = all(each.slot + 1 >= memory.tree.length(each.size) for each in blocks)
     if are_last and not memory.state.exists:
@@ -103,7 +103,6 @@ def forget(memory: Memory, block: Block) -> list[Block]:
         memory.state.summaries.set_forgotten(block)
         memory.state.outdated.discard(blocks)
         drop(memory, blocks)
-    return blocks
 
 
 def settle(memory: Memory) -> None:

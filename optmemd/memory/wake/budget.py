@@ -53,9 +53,8 @@ def layout(timeline: Timeline, budget: int, pins: Sequence[Block], gone: Sequenc
         lines = min(len(outside), spare)
 
 
-def wake_layout(memory: Memory, count: int, budget: int | None = None) -> Layout:
+def wake_layout(memory: Memory, count: int, budget: int) -> Layout:
     pins = memory.corrections.pins
-    budget = memory.config.wake_lines if budget is None else budget
     timeline = memory.store.dates.timeline(count)
     fitting = fitting_pins(memory, pins) if pins else []
     return layout(timeline, budget, fitting, withdrawn_as_of(memory, count))

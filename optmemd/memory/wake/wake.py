@@ -1,7 +1,7 @@
 """The global memory, and perhaps a project's, within one budget."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, MemoError
@@ -14,10 +14,6 @@ from optmemd.memory.session import Session
 from optmemd.memory.wake.budget import Budget, fitting_pins, recent_budgets, remember_budget
 from optmemd.memory.wake.layout import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.wake.parts import part_of
-
-if TYPE_CHECKING:
-    from optmemd.memory.wake.budget import Reader
-
 
 _GLOBAL_SHARE = 3  # a third
 _LABEL_BYTES = 220  # of the lines that tell the two memories apart
@@ -112,8 +108,7 @@ def _leave_hints(sections: list[Section]) -> None:
         for_marks = sum(map(drift_bytes, section.lines)) if section.most_bytes else 0
         budget = Budget(section.most_lines, section.most_bytes - for_marks)
         if section.is_hook:
-            reader: Reader = "shared-hook" if is_shared else "hook"
-            remember_budget(section.memory, reader, budget)
+            remember_budget(section.memory, "shared-hook" if is_shared else "hook", budget)
         elif is_shared and not budget.bytes:
             remember_budget(section.memory, "shared-wake", budget)
 
