@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from optmemd.core.errors import MemoError, Unavailable
 from optmemd.core.progress import Advance, unwatched
 from optmemd.core.text import is_number
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.projects.library import Library, Project
 
 if TYPE_CHECKING:

@@ -1,13 +1,12 @@
 """One memory, as readers see it. `change.changing` is the one way to change it."""
 
-from __future__ import annotations
-
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from optmemd.core.blocks import Block
-from optmemd.core.errors import Busy, MemoError, explained
+from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.core.marks import Corrections
 from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
@@ -121,3 +120,24 @@ class Memory:
         except Busy as error:
             self.give_up_state(error)
             return read()
+
+
+class Session(NamedTuple):
+    """Whoever asks something of a memory."""
+
+    name: str = ""  # a harness's id for the session, or else a process id or a folder
+    today: str = ""
+    seen: int | None = None  # notes in the log when the request was first made
+    expires: int | None = None  # Unix time in milliseconds after which a write must not start
+    readonly: bool = False
+    memo_bytes: int = 200  # of the path to memo in a request's last line
+    is_person: bool = False  # on the page. They are asked for no summary, and leave no hints
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires / 1000 <= time.time()
+
+    def require_waiting(self) -> None:
+        """Raises if the caller has given up, and may have run the command itself."""
+        if self.has_expired:
+            raise Expired

@@ -13,8 +13,7 @@ from optmemd.core.text import checked_line
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
 from optmemd.memory.change import Change, changing
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.summaries.joins import extend_tree_by_joining
 from optmemd.memory.summaries.offers import Offers
 

@@ -10,9 +10,8 @@ from optmemd.core.details import Details, checked_details, origin_of_caller
 from optmemd.core.errors import MemoError
 from optmemd.memory.change import changing
 from optmemd.memory.details import details_of, with_details
-from optmemd.memory.memory import Memory
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.notes import Draft, save
-from optmemd.memory.session import Session
 from optmemd.store import details as detail_file
 from optmemd.sync.replica import publish
 from tests.release.record_4af56e9 import FIXTURE

@@ -11,9 +11,8 @@ from optmemd.core.text import counted
 from optmemd.memory.change import Change, changing
 from optmemd.memory.details import details_of
 from optmemd.memory.lines import is_erased, marked_line
-from optmemd.memory.memory import Memory
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.notes import Draft, append_once, refusal_of
-from optmemd.memory.session import Session
 from optmemd.memory.wake.budget import fitting_pins
 
 Finder = Callable[[str], list[int]]  # gives the notes that have a text

@@ -9,8 +9,7 @@ from optmemd.core.results import Compression
 from optmemd.core.text import checked_line, quoted
 from optmemd.machine.settings import is_eager
 from optmemd.memory.change import catch_up_with_the_date, changing
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.summaries.due import can_build
 from optmemd.memory.summaries.joins import joined
 from optmemd.memory.summaries.leases import Leases, holder_of, is_unnamed, open_leases

@@ -14,8 +14,7 @@ from optmemd.core.results import Compression
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager, load_settings
 from optmemd.memory.lines import source_line
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.summaries import due, outdated, prompt
 from optmemd.memory.summaries.joins import join_any_of, joined
 from optmemd.memory.summaries.leases import Lease, holder_of, is_unnamed, open_leases, peek_leases

@@ -11,8 +11,7 @@ from optmemd.core.lines import DRIFT_BYTES, block_of, drift_bytes, line_bytes
 from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES
 from optmemd.core.tiling import cut_into_parts
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.wake.layout import Section
 from optmemd.memory.wake.stand_ins import WARNING_BYTES
 from optmemd.store.hints import read_hint, write_hint

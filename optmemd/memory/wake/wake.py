@@ -9,8 +9,7 @@ from optmemd.core.lines import block_of, drift_bytes
 from optmemd.core.results import Compression, Wake
 from optmemd.core.text import counted
 from optmemd.machine.settings import is_eager
-from optmemd.memory.memory import Memory
-from optmemd.memory.session import Session
+from optmemd.memory.memory import Memory, Session
 from optmemd.memory.wake.budget import Budget, fitting_pins, recent_budgets, remember_budget
 from optmemd.memory.wake.layout import MIN_BYTES, Section, within_bytes, within_lines
 from optmemd.memory.wake.parts import part_of
