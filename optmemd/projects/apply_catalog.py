@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import at_work
+from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.memory.triggers.bindings import unlist_commands
 from optmemd.projects import removal
@@ -66,7 +67,8 @@ def _tidy(catalog: Catalog, disk: Disk) -> None:
             store = catalog.project(project_id).store
             if os.path.isdir(store):
                 _dissolve(catalog, project_id, disk)
-            removal.erase_cache(store)
+            remove_traces(store, [])
+            shutil.rmtree(paths.store_cache(store), ignore_errors=True)
             unlist_commands(catalog.root, project_id, disk)
     folder = paths.projects(catalog.root)
     for name in filter(_LEFTOVER.fullmatch, os.listdir(folder)):
@@ -95,4 +97,6 @@ def _dissolve(catalog: Catalog, project_id: str, disk: Disk) -> None:
             add_digests(root, project_id, "left", moved_from(memory), disk)
             add_digests(root, project_id, "withdrawn", withdrawn_in(memory), disk)
             removal.remove_damaged_catalogs(root, disk)
-        removal.retire_store(store, disk)
+        # Under its lock, so that a writer which is waiting for that finds no memory.
+        disk.rename(store, f"{paths.projects(root)}/.gone-{project_id}-{os.urandom(4).hex()}")
+        disk.sync_folder(paths.projects(root))

@@ -43,10 +43,6 @@ def short_digest_at(memory: Memory, note_id: int) -> bytes:
     return short_digest(memory.log.body(note_id))
 
 
-def digests_by_id(memory: Memory) -> dict[int, bytes]:
-    return {n: short_digest(body) for n, body in memory.log.bodies()}
-
-
 def moved_from(memory: Memory) -> set[bytes]:
     corrections = memory.corrections
     return {corrections.redacted[note_id].subject[:SHORT_BYTES] for note_id in corrections.moved}

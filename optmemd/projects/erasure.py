@@ -66,7 +66,8 @@ def finish_erasures(
     for project, store in memories_in(root).items():
         if only is None or project in only:
             try:
-                _sweep(open_memory(root, project, disk), seconds)
+                with Memory(store, disk, root if project else None) as memory:
+                    _sweep(memory, seconds)
             except (MemoError, OSError) as error:
                 problem = explained(error, store)
     if problem:
@@ -87,7 +88,6 @@ class Redactions:
         self._by_date: dict[bytes, set[bytes]] = {}
         for project in memories_in(root):
             with suppress(MemoError, OSError), open_memory(root, project, disk) as memory:
-                memory.refresh()
                 for body in redacted_bodies(memory):
                     self._by_date.setdefault(body.date, set()).add(digest_of(body))
 
@@ -114,11 +114,10 @@ def redacted_bodies(memory: Memory) -> Iterator[Body]:
 
 
 def _sweep(memory: Memory, seconds: float) -> None:
-    with memory:
-        memory.store.refresh()
-        if memory.sweeps.is_done(memory.sweeps.erasures()):
-            return
-        with changing(memory, seconds) as change:  # entering it does the work
-            pass
-        if change.erasure_problem:
-            raise change.erasure_problem
+    memory.store.refresh()
+    if memory.sweeps.is_done(memory.sweeps.erasures()):
+        return
+    with changing(memory, seconds) as change:  # entering it does the work
+        pass
+    if change.erasure_problem:
+        raise change.erasure_problem

@@ -4,15 +4,11 @@ import json
 import os
 
 from optmemd.core.errors import MemoError
+from optmemd.core.keys import short_digest
 from optmemd.memory.archive.transfer import copy_all, late_corrections
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog
-from optmemd.projects.digests import (
-    add_digests,
-    digests_by_id,
-    moved_from,
-    read_digests,
-)
+from optmemd.projects.digests import add_digests, moved_from, read_digests
 
 
 def mark_merged(catalog: Catalog, source_id: str, target_id: str) -> None:
@@ -30,7 +26,8 @@ def carry_over(
     catalog: Catalog, source_id: str, source: Memory, target_id: str, target: Memory
 ) -> None:
     """Each machine does this with its own copy, which may hold notes that have moved on since."""
-    root, disk, digests = catalog.root, source.disk, digests_by_id(source)
+    root, disk = catalog.root, source.disk
+    digests = {note_id: short_digest(body) for note_id, body in source.log.bodies()}
     target.refresh()
     moved_on = moved_from(target)
     for part in catalog.parts_of(target_id):

@@ -17,6 +17,7 @@ from optmemd.machine.disk import Disk, signature
 from optmemd.machine.lock import at_work
 from optmemd.memory.archive import transfer
 from optmemd.memory.change import changing
+from optmemd.memory.identity import published_digest
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import editing, lock_path, read_catalog
@@ -61,7 +62,6 @@ def places_now(memory: Memory, note_id: int) -> list[Located]:
     found = []
     for copy in find_notes(root, {digest}, {}, memory.disk, with_text=False).get(digest, ()):
         with open_memory(root, copy.project, memory.disk) as there:
-            there.refresh()
             if copy.note_id not in there.corrections.moved:
                 found.append(copy)
     return found
@@ -138,8 +138,6 @@ def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
         survivors = set(filter(None, map(catalog.survivor, catalog.merge_targets(record.id))))
         for one, other in permutations(map(catalog.project, sorted(survivors)), 2):
             with open_memory(root, one, disk) as memory, open_memory(root, other, disk) as rival:
-                memory.refresh()
-                rival.refresh()
                 withdrawn = withdrawn_in(memory) & read_digests(root, record.id, "carried")
                 moved_on = moved_from(rival) | read_digests(root, record.id, "left")
             for digest in withdrawn:
@@ -153,19 +151,18 @@ def _after_rival_merges(root: str, disk: Disk) -> Iterator[_Errand]:
 def _arrivals(root: str, disk: Disk) -> list[_Errand]:
     """A note that was set aside for lack of its new memory goes from there once that has come."""
 
-    def drop(digests: Set[bytes], _: list[Located]) -> bool:
-        set_aside.drop_lines(root, lambda body: bool(digests & short_digests(body)), disk, True)
+    def drop(digest: bytes, _: list[Located]) -> bool:
+        set_aside.drop_lines(root, lambda body: digest in short_digests(body), disk, True)
         return False
 
     digests = {digest for body in set_aside.moved_bodies(root) for digest in short_digests(body)}
-    return [_Errand(f"awaited {each.hex()}", each, partial(drop, {each})) for each in digests]
+    return [_Errand(f"awaited {each.hex()}", each, partial(drop, each)) for each in digests]
 
 
 def _correct_copies(
     root: str, disk: Disk, project: Project | None, digest: bytes, copies: list[Located]
 ) -> bool:
     with editing(root, disk), at_work(lock_path(root)), open_memory(root, project, disk) as source:
-        source.refresh()
         for stub in [n for n in source.corrections.moved if short_digest_at(source, n) == digest]:
             late = transfer.late_corrections(source, stub)
             is_open = may_leave(source.path, source.root)
@@ -187,8 +184,9 @@ def _erase_stray(root: str, disk: Disk, project: Project, copies: list[Located])
     """A merge took the note along to this project, while it was being moved elsewhere."""
     strays = [each for each in copies if each.project == project]
     for copy in strays:
-        with open_memory(root, project, disk) as memory:
-            transfer.erase_as_moved(memory, copy.note_id)
+        with open_memory(root, project, disk) as memory, changing(memory) as change:
+            digest = published_digest(memory.log, memory.state, copy.note_id)
+            change.erase_as_moved(copy.note_id, digest)
     return bool(strays)
 
 
@@ -196,7 +194,6 @@ def _in_need(root: str, disk: Disk, copies: list[Located], late: transfer.Late) 
     """The copies, or none if one has the correction: the rest only share its date and text."""
     for copy in copies:
         with open_memory(root, copy.project, disk) as memory:
-            memory.refresh()
             if not transfer.lacks(memory, copy.note_id, late):
                 return []
     return copies
@@ -247,7 +244,6 @@ class _Progress:
                 return {}
         late = {}
         with open_memory(self._root, project, disk) as memory:
-            memory.refresh()
             memory.require_state()
             for note_id in memory.corrections.corrected_after_moving():
                 if any(news := transfer.late_corrections(memory, note_id)):

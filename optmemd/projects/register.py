@@ -1,6 +1,7 @@
 """Adds projects to the catalog, and keeps it up to date with where they are."""
 
 import os
+from contextlib import closing
 
 from optmemd.core.errors import MemoError
 from optmemd.core.names import MAX_NAME_CHARS, SCOPES, is_project_name, name_from
@@ -90,11 +91,8 @@ def make_store(catalog: Catalog, project: Project, disk: Disk) -> None:
 
 def create_store(project: Project, disk: Disk) -> None:
     if not os.path.exists(f"{project.store}/LOG.txt"):
-        store = Store(project.store, disk)
-        try:
+        with closing(Store(project.store, disk)) as store:
             store.create()
-        finally:
-            store.close()
 
 
 def rename(root: str, old: str, new: str, disk: Disk) -> Project:

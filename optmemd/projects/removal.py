@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping, Set
 
 from optmemd.core.keys import (
@@ -14,7 +13,6 @@ from optmemd.core.keys import (
 )
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
-from optmemd.machine.traces import remove_traces
 from optmemd.memory.memory import Memory
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import Catalog, read_catalog
@@ -132,15 +130,3 @@ def set_aside_unseen(memory: Memory, root: str, seen: Set[bytes]) -> None:
     was_private = os.path.lexists(paths.privacy_marker(memory.path))
     project_id = os.path.basename(memory.path)
     set_aside.save(root, project_id, memory, unseen_notes(memory, root, seen), was_private)
-
-
-def retire_store(store: str, disk: Disk) -> None:
-    """Under its lock. A writer that is waiting for the lock then finds no memory."""
-    folder, name = os.path.split(store)
-    disk.rename(store, f"{folder}/.gone-{name}-{os.urandom(4).hex()}")
-    disk.sync_folder(folder)
-
-
-def erase_cache(store: str) -> None:
-    remove_traces(store, [])
-    shutil.rmtree(paths.store_cache(store), ignore_errors=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from optmemd.core.blocks import level_sizes
@@ -48,8 +48,12 @@ def logs_in(root: str, disk: Disk) -> Iterator[tuple[Project | None, Log]]:
             yield project, log
 
 
-def open_memory(root: str, project: Project | None, disk: Disk) -> Memory:
-    return Memory(project.store, disk, root) if project else Memory(root, disk)
+@contextmanager
+def open_memory(root: str, project: Project | None, disk: Disk) -> Iterator[Memory]:
+    """Gives it refreshed, and so ready to be read."""
+    with Memory(project.store, disk, root) if project else Memory(root, disk) as memory:
+        memory.refresh()
+        yield memory
 
 
 def count_notes(store: str) -> int:

@@ -83,12 +83,6 @@ def copy_all(
     return [new_ids.get(note_id) for note_id in range(source.log.count)]
 
 
-def erase_as_moved(memory: Memory, note_id: int) -> None:
-    """Erases a copy of a note that is safe in another memory."""
-    with changing(memory) as change:
-        change.erase_as_moved(note_id, published_digest(memory.log, memory.state, note_id))
-
-
 class Late(NamedTuple):
     """What the old place of a moved note says of it, which the mover may not have known."""
 

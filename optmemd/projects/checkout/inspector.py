@@ -1,10 +1,13 @@
 """Marks a project's lines with what its checkout says of them. No mark is ever stored."""
 
+import json
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
-from typing import Self
+from hashlib import blake2b
+from typing import Any, Self
 
 from optmemd.core.details import parts_of
 from optmemd.core.errors import MemoError
@@ -17,12 +20,12 @@ from optmemd.memory.lines import marked_line
 from optmemd.memory.memory import Memory
 from optmemd.projects.checkout.drift import Claim, Drift, drift_of, former_paths, start_of
 from optmemd.projects.checkout.history import History, open_cache
-from optmemd.projects.checkout.verdicts import Verdicts
 from optmemd.projects.repository import GitFailed, Repository, repository_around
 
 _LARGEST_READ = 4096  # notes under a summary
 _FEW_LINES, _MANY_LINES = 12, 250  # between them lies a wake, for which verdicts are worth keeping
 _WITHDRAWN = frozenset(("replaced_by", "retracted", "redacted"))
+_MOST_VERDICTS = 300
 _BACKGROUND_SECONDS = 60
 _FAULTS = (GitFailed, MemoError, OSError, ValueError, sqlite3.Error)  # git may print anything
 
@@ -35,7 +38,7 @@ class Inspector:
         self._history: History | None = None
         self._cache: sqlite3.Connection | None = None
         self._drifts: dict[tuple[int, int], Drift] = {}
-        self._verdicts: Verdicts | None = None
+        self._verdicts: _Verdicts | None = None
         self.is_complete = False
         try:
             self._cache = _opened(memory)
@@ -99,7 +102,7 @@ class Inspector:
         )
         if not self.is_complete or memory.is_hurried or len(self._drifts) > _MANY_LINES:
             return judge()
-        self._verdicts = self._verdicts or Verdicts(history, memory)
+        self._verdicts = self._verdicts or _Verdicts(history, memory)
         return self._verdicts.of(line, judge)
 
     def _of_note(self, history: History, memory: Memory, line: Line) -> Drift:
@@ -134,6 +137,43 @@ class Inspector:
         if type(error) is sqlite3.DatabaseError:  # damage; its subclasses are for locks and disks
             with suppress(OSError):
                 os.unlink(_cache_path(self._store))
+
+
+class _Verdicts:
+    """What the lines of recent wakes were found to be, so that the next need not read them again.
+
+    A verdict holds while the commit is the same, and the paths that were looked for on the disk are
+    still there or still missing. It is filed under a hash of its line, and names only what git has.
+    """
+
+    def __init__(self, history: History, memory: Memory) -> None:
+        self._history, self._is_changed = history, False
+        self._question = *history.version, history.branch, history.repository.checkout, "verdicts"
+        self._notes, self._cursor = memory.log.count, memory.store.details.cursor()
+        notes, cursor, verdicts = json.loads(history.known(self._question) or '[0, "", {}]')
+        # A note may have been judged fine since. New notes' details change nothing.
+        changed = memory.store.details.changed_since(cursor) if verdicts else None
+        holds = changed is not None and all(note_id >= notes for note_id in changed)
+        self._verdicts: dict[str, Any] = verdicts if holds else {}
+
+    def of(self, line: Line, judge: Callable[[], Drift]) -> Drift:
+        history, subject = self._history, f"{line['first']} {line['last']} {line['text']}"
+        key = blake2b(subject.encode(errors="replace"), digest_size=8).hexdigest()
+        if known := self._verdicts.get(key):
+            names, looked_for = known
+            if all(history.exists(path) == was_there for path, was_there in looked_for.items()):
+                return Drift(names)
+        history.looked_for = looked_for = {}
+        history.is_volatile = False
+        drift = judge()
+        if drift.is_complete and not drift.branch and not history.is_volatile:
+            self._verdicts[key], self._is_changed = (drift.names, dict(looked_for)), True
+        return drift
+
+    def save(self) -> None:
+        if self._is_changed:
+            latest = dict(list(self._verdicts.items())[-_MOST_VERDICTS:])
+            self._history.keep(self._question, json.dumps([self._notes, self._cursor, latest]))
 
 
 def finish(memory: Memory) -> None:
