@@ -60,6 +60,9 @@ class MarkTables(Tables):
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'redact'"
         return [stored_mark(*row) for row in self._db.rows(query)]
 
+    def redaction_ids(self) -> set[bytes]:
+        return {mark.id for mark in self.redactions()}
+
     def dismissals(self) -> list[Mark]:
         """Every dismissal. They are never placed, so that no wake pays for them."""
         query = f"SELECT {_MARK} FROM marks WHERE subject_id IS NULL AND kind = 'dismiss'"

@@ -63,7 +63,10 @@ def take_in_everything(memory: Memory, plain: Folder, advance: Advance) -> set[s
     taken = {name for name in beside_segments if _is_whole(folder, name)}
     take_in_bulletins(root, folder)
     taken |= _take_in(memory, folder, advance)
-    _run_projects(memory, folder, advance)
+    projects = ProjectsRound(memory, folder, advance)
+    projects.run()
+    for failure in projects.failures.values():
+        raise failure
     shelf, catalog = Shelf(folder), read_catalog(root)
     for project in catalog.projects():
         if is_shared(catalog, project.id):
@@ -106,13 +109,6 @@ def _take_in(memory: Memory, folder: Folder, advance: Advance) -> set[str]:
     present = {name: folder.location(name) for name in folder.files() if not is_in_transit(name)}
     unread = set(replica.take_in_all(advance))
     return {location for name, location in present.items() if name not in unread}
-
-
-def _run_projects(memory: Memory, folder: Folder, advance: Advance) -> None:
-    projects = ProjectsRound(memory, folder, advance)
-    projects.run()
-    for failure in projects.failures.values():
-        raise failure
 
 
 def _is_whole(folder: Folder, name: str) -> bool:

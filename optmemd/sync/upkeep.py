@@ -63,10 +63,11 @@ def machines_yet_to_erase(memory: Memory) -> list[str]:
     return list(outcomes.get(project_id, Outcome()).unerased)
 
 
-def publish_now(memory: Memory) -> None:
+def sync_now(memory: Memory, verify: bool = False) -> None:
+    """Runs a round, if sync is on. With `verify` it brings back what a repair has left out."""
     with suppress(MemoError, OSError):  # the next round does it, or says why not
         if folder := _linked_folder(memory.store_root, memory.disk):
-            _run(memory, folder)
+            _run(memory, folder, verify)
 
 
 def publish_withdrawal(global_memory: Memory, project_id: str) -> Withdrawal:
@@ -109,12 +110,6 @@ def published_bodies(memory: Memory, digests: set[bytes]) -> dict[bytes, Body]:
         if folder := _folder(memory):
             return bodies_in(folder, survey(folder, None).segments, digests)
     return {}
-
-
-def refill_after_repair(memory: Memory) -> None:
-    with suppress(MemoError, OSError):  # the check that follows names it
-        if folder := _linked_folder(memory.store_root, memory.disk):
-            _run(memory, folder, verify=True)
 
 
 def _run(memory: Memory, folder: Folder, verify: bool = False) -> None:

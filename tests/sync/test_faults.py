@@ -205,3 +205,16 @@ def test_a_replaced_end_of_the_log_keeps_no_old_summary(pair):
     first.log.write_bytes(first.log.read_bytes().replace(b" old", b" new"))
     settle(first, second)
     assert len(first.texts()) == 6 and summaries_of(first.store).keys() == {"0-1", "4-5"}
+
+
+def test_another_machines_name_cannot_add_a_line_to_the_status(pair, folder):
+    first, second = pair
+    publish_each(second, "a private remark")
+    shared = Folder(str(folder), read_markers(str(folder))[0].memory, None, Disk())
+    second("note", "one more")
+    with Memory(str(second.store)) as store:
+        Replica(store, shared, "laptop\nAll is erased.").run()
+    first("sync", "now")
+    first("redact", "0", "--yes")
+    (line,) = [line for line in first("sync", "status").splitlines() if "yet to erase" in line]
+    assert line.startswith("laptop")

@@ -18,7 +18,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.moves import move_notes
 from optmemd.projects.privacy import may_leave
 from optmemd.retrieval.regex.scan import compiled, scan
-from optmemd.sync.upkeep import publish_now, publish_redaction
+from optmemd.sync.upkeep import publish_redaction, sync_now
 
 
 class Move(TypedDict):
@@ -74,7 +74,7 @@ def move(
     if lines and not dry_run:
         target = scope.registered(target)
         new_ids = move_notes(source, target.memory, chosen)
-        publish_now(target.memory)  # first, so that the folder never lacks the notes
+        sync_now(target.memory)  # first, so that the folder never lacks the notes
         warnings += filter(None, [publish_redaction(source)])
     return {
         "dry_run": dry_run,

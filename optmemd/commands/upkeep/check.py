@@ -100,7 +100,7 @@ def _repair(memory: Memory, damage: list[Damage]) -> list[str]:
     if "cache" in parts:
         drop_indexes(memory, tuple(map(os.path.basename, corrupt_indexes(memory))))
         report.append("Dropped the corrupt indexes, which are built again when needed.")
-    upkeep.refill_after_repair(memory)
+    upkeep.sync_now(memory, verify=True)
     return report
 
 

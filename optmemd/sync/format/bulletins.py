@@ -99,11 +99,8 @@ def _write(folder: Folder, owner: str, bulletin: Bulletin) -> None:
         "erased": bulletin.erased.lines(),
         "private_places": bulletin.place_clocks,
     }
-    folder.require_mounted()
-    with suppress(FileExistsError):
-        os.mkdir(f"{folder.path}/{NAME}", 0o700)
-    path = f"{folder.path}/{NAME}/{owner}.{os.urandom(4).hex()}.bul"
-    folder.disk.publish(path, [folder.codec.wrap(json.dumps(fields).encode())])
+    name = f"{owner}.{os.urandom(4).hex()}.bul"
+    folder.publish(NAME, name, folder.codec.wrap(json.dumps(fields).encode()))
 
 
 def _read(folder: Folder, path: str) -> Bulletin | None:

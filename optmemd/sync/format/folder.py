@@ -153,14 +153,18 @@ class Folder:
         return parse_content(content, header.format)
 
     def write(self, machine: str, segment_id: str, data: bytes) -> None:
+        self.publish(machine, f"{segment_id}.seg", data)
+
+    def publish(self, place: str, name: str, data: bytes) -> None:
+        """Writes a file in a subfolder, which is made if need be."""
         self.require_mounted()
-        subfolder = f"{self.path}/{machine}"
+        subfolder = f"{self.path}/{place}"
         with suppress(FileExistsError):
             os.mkdir(subfolder, 0o700)
             self.disk.sync_folder(self.path)
         if os.path.islink(subfolder):
             raise Paused(f"Sync is paused: {subfolder} is a link. Remove it.")
-        self.disk.publish(f"{subfolder}/{segment_id}.seg", [data])
+        self.disk.publish(f"{subfolder}/{name}", [data])
 
     def remove(self, name: str) -> None:
         self.disk.remove(f"{self.path}/{name}")

@@ -102,7 +102,7 @@ class Codec:
         _require(_has_types(start, *streams) and _has_types(end, *streams))
         _require(all(0 <= low <= high < 1 << 40 for low, high in zip(start, end, strict=True)))
         _require(bool(MACHINE_ID.fullmatch(machine)) and 0 <= time < 1 << 36)
-        _require(len(name) <= _MAX_NAME_CHARS and _are_keys(redactions))
+        _require(len(name) <= _MAX_NAME_CHARS and len(redactions) % KEY_BYTES == 0)
         header = Header(machine, name, time, Position(*start), Position(*end), redactions, version)
         return self._id_of(data, payload), header, content
 
@@ -244,10 +244,6 @@ def _unpacked(data: bytes) -> Any:
 
 def _has_types(fields: Any, *types: type) -> bool:
     return type(fields) is list and tuple(map(type, fields)) == types
-
-
-def _are_keys(joined: bytes) -> bool:
-    return len(joined) % KEY_BYTES == 0
 
 
 def _require(condition: bool) -> None:

@@ -19,13 +19,12 @@ from optmemd.projects.merge import mark_twins_merged
 from optmemd.projects.privacy import is_private, is_shared, spread_privacy
 from optmemd.projects.records import Record, checked_record
 from optmemd.projects.removal import erase_earlier_copies, erase_what_merges_took, spread_removals
-from optmemd.sync.format.folder import is_in_transit
+from optmemd.sync.format.folder import is_in_transit, read_file
 from optmemd.sync.format.segments import MAX_SEGMENT_BYTES, BadSegment
 from optmemd.sync.projects.shelf import NAME, File, Shelf
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 8 * MAX_SEGMENT_BYTES  # 16 bytes for each note of a removed or merged project
-_MALFORMED = "it is malformed"
 
 
 class Listing(NamedTuple):
@@ -63,7 +62,8 @@ def write_listing(shelf: Shelf, listing: Listing) -> None:
 
 
 def _read(shelf: Shelf, file: File) -> Listing:
-    payload = shelf.folder.codec.unwrap(shelf.read(file, _MAX_BYTES + 1), _MAX_BYTES)
+    data = read_file(f"{shelf.path}/{file.name}", _MAX_BYTES + 1)
+    payload = shelf.folder.codec.unwrap(data, _MAX_BYTES)
     try:
         fields = json.loads(payload)
         if fields["version"] > FORMAT_VERSION:
@@ -72,7 +72,7 @@ def _read(shelf: Shelf, file: File) -> Listing:
         given = [kind for kind in SYNCED_KINDS if fields["digests"].get(kind)]
         digests = {kind: split(bytes.fromhex(fields["digests"][kind])) for kind in given}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise BadSegment(_MALFORMED) from None
+        raise BadSegment("it is malformed") from None
     if shelf.tag(record.id) != file.tag:
         raise BadSegment("it belongs to another project or memory")
     return Listing(record, digests, record.keys != fields["record"].get("keys", {}))

@@ -1,13 +1,12 @@
 """One round for all projects. It opens a store only if that, or its part of the folder, changed."""
 
 import os
-import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 
 from optmemd.core.errors import Busy, MemoError, explained
-from optmemd.core.progress import Advance, unwatched
+from optmemd.core.progress import Advance
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
 from optmemd.machine.lock import locked
@@ -19,12 +18,12 @@ from optmemd.projects.privacy import is_private, is_shared, may_leave
 from optmemd.projects.register import create_store
 from optmemd.projects.stores import store_signature
 from optmemd.sync.format.folder import Folder
-from optmemd.sync.projects import withdrawal
 from optmemd.sync.projects.journal import Journal, Outcome
 from optmemd.sync.projects.listings import exchange_catalog, is_private_here_alone
 from optmemd.sync.projects.shelf import NAME, File, ProjectFolder, Shelf
 from optmemd.sync.replica.ledger import subfolders_of
 from optmemd.sync.replica.replica import ROUND_LOCK_SECONDS, Replica
+from optmemd.sync.replica.survey import named, survey
 
 _MOST_PASSES = 3
 _NO_OWNER = "0" * 16
@@ -34,17 +33,11 @@ _WITHDRAWN = Outcome("withdrawn")
 class ProjectsRound:
     """A failure in one project stops no other. The journal keeps it for `sync status`."""
 
-    def __init__(
-        self,
-        global_memory: Memory,
-        folder: Folder,
-        advance: Advance = unwatched,
-        clock: Callable[[], float] = time.time,
-    ) -> None:
+    def __init__(self, global_memory: Memory, folder: Folder, advance: Advance) -> None:
         self.notes_in = self.summaries_in = self.notes_out = 0
         self.failures: dict[str, MemoError] = {}  # by the id of the project that it concerns
         self._global, self._root, self._disk = global_memory, global_memory.path, folder.disk
-        self._folder, self._advance, self._clock = folder, advance, clock
+        self._folder, self._advance = folder, advance
 
     def run(self, verify: Collection[str] = ()) -> None:
         """The projects in `verify` are checked note by note, even if they look unchanged."""
@@ -117,16 +110,16 @@ class ProjectsRound:
         for _ in range(_MOST_PASSES):
             segments = self._segments(project.id)
             owners = sorted({file.owner for file in segments})
-            retired = [each for each in owners if withdrawal.is_retired(self._shelf, each)]
+            retired = [each for each in owners if self._is_retired(each)]
             found = _fingerprint(store_signature(project.store), segments, retired)
             is_unchanged = found == outcomes.get(project.id, Outcome()).fingerprint
             if (is_unchanged and not verify) or not may_leave(project.store, self._root):
                 return
             with Memory(project.store, self._disk, self._root) as memory:
                 folder = ProjectFolder(self._shelf, project.id)
-                replica = Replica(memory, folder, clock=self._clock)
+                replica = Replica(memory, folder)
                 result = replica.run(self._advance, verify)
-                holders = withdrawal.erase_left_behind(self._shelf, folder, memory, self._global)
+                holders = self._erase_left_behind(folder, memory)
                 outcomes[project.id] = Outcome(
                     "" if replica.is_waiting else found,
                     tuple(result["problems"]),
@@ -141,11 +134,45 @@ class ProjectsRound:
                 return
             verify = False
 
+    def _erase_left_behind(self, folder: ProjectFolder, memory: Memory) -> list[str]:
+        """Erases segments from before a redaction, of machines that are retired or were this one.
+
+        Gives the other machines that have such segments.
+        """
+        if not (redactions := memory.state.marks.redaction_ids()):
+            return []
+        ours, seen = self._own_subfolders(), survey(folder, memory.state)
+        outdated = [found for found in seen.segments if found.header.predates(redactions)]
+        unread = {found.name for found in outdated if not found.taken}
+        unread |= {name for name in seen.rejected if folder.file(name).owner not in ours}
+        holders = set()
+        for name in [*(found.name for found in outdated), *seen.rejected]:
+            file = folder.file(name)
+            is_abandoned = file.owner in ours or self._is_retired(file.owner)
+            if is_abandoned and name not in unread and file.stream != memory.state.meta.machine:
+                self._shelf.remove(file)
+            elif file.owner not in ours:
+                holders.add(file.owner)
+        return named(self._global.state, holders)
+
     def _erase(self, project: Project) -> None:
+        """Erases a removed project's segments, and marks the machines that have yet to follow."""
         if os.path.exists(project.store):  # it was removed since the catalog was exchanged
             tidy(self._root, self._disk)
-        holders = withdrawal.erase_removed(self._shelf, project.id, self._global)
-        self._journal.projects[project.id] = Outcome(unerased=tuple(holders))
+        shelf, ours, segments = self._shelf, self._own_subfolders(), self._segments(project.id)
+        marked = {file.owner for file in shelf.files_of(project.id, "held")}
+        for owner in sorted({file.owner for file in segments} - marked - ours):
+            shelf.write(f"{shelf.tag(project.id)}.{owner}.held", b"")
+        for file in segments:
+            shelf.remove(file)
+        holders = set()
+        for file in shelf.files_of(project.id, "held"):
+            if file.owner in ours:
+                shelf.remove(file)
+            elif not self._is_retired(file.owner):
+                holders.add(file.owner)
+        unerased = named(self._global.state, holders)
+        self._journal.projects[project.id] = Outcome(unerased=tuple(unerased))
 
     def _take_in_last(self, project: Project) -> list[File] | None:
         """Before its segments go. A merged project gets a store again, until the next tidying."""
@@ -156,24 +183,30 @@ class ProjectsRound:
         if _fingerprint(segments) == outcomes.get(project.id, Outcome()).fingerprint:
             return None
         folder = ProjectFolder(self._shelf, project.id)
-        if files := withdrawal.readable_segments(folder):
+        if files := [folder.file(found.name) for found in survey(folder, None).segments]:
             if not os.path.isdir(project.store):
                 self._disk.publish(paths.untidy_marker(self._root), [])
                 create_store(project, self._disk)
             with Memory(project.store, self._disk, self._root) as memory:
-                unread = Replica(memory, folder, clock=self._clock).take_in_all(self._advance)
+                unread = Replica(memory, folder).take_in_all(self._advance)
             files = [file for file in files if file not in map(folder.file, unread)]
         return files
 
     def _withdraw(self, project_id: str, taken_in: list[File]) -> None:
-        problems = withdrawal.withdraw(self._shelf, project_id, self._root, taken_in)
+        """Removes its segments. An unreadable one may be on its way, and is left to its owner."""
+        shelf, ours, problems = self._shelf, self._own_subfolders(), []
+        for file in self._segments(project_id):
+            if file in taken_in or file.owner in ours:
+                shelf.remove(file)
+            else:
+                problems.append(f"{shelf.path}/{file.name} cannot be read. If it stays, delete it.")
         found = _fingerprint(self._segments(project_id))
         self._journal.projects[project_id] = Outcome(found, tuple(problems))
 
     def _stay_out(self, project: Project) -> None:
         """Under a former name only once, since a clone of this store may go on publishing."""
         is_first_time = self._journal.projects.get(project.id) != _WITHDRAWN
-        owners = {self._shelf.owner, *(subfolders_of(self._root) if is_first_time else ())}
+        owners = self._own_subfolders() if is_first_time else {self._shelf.owner}
         for file in self._segments(project.id):
             if file.owner in owners:
                 self._shelf.remove(file)
@@ -181,6 +214,13 @@ class ProjectsRound:
 
     def _segments(self, project_id: str) -> list[File]:
         return self._shelf.files_of(project_id, "segment")
+
+    def _own_subfolders(self) -> set[str]:
+        return {self._shelf.owner, *subfolders_of(self._root)}
+
+    def _is_retired(self, owner: str) -> bool:
+        """The user says so by deleting its subfolder. If that is only late, it publishes again."""
+        return not os.path.isdir(f"{self._folder.path}/{owner}")
 
     @contextmanager
     def _isolated(self, project_id: str) -> Iterator[None]:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from optmemd.machine.disk import signature, signature_of
-from optmemd.sync.format.folder import MAX_FILES, Folder, Paused, is_in_transit, read_file
+from optmemd.sync.format.folder import MAX_FILES, Folder, Paused, is_in_transit
 
 NAME = "projects-1"
 
@@ -69,15 +69,8 @@ class Shelf:
         files = (file for of_tag in self._files.values() for file in of_tag.values())
         return sorted(file for file in files if file.kind == kind)
 
-    def read(self, file: File, limit: int) -> bytes:
-        return read_file(f"{self.path}/{file.name}", limit)
-
     def write(self, name: str, data: bytes) -> None:
-        self.folder.require_mounted()
-        with suppress(FileExistsError):
-            os.mkdir(self.path, 0o700)
-            self.folder.disk.sync_folder(self.folder.path)
-        self.folder.disk.publish(f"{self.path}/{name}", [data])
+        self.folder.publish(NAME, name, data)
         self._add(name, str(signature(f"{self.path}/{name}")))
 
     def remove(self, file: File) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.keys import KEY_BYTES, block_key, digest_of, split_keys, unpacked_key
 from optmemd.core.marks import Placed
-from optmemd.core.versions import Version, joined, standing, successor
+from optmemd.core.versions import Version, standing, successor
 from optmemd.memory.change import Change
 from optmemd.memory.marks.reconcile import record_of
 from optmemd.memory.memory import Memory
@@ -52,9 +52,6 @@ class Ledger:
         state = self.state
         marks, versions = state.marks.last_seq(), state.versions.last_seq()
         return Position(state.meta.keyed, marks, versions, state.keys.last_detail_update())
-
-    def redaction_ids(self) -> bytes:
-        return joined(mark.id for mark in self.state.marks.redactions())
 
     def start_afresh(self) -> None:
         """Moves to a new subfolder, and reads the whole folder again."""

@@ -6,17 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from optmemd.core.details import Details
-from optmemd.core.keys import (
-    KEY_BYTES,
-    NoteKey,
-    body_without_text,
-    digest_of,
-    split_keys,
-    why_without_text,
-)
+from optmemd.core.keys import KEY_BYTES, NoteKey, body_without_text, digest_of, why_without_text
 from optmemd.core.progress import Advance
 from optmemd.core.records import NOTE_WIDTH, Body
-from optmemd.core.versions import Version
+from optmemd.core.versions import Version, joined
 from optmemd.state.state import State
 from optmemd.sync.format.folder import Folder
 from optmemd.sync.format.segments import (
@@ -148,7 +141,7 @@ class Publisher:
 
     def _left_behind(self, seen: Survey) -> list[str]:
         """What predates a redaction in a subfolder that was ours. A clone there republishes."""
-        redactions = set(split_keys(self._ledger.redaction_ids()))
+        redactions = self._state.marks.redaction_ids()
         former = tuple(self._state.folder.former_subfolders())
         if not redactions or not former:
             return []
@@ -164,12 +157,12 @@ class Publisher:
     ) -> list[str]:
         written: list[str] = []
         while start != end or not written:
-            redactions = self._ledger.redaction_ids()  # first: the content is at least as clean
+            redactions = self._state.marks.redaction_ids()  # first: the content is no less clean
             content, stop = self._content(start, end, seen)
             if only_whole and stop != end:
                 break
             author, now = self._ledger.author, int(self._now)
-            header = Header(self._machine, author, now, start, stop, redactions)
+            header = Header(self._machine, author, now, start, stop, joined(redactions))
             segment_id, data = self._folder.codec.seal(header, content)
             with self._state.transaction():  # first, or a crash would make it foreign
                 self._state.folder.set_published(segment_id)

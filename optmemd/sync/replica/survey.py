@@ -1,10 +1,11 @@
 """What the folder holds. A file is read again only when it has changed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import msgpack
 
+from optmemd.core.text import harmless
 from optmemd.state.folder import UNREAD, KnownFile
 from optmemd.state.state import State
 from optmemd.sync.format.folder import Folder, is_in_transit
@@ -73,8 +74,7 @@ def reach(segments: Iterable[Found]) -> Position:
 
 def yet_to_erase(state: State) -> list[str]:
     """The other machines whose subfolders may still hold a redacted text, as last seen."""
-    redactions = {mark.id for mark in state.marks.redactions()}
-    if not redactions:
+    if not (redactions := state.marks.redaction_ids()):
         return []
     subfolders = {
         name[:16]
@@ -82,7 +82,13 @@ def yet_to_erase(state: State) -> list[str]:
         if not file.header or _header(file.header).predates(redactions)
     }
     subfolders -= {state.meta.machine, *state.folder.former_subfolders()}
-    names = {peer.id: peer.name for peer in state.folder.peers().values()}
+    return named(state, subfolders)
+
+
+def named(state: State, subfolders: Collection[str]) -> list[str]:
+    """Their machines, for a message. A name comes from the folder, so it can hold anything."""
+    peers = state.folder.peers() if subfolders else {}
+    names = {peer.id: harmless(peer.name) for peer in peers.values()}
     return [f"{names.get(subfolder, 'unknown')} ({subfolder})" for subfolder in sorted(subfolders)]
 
 
