@@ -32,9 +32,8 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.sync.format import segments
     from tests.support.inprocess import ok, run
 
-    FORMATS = [
-        sources.format_of(kind) for kind in sources.MODULES
-    ]  # loaded here, to be instrumented
+    KINDS = (*sources.TOOLS, *sources.GENERAL, sources.LINES)
+    FORMATS = list(map(sources.format_of, KINDS))  # loaded here, to be instrumented
 
 CODEC = segments.Codec("memory")
 
@@ -84,13 +83,13 @@ def imported(data):
 
 def formats(data):
     """The first byte picks the reader, or leaves that open, and the second the file's name."""
-    kind = ["", *sources.MODULES][sum(data[:1]) % (len(FORMATS) + 1)]
+    kind = ["", *KINDS][sum(data[:1]) % (len(FORMATS) + 1)]
     name = ["notes", "MEMORY.md", "notes.csv", "notes.json"][sum(data[1:2]) % 4]
     reader = Reader("2026-01-01", False, int)
     with ExitStack() as stack, suppress(MemoError):
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), name)
         path.write_bytes(data[2:])
-        opened = sources.open_file(File(str(path), stack, int), kind, str)
+        opened = sources.open_file(File(str(path)), kind, str)
         if isinstance(opened, sources.Source):
             reader.read_one(opened)
     for fact in reader.facts:

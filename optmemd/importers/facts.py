@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from optmemd.core import details
 from optmemd.core.dates import local_date
-from optmemd.core.errors import MemoError, explained
+from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.core.text import harmless
 from optmemd.importers.input.files import MAX_LINE_CHARS, STDIN
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.items import Item, ProjectHint, Skip, skipped_file
 from optmemd.importers.report import SkippedItem, SourceRead
 from optmemd.importers.sources import Source, open_folder
 
@@ -70,39 +70,33 @@ class Reader:
         """Reads several sources. One that cannot be read is skipped whole."""
         for source in sources:
             if isinstance(source, Skip):
-                self._skip(source.place, source.reason)
+                self._skip(source)
                 continue
             try:
                 self._read(source)
             except _TooMuch as error:
                 raise MemoError(f"Nothing was imported.\n{error}") from None
             except (MemoError, OSError) as error:
-                cause = str(explained(error, str(source.path)))
-                cause = re.sub(rf"^{re.escape(str(source.path))}[:,]? (?:is )?", "", cause)
-                self._skip(Place(source.path), " ".join(cause.split()))
+                self._skip(skipped_file(source.path, error))
 
     def _read(self, source: Source) -> None:
         """Takes in all of a source, or nothing of it."""
         facts, skipped = [], []
-        for item in source.items:
+        for item in source.items():
             self._count(item)
             file = STDIN if source.is_stream else self._shown(item.place.file)
-            if isinstance(item, Skip):
-                skipped.append(
-                    SkippedItem(file=file, place=shown(item.place.spot), reason=shown(item.reason))
-                )
-            elif isinstance(fact := self._fact(item, source.kind, file), Fact):
+            fact = item.reason if isinstance(item, Skip) else self._fact(item, source.kind, file)
+            if isinstance(fact, Fact):
                 facts.append(fact)
             elif fact:
-                skipped.append(SkippedItem(file=file, place=shown(item.place.spot), reason=fact))
+                skipped.append(_named(file, item.place.spot, fact))
         path = STDIN if source.is_stream else shown_path(source.path)
         self.readings.append({"kind": source.kind, "path": path, "items": len(facts)})
         self.facts += facts
         self.skipped += skipped
 
-    def _skip(self, place: Place, reason: str) -> None:
-        file = shown_path(place.file)
-        self.skipped.append({"file": file, "place": place.spot, "reason": shown(reason)})
+    def _skip(self, skip: Skip) -> None:
+        self.skipped.append(_named(shown_path(skip.place.file), skip.place.spot, skip.reason))
 
     def _count(self, item: Item | Skip) -> None:
         self._advance(1)
@@ -137,6 +131,10 @@ class Reader:
 
     def _date_of_file(self, file: Path) -> str:
         return min(local_date(file.stat().st_mtime), self._today)
+
+
+def _named(file: str, spot: str, reason: str) -> SkippedItem:
+    return {"file": file, "place": shown(spot), "reason": shown(reason)}
 
 
 def reason_for_secret(kind: str) -> str:

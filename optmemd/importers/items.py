@@ -1,8 +1,11 @@
 """What every format yields, and what a format's module has."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from optmemd.core.errors import MemoError
 
 
 class Place(NamedTuple):
@@ -32,15 +35,32 @@ class Skip(NamedTuple):
     reason: str  # such as "a code block"; never the text itself
 
 
+Found = Iterator[Item | Skip]
+
+
+class Refusal(MemoError):
+    """Refuses a whole file. `reason` is the short form, for a file that is one among others."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def skipped_file(file: Path, error: MemoError | OSError) -> Skip:
+    """Names a file that cannot be read, so that it does not keep out the others."""
+    if isinstance(error, OSError):
+        return Skip(Place(Path(error.filename or file)), error.strerror or "it cannot be read")
+    reason = error.reason if isinstance(error, Refusal) else str(error).replace("\n", " ")
+    return Skip(Place(file), re.sub(rf"^{re.escape(str(file))}[:,]? (?:is )?", "", reason))
+
+
 class Format(Protocol):
     """A module in `formats/`. All of it only reads, and raises MemoError for a bad source."""
-
-    KIND: str  # for --from
 
     def recognises(self, path: Path) -> bool:
         """Whether it reads this, going by a file's name and start, or by a folder's listing."""
 
-    def read(self, path: Path) -> Iterator[Item | Skip]: ...
+    def read(self, path: Path) -> Found: ...
 
     def usual_places(self) -> Iterator[Path]:
-        """Its sources on this machine, for --find, each fit for `read`."""
+        """Its sources on this machine, each fit for `read`. Only the tools of --find have this."""

@@ -3,28 +3,32 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from optmemd.core.archive import FORMAT
 from optmemd.core.errors import MemoError
-from optmemd.core.progress import unwatched
 from optmemd.core.text import harmless, quoted
 from optmemd.importers.formats import dated_lines
 from optmemd.importers.formats.csv import MAX_TITLE_ROWS, is_header_without_text
 from optmemd.importers.formats.dated_lines import BadLines, DatedLines, parse_lines
 from optmemd.importers.input.databases import is_database
-from optmemd.importers.input.files import File, foreign_kind, wrapped_json
-from optmemd.importers.items import Format, Item, Place, Skip
+from optmemd.importers.input.files import WRAPPED_JSON, File
+from optmemd.importers.items import Format, Found, Item, Place, Skip, skipped_file
 
-LINES = dated_lines.KIND
+# The kinds, as --from names them. The first that recognises a path reads it, so the most specific
+# come first: databases and JSON, then the tools that write Markdown.
+TOOLS = ("mcp", "claude-mem", "engram", "mem0", "codex", "gemini", "claude", "openclaw", "chatgpt")
+GENERAL = ("csv", "markdown")  # these belong to no tool
+LINES = "lines"  # tried before all others, by reading the whole file
 EXPORT = "export"  # has marks and summaries too, so it is no module in `formats/`
 MAX_SOURCE_BYTES = 128 << 20  # of a file that a format reads; a database is read by rows
 MAX_FILES = 20_000  # in a folder of mixed files
 
-_GENERAL = ("csv", "markdown")  # the kinds that belong to no tool
+_WITHOUT_USUAL_PLACES = ("mem0", "chatgpt")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _OTHER_READINGS = (
     "To read it as paragraphs and lists instead, add --from markdown. "
@@ -36,18 +40,27 @@ _EXPORT_START = re.compile(rb'[^\n]*"type":\s*"%s"' % FORMAT.encode())
 class Source(NamedTuple):
     kind: str
     path: Path
-    items: Iterable[Item | Skip]  # read as they are asked for
     is_stream: bool = False
 
+    def items(self) -> Found:
+        path = self.path
+        if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES and not is_database(path):
+            raise MemoError(f"{path} is over {MAX_SOURCE_BYTES >> 20} MiB. Split it.")
+        return format_of(self.kind).read(path)
 
-class NotUnderstood(MemoError):
-    def __init__(self, name: str, what: str, advice: str) -> None:
-        super().__init__(f"Nothing was imported: {harmless(name)} seems to be {what}. {advice}")
-        self.what = what
+
+def format_of(kind: str) -> Format:
+    """A kind's module, which is loaded only now: the Markdown parser takes long to import."""
+    name = "dated_lines" if kind == LINES else kind.replace("-", "_")
+    return cast("Format", import_module(f"optmemd.importers.formats.{name}"))
+
+
+def recognised_kind(path: Path, kinds: Iterable[str] = TOOLS) -> str | None:
+    return next((kind for kind in kinds if format_of(kind).recognises(path)), None)
 
 
 def require_kind(kind: str) -> None:
-    if kind not in (kinds := [*MODULES, EXPORT]):
+    if kind not in (kinds := [*TOOLS, *GENERAL, LINES, EXPORT]):
         raise MemoError(f"--from takes {', '.join(kinds)}, not {quoted(kind)}.")
 
 
@@ -59,17 +72,17 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
     """Picks a file's reader. One that is dated lines throughout is that, wherever it lies."""
     if kind and kind != LINES:
         return _source(kind, file)
-    if foreign := foreign_kind(file.head):
-        if not kind and (tool := _tool_of(file.path)):
+    if foreign := file.foreign_refusal():
+        if not kind and (tool := recognised_kind(file.path)):
             return _source(tool, file)
         try:  # a title can start like anything
             return parse_lines(file.lines, check_text)
         except MemoError:
             if dated_lines.is_mostly_dated(file.first_lines):
                 raise
-            raise NotUnderstood(file.name, *foreign) from None
+            raise foreign from None
     if not kind and _is_table(file):
-        return _source(_tool_of(file.path) or "csv", file)
+        return _source(recognised_kind(file.path) or "csv", file)
     try:
         lines = parse_lines(file.lines, check_text)
     except MemoError as refusal:
@@ -78,8 +91,8 @@ def open_file(file: File, kind: str, check_text: Callable[[str], str]) -> Source
         if other := _other_reader(file):
             return _source(other, file)
         is_undated = not dated_lines.is_mostly_dated(file.first_lines)
-        if is_undated and (wrapped := wrapped_json(file.head)):
-            raise NotUnderstood(file.name, *wrapped) from None
+        if is_undated and (wrapped := file.foreign_refusal(WRAPPED_JSON)):
+            raise wrapped from None
         if isinstance(refusal, BadLines) and refusal.lacks_dates:
             if not file.name.lower().endswith(_TABLE_SUFFIXES):
                 refusal.args = (f"{refusal}\n{_OTHER_READINGS}",)
@@ -93,27 +106,24 @@ def open_folder(folder: Path, kind: str) -> Iterator[Source | Skip]:
     """The sources in a folder. A tool's own is one source; in any other, each file is one."""
     if kind in (LINES, EXPORT):
         raise MemoError(f"--from {kind} takes a file, and {harmless(str(folder))} is a folder.")
-    if kind and kind not in _GENERAL:
-        yield Source(kind, folder, _items(kind, folder))
+    if kind and kind not in GENERAL:
+        yield Source(kind, folder)
         return
-    entries: list[tuple[str | None, Path]] = []
-    for entry in _walk(folder, finds_tools=not kind):
-        entries.append(entry)
-        if len(entries) > MAX_FILES:
-            raise MemoError(
-                f"Nothing was imported: the folder has over {MAX_FILES} files. Name one within it."
-            )
+    entries = list(islice(_walk(folder, finds_tools=not kind), MAX_FILES + 1))
+    if len(entries) > MAX_FILES:
+        raise MemoError(
+            f"Nothing was imported: the folder has over {MAX_FILES} files. Name one within it."
+        )
     for tool, path in entries:
-        yield Source(tool, path, _items(tool, path)) if tool else _in_folder(path, kind)
+        yield Source(tool, path) if tool else _in_folder(path, kind)
 
 
 def usual_sources(kind: str = "") -> Iterator[Source]:
     """What other tools keep on this machine. It is cheap until the items are read."""
-    for each in MODULES:
-        if kind in ("", each):
+    for tool in TOOLS:
+        if kind in ("", tool) and tool not in _WITHOUT_USUAL_PLACES:
             with suppress(MemoError, OSError):  # one tool's broken folder hides no other's
-                for path in format_of(each).usual_places():
-                    yield Source(each, path, _items(each, path))
+                yield from (Source(tool, path) for path in format_of(tool).usual_places())
 
 
 def _is_table(file: File) -> bool:
@@ -128,39 +138,25 @@ def _project_kind(file: File) -> str:
     if file.is_stream or not file.name.endswith(".md"):
         return ""
     with suppress(MemoError, OSError):
-        kind = _tool_of(file.path) or "markdown"
-        items = (each for each in _items(kind, file.path) if isinstance(each, Item))
+        kind = recognised_kind(file.path) or "markdown"
+        items = (each for each in Source(kind, file.path).items() if isinstance(each, Item))
         return kind if (first := next(items, None)) and first.project else ""
     return ""
 
 
 def _other_reader(file: File) -> str | None:
     """The kind for a file that is not dated lines throughout, if there is one."""
-    if tool := _tool_of(file.path):
+    if tool := recognised_kind(file.path):
         return tool
     if dated_lines.is_mostly_dated(file.first_lines):
         return None
-    return _first_to_recognise(_GENERAL, file.path)
-
-
-def _tool_of(path: Path) -> str | None:
-    return _first_to_recognise((kind for kind in MODULES if kind not in (*_GENERAL, LINES)), path)
-
-
-def _first_to_recognise(kinds: Iterable[str], path: Path) -> str | None:
-    return next((k for k in kinds if format_of(k).recognises(path)), None)
+    return recognised_kind(file.path, GENERAL)
 
 
 def _source(kind: str, file: File) -> Source:
-    if (foreign := foreign_kind(file.head)) and kind in _GENERAL:
-        raise NotUnderstood(file.name, *foreign)
-    return Source(kind, file.path, _items(kind, file.path), file.is_stream)
-
-
-def _items(kind: str, path: Path) -> Iterator[Item | Skip]:
-    if path.is_file() and path.stat().st_size > MAX_SOURCE_BYTES and not is_database(path):
-        raise MemoError(f"{path} is over {MAX_SOURCE_BYTES >> 20} MiB. Split it.")
-    yield from format_of(kind).read(path)
+    if kind in GENERAL and (foreign := file.foreign_refusal()):
+        raise foreign
+    return Source(kind, file.path, file.is_stream)
 
 
 def _walk(top: Path, finds_tools: bool) -> Iterator[tuple[str | None, Path]]:
@@ -168,7 +164,7 @@ def _walk(top: Path, finds_tools: bool) -> Iterator[tuple[str | None, Path]]:
     folders = [top]
     while folders:
         folder = folders.pop()
-        if finds_tools and (tool := _tool_of(folder)):
+        if finds_tools and (tool := recognised_kind(folder)):
             yield tool, folder
             continue
         if folder != top and not os.access(folder, os.R_OK | os.X_OK):
@@ -187,51 +183,12 @@ def _walk(top: Path, finds_tools: bool) -> Iterator[tuple[str | None, Path]]:
 
 def _in_folder(path: Path, kind: str) -> Source | Skip:
     try:
-        with ExitStack() as cleanup:
-            file = File(str(path), cleanup, unwatched)
-            if is_export(file):
-                return Skip(Place(path), "an export, which is imported by itself")
-            if file.size > MAX_SOURCE_BYTES and not foreign_kind(file.head):
-                return Skip(Place(path), f"a file of over {MAX_SOURCE_BYTES >> 20} MiB")
-            opened = open_file(file, kind, str)
-    except NotUnderstood as refusal:
-        return Skip(Place(path), refusal.what)
-    except BadLines as refusal:
-        return Skip(Place(path), f"the whole file, for {refusal.problems[0]}")
-    except MemoError:
-        return Skip(Place(path), "a file with a line that is too long")
-    except OSError as error:
-        return Skip(Place(path), error.strerror or "it cannot be read")
-    if isinstance(opened, Source):
-        return opened
-    kind = opened.project_kind or LINES
-    return Source(kind, path, _items(kind, path))
-
-
-# KIND and its module in `formats/`. The first that recognises a path reads it, so the most
-# specific come first.
-MODULES: dict[str, str] = {
-    # Databases and JSON
-    "mcp": "mcp",
-    "claude-mem": "claude_mem",
-    "engram": "engram",
-    "mem0": "mem0",
-    #
-    # Tools that write Markdown
-    "codex": "codex",
-    "gemini": "gemini",
-    "claude": "claude",
-    "openclaw": "openclaw",
-    "chatgpt": "chatgpt",
-    # Any table
-    "csv": "csv",
-    #
-    # Any Markdown
-    "markdown": "markdown",
-    # `sources.py` tries this before all others, by reading the whole file
-    "lines": "dated_lines",
-}
-
-
-def format_of(kind: str) -> Format:
-    return cast("Format", import_module(f"optmemd.importers.formats.{MODULES[kind]}"))
+        file = File(str(path))
+        if is_export(file):
+            return Skip(Place(path), "an export, which is imported by itself")
+        if file.size > MAX_SOURCE_BYTES and not file.foreign_refusal():
+            return Skip(Place(path), f"a file of over {MAX_SOURCE_BYTES >> 20} MiB")
+        opened = open_file(file, kind, str)
+    except (MemoError, OSError) as error:
+        return skipped_file(path, error)
+    return opened if isinstance(opened, Source) else Source(opened.project_kind or LINES, path)

@@ -8,6 +8,7 @@ import pytest
 
 from optmemd.core.errors import MemoError
 from optmemd.importers.formats import claude_mem, engram
+from tests.support.inprocess import ok
 from tests.support.tool_data import CLAUDE_MEM, ENGRAM, database, found, kind_of, written
 
 WRITER = """
@@ -106,6 +107,13 @@ def test_damaged_and_foreign_databases_are_named(path, tmp_path):
     with pytest.raises(MemoError, match="not claude-mem's"):
         list(claude_mem.read(path))
     assert kind_of(database(tmp_path / "birds.db", {"observations": "bird, count"})) is None
+
+
+def test_a_damaged_database_in_a_folder_is_skipped_as_that(path, store, tmp_path):
+    written(tmp_path / "mixed/cut.db", path.read_bytes()[:5000])
+    written(tmp_path / "mixed/notes.md", "Tea")
+    output = ok(store, "import", tmp_path / "mixed")
+    assert "cut.db: this SQLite database cannot be read" in output
 
 
 def test_rows_stream(tmp_path):

@@ -1,15 +1,18 @@
 """Any Markdown. The samples are model-written."""
 
+import json
 import re
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
 from optmemd.core.errors import MemoError
 from optmemd.harnesses.instructions import INSTRUCTIONS
-from optmemd.importers.formats import markdown
+from optmemd.importers.formats import claude, markdown
 from optmemd.importers.items import Item, ProjectHint, Skip
 from optmemd.importers.markdown import blocks, document
+from tests.support.inprocess import ok
 
 
 @pytest.fixture
@@ -224,11 +227,21 @@ def test_a_long_list_is_not_held_as_tokens():
     assert peak < 10 << 20
 
 
-def test_a_folder(read, tmp_path):
+def test_a_folder(read, store, tmp_path):
+    for name in ("people/ada.md", ".trash/old.md", "node_modules/a/b.md"):
+        read("- likes tea", f"notes/{name}")
+    (tmp_path / "notes/a.py").write_text("- likes tea")
+    (tmp_path / "notes/bad.md").write_bytes(b"\0\1")
+    result = json.loads(ok(store, "import", tmp_path / "notes", "--dry-run", "--json"))
+    assert [note["text"] for note in result["would_save"]] == ["ada: likes tea"]
+    assert [Path(skip["file"]).name for skip in result["details"]["skipped"]] == ["a.py", "bad.md"]
+
+
+def test_a_tools_folder(read, tmp_path):
     for name in ("people/ada.md", ".trash/old.md", "node_modules/a/b.md", "a.py"):
         read("- likes tea", name)
     (tmp_path / "bad.md").write_bytes(b"\0\1")
-    found = list(markdown.read(tmp_path))
+    found = list(claude.read(tmp_path))
     assert told(found) == [("ada", "likes tea")]
     assert [skip.place.file.name for skip in found if isinstance(skip, Skip)] == ["bad.md"]
 

@@ -8,7 +8,7 @@ import pytest
 
 from optmemd.importers.formats import chatgpt, claude, codex, gemini, openclaw
 from optmemd.importers.items import Item, ProjectHint, Skip
-from optmemd.importers.sources import MODULES, format_of
+from optmemd.importers.sources import GENERAL, TOOLS, recognised_kind
 
 VARIABLES = """CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME OPENCLAW_HOME OPENCLAW_PROFILE
 OPENCLAW_STATE_DIR OPENCLAW_CONFIG_PATH OPENCLAW_WORKSPACE_DIR"""
@@ -95,7 +95,7 @@ def write(file, text):
 
 
 def kind_of(path):
-    return next((kind for kind in MODULES if format_of(kind).recognises(path)), None)
+    return recognised_kind(path, (*TOOLS, *GENERAL))
 
 
 def told(found):
@@ -168,6 +168,12 @@ def test_claude_follows_its_variable_and_settings(home, monkeypatch):
     assert list(claude.usual_places()) == [usual, home / "shared", home / "own"]
     assert projects(claude.read(home / "shared")) == {ProjectHint("shared")}
     assert projects(claude.read(home / "own")) == {ProjectHint("shop", home / "shop")}
+
+
+def test_claude_does_without_settings_that_cannot_be_read(home):
+    memory = claude_memory(home / ".claude", home / "gone")
+    write(home / ".claude/settings.json", "[" * 200_000)
+    assert list(claude.usual_places()) == [memory]
 
 
 def test_codex_reads_facts_and_the_profile(home, monkeypatch):
@@ -307,7 +313,7 @@ def test_chatgpt_as_copied_from_its_settings(home):
 
 
 def test_plain_dated_lines_are_no_tools(home):
-    assert kind_of(write(home / "chatgpt.txt", "2025-05-02 User bakes.\n")) == "lines"
+    assert kind_of(write(home / "chatgpt.txt", "2025-05-02 User bakes.\n")) is None
 
 
 def test_find_imports_each_tools_memory_into_its_project(direct):

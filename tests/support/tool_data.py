@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from optmemd.importers.items import Item, Skip
-from optmemd.importers.sources import MODULES, format_of
+from optmemd.importers.sources import GENERAL, TOOLS, format_of, recognised_kind
 
 # The tools' columns, as their first and their recent versions have them.
 OLD_CLAUDE_MEM = {
@@ -70,7 +70,7 @@ def written(path, content):
 
 
 def kind_of(path):
-    return next((kind for kind in MODULES if format_of(kind).recognises(path)), None)
+    return recognised_kind(path, (*TOOLS, *GENERAL))
 
 
 def found(kind, path):

@@ -71,7 +71,8 @@ def _read(
     with ExitStack() as cleanup:
         if path == "-" or (path and not os.path.isdir(path)):
             with progress("Reading", size_of(path) or None, "B") as advance:
-                file = File(path, cleanup, advance)
+                file = File(path, advance)
+                cleanup.enter_context(file.cleanup)
                 if kind == sources.EXPORT or (not kind and sources.is_export(file)):
                     return parse_export(file.lines(), len if allow_secret else refuse_secret)
                 if isinstance(source := sources.open_file(file, kind, check), DatedLines):

@@ -6,12 +6,10 @@ from pathlib import Path
 
 from optmemd.core.dates import DATE
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Item, Skip
+from optmemd.importers.items import Found, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, head, leading_date, lines_of, load
 from optmemd.importers.markdown.reader import Reader
-
-KIND = "chatgpt"
 
 _TITLE = re.compile(r"(?:#+ )?(?:Model Set Context|Saved memories)\s*", re.IGNORECASE)
 _RECITED = re.compile(rf"\s*(?:\d+[.)]\s+|[-*]\s+)?\[{DATE}\]\.\s")
@@ -29,7 +27,7 @@ def recognises(path: Path) -> bool:
     return is_plain_list and ("chatgpt" in path.name.lower() or about_user > len(lines) / 2)
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     if path.is_dir():
         raise MemoError(f"{path} is a folder. Name the file that you pasted the list into.")
     document = load(path)
@@ -39,10 +37,6 @@ def read(path: Path) -> Iterator[Item | Skip]:
         yield from _blank_around_fences(document, fences)
     lines = ["" if _TITLE.fullmatch(line) else line for line in document.lines]
     yield from Reader(document, is_strict=True).read("", _line_by_line(blocks(lines)))
-
-
-def usual_places() -> Iterator[Path]:
-    return iter(())
 
 
 def _is_list(lines: list[str]) -> bool:

@@ -5,15 +5,21 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from optmem_client import home
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.input.rows import settings_in
+from optmemd.importers.items import Found, ProjectHint
 from optmemd.importers.markdown.document import front_matter, head
-from optmemd.importers.markdown.folders import markdown_files, project_at, read_topics
-
-KIND = "claude"
+from optmemd.importers.markdown.folders import (
+    markdown_files,
+    project_at,
+    read_files,
+    read_topic,
+    tool_folder,
+)
 
 _TYPES = ("user", "feedback", "project", "reference")
 _NOT_MEMORIES = ("logs",)  # of sessions
@@ -32,18 +38,17 @@ def recognises(path: Path) -> bool:
     return is_index or (path.suffix == ".md" and (_is_in_place(path.parent) or _is_topic(path)))
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     path = path.absolute()
-    if not path.is_dir():
-        yield from read_topics(path, _project_of(path.parent))
-        return
-    for folder in list(_memories_in(path)) or [path]:
-        yield from read_topics(folder, _project_of(folder), markdown_files(folder, _NOT_MEMORIES))
+    for each in list(_memories_in(path)) or [path]:
+        project = _project_of(each if each.is_dir() else each.parent)
+        files = markdown_files(each, _NOT_MEMORIES)
+        yield from read_files(each, files, partial(read_topic, project=project))
 
 
 def usual_places() -> Iterator[Path]:
     moved = filter(_has_files, _moved_memories())
-    return iter(dict.fromkeys([*_memories_in(_config_folder()), *moved]))
+    return iter(dict.fromkeys([*_memories_in(tool_folder("claude")), *moved]))
 
 
 def _memories_in(folder: Path) -> Iterator[Path]:
@@ -59,7 +64,7 @@ def _has_files(folder: Path) -> bool:
 def _is_in_place(folder: Path) -> bool:
     patterns = ("-*/memory", "[A-Za-z]--*/memory", ".claude/memory", ".claude/projects/*/memory")
     is_configured = (
-        folder.name == "memory" and folder.parent.parent == _config_folder() / "projects"
+        folder.name == "memory" and folder.parent.parent == tool_folder("claude") / "projects"
     )
     return is_configured or any(map(folder.match, patterns))
 
@@ -75,18 +80,14 @@ def _is_topic(file: Path) -> bool:
     return "name" in fields and "description" in fields and fields.get("type") in _TYPES
 
 
-def _config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or f"{home()}/.claude").absolute()
-
-
 def _moved_memories() -> dict[Path, Path | None]:
     """Each `autoMemoryDirectory`, with the one project that sets it, if it is only one's."""
-    settings: list[tuple[Path, Path | None]] = [(_config_folder() / "settings.json", None)]
-    settings += [(root / ".claude/settings.local.json", root) for root in _opened_folders()]
+    files: list[tuple[Path, Path | None]] = [(tool_folder("claude") / "settings.json", None)]
+    files += [(root / ".claude/settings.local.json", root) for root in _opened_folders()]
     moved: dict[Path, Path | None] = {}
-    for file, root in settings:
-        name = _json(file).get("autoMemoryDirectory")
-        if isinstance(name, str) and name.startswith(("/", "~/")):
+    for file, root in files:
+        name = settings_in(file).label("autoMemoryDirectory")
+        if name.startswith(("/", "~/")):
             folder = Path(home() + name[1:] if name[0] == "~" else name)
             moved[folder] = None if folder in moved else root
     return moved
@@ -149,8 +150,7 @@ def _folders_towards(slug: str, folder: Path) -> Iterator[Path]:
 
 def _opened_folders() -> list[Path]:
     state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home(), ".claude.json")
-    projects = _json(state).get("projects")
-    return list(map(Path, projects)) if isinstance(projects, dict) else []
+    return list(map(Path, settings_in(state).part("projects").names()))
 
 
 def _session_folders(filed_under: Path) -> Iterator[Path]:
@@ -160,11 +160,3 @@ def _session_folders(filed_under: Path) -> Iterator[Path]:
                 with suppress(ValueError, LookupError, TypeError):
                     yield Path(json.loads(line)["cwd"])
                     break
-
-
-def _json(file: Path) -> dict[str, object]:
-    try:
-        values = json.loads(file.read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return values if isinstance(values, dict) else {}

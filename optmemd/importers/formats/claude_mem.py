@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from optmemd.core.errors import MemoError
 from optmemd.importers.input.databases import Database, has_columns, is_database, opened
 from optmemd.importers.input.rows import (
     UNKNOWN_PROJECT,
@@ -15,16 +13,13 @@ from optmemd.importers.input.rows import (
     Row,
     converted,
     first_keys,
-    listed,
-    numbered,
-    require_key,
+    settings_in,
 )
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, ProjectHint, Skip
 from optmemd.importers.markdown.reader import passages
 
-KIND = "claude-mem"
-
 _DATABASE = "claude-mem.db"
+_VARIABLE = "CLAUDE_MEM_DATA_DIR"
 _COLUMNS = {"project", "type", "created_at_epoch"}
 _SUMMARY_FIELDS = ("investigated", "learned", "completed", "next_steps", "notes")
 _LEFT_BLANK = ("none", "n/a", "null")
@@ -39,36 +34,28 @@ def recognises(path: Path) -> bool:
     return "totalObservations" in keys or {"observations", "created_at_epoch"} <= keys
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     file = path / _DATABASE if path.is_dir() else path
     if is_database(file):
         with opened(file) as database:
-            if not database.columns("observations") >= _COLUMNS:
-                raise MemoError(f"{file}: this database is not claude-mem's. Check the path.")
-            observations = numbered(file, "observation", database.rows("observations"))
-            summaries = numbered(file, "summary", database.rows("session_summaries"))
+            database.require("observations", _COLUMNS, "claude-mem")
+            observations = database.listed("observations", "observation")
+            summaries = database.listed("session_summaries", "summary")
             yield from _items(observations, summaries, _folders(database))
     else:
         export = Loader().load(file)
-        require_key(export, "observations", KIND)
-        observations = listed(export, "observations", "observation")
-        yield from _items(observations, listed(export, "summaries", "summary"), {})
+        export.require("observations", "claude-mem")
+        observations = export.listed("observations", "observation")
+        yield from _items(observations, export.listed("summaries", "summary"), {})
 
 
 def usual_places() -> Iterator[Path]:
     default = Path.home() / ".claude-mem"
-    folder = os.environ.get("CLAUDE_MEM_DATA_DIR") or _configured_folder(default) or default
+    settings = settings_in(default / "settings.json")
+    configured = (settings.part("env") if settings.get("env") else settings).label(_VARIABLE)
+    folder = os.environ.get(_VARIABLE) or configured or default
     if is_database(file := Path(os.path.expanduser(folder), _DATABASE)):
         yield file
-
-
-def _configured_folder(default: Path) -> str:
-    with suppress(OSError, MemoError):
-        settings = Loader().load(default / "settings.json")
-        return (settings.part("env") if settings.get("env") else settings).label(
-            "CLAUDE_MEM_DATA_DIR"
-        )
-    return ""
 
 
 def _folders(database: Database) -> dict[str, Path]:
@@ -76,7 +63,7 @@ def _folders(database: Database) -> dict[str, Path]:
     folders: dict[str, Path] = {}
     if database.columns("tool_uses") >= {"project", "cwd"}:
         query = "SELECT project, cwd FROM tool_uses GROUP BY project, cwd ORDER BY count(*) DESC"
-        for use in database.select(query):
+        for use in database.connection.execute(query):
             name, cwd = str(use["project"]), Path(str(use["cwd"]))
             for folder in (cwd, *cwd.parents) if cwd.is_absolute() else ():
                 if folder.name == name and os.path.isdir(folder):
@@ -86,12 +73,12 @@ def _folders(database: Database) -> dict[str, Path]:
 
 def _items(
     observations: Iterable[Row], summaries: Iterable[Row], folders: dict[str, Path]
-) -> Iterator[Item | Skip]:
+) -> Found:
     yield from converted(observations, partial(_observation, folders))
     yield from converted(summaries, partial(_summary, folders))
 
 
-def _observation(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
+def _observation(folders: dict[str, Path], row: Row) -> Found:
     if row.get("type") == "sensitive":
         raise BadRow("claude-mem marked it as sensitive")
     title, subtitle = row.text("title"), row.text("subtitle")
@@ -109,7 +96,7 @@ def _observation(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
         yield blank._replace(text=title, subject="") if title else Skip(row.place, "it is empty")
 
 
-def _summary(folders: dict[str, Path], row: Row) -> Iterator[Item | Skip]:
+def _summary(folders: dict[str, Path], row: Row) -> Found:
     """The items of a summary. `request` is a model's title for the session, not the prompt."""
     title = row.text("request") or "Session"
     blank = _blank_item(row, title, folders)

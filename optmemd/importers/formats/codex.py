@@ -10,15 +10,13 @@ from typing import NamedTuple
 from optmem_client import home
 from optmemd.core.dates import read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, ProjectHint
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, head
-from optmemd.importers.markdown.folders import documents, project_at
+from optmemd.importers.markdown.folders import project_at, read_files, tool_folder
 from optmemd.importers.markdown.inline import plain
 from optmemd.importers.markdown.reader import Reader
 from optmemd.importers.markdown.subjects import shortened
-
-KIND = "codex"
 
 _HANDBOOK, _SUMMARY = "MEMORY.md", "memory_summary.md"  # the other files are their raw material
 _FOLDERS = ("memories", "memories_v2")
@@ -43,28 +41,25 @@ def recognises(path: Path) -> bool:
     return path.suffix == ".md" and bool(re.search(rf"(?m)^# {_GROUP}", head(path)))
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
-    for document in documents(path, _files(path)):
-        if isinstance(document, Skip):
-            yield document
-        elif document.file.name == _SUMMARY:
-            yield from Reader(document).read("", _about_user(document))
-        else:
-            reader = Reader(document)
-            for group in _groups(blocks(document.lines)):
-                yield from _read_group(reader, group)
+def read(path: Path) -> Found:
+    return read_files(path, _files(path), _read_document)
 
 
 def usual_places() -> Iterator[Path]:
-    return filter(_files, (_codex_home() / name for name in _FOLDERS))
+    return filter(_files, (tool_folder("codex") / name for name in _FOLDERS))
 
 
-def _codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or f"{home()}/.codex").absolute()
+def _read_document(document: Document) -> Found:
+    reader = Reader(document)
+    if document.file.name == _SUMMARY:
+        yield from reader.read("", _about_user(document))
+    else:
+        for group in _groups(blocks(document.lines)):
+            yield from _read_group(reader, group)
 
 
 def _files(folder: Path) -> list[Path]:
-    is_home = folder.name == ".codex" or folder.absolute() == _codex_home()
+    is_home = folder.name == ".codex" or folder.absolute() == tool_folder("codex")
     folders = [folder / name for name in _FOLDERS] if is_home else [folder]
     files = (folder / name for folder in folders for name in (_SUMMARY, _HANDBOOK))
     return list(filter(os.path.isfile, files))
@@ -94,7 +89,7 @@ def _groups(found: Iterable[Block]) -> Iterator[list[Block]]:
         yield group
 
 
-def _read_group(reader: Reader, group: list[Block]) -> Iterator[Item | Skip]:
+def _read_group(reader: Reader, group: list[Block]) -> Found:
     if not group[0].text.startswith(_GROUP):
         yield from reader.read("", group)
         return
@@ -153,10 +148,10 @@ def _project(applies_to: str, cwds: set[str], title: str) -> ProjectHint | None:
         first = re.split(r", | (?:and|or|plus|with|\+) | \(", applies_to)[0]
         return _project_of_path(first.rstrip("/*"))
     ran_in = _project_of_path(min(cwds)) if len(cwds) == 1 and _PATH.match(min(cwds)) else None
-    return ran_in or ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or KIND)
+    return ran_in or ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or "codex")
 
 
 def _project_of_path(path: str) -> ProjectHint | None:
     if not path.startswith(("/", "~")):
-        return ProjectHint(PureWindowsPath(path).name or KIND)
+        return ProjectHint(PureWindowsPath(path).name or "codex")
     return project_at(Path(home() + path[1:] if path.startswith("~") else path))

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from optmemd.core.dates import Order, date_in, is_date, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, Place, ProjectHint, Skip
 
-KIND = "csv"
 MAX_PROBLEMS_NAMED = 10
 MAX_LINE_CHARS = 1 << 20
 MAX_TITLE_ROWS = 10
@@ -71,7 +70,7 @@ def recognises(path: Path) -> bool:
     return False
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     layout = _layout_of(path)
     if not layout.header and not layout.dated:
         raise MemoError(
@@ -101,10 +100,6 @@ def read(path: Path) -> Iterator[Item | Skip]:
                 break
     if problems:
         raise MemoError("\n".join([f"{path} cannot be read as a table.", *problems]))
-
-
-def usual_places() -> Iterator[Path]:
-    return iter(())
 
 
 def _is_diary(layout: Layout) -> bool:

@@ -5,20 +5,16 @@ A file that is named by itself is saved verbatim. `read` is for one among others
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from optmemd.core.dates import DATE, TIME, order_of, read_date
 from optmemd.core.errors import MemoError
-from optmemd.core.progress import unwatched
 from optmemd.importers.formats.csv import MAX_PROBLEMS_NAMED, is_one_text
 from optmemd.importers.input.files import File
-from optmemd.importers.items import Item, Place, Skip
-
-KIND = "lines"
+from optmemd.importers.items import Found, Item, Place, Refusal, Skip
 
 MAX_TITLE_LINES = 5
 
@@ -56,21 +52,16 @@ class DatedLines(NamedTuple):
     project_kind: str = ""  # the kind that would read this file into a project
 
 
-class BadLines(MemoError):
+class BadLines(Refusal):
     def __init__(self, problems: list[tuple[int, str]], lacks_dates: bool) -> None:
         self.lacks_dates = lacks_dates  # in some line, so it may be a file of another kind
-        self.problems = [f"line {n}: {cause}" for n, cause in sorted(problems)[:MAX_PROBLEMS_NAMED]]
-        super().__init__("\n".join(["Nothing was imported.", *self.problems]))
+        named = [f"line {n}: {cause}" for n, cause in sorted(problems)[:MAX_PROBLEMS_NAMED]]
+        message = "\n".join(["Nothing was imported.", *named])
+        super().__init__(message, f"the whole file, for {named[0]}")
 
 
-def recognises(path: Path) -> bool:
-    with ExitStack() as cleanup:
-        return path.is_file() and is_mostly_dated(File(str(path), cleanup, unwatched).first_lines)
-
-
-def read(path: Path) -> Iterator[Item | Skip]:
-    with ExitStack() as cleanup:
-        lines = parse_lines(File(str(path), cleanup, unwatched).lines, str)
+def read(path: Path) -> Found:
+    lines = parse_lines(File(str(path)).lines, str)
     with_columns = set(lines.with_columns)
     for number, date, text in lines.entries:
         place = Place(path, f"line {number}")
@@ -79,10 +70,6 @@ def read(path: Path) -> Iterator[Item | Skip]:
         else:
             yield Item(text, place, date=date)
     yield from (Skip(Place(path, f"line {number}"), "a title") for number, _ in lines.skipped)
-
-
-def usual_places() -> Iterator[Path]:
-    return iter(())
 
 
 def parse_lines(lines: Callable[[], Iterable[str]], check_text: Callable[[str], str]) -> DatedLines:

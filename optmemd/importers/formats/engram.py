@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
 from optmemd.importers.input.databases import has_columns, is_database, opened
 from optmemd.importers.input.rows import (
@@ -17,15 +16,10 @@ from optmemd.importers.input.rows import (
     Row,
     converted,
     first_keys,
-    listed,
-    numbered,
-    require_key,
 )
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, ProjectHint
 from optmemd.importers.markdown.reader import passages
 from optmemd.importers.markdown.subjects import shortened
-
-KIND = "engram"
 
 _DATABASE = "engram.db"
 _SUMMARY = "Session summary"
@@ -41,16 +35,15 @@ def recognises(path: Path) -> bool:
     return "sessions" in keys and ("observations" in keys or {"project", "directory"} <= keys)
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     file = path / _DATABASE if (path / _DATABASE).is_file() else path
     if is_database(file):
         with opened(file) as database:
-            if not database.columns("observations") >= _COLUMNS:
-                raise MemoError(f"{file}: this database is not engram's. Check the path.")
-            projects = _Projects(numbered(file, "session", database.rows("sessions")))
-            observations = numbered(file, "observation", database.rows("observations"))
+            database.require("observations", _COLUMNS, "engram")
+            projects = _Projects(database.listed("sessions", "session"))
+            observations = database.listed("observations", "observation")
             yield from converted(observations, partial(_observation, projects))
-            sessions = numbered(file, "session", database.rows("sessions"))
+            sessions = database.listed("sessions", "session")
             yield from converted(sessions, partial(_session_summary, projects))
     else:
         yield from _from_json(_chunks(file) or [file])
@@ -99,12 +92,12 @@ def _chunks(folder: Path) -> list[Path]:
     return sorted(chunks.glob("*.jsonl.gz"))
 
 
-def _from_json(files: list[Path]) -> Iterator[Item | Skip]:
+def _from_json(files: list[Path]) -> Found:
     loader = Loader()
     documents = [loader.load(file) for file in files]
     for document in documents:
-        require_key(document, "observations", KIND)
-    sessions = [row for document in documents for row in listed(document, "sessions", "session")]
+        document.require("observations", "engram")
+    sessions = [row for document in documents for row in document.listed("sessions", "session")]
     observations = _latest(row for document in documents for row in _versions(document))
     projects = _Projects(sessions)
     if (engram := files[0].resolve().parent.parent).name == ".engram":
@@ -118,8 +111,8 @@ def _from_json(files: list[Path]) -> Iterator[Item | Skip]:
 
 
 def _versions(document: Row) -> Iterator[Row]:
-    yield from listed(document, "observations", "observation")
-    for mutation in listed(document, "mutations", "mutation"):
+    yield from document.listed("observations", "observation")
+    for mutation in document.listed("mutations", "mutation"):
         if mutation.get("entity") == "observation":
             payload = None
             with suppress(BadRow):  # None is then skipped by name
@@ -149,7 +142,7 @@ def _is_deleted(row: Row) -> bool:
     return bool(row.get("deleted_at") or row.get("deleted"))
 
 
-def _observation(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
+def _observation(projects: _Projects, row: Row) -> Found:
     if _is_deleted(row):
         return
     title, content, name = row.text("title"), row.text("content"), row.text("project")
@@ -168,14 +161,14 @@ def _observation(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
         raise BadRow("it is empty")
 
 
-def _session_summary(projects: _Projects, row: Row) -> Iterator[Item | Skip]:
+def _session_summary(projects: _Projects, row: Row) -> Found:
     if summary := row.text("summary"):
         project = projects.of(row.text("project"), row.label("id"))
         date = row.date("ended_at", "started_at")
         yield from _summary(summary, Item("", row.place, _SUMMARY, date, project))
 
 
-def _summary(text: str, blank: Item) -> Iterator[Item | Skip]:
+def _summary(text: str, blank: Item) -> Found:
     """The items of a summary, under its goal, since every summary has the same title."""
     found = list(passages(text, blank))
     items = [each for each in found if isinstance(each, Item)]

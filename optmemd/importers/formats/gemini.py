@@ -1,24 +1,22 @@
 """Gemini CLI's private memory of each project, and the facts that it added to a GEMINI.md."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
-from optmem_client import home
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.input.rows import settings_in
+from optmemd.importers.items import Found, ProjectHint
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.document import head
+from optmemd.importers.markdown.document import Document, head
 from optmemd.importers.markdown.folders import (
-    documents,
     markdown_files,
     project_at,
+    read_files,
     read_topic,
-    read_topics,
+    tool_folder,
 )
 from optmemd.importers.markdown.reader import Reader
-
-KIND = "gemini"
 
 _ADDED = "Gemini Added Memories"
 _NOT_MEMORIES = ("skills",)
@@ -34,35 +32,33 @@ def recognises(path: Path) -> bool:
     )
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     path = path.absolute()
     folder = path if path.is_dir() else path.parent
     if _is_private(folder):
-        yield from read_topics(path, _project(folder.parent), markdown_files(folder, _NOT_MEMORIES))
+        files = markdown_files(folder, _NOT_MEMORIES)
+        yield from read_files(path, files, partial(read_topic, project=_project(folder.parent)))
         return
-    owner = folder.parent if folder.name == ".gemini" else folder
-    is_global = folder == _gemini_folder() or (path.is_file() and path.name != "GEMINI.md")
-    project = None if is_global else project_at(owner)
-    for document in documents(path, folder.glob("GEMINI.md")):
-        if isinstance(document, Skip):
-            yield document
-        elif any(line.startswith("#") and _ADDED in line for line in document.lines):
-            # Gemini added these to the global file, of which one outside a checkout is a copy.
-            reader = Reader(document, project if _is_in_checkout(owner) else None)
-            yield from reader.read("", _added(blocks(document.lines)))
-        else:
-            yield from read_topic(document, project)
+    yield from read_files(path, folder.glob("GEMINI.md"), _read_instructions)
     for private in _private_folders(path):
         yield from read(private)
 
 
 def usual_places() -> Iterator[Path]:
     """The memories on this machine, except the global GEMINI.md, which Gemini loads anyway."""
-    return _private_folders(_gemini_folder())
+    return _private_folders(tool_folder("gemini"))
 
 
-def _gemini_folder() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or home(), ".gemini").absolute()
+def _read_instructions(document: Document) -> Found:
+    folder = document.file.parent
+    owner = folder.parent if folder.name == ".gemini" else folder
+    is_global = folder == tool_folder("gemini") or document.file.name != "GEMINI.md"
+    project = None if is_global else project_at(owner)
+    if not any(line.startswith("#") and _ADDED in line for line in document.lines):
+        return read_topic(document, project)
+    # Gemini added these to the global file, of which one outside a checkout is a copy.
+    reader = Reader(document, project if _is_in_checkout(owner) else None)
+    return reader.read("", _added(blocks(document.lines)))
 
 
 def _private_folders(gemini_folder: Path) -> Iterator[Path]:
@@ -83,12 +79,9 @@ def _project(folder: Path) -> ProjectHint | None:
     """The project of a folder tmp/<id>, from the marker in it or from the registry."""
     if root := head(folder / ".project_root").strip():
         return project_at(Path(root))
-    try:
-        registry = json.loads((folder.parent.parent / "projects.json").read_bytes())["projects"]
-        (root,) = (root for root, name in registry.items() if name == folder.name)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return ProjectHint(folder.name)
-    return project_at(Path(root))
+    registry = settings_in(folder.parent.parent / "projects.json").part("projects")
+    roots = [root for root in registry.names() if registry.get(root) == folder.name]
+    return project_at(Path(roots[0])) if len(roots) == 1 else ProjectHint(folder.name)
 
 
 def _added(found: Iterable[Block]) -> Iterator[Block]:

@@ -3,14 +3,12 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.input.rows import BadRow, Loader, Row, converted, first_keys
-from optmemd.importers.items import Item, Place, Skip
+from optmemd.importers.input.rows import BadRow, Row, converted, first_keys, settings_in
+from optmemd.importers.items import Found, Item, Place, Skip
 
-KIND = "mcp"
 MAX_LINE_CHARS = 16 << 20
 
 _NAMES = ("memory.jsonl", "memory.json")
@@ -32,7 +30,7 @@ def recognises(path: Path) -> bool:
     return "type" in keys and bool({"entityType", "relationType"} & keys)
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     file = _file(path)
     understood = False
     with file.open(encoding="utf-8-sig", errors="surrogateescape") as text:
@@ -70,17 +68,16 @@ def usual_places() -> Iterator[Path]:
 
 def _configured(home: Path) -> Iterator[str]:
     for name in _CLIENT_SETTINGS:
-        with suppress(OSError, MemoError):
-            servers = Loader().load(home / name).part("mcpServers")
-            for server in servers.fields if isinstance(servers.fields, dict) else ():
-                yield servers.part(server).part("env").label("MEMORY_FILE_PATH")
+        servers = settings_in(home / name).part("mcpServers")
+        for server in servers.names():
+            yield servers.part(server).part("env").label("MEMORY_FILE_PATH")
 
 
 def _file(path: Path) -> Path:
     return next((path / name for name in _NAMES if os.path.isfile(path / name)), path)
 
 
-def _items(row: Row) -> Iterator[Item | Skip]:
+def _items(row: Row) -> Found:
     if row.get("type") == "entity":
         yield from _entity(row)
     elif row.get("type") == "relation":
@@ -92,7 +89,7 @@ def _items(row: Row) -> Iterator[Item | Skip]:
         raise BadRow("neither an entity nor a relation")
 
 
-def _entity(row: Row) -> Iterator[Item | Skip]:
+def _entity(row: Row) -> Found:
     name, kind, date = row.text("name"), row.text("entityType"), row.date("createdAt")
     observations = row.get("observations") or []
     if not name:

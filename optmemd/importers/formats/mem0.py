@@ -1,8 +1,10 @@
-"""Mem0's memories: the JSON of `get_all`, OpenMemory's backup, or the plugin's Markdown export."""
+"""Mem0's memories: the JSON of `get_all`, OpenMemory's backup, or the plugin's Markdown export.
+
+It has no usual place: memories are in a vector store or online, and `history.db` only logs changes.
+"""
 
 import os
 import re
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,15 +14,12 @@ from optmemd.importers.input.rows import (
     Row,
     converted,
     first_keys,
-    listed,
     numbered,
-    require_key,
     zipped_names,
 )
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, Place, ProjectHint, Skip
+from optmemd.importers.markdown.document import head
 from optmemd.importers.markdown.reader import passages
-
-KIND = "mem0"
 
 _BACKUP = "memories.json"
 _BACKUP_TWIN = "memories.jsonl.gz"  # the same memories again
@@ -39,7 +38,7 @@ def recognises(path: Path) -> bool:
     return is_list or is_backup or bool(_zipped_backup(path)) or _is_markdown_export(path)
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     file = path / _BACKUP if path.is_dir() else path
     if _is_markdown_export(file):
         yield from _from_markdown(file)
@@ -50,23 +49,18 @@ def read(path: Path) -> Iterator[Item | Skip]:
         rows = numbered(file, "memory", document.fields)
     else:
         key = "results" if document.get("memories") is None else "memories"
-        require_key(document, key, "Mem0")
-        rows = listed(document, key, "memory")
+        document.require(key, "Mem0")
+        rows = document.listed(key, "memory")
     yield from converted(rows, partial(_memory, document.part("user").label("user_id")))
     if document.get("next"):
         yield Skip(Place(file, "later pages"), "they are not in this file")
-
-
-def usual_places() -> Iterator[Path]:
-    """None: memories are in a vector store or online, and `history.db` only logs changes."""
-    return iter(())
 
 
 def _zipped_backup(path: Path) -> str:
     return next((name for name in zipped_names(path) if Path(name).name == _BACKUP), "")
 
 
-def _memory(backup_user: str, row: Row) -> Iterator[Item | Skip]:
+def _memory(backup_user: str, row: Row) -> Found:
     if row.get("state") == "deleted" or row.get("deleted_at"):
         return
     if row.get("state") in ("archived", "paused"):
@@ -79,18 +73,12 @@ def _memory(backup_user: str, row: Row) -> Iterator[Item | Skip]:
     app = "" if backup_user else row.label("app_id")  # OpenMemory's apps are clients, not projects
     project = app or metadata.label("project_id") or metadata.label("project")
     date = row.date("created_at", "createdAt", "updated_at")
-    yield from passages(text, Item("", row.place, subject, date, _hint(project)))
-
-
-def _hint(project: str) -> ProjectHint | None:
-    return ProjectHint(project) if project else None
+    hint = ProjectHint(project) if project else None
+    yield from passages(text, Item("", row.place, subject, date, hint))
 
 
 def _is_markdown_export(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        start = file.read(4096)
+    start = head(path)[:4096]
     if not _BLOCK_START.search(start):
         return False
     # Other notes have front matter with an id, too.
@@ -98,7 +86,7 @@ def _is_markdown_export(path: Path) -> bool:
     return path.name.startswith("mem0-export") or {"created_at", "confidence", "branch"} <= fields
 
 
-def _from_markdown(file: Path) -> Iterator[Item | Skip]:
+def _from_markdown(file: Path) -> Found:
     named = _EXPORT_NAME.match(file.name)
     project = named["project"] if named else file.stem  # an export is always of one project
     before, *blocks = _BLOCK_START.split(file.read_text("utf-8-sig", "surrogateescape"))

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optmem_client import home
-from optmemd.importers.items import Item, Place, Skip
+from optmemd.importers.items import Found, Place, Skip
 from optmemd.importers.markdown.document import Document
-from optmemd.importers.markdown.folders import documents, markdown_files, read_topic
-
-KIND = "openclaw"
+from optmemd.importers.markdown.folders import markdown_files, read_files, read_topic
 
 _DAILY = "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*.md"
 _NOT_MEMORIES = ("dreaming",)  # reports on the daily files
@@ -26,7 +24,7 @@ def recognises(path: Path) -> bool:
     return is_daily_folder or _is_workspace(path) or _is_state_folder(path)
 
 
-def read(path: Path) -> Iterator[Item | Skip]:
+def read(path: Path) -> Found:
     if _is_state_folder(path):
         for workspace in filter(_is_workspace, sorted(path.glob("workspace*"))):
             yield from read(workspace)
@@ -35,13 +33,7 @@ def read(path: Path) -> Iterator[Item | Skip]:
     if _is_workspace(path) or (path / "memory").is_dir():
         curated = [file for file in path.glob("*.md") if file.name.lower() == "memory.md"]
         files = iter([*curated, *markdown_files(path / "memory", _NOT_MEMORIES)])
-    for document in documents(path, files):
-        if isinstance(document, Skip):
-            yield document
-        elif _is_transcript(document):
-            yield Skip(Place(document.file), "a transcript")
-        else:
-            yield from read_topic(document)
+    yield from read_files(path, files, _read_document)
 
 
 def usual_places() -> Iterator[Path]:
@@ -67,10 +59,13 @@ def _is_workspace(folder: Path) -> bool:
     return has_curated or any(folder.glob(f"memory/{_DAILY}"))
 
 
-def _is_transcript(document: Document) -> bool:
-    """Whether it is a chat, as the session-memory hook writes one at a reset."""
+def _read_document(document: Document) -> Found:
+    """Reads a file, unless it is a chat, as the session-memory hook writes one at a reset."""
     start = "\n".join(document.lines[:8]).lstrip()
-    return start.startswith("# Session:") and bool(re.search(r"Session (Key|ID)", start))
+    if start.startswith("# Session:") and re.search(r"Session (Key|ID)", start):
+        yield Skip(Place(document.file), "a transcript")
+    else:
+        yield from read_topic(document)
 
 
 def _expanded(path: str) -> Path:

@@ -7,30 +7,31 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.importers.input.files import SQLITE
+from optmemd.importers.input.rows import Row, numbered
 
 
-class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+class Database(NamedTuple):
+    file: Path
+    connection: sqlite3.Connection
 
     def columns(self, table: str) -> set[str]:
         """The names of a table's columns. Empty if there is no such table."""
-        found = self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+        found = self.connection.execute("SELECT name FROM pragma_table_info(?)", [table])
         return {name for (name,) in found}
 
-    def rows(self, table: str) -> Iterator[dict[str, object]]:
+    def listed(self, table: str, noun: str) -> Iterator[Row]:
         """A table's rows, with the columns that this version has. Empty if it lacks the table."""
         if self.columns(table):
-            yield from self.select(f"SELECT * FROM {table} ORDER BY rowid")
+            found = self.connection.execute(f"SELECT * FROM {table} ORDER BY rowid")
+            yield from numbered(self.file, noun, map(dict, found))
 
-    def select(self, query: str) -> Iterator[dict[str, object]]:
-        cursor = self._connection.execute(query)
-        names = [column[0] for column in cursor.description]
-        for values in cursor:
-            yield dict(zip(names, values, strict=True))
+    def require(self, table: str, columns: set[str], tool: str) -> None:
+        if not columns <= self.columns(table):
+            raise MemoError(f"{self.file}: this database is not {tool}'s. Check the path.")
 
 
 def is_database(path: Path) -> bool:
@@ -52,8 +53,9 @@ def opened(path: Path) -> Iterator[Database]:
         with _address(path.resolve()) as uri, closing(sqlite3.connect(uri, uri=True)) as connection:
             # engram cuts long texts at a byte, which may be inside a character.
             connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.row_factory = sqlite3.Row
             connection.execute("BEGIN")
-            yield Database(connection)
+            yield Database(path, connection)
     except sqlite3.Error as error:
         raise MemoError(
             f"{path}: this SQLite database cannot be read ({error}). Stop the tool that writes it "

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from optmemd.core.errors import MemoError
-from optmemd.core.progress import Advance
+from optmemd.core.progress import Advance, unwatched
+from optmemd.core.text import harmless
+from optmemd.importers.items import Refusal
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 16
@@ -23,7 +26,8 @@ _UNPACK = "Unpack it, and import the folder."
 _NO_TEXT = "Only text can be imported."
 SQLITE = b"SQLite format 3\0"
 
-_SIGNATURES = [  # the first that matches the start of the file
+Signature = tuple[bytes, str, str]  # a pattern, what the file then is, and the advice
+FOREIGN: list[Signature] = [  # the first that matches the start of the file
     (re.escape(SQLITE), "a SQLite database of another program", "Export its notes as CSV."),
     (rb"PK\x03\x04.*(?:word/|opendocument\.text)", "a Word document", _AS_TEXT),
     (rb"PK\x03\x04.*(?:xl/|opendocument\.spreadsheet)", "an Excel workbook", _AS_CSV),
@@ -45,7 +49,8 @@ _SIGNATURES = [  # the first that matches the start of the file
 
 _JSON_START = rb'(?:\[\s*)?\{\s*"'
 _COMMENTS = rb"(?:(?://[^\n]*+|/\*(?>.*?\*/))\s*+)++"
-_WRAPPED_JSON = [
+# Only for a file that no reader takes, since Markdown can start so too.
+WRAPPED_JSON: list[Signature] = [
     (
         rb"(?:.*?\n)?```(?:json\w*)?[ \t\r]*\n\s*" + _JSON_START,
         "JSON in a code fence",
@@ -61,11 +66,11 @@ def size_of(file: str) -> int:
 
 
 class File:
-    """An opened source. A stream is held in memory, and `cleanup` deletes any copy of it."""
+    """A source that can be read again. A stream is held in memory; `cleanup` deletes any copy."""
 
-    def __init__(self, name: str, cleanup: ExitStack, advance: Advance) -> None:
+    def __init__(self, name: str, advance: Advance = unwatched) -> None:
         self.name = STDIN if name == "-" else name
-        self._cleanup, self._advance = cleanup, advance
+        self.cleanup, self._advance = ExitStack(), advance
         self._content: bytes | None = None
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as raw:
             status = os.fstat(raw.fileno())
@@ -83,10 +88,8 @@ class File:
         """The file's path, or that of a copy, since a format cannot read a stream."""
         if self._content is None:
             return Path(os.path.abspath(self.name))
-        from tempfile import TemporaryDirectory
-
         # A name that says nothing, since a file's name can become a subject.
-        copy = Path(self._cleanup.enter_context(TemporaryDirectory()), "notes")
+        copy = Path(self.cleanup.enter_context(TemporaryDirectory()), "notes")
         copy.write_bytes(self._content)
         return copy
 
@@ -108,6 +111,14 @@ class File:
                 self._advance(len(line))
                 yield line
 
+    def foreign_refusal(self, signatures: list[Signature] = FOREIGN) -> Refusal | None:
+        """Says what the file seems to be, and what to do. None for what may be text."""
+        for pattern, what, advice in signatures:
+            if re.match(pattern, self.head.removeprefix(b"\xef\xbb\xbf"), re.DOTALL):
+                message = f"Nothing was imported: {harmless(self.name)} seems to be {what}."
+                return Refusal(f"{message} {advice}", what)
+        return None
+
     def _rest_of(self, stream: io.BufferedReader) -> bytes:
         if len(self.head) == _HEAD_BYTES and not self.head.strip(b"\0"):
             raise _too_long()
@@ -125,24 +136,9 @@ def _require_size(size: int) -> None:
         raise MemoError("Nothing was imported: the file is over 1 GiB. Split it.")
 
 
-def _too_long() -> MemoError:
-    return MemoError(
+def _too_long() -> Refusal:
+    return Refusal(
         f"Nothing was imported. Too long: a line has over {MAX_LINE_CHARS} characters. "
-        "Give one note per line."
+        "Give one note per line.",
+        "a file with a line that is too long",
     )
-
-
-def foreign_kind(head: bytes) -> tuple[str, str] | None:
-    """What it is, and the advice. None for what may be text."""
-    return _first_match(_SIGNATURES, head)
-
-
-def wrapped_json(head: bytes) -> tuple[str, str] | None:
-    """Names JSON within other text. Ask only if no reader takes it: Markdown can start so too."""
-    return _first_match(_WRAPPED_JSON, head)
-
-
-def _first_match(signatures: list[tuple[bytes, str, str]], head: bytes) -> tuple[str, str] | None:
-    head = head.removeprefix(b"\xef\xbb\xbf")
-    found = (each for each in signatures if re.match(each[0], head, re.DOTALL))
-    return next(((what, advice) for _, what, advice in found), None)

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple, cast
 
 from optmemd.core.dates import local_date, read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Item, Place, Skip
+from optmemd.importers.items import Found, Item, Place, Skip
 
 UNKNOWN_PROJECT = "unknown-project"  # for a row of some project, which it does not name
 
@@ -52,6 +52,23 @@ class Row(NamedTuple):
     def part(self, name: str) -> "Row":
         return Row(self.place, self.get(name))
 
+    def names(self) -> list[str]:
+        return list(self.fields) if isinstance(self.fields, Mapping) else []
+
+    def listed(self, name: str, noun: str) -> Iterator["Row"]:
+        """The rows in a field. Null stands for none."""
+        values = self.get(name)
+        if not isinstance(values, list | None):
+            raise MemoError(f"{self.place.file}: its '{name}' is not a list. Export it again.")
+        return numbered(self.place.file, noun, values or [])
+
+    def require(self, name: str, tool: str) -> None:
+        if name not in self.names():
+            raise MemoError(
+                f"{self.place.file}: this JSON has no '{name}', so it is not from {tool}. "
+                "Check the path, or name its kind with --from."
+            )
+
     def decoded(self, name: str) -> object:
         """A field that may hold JSON as text."""
         value = self.get(name)
@@ -85,9 +102,7 @@ def numbered(file: Path, noun: str, values: Iterable[object]) -> Iterator[Row]:
         yield Row(Place(file, f"{noun} {row_id if type(row_id) is int else position}"), fields)
 
 
-def converted(
-    rows: Iterable[Row], convert: Callable[[Row], Iterable[Item | Skip]]
-) -> Iterator[Item | Skip]:
+def converted(rows: Iterable[Row], convert: Callable[[Row], Iterable[Item | Skip]]) -> Found:
     """Makes items of rows. A bad row is skipped, and the others are still read."""
     for row in rows:
         try:
@@ -141,6 +156,13 @@ class Loader:
             raise MemoError(f"{path}: {_DAMAGED}") from None
 
 
+def settings_in(file: Path) -> Row:
+    """A tool's settings. Those that cannot be read have no fields."""
+    with suppress(MemoError, OSError, ValueError):
+        return Loader().load(file)
+    return Row(Place(file), None)
+
+
 def _cause(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :][:200]
     if after.startswith("```"):
@@ -152,22 +174,6 @@ def _cause(error: json.JSONDecodeError) -> str:
     if after and not before:
         return "this is not JSON. Check the path, and the kind that --from names."
     return _DAMAGED
-
-
-def listed(document: Row, key: str, noun: str) -> Iterator[Row]:
-    """The rows under a key. Null stands for none."""
-    values = document.get(key)
-    if not isinstance(values, list | None):
-        raise MemoError(f"{document.place.file}: its '{key}' is not a list. Export it again.")
-    return numbered(document.place.file, noun, values or [])
-
-
-def require_key(document: Row, key: str, tool: str) -> None:
-    if not (isinstance(document.fields, dict) and key in document.fields):
-        raise MemoError(
-            f"{document.place.file}: this JSON has no '{key}', so it is not from {tool}. "
-            "Check the path, or name its kind with --from."
-        )
 
 
 @contextmanager

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from optmem_client import home
+from optmem_client import harness_folder, home
 from optmemd.core.dates import is_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Item, Place, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, Place, ProjectHint, skipped_file
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, load
 from optmemd.importers.markdown.inline import link_targets, plain
-from optmemd.importers.markdown.reader import Found, Reader
+from optmemd.importers.markdown.reader import Reader
 from optmemd.importers.markdown.subjects import is_useless, shortened, title_from
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
@@ -36,19 +36,23 @@ def markdown_files(folder: Path, leave_out: tuple[str, ...] = ()) -> Iterator[Pa
                 yield file
 
 
-def documents(path: Path, files: Iterable[Path] | None = None) -> Iterator[Document | Skip]:
-    """Loads a file, or a folder's `files`. One bad file does not keep out the others."""
+def read_files(path: Path, files: Iterable[Path], read: Callable[[Document], Found]) -> Found:
+    """Reads a file, or a folder's `files`. One that cannot be loaded keeps out no other."""
     is_folder = path.is_dir()
-    for file in list(markdown_files(path) if files is None else files) if is_folder else [path]:
+    for file in list(files) if is_folder else [path]:
         try:
             document = load(file)
         except MemoError as error:
             if not is_folder:
                 raise
-            yield Skip(Place(file), str(error).removeprefix(f"{file} ").removeprefix("is "))
+            yield skipped_file(file, error)
         else:
             yield from document.managed
-            yield document
+            yield from read(document)
+
+
+def tool_folder(harness: str) -> Path:
+    return Path(harness_folder(harness)).absolute()
 
 
 def project_at(folder: Path) -> ProjectHint | None:
@@ -81,13 +85,6 @@ def read_topic(
     if file.name == "MEMORY.md":
         body = _without_index(body, file.parent)
     yield from reader.read(title if is_useless(heading) else "", body)
-
-
-def read_topics(
-    path: Path, project: ProjectHint | None, files: Iterable[Path] | None = None
-) -> Found:
-    for document in documents(path, files):
-        yield from [document] if isinstance(document, Skip) else read_topic(document, project)
 
 
 def _title_heading(document: Document) -> str:

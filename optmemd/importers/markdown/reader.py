@@ -8,7 +8,7 @@ from pathlib import Path
 from optmemd.core.dates import date_in
 from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
-from optmemd.importers.items import Item, ProjectHint, Skip
+from optmemd.importers.items import Found, Item, ProjectHint, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Dating, Document, leading_date, lines_of
 from optmemd.importers.markdown.inline import plain
@@ -27,8 +27,6 @@ _STATEMENT_BYTES = 20  # a shorter heading with nothing under it is a template's
 _BELOW_HEADINGS = 7
 # What a heading may start with: an emoji, and its own file's name.
 _DECORATION = re.compile(r"""^(?:[^\w\[(`.$/~@<"']+\s)?(?:\w+\.md [-–—] )?""")
-
-Found = Iterator[Item | Skip]
 
 
 class Reader:
@@ -268,7 +266,7 @@ def _talk(document: Document, paragraph: Block) -> str:
     return ""
 
 
-def passages(text: str, blank: Item) -> Iterator[Item | Skip]:
+def passages(text: str, blank: Item) -> Found:
     """Makes items of a field in Markdown, with the place, date, project and subject of `blank`."""
     if "\n" not in text and "**" not in text:  # prose, in which `__init__` or `<T>` is no markup
         yield from [blank._replace(text=text)] if text else []
