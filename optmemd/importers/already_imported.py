@@ -7,7 +7,6 @@ the digest of date and text, so a text is tried under the dates of those.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby
 from typing import NamedTuple
 
 from optmemd.core.details import Details
@@ -59,13 +58,15 @@ class Earlier:
         # By memory and digest, the dates of the notes that were moved away to who knows where.
         self._gone: dict[Destination, dict[bytes, bytes]] = {to: {} for to in memories}
         for project in memories:
-            self._find_moved(project, _refreshed(library, project))
+            memory = refreshed(library, project)
+            for body in map(memory.log.body, memory.corrections.moved):
+                self._gone[project][digest_of(body)] = body.date
         moved = defaultdict(list)
         for project, dates in self._gone.items():
             for digest in dates:
                 moved[digest].append(project)
         for project in memories:
-            self._find_copies(project, _refreshed(library, project), moved, advance)
+            self._find_copies(project, refreshed(library, project), moved, advance)
 
     def new(
         self, to: Destination, drafts: Sequence[Draft], removed: RemovedNotes, is_chosen: bool
@@ -83,16 +84,14 @@ class Earlier:
                 short_digest(body) in removed.digests for body in bodies
             )
 
-        known = self._known(to, drafts, is_chosen)
-        return [draft for draft in drafts if draft not in known and not was_erased(draft)]
-
-    def _known(self, to: Destination, drafts: Sequence[Draft], is_chosen: bool) -> set[Draft]:
-        """Those of which a memory still has the text."""
+        alike = defaultdict(list)  # by text, of those that a memory still has
+        for draft in drafts:
+            if draft.text in self._copies:
+                alike[draft.text].append(draft)
         known: set[Draft] = set()
-        with_copies = sorted((each for each in drafts if each.text in self._copies), key=_text_of)
-        for text, alike in groupby(with_copies, _text_of):
-            known.update(_among(list(alike), to, self._counting(to, text, is_chosen)))
-        return known
+        for text, each in alike.items():
+            known.update(_among(each, to, self._counting(to, text, is_chosen)))
+        return [draft for draft in drafts if draft not in known and not was_erased(draft)]
 
     def _counting(self, to: Destination, text: bytes, is_chosen: bool) -> dict[bytes, list[_Copy]]:
         """By date. A copy in another memory counts unless this import means one for there too."""
@@ -103,11 +102,6 @@ class Earlier:
                 by_date[copy.date].append(copy)
         return by_date
 
-    def _find_moved(self, project: Destination, memory: Memory) -> None:
-        for note_id in memory.corrections.moved:
-            body = memory.log.body(note_id)
-            self._gone[project][digest_of(body)] = body.date
-
     def _find_copies(
         self,
         project: Destination,
@@ -116,7 +110,8 @@ class Earlier:
         advance: Advance,
     ) -> None:
         shared_date, shared_file = cache(bytes), cache(str)  # one copy of each, for all notes
-        for note_id, body, origin in _notes(memory, advance):
+        for note_id, body, origin in with_details(memory, 0, memory.log.count):
+            advance(1)
             date, text = shared_date(body.date), body.text.lstrip(b" ")
             if why_without_text(body):
                 if note_id not in memory.corrections.redacted:  # a lost note, or a lost mark
@@ -130,10 +125,6 @@ class Earlier:
             for left in moved.get(digest := digest_of(body), ()) if moved else ():
                 if self._gone[left].pop(digest, None) and is_wanted:
                     self._copies[text].append(_Copy(left, date, file, is_withdrawn=True))
-
-
-def _text_of(draft: Draft) -> bytes:
-    return draft.text
 
 
 def _among(
@@ -170,7 +161,6 @@ def _is_same_item(copy: _Copy, draft: Draft, to: Destination) -> bool:
 
 def missing_from(memory: Memory, bodies: Sequence[Body], advance: Advance) -> list[Body]:
     """Those that `add_archive` would append, where a line counts by its date and text."""
-    memory.refresh()
     wanted = set(map(digest_of, bodies))
     digests = (digest_of(body) for _, body in memory.log.bodies())
     present = Counter(digest for digest in digests if digest in wanted)
@@ -183,13 +173,7 @@ def missing_from(memory: Memory, bodies: Sequence[Body], advance: Advance) -> li
     return missing
 
 
-def _refreshed(library: Library, project: Destination) -> Memory:
+def refreshed(library: Library, project: Destination) -> Memory:
     memory = library.open(project)
     memory.refresh()
     return memory
-
-
-def _notes(memory: Memory, advance: Advance) -> Iterator[tuple[int, Body, Details]]:
-    for note in with_details(memory, 0, memory.log.count):
-        yield note
-        advance(1)

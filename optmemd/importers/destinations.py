@@ -32,6 +32,10 @@ class RemovedNotes(NamedTuple):
 Destination = Project | None  # None is the global memory
 
 
+def name_of(to: Destination | Removed) -> str | None:
+    return to.name if to else None
+
+
 class Placer:
     """Foresees new projects in a copy of the catalog. Only `start` writes."""
 

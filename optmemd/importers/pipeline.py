@@ -1,8 +1,9 @@
 """Carries out an import. Whatever the source, it arrives here as one archive for each memory."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from optmemd.core.keys import short_digest
 from optmemd.core.progress import Advance
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
-from optmemd.importers.destinations import Destination, Placer, Removed
-from optmemd.importers.report import Counts, Imported, ImportedProject, PlannedNote
+from optmemd.importers.destinations import Destination, Placer, Removed, name_of
+from optmemd.importers.report import Counts, Imported, ImportedProject, PlannedNote, Remarks
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
 from optmemd.memory.archive.load import add_archive, join_what_fits
@@ -21,9 +22,9 @@ from optmemd.memory.lines import dated_in_future, marked_line
 from optmemd.projects import set_aside
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.erasure import finish_erasures
-from optmemd.projects.library import Library, Project
+from optmemd.projects.library import Library
 from optmemd.projects.moves import find_notes
-from optmemd.projects.places import Place, place_of
+from optmemd.projects.places import place_of
 from optmemd.projects.privacy import has_private_places, may_leave, private_folder_around
 from optmemd.projects.stores import count_notes
 from optmemd.store.erased import Erased, add_erased
@@ -31,21 +32,14 @@ from optmemd.store.erased import Erased, add_erased
 Progress = Callable[[str, int | None, str], AbstractContextManager[Advance]]
 
 
+@dataclass
 class Target:
     """The memory that the call means, which may be a project that is yet to start."""
 
-    def __init__(
-        self,
-        library: Library,
-        project: Project | None,
-        place: Place | None,
-        *,
-        has_flag: bool,
-        is_chosen: bool,
-    ) -> None:
-        self.library, self.has_flag = library, has_flag
-        self.is_chosen = is_chosen  # by that flag: `--here` may name nothing
-        self.memory: Destination = self.placer.of_place(place) if place else project
+    library: Library
+    memory: Destination
+    has_flag: bool
+    is_chosen: bool  # by that flag: `--here` may name nothing
 
     @cached_property
     def placer(self) -> Placer:
@@ -56,9 +50,9 @@ class Target:
 class Part(NamedTuple):
     """What one memory takes."""
 
-    to: Destination | Removed
+    to: Destination
     archive: Archive
-    already_present: int = 0  # and left out of the archive
+    counts: Counts  # as foreseen, until saving corrects them
     is_new: bool = False  # its project is only foreseen
 
 
@@ -67,32 +61,29 @@ class Import(NamedTuple):
 
     target: Target
     parts: Sequence[Part]
-    # Adds to the report what is particular to the source, given the counts of the parts.
-    complete: Callable[[Imported, list[Counts]], Imported] = lambda result, counts: result
+    removed: Sequence[Removed]  # projects whose notes stay out
+    remarks: Remarks
     joins: bool = True  # False where the source brings its own summaries
     erased: Erased = Erased()  # what an export says is erased
-    left_out: int = 0  # lines that this store has erased or moved
 
     @property
     def has_new_notes(self) -> bool:
         return any(part.archive.bodies for part in self.parts)
 
-    def notes(self) -> list[PlannedNote]:
-        return [
-            {"project": _name(to), "date": body.date.decode(), "text": harmless(body.text.decode())}
-            for to, archive, *_ in self.parts
-            for body in archive.bodies
-        ]
+    def notes(self) -> Iterator[PlannedNote]:
+        for part in self.parts:
+            for body in part.archive.bodies:
+                date, text = body.date.decode(), harmless(body.text.decode())
+                yield {"project": name_of(part.to), "date": date, "text": text}
 
     def foreseen(self) -> Imported:
-        return self._report(list(map(_counts, self.parts)), self._next_id(), [])
+        return self._report(self._next_id(), [])
 
     def save(self, progress: Progress) -> Imported:
         """Saves each memory's part at once. If one fails, importing again adds the rest."""
-        library, first_id = self.target.library, self._next_id()
-        counts, in_future = list(map(_counts, self.parts)), list[Line]()
-        for (to, archive, _, is_new), count in zip(self.parts, counts, strict=True):
-            if isinstance(to, Removed) or not any(archive) or (is_new and not archive.bodies):
+        library, first_id, in_future = self.target.library, self._next_id(), list[Line]()
+        for to, archive, counts, is_new in self.parts:
+            if not any(archive) or (is_new and not archive.bodies):
                 continue
             memory = library.open(self.target.placer.start(to) if is_new else to)
             memory.refresh()
@@ -102,38 +93,35 @@ class Import(NamedTuple):
             in_future += (marked_line(memory, n) for n in future)
             if self.joins and added.notes and not is_eager():
                 join_what_fits(memory)
-            count["project"], count["imported"] = memory.project, added.notes
-            count["already_present"] += len(archive.bodies) - added.notes
+            counts["project"], counts["imported"] = memory.project, added.notes
+            counts["already_present"] += len(archive.bodies) - added.notes
             first_id = added.first_id if to == self.target.memory else first_id
         add_erased(library.root, self.erased, library.disk)
         finish_erasures(library.root, library.disk)
-        return self._report(counts, first_id, in_future)
+        return self._report(first_id, in_future)
 
     def _next_id(self) -> int:
         memory = self.target.memory
         return count_notes(memory.store if memory else self.target.library.root)
 
-    def _report(self, counts: list[Counts], first_id: int, in_future: list[Line]) -> Imported:
-        own = Counts(project=_name(self.target.memory), imported=0, already_present=0)
+    def _report(self, first_id: int, in_future: list[Line]) -> Imported:
+        own = Counts(project=name_of(self.target.memory), imported=0, already_present=0)
         others: list[ImportedProject] = []
-        for part, count in zip(self.parts, counts, strict=True):
-            if isinstance(part.to, Removed):
-                others.append({"name": part.to.name, "imported": None})
-            elif part.to == self.target.memory:
-                own = count
-            elif count["project"]:
-                others.append({"name": count["project"], "imported": count["imported"]})
-        result: Imported = {
+        for to, _, counts, _ in self.parts:
+            if to == self.target.memory:
+                own = counts
+            elif counts["project"]:
+                others.append({"name": counts["project"], "imported": counts["imported"]})
+        others += ({"name": project.name, "imported": None} for project in self.removed)
+        return {
             "project": own["project"],
             "imported": own["imported"],
             "first_id": first_id,
             "already_present": own["already_present"],
-            "erased": self.left_out,
-            "skipped": [],
             "projects": others,
             "in_future": in_future,
+            **self.remarks,
         }
-        return self.complete(result, counts)
 
 
 def require_flag_if_private(target: Target, path: str, bodies: Iterable[bytes] = ()) -> None:
@@ -157,12 +145,3 @@ def require_flag_if_private(target: Target, path: str, bodies: Iterable[bytes] =
             "Nothing was imported: this comes from a private place or project, and would go to a "
             "memory that is not private. Name one with --here, --project NAME or --global."
         )
-
-
-def _counts(part: Part) -> Counts:
-    new = len(part.archive.bodies)
-    return {"project": _name(part.to), "imported": new, "already_present": part.already_present}
-
-
-def _name(to: Destination | Removed) -> str | None:
-    return to.name if to else None

@@ -10,13 +10,16 @@ from optmemd.core.details import origin_of_import
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
-from optmemd.importers.already_imported import Draft, Earlier
-from optmemd.importers.destinations import Destination, Placer, Removed, RemovedNotes
+from optmemd.importers.already_imported import Draft, Earlier, refreshed
+from optmemd.importers.destinations import Destination, Placer, Removed, RemovedNotes, name_of
 from optmemd.importers.facts import Fact, Reader, reason_for_secret, shown_path
 from optmemd.importers.long_texts import notes_from
 from optmemd.importers.pipeline import Import, Part, Target
-from optmemd.importers.report import Counts, Description, Imported, SkippedItem
-from optmemd.projects.library import Library
+from optmemd.importers.report import (
+    Details,
+    PartImported,
+    SkippedItem,
+)
 from optmemd.store.config import Config
 
 
@@ -29,38 +32,29 @@ def import_of_facts(
     """
     library, placer = target.library, target.placer
     groups = _grouped(reader.facts, placer)
-    not_chosen: list[str | None] = []
+    details = Details(
+        sources=reader.readings, parts=[], not_chosen=[], skipped=reader.skipped, undated=0
+    )
     if target.is_chosen:
         chosen = _chosen(groups, target, only_selects)
-        not_chosen = [to.name if to else None for to in groups if to not in chosen]
+        details["not_chosen"] = [name_of(to) for to in groups if to not in chosen]
         groups = {target.memory: deque(fact for to in chosen for fact in groups[to])}
     drafts = {
-        to: _drafts(group, _note_bytes(library, placer, to), allow_secret, reader.skipped, advance)
+        to: _drafts(group, _note_bytes(target, to), allow_secret, reader.skipped, advance)
         for to, group in groups.items()
         if not isinstance(to, Removed)
     }
     earlier = Earlier(library, [None, *placer.existing], drafts, advance)
-    parts, undated = [], 0
+    parts = []
     for to, each in drafts.items():
         removed = RemovedNotes() if target.is_chosen else placer.removed_notes(to)
         new = earlier.new(to, each, removed, is_chosen=target.is_chosen)
-        parts.append(Part(to, _archive(new), len(each) - len(new), placer.is_new(to)))
-        undated += sum(not draft.is_dated for draft in new)
-    described = [_described(placer, to, part) for to, part in zip(drafts, parts, strict=True)]
-    parts += (Part(to, _archive([])) for to in groups if isinstance(to, Removed))
-
-    def complete(result: Imported, counts: list[Counts]) -> Imported:
-        del result["erased"]  # such facts count as present
-        result["details"] = {
-            "sources": reader.readings,
-            "parts": [{**count, **each} for count, each in zip(counts, described, strict=False)],
-            "not_chosen": not_chosen,
-            "skipped": reader.skipped,
-            "undated": undated,
-        }
-        return result
-
-    return Import(target, parts, complete)
+        counts = _described(placer, to, len(new), len(each) - len(new))
+        parts.append(Part(to, _archive(new), counts, placer.is_new(to)))
+        details["parts"].append(counts)
+        details["undated"] += sum(not draft.is_dated for draft in new)
+    left_out = [to for to in groups if isinstance(to, Removed)]
+    return Import(target, parts, left_out, {"skipped": [], "details": details})
 
 
 def _archive(drafts: list[Draft]) -> Archive:
@@ -69,16 +63,18 @@ def _archive(drafts: list[Draft]) -> Archive:
     return Archive([draft.body for draft in drafts], [], {}, {}, origins)
 
 
-def _described(placer: Placer, to: Destination, part: Part) -> Description:
-    has_notes = bool(part.archive.bodies)
-    description: Description = {
-        "is_new": has_notes and part.is_new,
-        "needs_link": has_notes and placer.has_no_folder(to),
+def _described(placer: Placer, to: Destination, new: int, present: int) -> PartImported:
+    counts: PartImported = {
+        "project": name_of(to),
+        "imported": new,
+        "already_present": present,
+        "is_new": new > 0 and placer.is_new(to),
+        "needs_link": new > 0 and placer.has_no_folder(to),
         "private": placer.is_private(to),
     }
-    if description["is_new"] and (folder := placer.folder_of(to)):
-        description["folder"] = shown_path(folder)
-    return description
+    if counts["is_new"] and (folder := placer.folder_of(to)):
+        counts["folder"] = shown_path(folder)
+    return counts
 
 
 _Groups = dict[Destination | Removed, deque[Fact]]
@@ -119,12 +115,9 @@ def _chosen(groups: _Groups, target: Target, only_selects: bool) -> list[Destina
     return list(groups)
 
 
-def _note_bytes(library: Library, placer: Placer, to: Destination) -> int:
-    if placer.is_new(to):
-        return Config().entry_chars
-    memory = library.open(to)
-    memory.refresh()
-    return memory.config.entry_chars
+def _note_bytes(target: Target, to: Destination) -> int:
+    config = Config() if target.placer.is_new(to) else refreshed(target.library, to).config
+    return config.entry_chars
 
 
 def _drafts(

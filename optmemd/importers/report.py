@@ -35,17 +35,13 @@ class Counts(TypedDict):
     already_present: int
 
 
-class Description(TypedDict):
+class PartImported(Counts):
     """What the report says of a memory that takes facts."""
 
     is_new: bool
     needs_link: bool
     private: bool
     folder: NotRequired[str]  # of a new project
-
-
-class PartImported(Counts, Description):
-    pass
 
 
 class SkippedItem(TypedDict):
@@ -64,14 +60,11 @@ class Details(TypedDict):
     undated: int  # new notes that have their file's date
 
 
-class Imported(Counts):
-    """The whole report. Its counts are of the memory that the call means."""
+class Remarks(TypedDict):
+    """The part of the report that is known without saving."""
 
-    first_id: int
-    erased: NotRequired[int]  # lines that stay out, since the store has erased or moved them
     skipped: list[SkippedTitle]
-    projects: list[ImportedProject]  # the other memories
-    in_future: list[Line]  # new notes whose dates cannot be true
+    erased: NotRequired[int]  # lines that stay out, since the store has erased or moved them
     details: NotRequired[Details]
     # Of dated lines, which are taken as they stand even if another reading is likely.
     lines_with_columns: NotRequired[list[int]]
@@ -79,3 +72,11 @@ class Imported(Counts):
     # If either is there, nothing was saved, and the counts are of what would be.
     would_save: NotRequired[list[PlannedNote]]
     unconfirmed: NotRequired[bool]
+
+
+class Imported(Counts, Remarks):
+    """The whole report. Its counts are of the memory that the call means."""
+
+    first_id: int
+    projects: list[ImportedProject]  # the other memories
+    in_future: list[Line]  # new notes whose dates cannot be true

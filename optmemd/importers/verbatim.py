@@ -8,13 +8,13 @@ from optmemd.core.keys import SHORT_BYTES, digest_of
 from optmemd.core.progress import Advance
 from optmemd.core.records import Body
 from optmemd.core.text import quoted
-from optmemd.importers.already_imported import missing_from
+from optmemd.importers.already_imported import missing_from, refreshed
 from optmemd.importers.archive import Export
-from optmemd.importers.destinations import Destination, Removed
+from optmemd.importers.destinations import Destination, Removed, name_of
 from optmemd.importers.formats.dated_lines import DatedLines
 from optmemd.importers.long_texts import notes_from
 from optmemd.importers.pipeline import Import, Part, Target, require_flag_if_private
-from optmemd.importers.report import Counts, Imported
+from optmemd.importers.report import Counts, Remarks
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.digests import read_digests
 from optmemd.projects.erasure import Redactions
@@ -55,17 +55,14 @@ def _of_lines(target: Target, lines: DatedLines, compare: Advance | None) -> Imp
         for note in notes_from(entry.text, "", limit)
     ]
     lines.entries.clear()
-    plain = _of_export(target, Export(_only(bodies), []), compare)
-
-    def complete(result: Imported, counts: list[Counts]) -> Imported:
-        result["skipped"] = [{"line": n, "text": quoted(text)[1:-1]} for n, text in lines.skipped]
-        if lines.with_columns:
-            result["lines_with_columns"] = lines.with_columns
-        if lines.project_kind and not target.has_flag:
-            result["project_kind"] = lines.project_kind
-        return result
-
-    return plain._replace(complete=complete, joins=True)
+    planned = _of_export(target, Export(_only(bodies), []), compare)
+    remarks = planned.remarks
+    remarks["skipped"] = [{"line": n, "text": quoted(text)[1:-1]} for n, text in lines.skipped]
+    if lines.with_columns:
+        remarks["lines_with_columns"] = lines.with_columns
+    if lines.project_kind and not target.has_flag:
+        remarks["project_kind"] = lines.project_kind
+    return planned._replace(joins=True)
 
 
 def _of_export(target: Target, export: Export, compare: Advance | None) -> Import:
@@ -83,22 +80,22 @@ def _of_export(target: Target, export: Export, compare: Advance | None) -> Impor
     projects = _projects(library, export, dry_run=compare is not None)
     redactions = Redactions(library.root, library.disk)
 
-    def part(to: Destination | Removed, archive: Archive) -> Part:
-        if isinstance(to, Removed):
-            return Part(to, _only([]))
+    def part(to: Destination, archive: Archive) -> Part:
         archive = _still_wanted(library, to, archive, redactions)
-        if to and not os.path.isdir(to.store):
-            return Part(to, archive, is_new=to == target.memory)
-        if compare is None:
-            return Part(to, archive)
-        missing = missing_from(library.open(to), archive.bodies, compare)
-        return Part(to, _only(missing), len(archive.bodies) - len(missing))
+        wanted, has_store = len(archive.bodies), not to or os.path.isdir(to.store)
+        if compare and has_store:
+            archive = _only(missing_from(refreshed(library, to), archive.bodies, compare))
+        new = len(archive.bodies)
+        counts = Counts(project=name_of(to), imported=new, already_present=wanted - new)
+        return Part(to, archive, counts, is_new=not has_store and to == target.memory)
 
     own = part(target.memory, export.archive)
-    left_out = len(export.archive.bodies) - len(own.archive.bodies) - own.already_present
-    others = [part(to, archive) for to, archive in projects]
+    left_out = len(export.archive.bodies) - own.counts["imported"] - own.counts["already_present"]
+    others = [part(to, archive) for to, archive in projects if not isinstance(to, Removed)]
+    removed = [to for to, _ in projects if isinstance(to, Removed)]
     parts = [own, *others] if compare else [*others, own]  # listed first, and saved last
-    return Import(target, parts, joins=False, erased=export.erased, left_out=left_out)
+    remarks = Remarks(skipped=[], erased=left_out)
+    return Import(target, parts, removed, remarks, joins=False, erased=export.erased)
 
 
 def _only(bodies: list[Body]) -> Archive:
@@ -147,8 +144,7 @@ def _still_wanted(
         for part in read_catalog(root).parts_of(project.id):
             left |= read_digests(root, part.id, "left")
     if not project or os.path.isdir(project.store):
-        (memory := library.open(project)).refresh()
-        own = memory.marks.known.erased_digests
+        own = refreshed(library, project).marks.known.erased_digests
     if not left and not redactions:
         return archive
     gone = set()

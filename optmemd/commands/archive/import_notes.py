@@ -41,23 +41,22 @@ def import_notes(
     if from_:
         sources.require_kind(from_)
     has_flag = context.scope != Scope()
-    is_chosen = has_flag and not context.notice
-    target = Target(
-        context.library, context.project, context.place, has_flag=has_flag, is_chosen=is_chosen
-    )
+    target = Target(context.library, context.project, has_flag, has_flag and not context.notice)
+    if context.place:
+        target.memory = target.placer.of_place(context.place)
     limit = context.memory.config.entry_chars
     check = partial(_checked, limit=limit, split=split, allow_secret=allow_secret)
     found = _read(context, path, from_, check, allow_secret)
     with progress("Comparing", None, " notes") as advance:
         if isinstance(found, Reader):
             planned = import_of_facts(target, found, find, allow_secret, advance)
-            parts = planned.foreseen()["details"]["parts"]
+            parts = planned.remarks["details"]["parts"]
             if path and any(part["imported"] and not part["private"] for part in parts):
                 require_flag_if_private(target, path)
         else:
             planned = import_verbatim(target, path, found, advance if dry_run else None)
     if dry_run:
-        return {**planned.foreseen(), "would_save": planned.notes()}
+        return {**planned.foreseen(), "would_save": list(planned.notes())}
     if find and not yes and planned.has_new_notes and not _agrees(context, planned.foreseen()):
         return {**planned.foreseen(), "unconfirmed": True}
     return planned.save(progress)
@@ -102,9 +101,7 @@ def _agrees(context: Context, foreseen: Imported) -> bool:
     """Shows the plan and asks whether to import it. False if there is nobody to ask."""
     if context.wants_json or not (sys.stdin and sys.stdin.isatty()):
         return False
-    print(
-        f"{_preview(foreseen, Wording(context.request))}\nImport them? [y/N] ", end="", flush=True
-    )
+    print(f"{_report(foreseen, Wording(context.request))}\nImport them? [y/N] ", end="", flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise MemoError("Nothing was imported.")
     return True
@@ -119,26 +116,20 @@ def render(result: Imported, wording: Wording) -> str:
             f"{note['project'] or 'global'}: {note['date']} {note['text']}"
             for note in result["would_save"]
         )
-        return "\n".join([*notes, _preview(result, wording), "Dry run: nothing was saved."])
+        return "\n".join([*notes, _report(result, wording), "Dry run: nothing was saved."])
     if result.get("unconfirmed"):
-        return f"{_preview(result, wording)}\nNothing was saved. To import them, add --yes."
-    count, first = result["imported"], result["first_id"]
-    total = sum(part["imported"] for part in details["parts"]) if details else count
-    ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if total == count > 0 else ""
-    headline = wording.with_notice(f"Imported {total} memories{ids}.")
-    return "\n".join([headline, *_remarks(result, wording, is_done=True)])
+        return f"{_report(result, wording)}\nNothing was saved. To import them, add --yes."
+    return _report(result, wording, is_done=True)
 
 
-def _preview(result: Imported, wording: Wording) -> str:
-    details = result.get("details")
-    total = sum(part["imported"] for part in details["parts"]) if details else result["imported"]
-    headline = wording.with_notice(f"Would import {total} memories.")
-    return "\n".join([headline, *_remarks(result, wording, is_done=False)])
-
-
-def _remarks(result: Imported, wording: Wording, is_done: bool) -> list[str]:
+def _report(result: Imported, wording: Wording, is_done: bool = False) -> str:
     most = None if "would_save" in result else _MOST_NAMED
-    details, lines = result.get("details"), []
+    verb = "Imported" if is_done else "Would import"
+    details, count, first = result.get("details"), result["imported"], result["first_id"]
+    total = sum(part["imported"] for part in details["parts"]) if details else count
+    has_ids = is_done and total == count > 0
+    ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if has_ids else ""
+    lines = [wording.with_notice(f"{verb} {total} memories{ids}.")]
     if details:
         lines += _details(details, wording, most)
     elif present := result["already_present"]:
@@ -149,7 +140,6 @@ def _remarks(result: Imported, wording: Wording, is_done: bool) -> list[str]:
         if project["imported"] is None:
             lines.append(f"Left out {project['name']}, which was removed from this memory.")
         elif not details:
-            verb = "Imported" if is_done else "Would import"
             lines.append(f"{verb} {project['imported']} memories into {project['name']}.")
     if in_future := result["in_future"]:
         lines.append(
@@ -161,7 +151,7 @@ def _remarks(result: Imported, wording: Wording, is_done: bool) -> list[str]:
     lines += (f"Skipped line {each['line']}, a title: '{each['text']}'" for each in titles[:most])
     if more := len(titles) - len(titles[:most]):
         lines.append(f"Skipped {counted(more, 'more title')}.")
-    return lines + _doubts(result, most)
+    return "\n".join(lines + _doubts(result, most))
 
 
 def _doubts(result: Imported, most: int | None) -> list[str]:

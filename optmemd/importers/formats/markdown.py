@@ -1,15 +1,18 @@
 """Any Markdown file, with or without dates."""
 
-import os
 import re
 from pathlib import Path
 
 from optmemd.core.dates import date_in
 from optmemd.importers.items import Found, ProjectHint
 from optmemd.importers.markdown.document import head, load
-from optmemd.importers.markdown.folders import INSTRUCTION_FILES, SUFFIXES, project_at, read_topic
-
-_TOOL_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+from optmemd.importers.markdown.folders import (
+    INSTRUCTION_FILES,
+    SUFFIXES,
+    project_at,
+    read_topic,
+    tool_folder,
+)
 
 
 def recognises(path: Path) -> bool:
@@ -30,6 +33,6 @@ def read(path: Path) -> Found:
 
 def _project_of_instructions(file: Path) -> ProjectHint | None:
     folder = file.absolute().parent
-    if any(folder == Path(os.environ.get(name, "")) for name in _TOOL_HOMES):
+    if folder in (tool_folder("claude"), tool_folder("codex")):
         return None
     return project_at(folder.parent if folder.name in (".claude", ".codex") else folder)

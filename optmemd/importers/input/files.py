@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance, unwatched
 from optmemd.core.text import harmless
 from optmemd.importers.items import Refusal
@@ -133,7 +132,7 @@ class File:
 
 def _require_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise MemoError("Nothing was imported: the file is over 1 GiB. Split it.")
+        raise Refusal("Nothing was imported: the file is over 1 GiB. Split it.", "over 1 GiB")
 
 
 def _too_long() -> Refusal:
