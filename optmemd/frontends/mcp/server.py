@@ -1,6 +1,6 @@
 """memo mcp: the memory as tools, over stdio."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from queue import SimpleQueue
 from threading import Thread
@@ -14,7 +14,7 @@ from pydantic import Field
 
 import optmem_client
 from optmemd.commands.table import COMMANDS
-from optmemd.core.names import GLOBAL
+from optmemd.core.names import GLOBAL, SCOPES
 from optmemd.core.text import IF_NO_SECRET
 from optmemd.frontends.mcp.scope import (
     AgentsScope,
@@ -24,7 +24,6 @@ from optmemd.frontends.mcp.scope import (
     InFolder,
     Scope,
     SearchScope,
-    flags_for,
 )
 
 _INSTRUCTIONS = (
@@ -71,9 +70,10 @@ class _MainThread:
         self._calls: SimpleQueue[tuple[list[str], Caller, Future[tuple[int, str, str]]] | None]
         self._calls = SimpleQueue()
 
-    async def memo(self, caller: Caller, *argv: object) -> str:
+    async def memo(self, caller: Caller, command: str, *words: object, **options: object) -> str:
+        argv = [command, *_flags(options), "--", *map(str, words)]
         reply: Future[tuple[int, str, str]] = Future()
-        self._calls.put(([str(word) for word in argv], caller, reply))
+        self._calls.put((argv, caller, reply))
         code, out, err = await trio.to_thread.run_sync(reply.result)
         if code:
             raise ToolError((err + out).strip().replace(IF_NO_SECRET, _REWORD))
@@ -97,9 +97,17 @@ class _MainThread:
                 reply.set_exception(error)
 
 
-def _trigger_flags(when: str, files: list[str] | None, before: list[str] | None) -> list[str]:
-    typed = {"when": [when], "file": files, "before": before}
-    return [f"--{flag}={each}" for flag, values in typed.items() for each in values or () if each]
+def _flags(options: dict[str, object]) -> Iterator[str]:
+    """A tool's arguments as flags. A list repeats its flag, and an empty value gives none."""
+    if scope := str(options.pop("scope", "")):
+        yield f"--{scope.lower()}" if scope.lower() in SCOPES else f"--project={scope}"
+    for name, given in options.items():
+        flag = f"-{name}" if len(name) == 1 else f"--{name}"
+        for value in given if isinstance(given, list) else [given]:
+            if value is True:
+                yield flag
+            elif value not in (None, "") and value is not False:
+                yield f"{flag}={value}"
 
 
 def serve(store: str, readonly: bool) -> None:
@@ -132,7 +140,7 @@ def serve(store: str, readonly: bool) -> None:
         if as_of is None and global_as_of is not None:
             raise ToolError("global_as_of needs as_of. Copy both from the previous part.")
         counts = [count for count in (as_of, global_as_of) if count is not None]
-        return await memo(caller, "wake", *flags_for(scope), part, *counts)
+        return await memo(caller, "wake", part, *counts, scope=scope)
 
     @tool
     async def note(
@@ -152,12 +160,8 @@ def serve(store: str, readonly: bool) -> None:
         takes "global", which every project sees. Not passing status, and never a secret. The reply
         may ask for summaries; answer with nap.
         """
-        options = [*flags_for(scope), *_trigger_flags(when, files, before)]
-        if pin:
-            options = [*options, "--pin"]
-        if until:
-            options = [*options, f"--until={until}"]
-        return await memo(caller, "note", *options, "--", text)
+        triggers = {"when": when, "file": files, "before": before}
+        return await memo(caller, "note", text, scope=scope, pin=pin, until=until, **triggers)
 
     @tool
     async def search(
@@ -169,19 +173,17 @@ def serve(store: str, readonly: bool) -> None:
         scope: SearchScope = "",
     ) -> str:
         """Find notes by words or a question, best first. Try this first when looking things up."""
-        dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
-        options = ["-n", limit, *dates, *flags_for(scope)]
-        return await memo(caller, "search", *options, "--", query)
+        return await memo(caller, "search", query, n=limit, since=since, until=until, scope=scope)
 
     @tool
     async def recall(caller: InFolder, regex: str, scope: SearchScope = "") -> str:
         """Find the newest notes whose '#id date text' line matches a Python regex, in any case."""
-        return await memo(caller, "recall", *flags_for(scope), "--", regex)
+        return await memo(caller, "recall", regex, scope=scope)
 
     @tool
     async def zoom(caller: BesideProject, block: Block) -> str:
         """Open a summary line '#a-b' into its two halves. Repeat to reach the notes."""
-        return await memo(caller, "zoom", "--", block)
+        return await memo(caller, "zoom", block)
 
     @tool
     async def nap(
@@ -193,8 +195,8 @@ def serve(store: str, readonly: bool) -> None:
         """
         # A block names its own memory: a note in a project may bring a request for global ones.
         if pairs := [word for pair in (summaries or {}).items() for word in pair]:
-            return await memo(caller, "nap", "--", *pairs)
-        return await memo(caller, "nap", "--batch", *flags_for(scope))
+            return await memo(caller, "nap", *pairs)
+        return await memo(caller, "nap", batch=True, scope=scope)
 
     @tool
     async def cue(caller: InFolder, cues: dict[str, str] | None = None, scope: Scope = "") -> str:
@@ -204,8 +206,8 @@ def serve(store: str, readonly: bool) -> None:
         scope is given. Copy each id whole.
         """
         if pairs := [word for pair in (cues or {}).items() for word in pair]:
-            return await memo(caller, "cue", "--", *pairs)
-        return await memo(caller, "cue", *flags_for(scope))
+            return await memo(caller, "cue", *pairs)
+        return await memo(caller, "cue", scope=scope)
 
     @tool
     async def amend(
@@ -222,13 +224,13 @@ def serve(store: str, readonly: bool) -> None:
         It keeps the note's last day, unless `until` is another (YYYY-MM-DD) or "never". It also
         keeps `when`, `files` and `before`, unless you give others, or "none".
         """
-        options = [*[f"--until={until}"] * bool(until), *_trigger_flags(when, files, before)]
-        return await memo(caller, "amend", *options, "--", id, text)
+        triggers = {"when": when, "file": files, "before": before}
+        return await memo(caller, "amend", id, text, until=until, **triggers)
 
     @tool
     async def replace(caller: BesideProject, old: Id, new: Id) -> str:
         """Mark note #old as outdated or repeated by note #new. Both are kept."""
-        return await memo(caller, "replace", "--", old, new)
+        return await memo(caller, "replace", old, new)
 
     @tool
     async def review(
@@ -252,9 +254,9 @@ def serve(store: str, readonly: bool) -> None:
         ]
         verdicts += [word for each in keep or () for word in ("fine", each)]
         # Ids name their own memory, which "global" must not contradict.
-        names_project = any(":" in str(word) for word in verdicts)
-        flags = [] if names_project and scope == GLOBAL else flags_for(scope)
-        return await memo(caller, "review", "--page", page, *flags, "--", *verdicts)
+        if scope == GLOBAL and any(":" in str(word) for word in verdicts):
+            scope = ""
+        return await memo(caller, "review", *verdicts, page=page, scope=scope)
 
     @tool
     async def log(
@@ -265,22 +267,21 @@ def serve(store: str, readonly: bool) -> None:
         scope: AgentsScope = "",
     ) -> str:
         """List notes by date, to see what happened when. skip passes over the newest ones."""
-        dates = [f"--{name}={day}" for name, day in (("since", since), ("until", until)) if day]
-        return await memo(caller, "log", *dates, "--skip", skip, *flags_for(scope))
+        return await memo(caller, "log", since=since, until=until, skip=skip, scope=scope)
 
     @tool
     async def retract(caller: BesideProject, id: Id) -> str:
         """Withdraw note #id, which is wrong or needless, when nothing takes its place."""
-        return await memo(caller, "retract", "--", id)
+        return await memo(caller, "retract", id)
 
     @tool
     async def restore(caller: BesideProject, id: Id) -> str:
         """Make note #id stand again, after it was wrongly replaced or retracted, or has expired."""
-        return await memo(caller, "restore", "--", id)
+        return await memo(caller, "restore", id)
 
     @tool
     async def pins(caller: InFolder, scope: Scope = "here") -> str:
         """List the pinned notes: the standing rules, global and of this project."""
-        return await memo(caller, "pins", *flags_for(scope))
+        return await memo(caller, "pins", scope=scope)
 
     main_thread.work_while(server.run_stdio_async)
