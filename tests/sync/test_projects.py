@@ -276,6 +276,14 @@ def test_damage_in_one_project_stops_no_other_and_is_repaired_from_the_folder(sh
     assert problems(first) == problems(second) == []
 
 
+def test_status_names_a_damaged_listing_once(shared, folder):
+    for listing in folder.glob("projects-1/*.rec"):
+        listing.write_bytes(b"damaged")
+    shared[1].run("sync", "now")
+    named = [each for each in shared[1].json("status")["problems"] if "Rejected" in each]
+    assert named and len(named) == len(set(named))
+
+
 def test_a_lost_catalog_comes_back_from_the_folder(shared, new_machine, folder):
     first, second = shared
     (first.store / "projects/catalog.json").unlink()

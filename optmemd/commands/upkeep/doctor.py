@@ -58,17 +58,17 @@ def doctor(context: Context) -> list[Finding]:
     }
     findings: list[Finding] = []
     for area, check in checks.items():
-        try:
-            for level, message, fix in check(context):
-                if level == "ok" or all(finding["message"] != message for finding in findings):
-                    findings.append({"area": area, "level": level, "message": message, "fix": fix})
-        except (MemoError, OSError) as error:
-            fix = f"memo {getattr(error, 'run', None) or 'check'}"
-            if all(finding["message"] != str(error) for finding in findings):
-                findings.append(
-                    {"area": area, "level": "problem", "message": str(error), "fix": fix}
-                )
+        for level, message, fix in _even_if_failing(check, context):
+            if level == "ok" or all(finding["message"] != message for finding in findings):
+                findings.append({"area": area, "level": level, "message": message, "fix": fix})
     return findings
+
+
+def _even_if_failing(check: Callable[[Context], Findings], context: Context) -> Findings:
+    try:
+        yield from check(context)
+    except (MemoError, OSError) as error:
+        yield "problem", str(error), f"memo {getattr(error, 'run', None) or 'check'}"
 
 
 def _wrong_folder(store: str) -> str | None:
@@ -97,13 +97,17 @@ def _install(context: Context) -> Findings:
         yield "problem", f"{paths.client()} is missing, broken or another program's.", "memo init"
 
 
-def _store(context: Context) -> Findings:
-    memory = context.memory
+def _damage(memory: Memory) -> Findings:
+    """Raises for what keeps the memory from being read."""
     memory.refresh()
     memory.tree.require_in_step()
     memory.require_state()
     for problem in problems_with_corrections(memory):
         yield "problem", problem, "memo check --repair"
+
+
+def _store(context: Context) -> Findings:
+    yield from _damage(memory := context.memory)
     held = counted(memory.log.count, "memory", "memories")
     yield "ok", f"{held} in {memory.path}, woken in {memory.config.wake_lines} lines", None
 
@@ -127,11 +131,7 @@ def _projects(context: Context) -> Findings:
 
 def _project(memory: Memory) -> Findings:
     try:
-        memory.refresh()
-        memory.tree.require_in_step()
-        memory.require_state()
-        for problem in problems_with_corrections(memory):
-            yield "problem", problem, "memo check --repair"
+        yield from _damage(memory)
         if conflicts := memory.count_conflicts():
             yield "advice", f"{counted(conflicts, 'conflict')}.", "memo conflicts"
     except (MemoError, OSError) as error:

@@ -1,7 +1,7 @@
 """status: the state of the memory and of whatever serves it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypedDict
 
@@ -20,7 +20,7 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.privacy import may_leave
 from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding import status as meaning
-from optmemd.sync.projects.journal import Journal
+from optmemd.sync.projects import journal
 
 
 class Summarizer(TypedDict):
@@ -112,8 +112,6 @@ def _projects(
     found = overview(context)
     totals = Projects(count=0, memories=0, pending=0, conflicts=0, damaged=bool(found.damage))
     problems = [f"{damage} Run: memo check --repair" for damage in found.damage] + found.notices
-    if link := settings.link(context.library.root):
-        problems += Journal(context.library.root, link.memory).catalog.problems
     for memory in project_memories(context):
         totals["count"] += 1
         try:
@@ -127,10 +125,10 @@ def _projects(
             cause = explained(error, memory.path)
             its_problems = [f"{cause} Run: memo check --repair --project {memory.project}"]
         problems += [f"{memory.project}: {problem}" for problem in its_problems]
-    if totals["count"] and (link := settings.link(context.library.root)):
-        from optmemd.sync.projects.journal import overview as sync_overview
-
-        of_sync = sync_overview(context.library.root, link.memory).problems
+    if link := settings.link(root := context.library.root):
+        of_sync: Sequence[str] = journal.Journal(root, link.memory).catalog.problems
+        if totals["count"]:  # those, and each project's
+            of_sync = journal.overview(root, link.memory).problems
         problems += [each for each in of_sync if each not in (*found.damage, *found.notices)]
     return (totals if totals["count"] or totals["damaged"] else None), problems
 
