@@ -1,11 +1,11 @@
 """What a person does on the page. Each is a command, run only if its subject is as they saw it."""
 
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import NamedTuple, TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.dispatch import execute_for_result, prepare
-from optmemd.commands.page.screens import scope_flags
+from optmemd.commands.page.screens import scope_flags, stamp_of, stamp_of_block, stamp_of_note
 from optmemd.commands.reply import Reply
 from optmemd.commands.table import COMMANDS, open_to
 from optmemd.core.blocks import Block
@@ -16,7 +16,6 @@ from optmemd.memory.change import changing
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks.corrections import require_note
 from optmemd.memory.memory import Memory
-from optmemd.page.surroundings import stamp_of, stamp_of_block, stamp_of_note
 from optmemd.sync.replica.conflicts import conflicts
 
 
@@ -45,9 +44,7 @@ def perform(context: Context, action: Action) -> Done:
     call = prepare(context.request)
     if isinstance(call, Reply):
         raise MemoError(call.err.strip())
-    with ExitStack() as stack:
-        if not call.command.locks_catalog:
-            stack.enter_context(changing(context.memory))
+    with nullcontext() if call.command.locks_catalog else changing(context.memory):
         _require_unchanged(context.memory, action)
         reply, result = execute_for_result(call, context)
     if reply.code:

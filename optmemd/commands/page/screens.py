@@ -17,20 +17,23 @@ from optmemd.commands.notes import correct
 from optmemd.commands.notes.redact import copies_of
 from optmemd.commands.page.wakes import wakes
 from optmemd.commands.reply import Wording
-from optmemd.core.blocks import Block
+from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.dates import parse_period
 from optmemd.core.details import in_words
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
+from optmemd.core.results import Line
 from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
-from optmemd.memory.lines import marked_line, newest_ids
+from optmemd.memory.lines import marked_line, newest_ids, stored_line
 from optmemd.memory.marks.corrections import require_note
+from optmemd.memory.memory import Memory
 from optmemd.memory.redaction import redaction
 from optmemd.memory.summaries import due
-from optmemd.page import surroundings
+from optmemd.memory.summaries.requests import hash_of, source_blocks, sources_of
+from optmemd.memory.wake.stand_ins import shown_line
 from optmemd.page.chart import chart_of
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
@@ -39,8 +42,10 @@ from optmemd.retrieval.hooks.already_shown import AlreadyShown
 from optmemd.sync.replica.conflicts import conflicts as conflicts_of
 
 PAGE = 100  # rows or chains on a screen
+_NEIGHBOURS = 4  # on each side
 _RESULTS = 50
 _PAIRS = 200
+_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
 
 Query = Mapping[str, str]
 Screen = dict[str, Any]
@@ -82,14 +87,21 @@ def frame(context: Context, query: Query) -> Screen:
         "counts": {
             "notes": memory.log.count,
             "pins": len(memory.corrections.pins),
-            "corrections": len(surroundings.chains_of(memory)),
+            "corrections": len(chains_of(memory)),
             "conflicts": len(conflicts_of(memory)),
         },
     }
 
 
 def pulse(context: Context, query: Query) -> Screen:
-    return {"pulse": pulse_of(context.library.root, context.memory.path, context.request.today)}
+    """Changes when the screens may have. A project that is not on screen rings the bell."""
+    root = context.library.root
+    files = [paths.bell(root), paths.catalog(root), AlreadyShown(root).record_path]
+    for folder in dict.fromkeys([root, context.memory.path]):
+        files += [f"{folder}/{name}" for name in _WRITTEN]
+        with suppress(OSError):
+            files += [f"{folder}/TREE/{name}" for name in sorted(os.listdir(f"{folder}/TREE"))]
+    return {"pulse": stamp_of([context.request.today, *map(signature, files)])}
 
 
 def wake(context: Context, query: Query) -> Screen:
@@ -109,25 +121,48 @@ def note(context: Context, query: Query) -> Screen:
     if former := _merged_name(context):
         note_id = id_after_merges(read_catalog(context.library.root), former, note_id)
     shown = correct.show(context, note_id)
-    in_place = surroundings.note_in_place(context.memory, shown["id"])
-    origin = in_words(shown["origin"])
-    return {**in_place, "history": shown["lines"], "origin": origin}
+    memory, note_id = context.memory, shown["id"]
+    line = marked_line(memory, note_id)
+    near = range(max(note_id - _NEIGHBOURS, 0), min(note_id + _NEIGHBOURS + 1, memory.log.count))
+    return {
+        "line": line,
+        "neighbours": [marked_line(memory, each) for each in near],  # with the note itself
+        "above": _above(memory, Block(1, note_id)),
+        "latest": memory.corrections.latest(note_id),  # what stands in its place
+        "stamp": stamp_of_note(line),
+        "history": shown["lines"],
+        "origin": in_words(shown["origin"]),
+    }
 
 
 def block(context: Context, query: Query) -> Screen:
+    memory = context.memory
     if former := _merged_name(context):
-        raise MemoError(f"{former} was merged into {context.memory.project}, where its ids differ.")
-    return {**surroundings.block_in_place(context.memory, Block.parse(query.get("id", "")))}
+        raise MemoError(f"{former} was merged into {memory.project}, where its ids differ.")
+    block = Block.parse(query.get("id", ""))
+    if block.end > memory.log.count:
+        raise MemoError(f"{memory.id_of(block)} is beyond the memory.")
+    parts = source_blocks(block) if block.size <= LARGEST_FROM_NOTES else block.halves()
+    return {
+        "line": _shown(memory, block),
+        "span": memory.store.dates.timeline().span(block),
+        "parts": [_shown(memory, part) for part in parts],
+        "above": _above(memory, block),
+        "can_be_written": bool(memory.summaries.get(block)) or due.can_build(memory, block),
+        "has_conflict": block in memory.state.versions.conflicts(),
+        "stamp": stamp_of_block(memory, block),
+    }
 
 
 def summaries(context: Context, query: Query) -> Screen:
-    memory = context.memory
+    memory, count = context.memory, context.memory.log.count
+    sizes = [size for size in reversed([1, *level_sizes(count)]) if count & size]
     urgent = due.most_urgent_first(memory)
     next_up = list(dict.fromkeys(islice(urgent, PAGE)))[: PAGE // 5]
     return {
-        "top": surroundings.top_of_tree(memory),
+        "top": [_shown(memory, Block(size, count - count % (size * 2))) for size in sizes],
         "missing": memory.summaries.count_missing(),
-        "due": [surroundings.shown(memory, each) for each in next_up],
+        "due": [_shown(memory, each) for each in next_up],
     }
 
 
@@ -136,14 +171,14 @@ def pins(context: Context, query: Query) -> Screen:
 
 
 def corrections(context: Context, query: Query) -> Screen:
-    chains, skip = surroundings.chains_of(context.memory), _number(query, "skip")
+    chains, skip = chains_of(context.memory), _number(query, "skip")
     shown = [[marked_line(context.memory, n) for n in each] for each in chains[skip : skip + PAGE]]
     return {"total": len(chains), "chains": shown}
 
 
 def conflicts(context: Context, query: Query) -> Screen:
     found = conflicts_of(context.memory)
-    shown = [{**each, "stamp": surroundings.stamp_of(each)} for each in found[:PAGE]]
+    shown = [{**each, "stamp": stamp_of(each)} for each in found[:PAGE]]
     return {"total": len(found), "conflicts": shown}
 
 
@@ -177,7 +212,42 @@ def stamped(context: Context, query: Query) -> Screen:
     ids = [_number({"id": each}, "id") for each in query.get("ids", "").split()]
     require_note(context.memory, max(ids, default=0))
     lines = [marked_line(context.memory, each) for each in ids]
-    return {"notes": [{"line": line, "stamp": surroundings.stamp_of_note(line)} for line in lines]}
+    return {"notes": [{"line": line, "stamp": stamp_of_note(line)} for line in lines]}
+
+
+def chains_of(memory: Memory) -> list[list[int]]:
+    """Each corrected note with all its earlier and later versions. The newest chain first."""
+    corrections, chain_of = memory.corrections, dict[int, list[int]]()
+    for note_id in corrections.corrected:
+        if note_id not in chain_of and corrections.is_corrected(note_id):
+            chain, size = [note_id], 0
+            while len(chain) > size:
+                size = len(chain)
+                chain = corrections.with_predecessors(corrections.with_successors(chain))
+            chain_of |= dict.fromkeys(chain, sorted(chain))
+    return sorted((c for n, c in chain_of.items() if n == c[0]), key=max, reverse=True)
+
+
+def stamp_of_note(line: Line) -> str:
+    """A hash of the note as the person saw it, for an edit to carry. A pin does not change it."""
+    return stamp_of({**line, "pinned": None, "project": None})
+
+
+def stamp_of_block(memory: Memory, block: Block) -> str:
+    return stamp_of([stored_line(memory, block), hash_of(sources_of(memory, block))])
+
+
+def stamp_of(value: object) -> str:
+    return f"{crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+
+
+def _above(memory: Memory, block: Block) -> list[Line]:
+    """The summaries over it, the smallest first."""
+    return [stored_line(memory, each) for each in block.ancestors(memory.log.count)]
+
+
+def _shown(memory: Memory, block: Block) -> Line:
+    return shown_line(memory, block, memory.config.entry_chars)
 
 
 def scope_flags(context: Context) -> list[str]:
@@ -225,16 +295,3 @@ SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
         *(recalled, erasure, search, review, stamped),
     )
 }
-
-
-_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
-
-
-def pulse_of(root: str, store: str, today: str) -> str:
-    """`store` is the one on screen. Any other project rings the bell when it changes."""
-    files = [paths.bell(root), paths.catalog(root), AlreadyShown(root).record_path]
-    for folder in dict.fromkeys([root, store]):
-        files += [f"{folder}/{name}" for name in _WRITTEN]
-        with suppress(OSError):
-            files += [f"{folder}/TREE/{name}" for name in sorted(os.listdir(f"{folder}/TREE"))]
-    return f"{today} {crc32(repr(list(map(signature, files))).encode()):08x}"

@@ -20,11 +20,11 @@ from optmemd.core.text import counted
 from optmemd.machine import install, paths
 from optmemd.page.contents import contents_of
 from optmemd.page.document import Document, Viewed, chosen_path, default_path
-from optmemd.page.surroundings import chains_of
 from optmemd.projects.privacy import may_leave
 
 MAX_NOTES = 500_000
 _LAST_PORT = 65_535
+_READY_MADE = ("summaries", "pins", "conflicts")
 
 
 def view(
@@ -54,17 +54,14 @@ def _save(context: Context, output: str) -> Viewed:
             "This folder belongs to no project, so no page was saved. Name one with --project, or "
             "save the global memory with --global."
         )
-    names = [context.project.name if context.project else GLOBAL]
-    if context.scope.is_all:
-        names += [project.name for project in all_projects(context)]
+    projects = all_projects(context) if context.scope.is_all else []
+    names = [context.project.name if context.project else GLOBAL, *(each.name for each in projects)]
     total = sum(in_memory(context, name).memory.log.count for name in names)
     if total > MAX_NOTES:
         message = f"A browser cannot hold over {MAX_NOTES:,} notes in one page."
         raise MemoError(message, "view --serve")
-    projects = all_projects(context) if context.scope.is_all else []
-    if private := [
-        each.name for each in projects if not may_leave(each.store, context.library.root)
-    ]:
+    root = context.library.root
+    if private := [each.name for each in projects if not may_leave(each.store, root)]:
         print(f"This page holds private projects: {', '.join(private)}.", file=sys.stderr)
     if output == "-":
         if context.wants_json:
@@ -86,17 +83,18 @@ def _write(
 ) -> None:
     """Makes the page and hands it to `put`; again if a note is redacted meanwhile."""
     while True:
-        before = erasures_in(context, names)
+        before = _erasures_in(context, names)
         with progress("Reading", total, " notes") as advance:
-            data = snapshot(context, names, advance)
-        if erasures_in(context, names) != before:
+            memories = {name: _snapshot(in_memory(context, name), names, advance) for name in names}
+        if _erasures_in(context, names) != before:
             continue
         try:
+            data = {"made": context.request.today, "memories": memories}
             put(Document(is_live=False).chunks(data))
         except FileNotFoundError:  # a redaction deletes a page that is being written
-            if erasures_in(context, names) == before:
+            if _erasures_in(context, names) == before:
                 raise
-        if not can_repeat or erasures_in(context, names) == before:
+        if not can_repeat or _erasures_in(context, names) == before:
             return
 
 
@@ -105,35 +103,14 @@ def _print(page: Iterator[bytes]) -> None:
         output.writelines(page)
 
 
-def render(result: Viewed, wording: Wording) -> str:
-    if not result["path"]:
-        return ""
-    notes = counted(result["memories"], "note")
-    also = ""
-    if result["holds"] == [GLOBAL]:
-        also = " It holds the global memory. For one project's page, add --here or --project."
-    return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"
-
-
-_READY_MADE = ("summaries", "pins", "conflicts")
-
-
-def snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
-    """The data of a saved page. It says nothing of a memory outside `names`, not even its name."""
-    memories = {name: _of_one(screens.in_memory(context, name), names, advance) for name in names}
-    return {
-        "made": context.request.today,
-        "memories": memories,
-    }
-
-
-def erasures_in(context: Context, names: Sequence[str]) -> list[object]:
+def _erasures_in(context: Context, names: Sequence[str]) -> list[object]:
     """Changes when text that a snapshot may hold is erased."""
-    memories = (screens.in_memory(context, name).memory for name in names)
+    memories = (in_memory(context, name).memory for name in names)
     return [(os.path.isdir(each.path), dict(each.corrections.redacted)) for each in memories]
 
 
-def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
+def _snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
+    """One memory's data. It says nothing of a memory outside `names`, not even its name."""
     frame, fault = screens.frame(context, {}), context.memory.state_fault
     ready_made = {
         "frame": {
@@ -149,6 +126,16 @@ def _of_one(context: Context, names: Sequence[str], advance: Advance) -> dict[st
         checkouts.mark_all(ready_made)
     return {
         "screens": ready_made,
-        "chains": chains_of(context.memory),
+        "chains": screens.chains_of(context.memory),
         **contents_of(context.memory, advance),
     }
+
+
+def render(result: Viewed, wording: Wording) -> str:
+    if not result["path"]:
+        return ""
+    notes = counted(result["memories"], "note")
+    also = ""
+    if result["holds"] == [GLOBAL]:
+        also = " It holds the global memory. For one project's page, add --here or --project."
+    return f"Wrote {notes} to {result['path']}. Open it in a browser.{also}"
