@@ -44,14 +44,17 @@ class _Endpoint:
         self._max_tokens = settings.number("summarizer.max_tokens")
         self._may_grow = "summarizer.max_tokens" not in settings.values
         self._optional: dict[str, object] = {}  # fields that ask for little thinking
+        self._limit_names = ["max_tokens"]  # the one in use, and any to try next
         self._tls: Any = None
 
     async def complete(self, prompt: str) -> str:
         """Learns from refusals and cut answers what this server takes, and what its model needs."""
         max_tokens, optional = self._max_tokens, self._optional
+        limit_name, *other_names = self._limit_names
+        messages = [{"role": "user", "content": prompt}]
         usual_tokens = self._settings.number("summarizer.max_tokens")
         try:
-            return await self._ask([{"role": "user", "content": prompt}], max_tokens, optional)
+            return await self._ask({"messages": messages, limit_name: max_tokens, **optional})
         except CutOff:
             if self._may_grow:
                 self._max_tokens, self._may_grow = _TOKENS_FOR_THINKING, False
@@ -59,7 +62,9 @@ class _Endpoint:
         except _Refusal as refusal:
             if refusal.status not in _BAD_REQUEST:
                 raise
-            if max_tokens != usual_tokens:
+            if other_names and other_names[0] in refusal.body:
+                self._limit_names = other_names
+            elif max_tokens != usual_tokens:
                 self._max_tokens = usual_tokens
             elif optional:
                 self._optional = {}
@@ -67,7 +72,7 @@ class _Endpoint:
                 raise
         return await self.complete(prompt)
 
-    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
+    async def _ask(self, fields: dict[str, object]) -> str:
         raise NotImplementedError
 
     def _key(self) -> str:
@@ -134,23 +139,13 @@ class OpenAIModel(_Endpoint):
         self._url = f"{base}{'' if urlsplit(base).path else '/v1'}/chat/completions"
         # Ollama reads only the first name, and OpenAI's reasoning models take only the second.
         official = urlsplit(base).hostname == "api.openai.com"
-        self._limit_name = "max_completion_tokens" if official else "max_tokens"
+        self._limit_names = [*([] if official else ["max_tokens"]), "max_completion_tokens"]
         self._optional = {"reasoning_effort": "none"}
 
-    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
-        key, limit_name = self._key(), self._limit_name
+    async def _ask(self, fields: dict[str, object]) -> str:
+        key = self._key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        fields = {"messages": messages, limit_name: max_tokens, **optional}
-        try:
-            reply = await self._post(self._url, headers, key, **fields)
-        except _Refusal as refusal:
-            wants_other_name = (
-                limit_name == "max_tokens" and "max_completion_tokens" in refusal.body
-            )
-            if not (refusal.status in _BAD_REQUEST and wants_other_name):
-                raise
-            self._limit_name = "max_completion_tokens"
-            return await self._ask(messages, max_tokens, optional)
+        reply = await self._post(self._url, headers, key, **fields)
         try:
             choice = reply["choices"][0]
             require_finished(choice.get("finish_reason"))
@@ -168,10 +163,9 @@ class AnthropicModel(_Endpoint):
         self._url = base.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
         self._optional = {"output_config": {"effort": "low"}}
 
-    async def _ask(self, messages: object, max_tokens: int, optional: dict[str, object]) -> str:
+    async def _ask(self, fields: dict[str, object]) -> str:
         key = self._key()
         headers = {"anthropic-version": ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
-        fields = {"messages": messages, "max_tokens": max_tokens, **optional}
         try:
             reply = await self._post(self._url, headers, key, **fields)
         except _Refusal as refusal:
