@@ -24,12 +24,7 @@ class FileChange(TypedDict):
 
 
 def apply(file: FilePlan, *, remove: bool, dry_run: bool) -> FileChange:
-    change: FileChange = {
-        "path": file.path,
-        "purpose": file.purpose,
-        "outcome": "unchanged",
-        "detail": None,
-    }
+    change = FileChange(path=file.path, purpose=file.purpose, outcome="unchanged", detail=None)
     try:
         before = read(file.path)
         if before.startswith(_BOM) and not remove and not file.allows_bom:

@@ -5,8 +5,9 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
+from optmem_client import has_setup
 from optmemd.harnesses.files import FileChange, apply, is_same_file
 from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
 from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
@@ -18,14 +19,6 @@ from optmemd.machine.disk import Disk
 Plans = Mapping[str, Plan]
 
 
-class SetUp(TypedDict):
-    harnesses: list[str]
-    dry_run: bool
-    remove: bool
-    files: list[FileChange]
-    left_to_do: list[str]
-
-
 def installed() -> list[str]:
     return [name for name, harness in HARNESSES.items() if harness.is_installed]
 
@@ -34,18 +27,15 @@ def _plans_for(access: Access) -> Plans:
     return {name: each.plan(access, each.folder) for name, each in HARNESSES.items()}
 
 
-def set_up(access: Access, names: Sequence[str], *, dry_run: bool, remove: bool) -> SetUp:
-    plans, store = _plans_for(access), access.store
+def set_up(
+    access: Access, names: Sequence[str], *, dry_run: bool, remove: bool
+) -> tuple[list[FileChange], list[str]]:
+    """Gives what became of each file, and what is left for the user to do."""
+    plans = _plans_for(access)
     if not remove and not dry_run:
-        _remember(store, {name: plans[name].folder for name in names})
+        _remember(access.store, {name: plans[name].folder for name in names})
     files = _changes(plans, names, dry_run=dry_run, remove=remove)
-    return {
-        "harnesses": list(names),
-        "dry_run": dry_run,
-        "remove": remove,
-        "files": files,
-        "left_to_do": [] if remove else _left_to_do(store, [plans[name] for name in names]),
-    }
+    return files, [] if remove else _left_to_do(access.store, [plans[name] for name in names])
 
 
 def _changes(
@@ -63,8 +53,9 @@ def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> lis
     """Plans the block. In a linked file, it suits all harnesses and goes with the last."""
 
     def file_plan(path: str, add: Edit) -> FilePlan:
-        others = [plan for other, plan in _readers(plans, path).items() if other not in leaving]
-        remove = _unchanged if any(map(_is_set_up, others)) else without_block
+        others = _readers(plans, path).keys() - leaving
+        is_needed = any(has_setup(other, plans[other].folder) for other in others)
+        remove = _unchanged if is_needed else without_block
         has_edits = partial(has_edited_block, paths.client())
         return FilePlan(path, "the instruction block", add, remove, has_edits=has_edits)
 
@@ -82,12 +73,6 @@ def _readers(plans: Plans, path: str) -> Plans:
         for name, plan in plans.items()
         if plan.instructions and is_same_file(plan.instructions, path)
     }
-
-
-def _is_set_up(plan: Plan) -> bool:
-    """Whether a harness is set up, going by the files that are its alone."""
-    removals = [apply(file, remove=True, dry_run=True) for file in plan.files]
-    return any(removal["outcome"] == "changed" for removal in removals)
 
 
 def _unchanged(text: str) -> str:

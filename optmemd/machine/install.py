@@ -4,7 +4,6 @@ import os
 import shlex
 import site
 import sys
-from contextlib import suppress
 from typing import Literal, TypedDict
 
 import optmem_client
@@ -135,15 +134,10 @@ def remove_client() -> None:
 
 def _compile_modules() -> None:
     """Writes our bytecode. uv installs none, and in a sandbox each call would compile again."""
-    import py_compile
-    from importlib.util import cache_from_source
+    import compileall
 
     for package in (optmem_client, optmemd):
-        for folder, _, names in os.walk(package.__path__[0]):
-            for source in (f"{folder}/{name}" for name in names if name.endswith(".py")):
-                if not os.path.exists(cache_from_source(source)):
-                    with suppress(OSError):  # the installation may be read-only
-                        py_compile.compile(source, quiet=2)
+        compileall.compile_dir(package.__path__[0], quiet=2)  # it passes over read-only folders
 
 
 def _environment() -> str:

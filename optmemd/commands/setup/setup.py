@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording
@@ -9,9 +10,10 @@ from optmemd.commands.setup.settings import settings
 from optmemd.commands.table import open_to, writing_tools
 from optmemd.core.errors import MemoError
 from optmemd.core.text import quoted
+from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.plan import Access
 from optmemd.harnesses.registry import HARNESSES
-from optmemd.harnesses.setup import SetUp, installed, set_up
+from optmemd.harnesses.setup import installed, set_up
 from optmemd.machine import environment, paths
 from optmemd.machine.install import install_client
 from optmemd.machine.settings import Settings, load_settings
@@ -22,7 +24,12 @@ from optmemd.retrieval.embedding.profiles import BUILT_IN, MULTILINGUAL, is_fold
 _SEMANTIC, _MODEL = "search.semantic", "search.model"
 
 
-class SetUpWithMeaning(SetUp):
+class SetUp(TypedDict):
+    harnesses: list[str]
+    dry_run: bool
+    remove: bool
+    files: list[FileChange]
+    left_to_do: list[str]
     meaning: str | None  # what became of search by meaning
     importable: list[str]  # the kinds that `import --find` would offer
 
@@ -33,7 +40,7 @@ def setup(
     dry_run: bool = False,
     remove: bool = False,
     no_meaning: bool = False,
-) -> SetUpWithMeaning:
+) -> SetUp:
     known = ", ".join(HARNESSES)
     recipes = "docs/agents.md has recipes for other agents."
     if harness is not None and harness not in HARNESSES:
@@ -45,15 +52,17 @@ def setup(
         context.memory.refresh()
     if not remove and not dry_run:
         install_client()
-    done = set_up(agents_access(context), names, dry_run=dry_run, remove=remove)
-    if remove:
-        return {**done, "meaning": None, "importable": []}
     from optmemd.importers.sources import usual_sources
 
+    files, left_to_do = set_up(agents_access(context), names, dry_run=dry_run, remove=remove)
     return {
-        **done,
-        "meaning": _choose_meaning(context, dry_run, no_meaning),
-        "importable": list(dict.fromkeys(source.kind for source in usual_sources())),
+        "harnesses": names,
+        "dry_run": dry_run,
+        "remove": remove,
+        "files": files,
+        "left_to_do": left_to_do,
+        "meaning": None if remove else _choose_meaning(context, dry_run, no_meaning),
+        "importable": [] if remove else list(dict.fromkeys(each.kind for each in usual_sources())),
     }
 
 
@@ -103,7 +112,7 @@ def _download(current: Settings) -> str:
     )
 
 
-def render(result: SetUpWithMeaning, wording: Wording) -> Reply:
+def render(result: SetUp, wording: Wording) -> Reply:
     done, planned = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
     verb = planned if result["dry_run"] else done
     lines, errors = [f"Harnesses: {', '.join(result['harnesses'])}."], ""
