@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.repositories import repository, texts_of
 
-FACTS = ["Amend me", "Retract me", "Replace me", "Move me", "Erase me 7f3a", "Keep me"]
+FACTS = ["Amend me", "Retract me", "Replace me", "Move me", "Erase me quokka", "Keep me"]
 TWO_PROJECTS = "text,project\nAbout me,\nAbout billing,Billing\nAbout search,search\n"
 
 
@@ -57,7 +57,7 @@ def test_a_later_import_revives_nothing_on_either_machine(pair, dates):
         output = memo("import", file)
         assert output.startswith("Imported 1 memories") and "6 known already" in output
         assert memo.texts()[-1] == "New"
-        assert not any(b"7f3a" in (held or b"") for held in snapshot(memo.base).values())
+        assert not any(b"quokka" in (held or b"") for held in snapshot(memo.base).values())
     assert "imported from ~/notes.csv, line 7 (csv)" in second("show", 5)
 
 
