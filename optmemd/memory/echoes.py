@@ -9,8 +9,9 @@ from optmemd.core.results import Line
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
 from optmemd.memory.memory import Memory
 
-_WORD = re.compile(rf"[{UNSPACED}]|\d+(?:[-.:]\d+)*|[^\W\d_{UNSPACED}]+")
-_CLAUSE_END = re.compile(r"[.,;!?](?:\s|$)|[。，、；！？]")
+# Slow to compile, and most notes that are saved are like no other.
+_WORD = rf"[{UNSPACED}]|\d+(?:[-.:]\d+)*|[^\W\d_{UNSPACED}]+"
+_CLAUSE_END = r"[.,;!?](?:\s|$)|[。，、；！？]"
 _STEM_LETTERS = 4
 _DENIALS = {"no", "not", "t", "never", "nicht", "kein", "pas", "non", "nao", "не", "不", "没"}
 _FILLERS = STOP_WORDS - _DENIALS - {"after", "before", "from", "to"}
@@ -45,7 +46,7 @@ class Echoes:
 
     def __init__(self, summary: str, other_sources: Callable[[], Iterable[str]]) -> None:
         self._stems = _stems(summary)
-        self._clauses = [_stems(clause) for clause in _CLAUSE_END.split(summary)]
+        self._clauses = [_stems(clause) for clause in re.split(_CLAUSE_END, summary)]
         self._other_sources = other_sources
 
     def may_say(self, note: str) -> bool:
@@ -63,7 +64,7 @@ class Echoes:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(folded(text)) if word not in _FILLERS]
+    return [word for word in re.findall(_WORD, folded(text)) if word not in _FILLERS]
 
 
 def _stems(text: str) -> set[str]:
