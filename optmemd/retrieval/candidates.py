@@ -12,7 +12,7 @@ from optmemd.core.words import STOP_WORDS
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.memories import keys_of, split_key
 from optmemd.retrieval.text.stems import respellings, root, stem
-from optmemd.retrieval.text.words import keywords_of, stems_of, words_of
+from optmemd.retrieval.text.words import keywords_of, words_of
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
@@ -23,7 +23,6 @@ _SHORTEST_START = 4  # of a word that also finds longer ones
 _MOST_LONGER_WORDS = 12
 _MOST_GUESSES = 4
 _GUESSABLE = re.compile("[a-z]{5,20}")
-_CLAUSE_END = re.compile(r"[.,;?!]\s|[。，；？！\n]")
 _MOST_COPIES_READ = 2000
 _MOST_EMBEDDED = 3
 
@@ -60,13 +59,6 @@ class Passage:
     def telling_weight(self) -> float:
         """At least that of one rare word, or a common one alone would fit well wherever it is."""
         return max(sum(self.rarity[each] for each in self.words if each not in self.ignored), 1)
-
-    @cached_property
-    def clauses(self) -> list[tuple[set[str], float]]:
-        """The stems of each, which may be a subject of its own, and their weight."""
-        each = [stems_of(text) & self.words.keys() for text in _CLAUSE_END.split(self.text)]
-        telling = [stems - self.ignored for stems in each]
-        return [(stems, max(sum(map(self.rarity.__getitem__, stems)), 1)) for stems in telling]
 
     def shared(self, stems: set[str]) -> dict[str, float]:
         """The weight of each stem asked for that a text with these has."""

@@ -16,12 +16,13 @@ from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.lexicon import Effort, Lexicon
 from optmemd.retrieval.memories import by_memory, key_of, keys_of, split_key
 from optmemd.retrieval.text.english import CHANGE
-from optmemd.retrieval.text.words import everyday_stems, names_in, stems_of
+from optmemd.retrieval.text.words import everyday_stems, names_in, stems_of, stop_stems
 
 SUBJECT_SPAN = 5  # the ids of two parts of one subject differ by no more
-_PHRASE = 4  # words
+_PHRASE = 4  # words, which two notes do not share by chance
+_SUBJECT = 3  # words, within which a note says what it is about
 _MOST_OPEN = 2  # the global memory's index and a project's
-_IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
+IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
 _USUAL_EFFORT = Effort()
 
 
@@ -60,13 +61,18 @@ class Candidate:
         words = re.sub(r"\d+", "0", self.text.lower()).split()  # like facts differ in their numbers
         return {tuple(words[at : at + _PHRASE]) for at in range(len(words) - _PHRASE + 1)}
 
+    @cached_property
+    def subject(self) -> set[str]:
+        """The stems with which it opens."""
+        return stems_of(" ".join(self.text.split()[:_SUBJECT])) - stop_stems()
+
     def is_sibling_of(self, other: "Candidate") -> bool:
-        """Whether the two have one form and are about different names, as they start by saying."""
+        """Whether they have one form and different subjects, and the later tells of no change."""
         return bool(
-            self.names - other.names
-            and other.names - self.names
-            and self.text.split()[0] != other.text.split()[0]
+            self.subject - other.text_stems
+            and other.subject - self.text_stems
             and self.phrases & other.phrases
+            and not max(self, other, key=lambda note: note.age).speaks_of_change
         )
 
     def was_saved_with(self, other: "Candidate") -> bool:
@@ -127,7 +133,7 @@ class Corpus:
 
     def rarity_of(self, holders: int) -> float:
         """The inverse document frequency, scaled so that a word in one note has 1."""
-        notes = self.size + _IMAGINED_NOTES
+        notes = self.size + IMAGINED_NOTES
         return 1 - math.log(min(max(holders, 1), notes - 1), notes)
 
     def read(self, keys: Sequence[int]) -> list[Candidate]:

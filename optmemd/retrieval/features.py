@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from optmemd.core.text import MAX_TEXT_BYTES
 from optmemd.retrieval.candidates import NEIGHBOURS, Passage
-from optmemd.retrieval.corpus import Candidate, Corpus
+from optmemd.retrieval.corpus import IMAGINED_NOTES, Candidate, Corpus
 from optmemd.retrieval.scoring import Features
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
-_HALF_A_NOTE = 140
-_NEAR_THE_BEST = 6  # a power, so that only a neighbour that fits nearly as well counts
-_LEAST_OVERLAP = 0.02  # keeps the logarithm finite
-_REWORDED = 0.6  # two notes with more overlap say one thing, even if they were saved together
-_OPENING = 5  # and so do two that start with this many words in common
-_SENTENCE_BYTES = 60
-_BEST = 10
-_EVEN = 8  # a power, so that it counts only if no candidate stands out
-_FAIRLY_COVERED = 0.25
+_SENTENCE_BYTES = 60  # a prompt of a whole sentence is not taken for small talk
+_OPENING = 5  # two notes that start with this many words in common are about one thing
 _CROWD = slice(2, 6)  # the runners-up, which show how alike any notes on a subject are
 
 
@@ -44,61 +37,52 @@ def of_match(note: Candidate, passage: Passage, cosines: Features) -> Features:
         cue_gain += max(cosines["cue_cosine"] - cosines["centred_cosine"], 0)
     coverage = sum(shared.values()) / passage.weight
     # Small talk is short in any language, and what a note shares with it is chance.
-    brevity = max(math.log(_SENTENCE_BYTES / max(len(passage.text.encode()), 1)), 0)
-    in_clauses = (
-        math.fsum(map(telling.__getitem__, stems & telling.keys())) / math.sqrt(weight)
-        for stems, weight in (passage.clauses if note.cues and telling else ())
-    )
+    size = len(passage.text.encode()) or 1
     return cosines | {
-        "clause": max(in_clauses, default=0) / math.sqrt(len(note.stems - passage.ignored) or 1),
-        "chatter": brevity * (1 - coverage),
+        "chatter": (1 - coverage) / math.sqrt(size),
+        "small_talk": (1 - coverage) * max(math.log(_SENTENCE_BYTES / size), 0),
         "shared": sum(telling.values()),
         "overlap": overlap,
         "cue_overlap": cue_overlap,
         "cue_gain": cue_gain,
         "cued": bool(note.cues),
         "coverage": coverage,
-        "fit": overlap + cosine + cue_gain / 2,
+        "fit": max(overlap, cue_overlap) + cosine,
     }
 
 
-def add_of_pool(pool: Mapping[Candidate, Features], matched: Mapping[Candidate, Passage]) -> None:
+def add_of_pool(
+    pool: Mapping[Candidate, Features],
+    matched: Mapping[Candidate, Passage],
+    meaning: Meaning | None,
+) -> None:
     """Adds what the other candidates say of each."""
-    best_first = sorted(pool, key=lambda note: -pool[note]["fit"])
-    best = pool[best_first[0]]["fit"]
-    crowd = sum(pool[note]["fit"] for note in best_first[:_BEST]) / _BEST
-    evenness = max(crowd / best, 0) ** _EVEN if best > 0 else 1
+    fits = [features["fit"] for features in pool.values()]
+    count = len(pool) + IMAGINED_NOTES  # a few notes are no crowd
+    best, crowd = max(fits), math.fsum(fits) / count
     most_covered = max(features["coverage"] for features in pool.values())
     # Where no note has the text's words, as in another language, meaning has to do alone.
-    strangeness = max(1 - most_covered / _FAIRLY_COVERED, 0)
-    dates = sorted(note.age[0] for note in pool)
-    by_key, explained = {note.key: note for note in pool}, set[str]()
-    for note in best_first:
-        features, passage = pool[note], matched[note]
+    strangeness = 1 - math.sqrt(most_covered)
+    to_the_rest = meaning.to_the_rest(list(pool)) if meaning else [0] * len(pool)
+    by_key = {note.key: note for note in pool}
+    for (note, features), likeness in zip(pool.items(), to_the_rest, strict=True):
         features["best_fit"], features["crowd"] = best, crowd
-        features["crowded_chatter"] = features["chatter"] * evenness
+        features["commonness"] = likeness / count
         features["relative_coverage"] = features["coverage"] / (most_covered or 1)
-        nearness = max(features.get("cosine", 0), features.get("cue_cosine", 0))
-        features["strange_cosine"] = nearness * strangeness
-        features["length"] = min(len(note.text) / _HALF_A_NOTE, 1)
-        features["memory_size"] = math.log1p(note.among / 100)
-        earlier = bisect_left(dates, note.age[0]) + bisect_right(dates, note.age[0])
-        features["newness"] = earlier / 2 / len(dates)
-        # Words that no better note has may be another subject of the text.
-        own = passage.shared_with(note)
-        new = own.keys() - explained - passage.ignored
-        features["own_words"] = math.fsum(map(own.__getitem__, new))
-        explained |= new
+        features["shortfall"] = most_covered**2 - features["coverage"] ** 2
+        features["strange_cosine"] = features.get("cosine", 0) * strangeness
+        features["length"] = min(2 * len(note.text) / MAX_TEXT_BYTES, 1)
+        features["memory_size"] = math.log(note.among + IMAGINED_NOTES)
         # Notes that were written together share a subject, and often leave it to one of them.
         near = (by_key.get(note.key + step) for step in NEIGHBOURS)
         if neighbours := [each for each in near if each and each.date == note.date]:
-            lacking = dict[str, float]()
+            passage, lacking = matched[note], dict[str, float]()
             for each in neighbours:
                 lacking |= passage.shared_with(each)
+            own = passage.shared_with(note)
             weights = [w for s, w in lacking.items() if s not in own and s not in passage.ignored]
             features["borrowed"] = sum(weights) / passage.telling_weight
-        beside = max(pool[each]["fit"] for each in (note, *neighbours))
-        features["beside_best"] = (beside / best) ** _NEAR_THE_BEST if beside > 0 else 0
+            features["beside"] = max(pool[e]["fit"] for e in (note, *neighbours)) - features["fit"]
 
 
 def of_pairs(
@@ -108,20 +92,24 @@ def of_pairs(
     meaning: Meaning | None,
     only_later: bool = False,
 ) -> dict[Candidate, Features]:
-    """For a note with each of the others, leaving out its siblings and parts."""
-    others = [e for e in others if not note.is_sibling_of(e) or _later(note, e).speaks_of_change]
-    overlaps, cosines = _likeness(corpus, note, others, meaning)
+    """For a note with each of the others, leaving out the siblings that identifiers tell apart.
+
+    A sibling with a plain word for its subject may have taken the other's place, as an owner does.
+    """
+    others = [e for e in others if not (_differ_in_names(note, e) and note.is_sibling_of(e))]
+    overlaps, cosines = _overlaps(corpus, note, others), _cosines(note, others, meaning)
     crowd = sum(sorted(map(sum, zip(overlaps, cosines, strict=True)), reverse=True)[_CROWD])
-    pairs = {}
+    own, pairs = note.telling(with_cues=False), {}
     for other, overlap, cosine in zip(others, overlaps, cosines, strict=True):
-        later = _later(note, other)
-        is_part = note.was_saved_with(other) and overlap < _REWORDED
-        is_part = is_part and note.text.split()[:_OPENING] != other.text.split()[:_OPENING]
-        if only_later and later is note or is_part and not later.speaks_of_change:
+        later = other if other.age > note.age else note
+        if only_later and later is note:
             continue
         pairs[other] = {
-            "overlap": overlap,
-            "log_overlap": math.log(overlap + _LEAST_OVERLAP),
+            "may_be_part": note.was_saved_with(other)
+            and not later.speaks_of_change
+            and note.text.split()[:_OPENING] != other.text.split()[:_OPENING],
+            "root_overlap": math.sqrt(overlap),
+            "rarest": _rarest(corpus, own & other.text_stems),
             "cosine": cosine,
             "crowd": crowd / (_CROWD.stop - _CROWD.start),
             "change": note.speaks_of_change or other.speaks_of_change,
@@ -137,7 +125,7 @@ def of_parts(
     return [
         {
             "cosine": cosine,
-            "rarest": max(map(corpus.rarity.__getitem__, own & other.stems), default=0),
+            "rarest": _rarest(corpus, own & other.stems),
             "same_name": not note.names.isdisjoint(other.names),
             "distance": abs(note.key - other.key),
         }
@@ -145,14 +133,16 @@ def of_parts(
     ]
 
 
-def _later(one: Candidate, other: Candidate) -> Candidate:
-    return other if other.age > one.age else one
+def _differ_in_names(one: Candidate, other: Candidate) -> bool:
+    return bool(one.names - other.names and other.names - one.names)
 
 
-def _likeness(
-    corpus: Corpus, note: Candidate, others: Sequence[Candidate], meaning: Meaning | None
-) -> tuple[list[float], list[float]]:
-    """The note's overlap and cosine with each other. Cues count where both have some."""
+def _rarest(corpus: Corpus, stems: set[str]) -> float:
+    return max(map(corpus.rarity.__getitem__, stems), default=0)
+
+
+def _overlaps(corpus: Corpus, note: Candidate, others: Sequence[Candidate]) -> list[float]:
+    """Cues count where both notes have some."""
     own = {with_cues: note.telling(with_cues) for with_cues in (False, True)}
     corpus.weigh(own[True])
     rarity = corpus.rarity.__getitem__
@@ -162,7 +152,7 @@ def _likeness(
         theirs = other.telling(with_cues := bool(note.cues and other.cues))
         shared = sum(map(rarity, own[with_cues] & theirs))
         overlaps.append(shared / whole[with_cues] / math.sqrt(len(theirs) or 1))
-    return overlaps, _cosines(note, others, meaning)
+    return overlaps
 
 
 def _cosines(note: Candidate, others: Sequence[Candidate], meaning: Meaning | None) -> list[float]:

@@ -12,13 +12,11 @@ from optmemd.retrieval import candidates, features, scoring
 from optmemd.retrieval.candidates import Filter, Passage, Reach
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.scoring import Features, Scorer
-from optmemd.retrieval.text.words import names_in, stems_of
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
-_COMPARED = 10  # the best notes, among which like ones are told apart
-_SUBJECT_WORDS = 3  # a note says what it is about within so many
+LIKELY = 0.5  # more likely than not
 
 
 class Question(NamedTuple):
@@ -67,7 +65,7 @@ def ranked(corpus: Corpus, meaning: Meaning | None, question: Question) -> list[
         matches = {p: features.of_match(note, p, with_passage.get(p, {})) for p in passages}
         matched[note] = max(matches, key=lambda passage: matches[passage]["fit"])
         pool[note] = matches[matched[note]] | {"named_date": names_date(note.date)}
-    features.add_of_pool(pool, matched)
+    features.add_of_pool(pool, matched, meaning)
     successors = _add_updates(corpus, meaning, pool, reach.leaders) if wants_latest else {}
 
     scored = []
@@ -89,21 +87,33 @@ def outdates(
     verdicts = {}
     for other, pair in features.of_pairs(corpus, note, others, meaning, only_later).items():
         judge = scorer_for("outdates", meaning, bool(note.cues and other.cues))
-        chance = 1 if other.text == note.text else judge.probability(pair)
-        verdicts[other] = Verdict(chance, judge.bars["similar"])
+        if not is_part(judge, pair):
+            chance = 1 if other.text == note.text else judge.probability(pair)
+            verdicts[other] = Verdict(chance, judge.bars["similar"])
     return verdicts
 
 
-def misnamed(scored: Sequence[Scored]) -> set[Candidate]:
-    """The siblings of a note that has a name in the text, if they have none themselves."""
-    asked = frozenset().union(*(names_in(p.text) for p in {each.passage for each in scored}))
-    notes = [each.note for each in scored] if asked else []
-    named = [note for note in notes if note.names & asked]
-    return {n for n in notes if n not in named and any(map(n.is_sibling_of, named))}
+def is_part(judge: Scorer, pair: Features) -> bool:
+    """Notes that were saved together say different things, unless they have most words alike."""
+    return bool(pair["may_be_part"]) and pair["root_overlap"] < judge.bars["reworded"]
+
+
+def passed_over(scored: Sequence[Scored]) -> set[Candidate]:
+    """The notes whose subject the text does not have, where it has that of a sibling."""
+    asked = {e.note: e.note.subject.intersection(e.passage.words) for e in scored}
+    named = [note for note, stems in asked.items() if stems]
+    return {
+        note
+        for note, own in asked.items()
+        for other in named
+        if own <= other.text_stems
+        and not asked[other] <= note.text_stems
+        and note.is_sibling_of(other)
+    }
 
 
 def successors_first(scored: Sequence[Scored]) -> list[Scored]:
-    """Moves each note above those that it seems to outdate, unless the text asks for those."""
+    """Moves each note above those that it seems to outdate."""
     order: dict[Candidate, Scored] = {}
 
     def place(each: Scored) -> None:
@@ -114,19 +124,7 @@ def successors_first(scored: Sequence[Scored]) -> list[Scored]:
 
     for each in scored:
         place(each)
-    ordered = list(order.values())
-    best, rest = ordered[:_COMPARED], ordered[_COMPARED:]
-    passed_over = {e.note for e in best if any(_is_asked_for_in_place_of(e.note, o) for o in best)}
-    return sorted(best, key=lambda each: each.note in passed_over) + rest
-
-
-def _is_asked_for_in_place_of(note: Candidate, other: Scored) -> bool:
-    """Whether the two have one form, and the text has the other's subject and not this one's."""
-    if note.speaks_of_change or note.phrases.isdisjoint(other.note.phrases):
-        return False
-    pairs = zip(other.note.text.split()[:_SUBJECT_WORDS], note.text.split(), strict=False)
-    subject = stems_of(next((word for word, own in pairs if word != own), "")) - note.stems
-    return not subject.isdisjoint(other.passage.words.keys() - other.passage.ignored)
+    return list(order.values())
 
 
 def without_copies(
@@ -158,6 +156,6 @@ def _add_updates(
                 later["inherited"] = max(later.get("inherited", 0), sureness * (fit - later["fit"]))
                 own["outdated"] = max(own.get("outdated", 0), chance)
                 says_so = new.speaks_of_change and later["coverage"] >= own["coverage"]
-                if chance > (bar if says_so else 0.5):
+                if chance > (bar if says_so else LIKELY):
                     successors.setdefault(old, []).append(new)
     return successors

@@ -11,7 +11,7 @@ WEIGHTS_FILE = f"{os.path.dirname(__file__)}/weights.json"
 BY_WORDS = "words"  # the weights for calls without a model. Those with one are named by its profile
 
 Features = dict[str, float]
-Purpose = Literal["search", "hook", "outdates", "parts"]
+Purpose = Literal["search", "hook", "need", "outdates", "parts"]
 
 
 class Scorer(NamedTuple):

@@ -101,7 +101,7 @@ def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query
         or _nearness(each) > bars["cosine"]
     ]
     notes = [each.note for each in pipeline.successors_first(scored)]
-    notes.sort(key=pipeline.misnamed(scored).__contains__)
+    notes.sort(key=pipeline.passed_over(scored).__contains__)
     if " " not in query.text:  # whoever asks for a name alone wants the notes that have it
         notes.sort(key=lambda note: note.names.isdisjoint(names_in(query.text)))
     notes = _corrections_first(corpus, notes, _scope(corpus, query)[1])[: query.most]

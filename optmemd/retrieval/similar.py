@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
 MOST_NAMED = 2
-_SURE = 0.5  # the bar for notes saved together, of which one may say "now" and outdate nothing
 _REACH = Reach(pool=12, in_all=400)
 _INDEXING_SECONDS = 0.6
 _MOST_TO_EMBED = 500
@@ -101,6 +100,7 @@ def _likely(
     likely = [
         (chance, other)
         for other, (chance, bar) in judged
-        if chance > (_SURE if note.was_saved_with(other) else bar)
+        # Of notes that were saved together, one may say "now" and outdate nothing.
+        if chance > (pipeline.LIKELY if note.was_saved_with(other) else bar)
     ]
     return sorted(likely, key=lambda each: (each[0], each[1].key), reverse=True)[:MOST_NAMED]

@@ -10,7 +10,6 @@ import os
 import tempfile
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from operator import ge
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -18,7 +17,7 @@ from unittest.mock import patch
 import numpy as np
 
 from optmemd.memory.memory import Memory
-from optmemd.retrieval import features, scoring, search, similar
+from optmemd.retrieval import features, pipeline, scoring, search, similar
 from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.embedding.profiles import ENGLISH, MULTILINGUAL
 from optmemd.retrieval.hooks import prompt as hook
@@ -33,7 +32,7 @@ from tests.support.machine import DATA
 TRAINING = ("workdays", "subjects", "diary", "trades", "languages", "monorepo")
 METHODS = {scoring.BY_WORDS: None} | {m.profile.weights: m.name for m in (ENGLISH, MULTILINGUAL)}
 _FOR_SEARCH = ("workdays", "subjects", "diary")
-_WITHOUT_CUES = ("workdays", "subjects")  # that the weights for such notes are fitted on
+_WITHOUT_CUES = ("workdays", "subjects")  # that the judge of such notes is fitted on
 FOLDS = 3
 
 
@@ -44,48 +43,48 @@ class Recipe(NamedTuple):
     parts: str
     hook: str
     hook_without_cues: str  # besides those
-    sets_without_cues: tuple  # that those are fitted on
-    small_talk: str  # for notes without cues, fitted afterwards
-    hook_with_cues: str  # besides those of `hook`
+    hook_with_cues: str
+    need: str
     search: str
-    aims: dict  # the silence and precision that the hook's bar is set for, without cues and with
+    aims: dict  # the silence and precision that the hook's bars are set for, without cues and with
 
 
-_HOOK = "overlap best_fit borrowed inherited outdated memory_size"
-_SEARCH = "relative_coverage borrowed beside_best named_date"
+_HOOK = "best_fit crowd borrowed inherited outdated memory_size"
+_SEARCH = "relative_coverage borrowed beside named_date inherited"
 BY_WORDS = Recipe(
-    outdates="overlap log_overlap change crowd",
+    outdates="root_overlap rarest change crowd",
     parts="rarest same_name distance",
-    hook=f"{_HOOK} shared",
-    hook_without_cues="newness",
-    sets_without_cues=_WITHOUT_CUES,
-    small_talk="chatter",
-    hook_with_cues="own_words chatter coverage cue_overlap clause",
+    hook=f"{_HOOK} overlap shared relative_coverage chatter length",
+    hook_without_cues="",
+    hook_with_cues="cue_overlap",
+    need="score best_fit crowd small_talk shared",
     search=_SEARCH,
-    aims={"plain": (0.9, 0.56), "cued": (0.87, 0.58)},
+    aims={"plain": (0.85, 0.55), "cued": (0.85, 0.58)},
 )
 WITH_MEANING = Recipe(
-    outdates="log_overlap change crowd cosine",
+    outdates="root_overlap rarest change crowd cosine",
     parts="rarest same_name distance cosine",
-    hook=f"{_HOOK} cosine length",
-    hook_without_cues="newness",
-    sets_without_cues=_WITHOUT_CUES,
-    small_talk="crowded_chatter",
-    hook_with_cues="own_words chatter crowd cue_overlap clause cue_cosine",
-    search=f"{_SEARCH} inherited centred_cosine",
-    aims={"plain": (0.87, 0.57), "cued": (0.87, 0.6)},
+    hook=f"{_HOOK} cosine length beside",
+    hook_without_cues="overlap shortfall",
+    hook_with_cues="cue_overlap cue_cosine shared chatter commonness",
+    need="score best_fit crowd chatter commonness memory_size",
+    search=f"{_SEARCH} centred_cosine",
+    aims={"plain": (0.85, 0.55), "cued": (0.88, 0.6)},
 )
 ACROSS_LANGUAGES = WITH_MEANING._replace(
-    hook=f"{WITH_MEANING.hook} strange_cosine", sets_without_cues=(*_WITHOUT_CUES, "languages")
+    hook=f"{WITH_MEANING.hook} strange_cosine", hook_without_cues="overlap shortfall chatter"
 )
 AFTER_AN_ERROR = (0.95, 0.7)  # the same, after an error
-FALSE_HINTS = {False: 0.125, True: 0.08}  # the share of unrelated notes, without cues and with
+FALSE_HINTS = {False: 0.11, True: 0.07}  # the share of unrelated notes, without cues and with
 KINDS = {"chat": 8, "joined": 0.3, "foreign": 3}  # the weights of prompts
 # Chosen, not fitted. A session that is on record says more than a date does.
 PART_BARS = {"plain": 0.8, "cued": 0.55, "session": 0.25}
+REWORDED = 0.775  # chosen too: the sets have no note that is reworded on the day of its saving
 RIDGE = 3  # on features of variance 1
 WEAK = 0.1  # the share of right first results that search may call weak
 UNRELATED = 0.02  # the share of needed notes whose cosine may count as none
+BLUR = 0.6  # in the logarithm of the odds
+_BARS = [step / 100 for step in range(5, 100)]
 _UNFITTED = Scorer(0, {}, {})
 
 
@@ -188,10 +187,11 @@ class Trainer:
 
         scorers = self._judges(kept(self.pairs))
         scorers["parts"] = _parts(self._recipe, kept(self.parts))
-        for name, variant in ("hook", "plain"), ("hook, cued", "cued"):
+        for suffix, variant in ("", "plain"), (", cued", "cued"):
             cases = [c for c in kept(self.parts) if c.variant == variant]
             links = _links(scorers["parts"], cases)
-            scorers[name] = _hook(self._recipe, kept(self.prompts), variant, links)
+            both = _hook(self._recipe, kept(self.prompts), variant, links)
+            scorers[f"hook{suffix}"], scorers[f"need{suffix}"] = both
         return scorers | {"search": _search(self._recipe, kept(self.questions))}
 
     def _variants(self):
@@ -200,7 +200,11 @@ class Trainer:
         for data in self.sets:
             if data.name == "languages" and self._is_for_english:
                 # Such a memory has this model only until the other one is downloaded.
-                chat = [each | {"weight": 1} for each in data.prompts if each["kind"] == "chat"]
+                chat = [
+                    each | {"weight": 1, "weight for need": 3}
+                    for each in data.prompts
+                    if each["kind"] == "chat"
+                ]
                 data = data._replace(prompts=chat)
             yield "plain", data.with_cues(0)
             if any(note["when"] for note in data.notes):
@@ -272,7 +276,7 @@ class Trainer:
         for name, is_cued in ("outdates", False), ("outdates, cued", True):
             own = [c for c in cases if c.variant == ("cued" if is_cued else "plain")]
             own = own if is_cued else [c for c in own if c.set in _WITHOUT_CUES]
-            judges[name] = _judge(self._recipe, [c for c in own if c.candidates], is_cued)
+            judges[name] = _judge(self._recipe, own, is_cued)
         return judges
 
 
@@ -295,6 +299,12 @@ def _weight(case):
 
 def _judge(recipe, cases, is_cued):
     """Repeats are rarer than updates, and count as much together."""
+    judge = Scorer(0, {}, {"reworded": REWORDED})
+    cases = [
+        case._replace(candidates=found)
+        for case in cases
+        if (found := [each for each in case.candidates if not pipeline.is_part(judge, each[1])])
+    ]
     repeats, updates = (
         sum(c.subject[k] is not None for c in cases) for k in ("repeats", "replaces")
     )
@@ -305,10 +315,11 @@ def _judge(recipe, cases, is_cued):
         for is_it in [other["fact"] == case.subject["earlier"]]
         if not is_cued or case.subject["when"] and other["when"]
     ]
-    judge = regression(recipe.outdates.split(), rows)
+    judge = regression(recipe.outdates.split(), rows)._replace(bars=judge.bars)
     unrelated = [c for c in cases if c.subject["earlier"] is None and c.set == "workdays"]
     highest = [max(judge.probability(pair) for _, pair in c.candidates) for c in unrelated]
-    return judge._replace(bars={"similar": _quantile(highest, 1 - FALSE_HINTS[is_cued])})
+    bar = _quantile(highest, 1 - FALSE_HINTS[is_cued])
+    return judge._replace(bars=judge.bars | {"similar": bar})
 
 
 def _parts(recipe, cases):
@@ -356,47 +367,61 @@ def _extended(scorer, second):
 
 
 def _hook(recipe, cases, variant, links):
-    """A bar is the lowest that meets its aims on the workdays, where silence is hardest."""
-    own = [case for case in cases if case.variant.startswith(variant)]
-    if variant == "cued":
-        own += [case for case in cases if case.variant == "mixed"]
-        rows = [row for case in own for row in _rows(case, lambda note: note["when"])]
-        scorer = regression(f"{recipe.hook} {recipe.hook_with_cues}".split(), rows)
-    else:  # these notes have less to go by, and other kinds of prompts would blunt that
-        own = [c for c in own if c.set in recipe.sets_without_cues or c.subject["kind"] == "chat"]
-        usual = [case for case in own if case.subject["kind"] not in ("chat", "joined")]
-        rows = [row for case in usual for row in _rows(case)]
-        scorer = regression(f"{recipe.hook} {recipe.hook_without_cues}".split(), rows)
-        rows = _with_score(scorer, (row for case in own for row in _rows(case)))
-        scorer = _extended(scorer, regression(["score", recipe.small_talk], rows))
-    ranked = [
-        (c, sorted(((scorer.probability(f), n) for n, f in c.candidates), key=lambda e: -e[0]))
-        for c in cases
-        if (c.set, c.variant) == ("workdays", variant) and c.subject["kind"] != "joined"
+    """The scorers for notes and for the prompt's need, for notes without cues or with them."""
+    is_cued = variant == "cued"
+    own = [case for case in cases if case.variant.startswith("plain") != is_cued]
+    rows = [row for case in own for row in _rows(case, lambda note: bool(note["when"]) == is_cued)]
+    more = recipe.hook_with_cues if is_cued else recipe.hook_without_cues
+    scorer = regression(f"{recipe.hook} {more}".split(), rows)
+
+    def best_first(case):
+        found = [(note, each | {"score": scorer.score(each)}) for note, each in case.candidates]
+        return case._replace(candidates=sorted(found, key=lambda each: -each[1]["score"]))
+
+    own = list(map(best_first, own))
+    rows = [
+        (best, bool(case.subject["gold"]), case.subject.get("weight for need", _weight(case)))
+        for case in own
+        for note, best in case.candidates[:1]
+        if bool(note["when"]) == is_cued
+        # Where the best note is a wrong one, its features say nothing of the need.
+        if not case.subject["gold"] or _is_fair(note["fact"], case)
     ]
+    need = regression(recipe.need.split(), rows)
+    own = [c for c in own if (c.set, c.variant) == ("workdays", variant)]
+    own = [c for c in own if c.subject["kind"] != "joined"]
+    aims = {"prompt": recipe.aims[variant], "error": AFTER_AN_ERROR}
+    bars = {kind: _bars(need, own, links, kind, *each) for kind, each in aims.items()}
+    return (
+        scorer._replace(bars={kind: for_notes for kind, (for_notes, _) in bars.items()}),
+        need._replace(bars={kind: for_need for kind, (_, for_need) in bars.items()}),
+    )
 
-    def measures(bar, further, kind="prompt"):
-        answers = []
-        for case, found in ranked:
-            found = found[: hook.MOST_NOTES[kind]] if found and found[0][0] > bar else []
-            notes = [note for chance, note in found if chance > further]
-            parts = [fact for note in notes for fact in links.get((case.set, note["id"]), ())]
-            answers.append((case.subject, [*{*(note["fact"] for note in notes), *parts}]))
-        _, silence, precision = labelled.recall_silence_precision(answers)
-        return silence, precision or 1
 
-    def lowest(meets):
-        return next((step / 100 for step in range(10, 60) if meets(step / 100)), 0.6)
+def _is_fair(fact, case):
+    return fact in case.subject["gold"] | case.subject["also"]
 
-    _, precision = aims = recipe.aims[variant]
-    first = lowest(lambda bar: all(map(ge, measures(bar, bar), aims)))
-    further = lowest(lambda bar: bar >= first or measures(first, bar)[1] >= precision)
-    bars = {
-        "prompt": first,
-        "further": further if variant == "cued" else first,
-        "error": lowest(lambda bar: all(map(ge, measures(bar, bar, "error"), AFTER_AN_ERROR))),
-    }
-    return scorer._replace(bars=bars)
+
+def _bars(need, cases, links, kind, silence, precision):
+    """The lowest for notes and for the need that meet the aims on the workdays, the hardest set."""
+    needs = [need.score(c.candidates[0][1]) if c.candidates else -math.inf for c in cases]
+    idle = np.array([e for e, case in zip(needs, cases, strict=True) if not case.subject["gold"]])
+    for_need = next(bar for bar in _BARS if 1 - _passing(idle, bar).mean() >= silence)
+    rows = []
+    for case, passes in zip(cases, _passing(np.array(needs), for_need), strict=True):
+        shown = {}
+        for note, each in case.candidates[: hook.MOST_NOTES[kind]]:
+            for fact in note["fact"], *links.get((case.set, note["id"]), ()):
+                shown.setdefault(fact, (each["score"], passes, _is_fair(fact, case)))
+        rows += shown.values()
+    scores, passes, is_fair = np.array(rows).T
+    reached = (np.average(is_fair, weights=passes * _passing(scores, bar)) for bar in _BARS)
+    return next(b for b, e in zip(_BARS, reached, strict=True) if e >= precision), for_need
+
+
+def _passing(scores, bar):
+    """A score near the bar passes in part, so that no single prompt decides where the bar lies."""
+    return (1 + np.tanh((scores - math.log(bar / (1 - bar))) / BLUR)) / 2
 
 
 def _search(recipe, cases):

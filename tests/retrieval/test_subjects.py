@@ -86,6 +86,13 @@ def test_the_subject_that_is_asked_for_comes_before_a_later_one_of_its_form(dire
     assert "Similar" not in direct("note", "billing.limit is set to 70 rows per batch.")
 
 
+def test_a_sibling_that_may_be_an_update_is_not_hidden(direct):
+    owner = "{} reviews all pull requests for the billing service."
+    direct.fill([owner.format("Priya"), *OTHERS])
+    assert "Similar: #0 " in direct("note", owner.format("Tomas"))
+    assert ids(prompted(direct, "does Priya review pull requests for billing?")) == [0, 5]
+
+
 def test_the_parts_of_a_subject_are_not_similar(store):
     notes = [n for n in labelled.read_set(DATA / "trades").notes if n["subject"]][:67]
     answers = [json.loads(ok(store, "note", note["text"], "--json")) for note in notes]

@@ -72,7 +72,7 @@ class Meaning:
     def to_texts(self, notes: Sequence[Candidate]) -> list[list[Features]]:
         """Each note's cosines with each text that `nearest` was given."""
         matrix, asked = self._matrix(notes), self._asked
-        plain = matrix[:, 0] @ asked.T
+        plain = _wholes(matrix) @ asked.T
         centred = _unit(matrix - self._mean) @ _unit(asked - self._mean).T
         of_cues = (centred[:, 1:] * matrix[:, 1:].any(axis=2, keepdims=True)).max(axis=1)
         rows = np.stack([plain, centred[:, 0], of_cues], axis=2).tolist()
@@ -80,15 +80,19 @@ class Meaning:
             [{"cosine": a, "centred_cosine": b, "cue_cosine": c} for a, b, c in row] for row in rows
         ]
 
+    def to_the_rest(self, notes: Sequence[Candidate]) -> list[float]:
+        """For each note, the sum of its cosines with the others."""
+        wholes = _wholes(self._matrix(notes))
+        return list((wholes @ wholes.sum(axis=0) - 1).tolist())
+
     def between(self, note: Candidate, others: Sequence[Candidate]) -> list[float]:
-        """The cosines of one note with others. Where both have cues, those count for half."""
+        """The cosines of one note with others. Cues count where both have some."""
         matrix = self._matrix([note, *others])
-        cosines = matrix[1:, 0] @ matrix[0, 0]
+        cosines = matrix[:, 0] @ matrix[0, 0]
         if note.cues:
-            cues = _unit(matrix[:, 1:].sum(axis=1))
-            of_cues = cues[1:] @ cues[0]
-            cosines = np.where(of_cues, (cosines + of_cues) / 2, cosines)
-        return list(cosines.tolist())
+            wholes = _wholes(matrix)
+            cosines = np.where(matrix[:, 1].any(axis=1), wholes @ wholes[0], cosines)
+        return list(cosines[1:].tolist())
 
     def _matrix(self, notes: Sequence[Candidate]) -> Vector:
         """For each note the vector of its text, and then those of its cues."""
@@ -110,6 +114,11 @@ class Meaning:
             self._files[position, kind] = kind(memory, self._embedder)
         self._files[position, kind].memory = memory  # it may have been opened anew
         return self._files[position, kind]
+
+
+def _wholes(matrix: Vector) -> Vector:
+    """One vector for each note, in which its cues together count as much as its text."""
+    return _unit(matrix[:, 0] + _unit(matrix[:, 1:].sum(axis=1)))
 
 
 def _unit(vectors: Vector) -> Vector:

@@ -93,7 +93,8 @@ class _Tokens:
         for word in text.split()[: self._most]:
             own = self.tokenizer.encode(f" {word}", add_special_tokens=False, padding=None).ids
             is_text = [any(map(str.isalnum, self.tokenizer.decode([token]))) for token in own]
-            weights += [weight_of(word if each else "") for each in is_text]
+            # Or a typo or an identifier, being cut into many tokens, would drown the other words.
+            weights += [weight_of(word if each else "") / len(own) ** 0.5 for each in is_text]
         return weights
 
 

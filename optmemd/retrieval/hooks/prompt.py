@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from optmemd.retrieval import pipeline
 from optmemd.retrieval.candidates import Passage, Reach, look_up
-from optmemd.retrieval.corpus import Candidate, Corpus
+from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.hooks.passages import passages_of
 from optmemd.retrieval.hooks.subjects import Choice
 from optmemd.retrieval.pipeline import Question, Scored
+from optmemd.retrieval.scoring import Purpose
 from optmemd.retrieval.text.words import everyday_stems, stop_stems
 
 if TYPE_CHECKING:
@@ -32,21 +33,20 @@ def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) ->
 
 def notes_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) -> list[Choice]:
     """The best first. A replaced note brings its successor, and of copies one is enough."""
+
+    def passes(purpose: Purpose, each: Scored) -> bool:
+        scorer = pipeline.scorer_for(purpose, meaning, bool(each.note.cues))
+        return scorer.probability(each.features | {"score": each.score}) > scorer.bars[kind]
+
     scored = scored_for(corpus, meaning, text, kind)
-    misnamed = pipeline.misnamed(scored)
-    scored = [each for each in scored if each.note not in misnamed]
-
-    def above(bar: str) -> set[Candidate]:
-        scorers = [pipeline.scorer_for("hook", meaning, bool(each.note.cues)) for each in scored]
-        both = zip(scored, scorers, strict=True)
-        return {e.note for e, scorer in both if scorer.probability(e.features) > scorer.bars[bar]}
-
-    likely = above(kind)
-    if likely and kind == "prompt":  # so it is about something that the memory knows
-        likely |= above("further")
+    if not (scored and passes("need", scored[0])):
+        return []
+    passed_over = pipeline.passed_over(scored)
+    likely = {e.note for e in scored if passes("hook", e)} - passed_over
     likely.update([later for each in scored if each.note in likely for later in each.successors])
+    ordered = pipeline.successors_first([each for each in scored if each.note in likely])
     choices: dict[str, Choice] = {}
-    for each in pipeline.successors_first([each for each in scored if each.note in likely]):
+    for each in sorted(ordered, key=lambda each: each.note in passed_over):
         for note in corpus.read(each.note.standing):
             matched = frozenset(note.stems.intersection(each.passage.forms))
             successors = frozenset(later.key for later in each.successors)
