@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optmemd.core.words import STOP_WORDS
 
-_MOST_BYTES = 1 << 17
+_MOST_BYTES = 1 << 17  # of a file. This and the next two bound the hook's time
 _LONGEST_LINE = 240
 _MOST_DEFINED = 300
 _SHORTEST_WORD = 4  # of a module's or a package's name, to count in plain prose

@@ -4,12 +4,12 @@ import re
 
 from optmemd.retrieval.text.english import TROUBLE
 
-WHOLE_CHARS = 400
-_PASSAGE_CHARS = 300
+WHOLE_CHARS = 400  # a model reads about this much, so such a text is not cut
+_PASSAGE_CHARS = 300  # about the longest note
 _ENDS_CHARS = 2500  # of a long text, this much is kept from each end
 _MOST_TROUBLE_LINES = 20  # and these from between them
 _SHORTEST_TROUBLE = 30  # a shorter line says too little without its neighbours
-_MOST_CHARS = 1 << 19
+_MOST_CHARS = 1 << 19  # bounds the time that a huge paste takes
 _NUMBERS = str.maketrans("", "", "0123456789")
 _SENTENCE = re.compile(
     rf"\S.{{0,{_PASSAGE_CHARS}}}?(?:[.?!](?= )|$)|\S.{{0,{_PASSAGE_CHARS}}}\b|\S+"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
 
 MOST_NOTES = {"prompt": 8, "error": 2, "file": 8}  # besides the other parts of their subjects
-_REACH = Reach(pool=16)
+_REACH = Reach(pool=16)  # twice as many as can be shown
 
 
 def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) -> list[Scored]:
