@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording
-from optmemd.commands.scope import here_if_any, named
+from optmemd.commands.scope import checkout_of, memory_named
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import has_drifted, name_of
 from optmemd.core.results import Line
@@ -21,7 +21,6 @@ from optmemd.memory.memory import Memory
 
 if TYPE_CHECKING:
     from optmemd.projects.checkout.inspector import Inspector
-    from optmemd.projects.repository import Repository
 
 T = TypeVar("T")
 
@@ -53,7 +52,7 @@ class Checkouts:
             by_project.setdefault(line["project"], []).append(line)
         for name, lines in by_project.items():
             with suppress(MemoError, OSError):
-                memory = self._context.library.open(named(self._context, name))
+                memory = self._context.library.open(memory_named(self._context, name))
                 memory.refresh()
                 for line in lines:
                     self.mark(memory, line)
@@ -65,7 +64,8 @@ class Checkouts:
 
             self.inspectors[memory.path] = None
             with suppress(MemoError, OSError):
-                if repository := self._repository(memory):
+                project = memory_named(self._context, memory.project)
+                if repository := checkout_of(self._context, project):
                     inspector = Inspector(memory, repository, self._seconds_left())
                     self.inspectors[memory.path] = self._stack.enter_context(inspector)
         return self.inspectors.get(memory.path)
@@ -76,22 +76,6 @@ class Checkouts:
         if expires and self._context.library.is_hurried:  # a late hook would lose its notes
             return min(left, (expires / 1000 - time.time()) / 2)
         return left
-
-    def _repository(self, memory: Memory) -> "Repository | None":
-        """The caller's checkout if it is the project's, and else the project's home checkout."""
-        from optmemd.projects.catalog import read_catalog
-        from optmemd.projects.repository import require_trusted
-        from optmemd.projects.resolution import home_checkout
-
-        library = self._context.library
-        if not library.callers_repositories and self._context.request.cwd:
-            here_if_any(self._context)
-        if repository := library.callers_repositories.get(memory.path):
-            return repository
-        catalog = read_catalog(library.root)
-        if home := home_checkout(catalog, catalog.records[catalog.named(memory.project or "").id]):
-            require_trusted(home)
-        return home
 
 
 @contextmanager

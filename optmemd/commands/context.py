@@ -160,7 +160,9 @@ def progress(title: str, total: int | None, unit: str) -> Iterator[Advance]:
         yield bar.update
 
 
-def confirm(action: str, details: Sequence[str], command: str | None = None) -> None:
+def confirm(
+    action: str, details: Sequence[str], command: str | None = None, refusal: str = ""
+) -> None:
     """Returns if the user agrees. Without a terminal it refuses, and offers `command`."""
     shown = "".join(f"{line}\n" for line in details)
     if not (sys.stdin and sys.stdin.isatty()):
@@ -170,4 +172,4 @@ def confirm(action: str, details: Sequence[str], command: str | None = None) -> 
         )
     print(f"{shown}{action[0].upper()}{action[1:]}, for good? [y/N] ", end="", flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise MemoError(f"Nothing was {action.split()[0]}d.")
+        raise MemoError(refusal or f"Nothing was {action.split()[0]}d.")

@@ -11,12 +11,14 @@ from optmemd.commands.arguments import Call, pairs_in
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import Arguments
 from optmemd.core.errors import MemoError, UnknownPlace
-from optmemd.core.names import GLOBAL, split_id
+from optmemd.core.names import GLOBAL, TEAM_NAME, split_id
 from optmemd.core.text import is_number
 from optmemd.machine import paths
 
 if TYPE_CHECKING:
+    from optmemd.memory.memory import Memory
     from optmemd.projects.library import Project
+    from optmemd.projects.repository import Repository
 
 
 NO_PROJECT_HERE = "This folder belongs to no project, so the global memory was used."
@@ -33,7 +35,15 @@ def selected(call: Call, context: Context) -> Context:
     names = _names_in(call, context)
     if not scope.here and names <= {GLOBAL}:
         return context
-    meant = {None if name == GLOBAL else named(context, name) for name in names}
+    meant = {None if name == GLOBAL else memory_named(context, name) for name in names}
+    if teams := [each for each in meant if each and each.is_team]:
+        if call.name in ("note", "import", "move"):
+            raise MemoError(
+                f"{teams[0].name} mirrors the team's branch, so {call.name} does not work on it. "
+                f"Save a note in {teams[0].own.name}, and the user can share it."
+            )
+        if call.name == "replace" and meant == {teams[0], teams[0].own}:
+            meant = {teams[0].own}
     if scope.here:
         context = here(context)
         if context.unregistered and not call.command.starts_projects:
@@ -79,7 +89,8 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
     from optmemd.projects.catalog import read_catalog
 
     catalog, names = read_catalog(context.library.root), _names_in(call, context)
-    merged = [name for name in names if catalog.names.get(name) != context.project.id]
+    own_names = (name for name in names if not name.endswith(TEAM_NAME))
+    merged = [name for name in own_names if catalog.names.get(name) != context.project.id]
     if not merged or [] in (arguments.get("answers"), arguments.get("verdicts")):
         return arguments
     from optmemd.projects.merge import id_after_merges
@@ -185,12 +196,57 @@ def named(context: Context, name: str) -> Project:
     return read_catalog(context.library.root).named(name)
 
 
+def memory_named(context: Context, name: str) -> Project:
+    """A project, or a project's team."""
+    from optmemd.projects.catalog import read_catalog
+
+    context.library.global_memory.store.require_folder()
+    return read_catalog(context.library.root).memory_named(name)
+
+
+def checkout_of(context: Context, project: Project) -> Repository | None:
+    """The caller's checkout if it is the project's, and else the project's home checkout."""
+    from optmemd.projects.catalog import read_catalog
+    from optmemd.projects.repository import require_trusted
+    from optmemd.projects.resolution import home_checkout
+
+    library, project = context.library, project.own
+    if not library.callers_repositories and context.request.cwd:
+        here_if_any(context)
+    if repository := library.callers_repositories.get(project.store):
+        return repository
+    catalog = read_catalog(library.root)
+    if home := home_checkout(catalog, catalog.records[project.id]):
+        require_trusted(home)
+    return home
+
+
+def with_team(context: Context, project: Project | None) -> list[Project]:
+    """What is read of a project: its team's memory, with the latest fetch, and then its own."""
+    if not project or not project.has_team:
+        return [project] if project else []
+    from optmemd.commands.team.following import catch_up
+
+    repository = None
+    with suppress(MemoError, OSError):  # the notes that were fetched before still hold
+        repository = checkout_of(context, project)
+    return [project.team, project.own] if catch_up(context, project, repository) else [project.own]
+
+
+def session_memories(context: Context) -> dict[str, Memory]:
+    """By id, those that a hook reads. The global one, whose id is empty, is first."""
+    projects = with_team(context, context.project)
+    opened = {each.id: context.library.open(each) for each in projects}
+    return {"": context.library.open(None), **opened}
+
+
 def all_projects(context: Context) -> list[Project]:
+    """With their teams."""
     if not has_projects(context):
         return []
     from optmemd.projects.catalog import read_catalog
 
-    return read_catalog(context.library.root).projects()
+    return read_catalog(context.library.root).with_teams()
 
 
 def means_every_memory(context: Context) -> bool:
@@ -238,8 +294,13 @@ def notice_on_start(context: Context, project: Project | None = None) -> str:
 
 
 def notices_for_wake(context: Context) -> list[str]:
+    if not (context.project or context.place):
+        return []
+    from optmemd.commands.team.following import notice_on_team
+
     is_new_among_others = context.unregistered and has_projects(context)
-    return list(filter(None, [notice_on_start(context)])) if is_new_among_others else []
+    on_start = notice_on_start(context) if is_new_among_others else ""
+    return list(filter(None, [on_start, notice_on_team(context)]))
 
 
 def follow_repository(context: Context) -> None:

@@ -101,18 +101,21 @@ SHARED_MEANINGS = {
     "--until": "only notes up to that day",
 }
 _TRIGGERS = "[--when CUES...] [--file GLOB...] [--before COMMAND...]"
+_TEAMS_REMOTE = "the git remote of the team; by default the one that has the branch, or origin"
+_TEAMS_PROJECT = {"--here": "this folder's project, which is the default", "--global": "is refused"}
 _NEW_KEY_FILE = "write the key to this new file, outside the folder, and do not show it"
 
 GROUPS = {  # as `memo --help` lists them
     "Every day": {
         "wake": Command(
-            "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [--bytes N]",
+            "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [TEAM_AS_OF:N] [--bytes N]",
             "read the memory: recent notes in full, older ones as summaries",
             "lookup.wake:wake",
             {
                 "PART": "which part of a long wake; each part ends with the command for the next",
                 "AS_OF": "read the memory as it was with that many notes",
                 "GLOBAL_AS_OF": "the same for the global memory, beside a project's",
+                "TEAM_AS_OF": "the same for the memory of the project's team",
                 "--bytes": "fit the wake into one part of that size",
                 "--here": "the global memory and that of this folder's project",
                 "--project": "the global memory and that project's",
@@ -423,6 +426,42 @@ GROUPS = {  # as `memo --help` lists them
             writes=_unless_dry_run,
             scope="ids",
             locks_catalog=True,
+        ),
+    },
+    "A team": {
+        "share": Command(
+            "[IDS...] [--remote NAME] [--dry-run] [--yes]",
+            "publish a project's notes, and your corrections, on its remote's branch optmem",
+            "team.share:share",
+            {"--remote": _TEAMS_REMOTE, **_TEAMS_PROJECT},
+            writes=_unless_dry_run,
+            scope="one",
+            starts_projects=True,
+        ),
+        "team": Command(
+            "",
+            "show the team's authors, what waits to be shared, and problems",
+            "team.membership:team",
+            _TEAMS_PROJECT,
+            scope="one",
+            starts_projects=True,
+        ),
+        "team join": Command(
+            "[--remote NAME]",
+            "read the notes on the branch optmem, as this clone has fetched them",
+            "team.membership:join",
+            {"--remote": _TEAMS_REMOTE},
+            writes=True,
+            reads_first=False,
+        ),
+        "team leave": Command(
+            "[--yes]",
+            "delete the team's notes from this machine; yours stay",
+            "team.membership:leave",
+            _TEAMS_PROJECT,
+            writes=True,
+            reads_first=False,
+            scope="one",
         ),
     },
     "Several machines": {

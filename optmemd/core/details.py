@@ -36,6 +36,7 @@ FIELDS = {
     "when": Field(320, is_inherited=True, noun="list of cues"),
     "files": Field(512, is_inherited=True, noun="list of files"),
     "before": Field(512, is_inherited=True, noun="list of commands"),
+    "author": Field(40, is_shown=False),  # of a team's note. Its line has it
     "machine": Field(24, is_origin=True),
     "harness": Field(12, is_origin=True),
     "session": Field(36, is_origin=True),

@@ -42,9 +42,13 @@ def name_of(line: Line) -> str:
 
 def format_line(line: Line) -> str:
     kind, text = line["kind"], harmless(line["text"])
-    if _reads_as_a_mark(text) and not ("redacted" in line or "withdrawn" in line):
+    reads_as_an_author = "project" in line and text.endswith("]") and "[by " in text.lower()
+    if (reads_as_an_author or _reads_as_a_mark(text)) and not (
+        "redacted" in line or "withdrawn" in line
+    ):
         text = f'"{text}"'
     if kind == "note":
+        text += f" [by {harmless(line['author'])}]" if "author" in line else ""
         return f"#{name_of(line)} {line['date']} {text}{_marks(line)}{_drift_marks(line)}"
     if kind == "damaged":
         return f"#{name_of(line)} (damaged record: memo check --repair may recover it)"

@@ -4,10 +4,16 @@ GLOBAL = "global"  # `global:12` is the global memory's #12
 SCOPES = (GLOBAL, "here", "all")  # an MCP tool takes one of these, or a name
 MAX_NAME_CHARS = 40
 ID_CHARS = 16
+TEAM_NAME, TEAM_ID = "@team", "-team"  # after a project's, for the memory of its team
 
 
 def is_project_id(text: str) -> bool:
     return len(text) == ID_CHARS and not text.strip("0123456789abcdef")
+
+
+def is_memory_id(text: str) -> bool:
+    """Whether it is a project's, or a team's."""
+    return is_project_id(text.removesuffix(TEAM_ID))
 
 
 def is_project_name(name: str) -> bool:

@@ -12,6 +12,7 @@ class Line(TypedDict):
     date: str | None
     text: str
     project: NotRequired[str]  # whose ids these are; without it, the global memory's
+    author: NotRequired[str]  # of a note that came from a team
     months: NotRequired[list[str]]  # of a block's earliest and latest notes, in a hook
     replaced_by: NotRequired[list[int]]
     retracted: NotRequired[bool]
@@ -21,6 +22,7 @@ class Line(TypedDict):
     moved: NotRequired[bool]  # to another memory, and so redacted here
     pinned: NotRequired[bool]
     says_more: NotRequired[Literal["surely", "perhaps"]]  # than the later note that it is like
+    is_same: NotRequired[bool]  # a team's note has the very text of that later note
     withdrawn: NotRequired[bool]  # the text is WITHDRAWN, in place of notes that no longer stand
     # What the checkout says, for a project's line:
     gone: NotRequired[list[str]]  # the paths and identifiers in the text that it has lost
@@ -49,6 +51,7 @@ class Wake(TypedDict):
     notices: list[str]
     request: Compression | None
     global_memories: NotRequired[int]  # beside a project
+    team_memories: NotRequired[int]  # if it has a team
 
 
 class Saved(TypedDict):

@@ -72,7 +72,7 @@ def similar(message: dict[str, Any]) -> dict[str, Any]:
     host = Host(keeps_model=True, has_model=True, request_indexing=lagging.append)
     library = _library(message["store"])
     library.today = message["today"]
-    lines = similar_notes(library.open(project), message["id"], host)
+    lines = similar_notes(library, project, message["id"], host)
     return {"reply": lines, "lagging": lagging}
 
 

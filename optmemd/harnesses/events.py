@@ -36,7 +36,7 @@ _FAILURE = re.compile(
     r"|(?i:\b(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?:|command not found|no such file or|"
     r"permission denied|connection refused|segmentation fault|^cannot )|\bERROR\b"
 )
-_SAVED = re.compile(r"(?m)^Saved as #((?:[\w.-]+:)?\d+)\.")
+_SAVED = re.compile(r"(?m)^Saved as #((?:[\w.@-]+:)?\d+)\.")
 _PLAIN_PATH = re.compile(r"(?![-+])(?!\d+\Z)[^$`*?]+")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from zlib import crc32
 
 from optmem_client import home, socket_path
-from optmemd.core.names import is_project_id
+from optmemd.core.names import is_memory_id
 from optmemd.machine.disk import Disk
 
 
@@ -127,7 +127,12 @@ def projects(store: str) -> str:
 
 def is_project_store(path: str) -> bool:
     folder, name = os.path.split(path)
-    return is_project_id(name) and folder == projects(os.path.dirname(folder))
+    return is_memory_id(name) and folder == projects(os.path.dirname(folder))
+
+
+def membership(team_store: str) -> str:
+    """Exists while the user is in that team."""
+    return f"{team_store}/TEAM.json"
 
 
 def catalog(store: str) -> str:

@@ -20,7 +20,10 @@ _FILLERS = STOP_WORDS - _DENIALS - {"after", "before", "from", "to"}
 def compared(memory: Memory, earlier: Line, note_id: int) -> Line:
     """The earlier note's line, which tells if it is the one to keep should the later repeat it."""
     note = memory.log.note(note_id)
-    if note and not memory.corrections.would_expire_with(note_id, earlier["first"]):
+    is_own = earlier.get("project") == memory.project
+    if note and not is_own and note.text == earlier["text"]:
+        earlier["is_same"] = True
+    elif note and not (is_own and memory.corrections.would_expire_with(note_id, earlier["first"])):
         if _is_thinner(note.text, earlier["text"]):
             earlier["says_more"] = "surely"
         elif _may_be_thinner(note.text, earlier["text"]):

@@ -57,6 +57,11 @@ def marked_line(memory: Memory, note_id: int) -> Line:
             line["expired"] = True
     if note_id in corrections.pins:
         line["pinned"] = True
+    if memory.root and "redacted" not in line:
+        from optmemd.memory.details import details_of
+
+        if author := details_of(memory, note_id).get("author"):
+            line["author"] = author
     return line
 
 

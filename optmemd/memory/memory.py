@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, TypeVar
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.core.marks import Corrections
+from optmemd.core.names import TEAM_ID
 from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
 from optmemd.memory.marks.reader import Marks
@@ -57,6 +58,10 @@ class Memory:
     def store_root(self) -> str:
         """The folder of the global memory, which holds what counts for all."""
         return self.root or self.path
+
+    @property
+    def is_team(self) -> bool:
+        return bool(self.root) and self.path.endswith(TEAM_ID)
 
     @property
     def config(self) -> Config:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 
 from optmemd.core.errors import Damaged, MemoError
-from optmemd.core.names import MAX_NAME_CHARS
+from optmemd.core.names import MAX_NAME_CHARS, TEAM_ID, TEAM_NAME
 from optmemd.core.text import quoted
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
@@ -42,7 +42,13 @@ class Catalog:
         named = (each for each in self._current_names if self.survivor(each) == each)
         return sorted(map(self.project, named), key=lambda project: project.name)
 
+    def with_teams(self) -> list[Project]:
+        """The projects, each followed by its team if it has one."""
+        return [each for own in self.projects() for each in (own, own.team)[: 1 + own.has_team]]
+
     def project(self, project_id: str) -> Project:
+        if project_id.endswith(TEAM_ID):
+            return self.project(project_id.removesuffix(TEAM_ID)).team
         store = f"{paths.projects(self.root)}/{project_id}"
         return Project(project_id, self._current_names.get(project_id, project_id), store)
 
@@ -81,6 +87,15 @@ class Catalog:
         nearest = self.names_near(name)
         hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
         raise MemoError(f"There is no project {quoted(name)}.{hint}", "projects")
+
+    def memory_named(self, name: str) -> Project:
+        """Like `named`, and also a team's."""
+        project = self.named(name.removesuffix(TEAM_NAME))
+        if not name.endswith(TEAM_NAME):
+            return project
+        if not project.has_team or self.names[name.removesuffix(TEAM_NAME).lower()] != project.id:
+            raise MemoError(f"There is no memory {quoted(name)}: you are not in that team.", "team")
+        return project.team
 
     def names_of(self, project_id: str) -> list[str]:
         return [name for name, owner in self.names.items() if owner == project_id]

@@ -1,9 +1,12 @@
 """Opens the memories in one store: the global one, and its projects'."""
 
+import os
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
+from optmemd.core.names import TEAM_ID, TEAM_NAME
 from optmemd.core.results import Line
+from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.memory.memory import Memory
 
@@ -14,9 +17,33 @@ _MOST_OPEN = 4
 
 
 class Project(NamedTuple):
+    """A project's memory, or that of its team. The catalog lists only the first kind."""
+
     id: str
     name: str  # on this machine
     store: str
+
+    @property
+    def is_team(self) -> bool:
+        return self.id.endswith(TEAM_ID)
+
+    @property
+    def own(self) -> "Project":
+        """The project itself, also for its team."""
+        if not self.is_team:
+            return self
+        name = self.name.removesuffix(TEAM_NAME)
+        return Project(self.id.removesuffix(TEAM_ID), name, self.store.removesuffix(TEAM_ID))
+
+    @property
+    def team(self) -> "Project":
+        """Where its team's memory lies, if the user has joined one."""
+        own = self.own
+        return Project(own.id + TEAM_ID, own.name + TEAM_NAME, own.store + TEAM_ID)
+
+    @property
+    def has_team(self) -> bool:
+        return os.path.exists(paths.membership(self.team.store))
 
 
 class CheckoutMarks(Protocol):

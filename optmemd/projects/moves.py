@@ -205,6 +205,8 @@ def find_notes(
     """The notes with these short digests, in each memory from the id in `starts`."""
     found: dict[bytes, list[Located]] = {}
     for project, log in logs_in(root, disk) if digests else ():
+        if project and project.is_team:  # no note is moved there
+            continue
         for note_id, body in log.bodies(starts.get(_name(project), 0), log.count):
             for digest in short_digests(body):
                 if digest in digests and not (with_text and why_without_text(body)):

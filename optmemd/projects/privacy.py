@@ -12,7 +12,7 @@ from contextlib import suppress
 from copy import copy
 
 from optmemd.core.errors import UnknownPlace
-from optmemd.core.names import name_from
+from optmemd.core.names import TEAM_ID, name_from
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.projects.catalog import Catalog, read_catalog
@@ -35,7 +35,7 @@ def may_leave(store: str, root: str | None) -> bool:
     """Whether a memory's text may go to a sync folder or a model. `root` is None for the global."""
     if not root:
         return not os.path.lexists(paths.privacy_marker(store))
-    return is_shared(read_catalog(root), os.path.basename(store))
+    return is_shared(read_catalog(root), os.path.basename(store).removesuffix(TEAM_ID))
 
 
 def is_shared(catalog: Catalog, project_id: str) -> bool:

@@ -56,6 +56,11 @@ def repository_around(folder: str) -> Repository | None:
     return Repository(root, checkout, git_folder, common, remote_of(url), _stamp(common), bool(url))
 
 
+def remotes_of(repository: Repository) -> dict[str, str]:
+    """Their URLs, by name."""
+    return _values(f"{repository.common_folder}/config", "remote", "url")
+
+
 def require_trusted(repository: Repository) -> None:
     """Another user's repository must not choose the memory, unless git was told to trust it."""
     checkout = repository.checkout
@@ -144,17 +149,12 @@ def run_git(*arguments: str, seconds: float = _WALK_SECONDS, stdin: str = "") ->
         raise GitFailed("no time is left")
     import subprocess
 
-    from optmemd.machine.environment import for_daemon
-    from optmemd.machine.settings import Settings
-
-    # Even plumbing would run programs for fetching and for watching files.
-    variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
-    settings = ["-c", "core.fsmonitor=false", "-c", "core.bigFileThreshold=1m"]
+    command, variables = plumbing(*arguments)
     try:
         done = subprocess.run(
-            ["git", "--no-pager", "--no-replace-objects", *settings, *arguments],
+            command,
             cwd="/",
-            env=for_daemon(Settings({})) | variables,
+            env=variables,
             input=stdin.encode(),
             capture_output=True,
             timeout=seconds,
@@ -166,6 +166,17 @@ def run_git(*arguments: str, seconds: float = _WALK_SECONDS, stdin: str = "") ->
     if done.returncode not in (0, 1) or (done.returncode and done.stderr):
         raise GitFailed(f"status {done.returncode}", done.stdout)
     return done.stdout.decode(errors="replace")
+
+
+def plumbing(*arguments: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment for git. Even plumbing would run programs to fetch or watch."""
+    from optmemd.machine.environment import for_daemon
+    from optmemd.machine.settings import Settings
+
+    variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+    settings = ["-c", "core.fsmonitor=false", "-c", "core.bigFileThreshold=1m"]
+    command = ["git", "--no-pager", "--no-replace-objects", *settings, *arguments]
+    return command, for_daemon(Settings({})) | variables
 
 
 def _git(*arguments: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from optmemd.core.blocks import level_sizes
 from optmemd.core.errors import MemoError
-from optmemd.core.names import is_project_id
+from optmemd.core.names import is_memory_id
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk, Signature, signature
@@ -34,7 +34,7 @@ def memories_in(root: str) -> dict[Project | None, str]:
     with suppress(MemoError):
         catalog = read_catalog(root)
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    projects = map(catalog.project, filter(is_project_id, names))
+    projects = map(catalog.project, filter(is_memory_id, names))
     return {None: root, **{project: project.store for project in projects}}
 
 

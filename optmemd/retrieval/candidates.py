@@ -161,7 +161,8 @@ def _holders(corpus: Corpus, stems: list[str], reach: Reach, before: int) -> dic
     """Without a limit in all, a common word is also followed wherever it meets the others."""
     holders = {each: set[int]() for each in stems}
     for position, lexicon in corpus.lexicons() if stems else ():
-        found = {each: lexicon.holders(each, reach.per_word, before) for each in stems}
+        end = lexicon.memory.log.count if position else before
+        found = {each: lexicon.holders(each, reach.per_word, end) for each in stems}
         common = [s for s in stems if not reach.in_all and len(found[s]) >= reach.per_word > 0]
         rare = [each for each in stems if found[each] and each not in common]
         with_all = lexicon.holders_with(common, (), reach.per_word) if len(common) > 1 else []

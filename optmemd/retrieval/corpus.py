@@ -21,7 +21,7 @@ from optmemd.retrieval.text.words import everyday_stems, names_in, stems_of, sto
 SUBJECT_SPAN = 5  # the ids of two parts of one subject differ by no more
 _PHRASE = 4  # words, which two notes do not share by chance
 _SUBJECT = 3  # words, within which a note says what it is about
-_MOST_OPEN = 2  # the global memory's index and a project's
+_MOST_OPEN = 3  # the indexes of the global memory, a project and its team
 IMAGINED_NOTES = 20  # in a memory of three notes, a word in all three is not yet common
 _USUAL_EFFORT = Effort()
 

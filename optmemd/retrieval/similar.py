@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,6 +17,7 @@ from optmemd.retrieval import pipeline
 from optmemd.retrieval.candidates import Passage, Reach, by_words, look_up
 from optmemd.retrieval.corpus import Candidate, Corpus
 from optmemd.retrieval.index.lexicon import Effort
+from optmemd.retrieval.memories import split_key
 
 if TYPE_CHECKING:
     from optmemd.retrieval.embedding.meaning import Meaning
@@ -35,35 +36,33 @@ class Pair(NamedTuple):
 
 
 def similar_to(
-    memory: Memory,
+    memories: Sequence[Memory],
     note_id: int,
     request_indexing: Callable[[str], object],
     settings: Settings | None = None,
 ) -> list[Line]:
-    """With `settings`, the model that they name has a say, if it can be loaded."""
-    memory.refresh()
+    """For a note of the first memory. With `settings`, their model has a say if it loads."""
+    for memory in memories:
+        memory.refresh()
     meaning = None
     if settings:
         from optmemd.retrieval.embedding.status import lazy_meaning
 
         with suppress(MemoError):  # status tells why there is no model
-            meaning = lazy_meaning([memory], settings)
-    with Corpus([memory], Effort(_INDEXING_SECONDS)) as corpus:
+            meaning = lazy_meaning(memories, settings)
+    with Corpus(memories, Effort(_INDEXING_SECONDS)) as corpus:
         found = [
             each for note in corpus.read([note_id]) for _, each in _likely(corpus, meaning, note)
         ]
     for store in corpus.lagging:
         request_indexing(store)
-    if found:
-        memory.refresh()  # one may have been redacted meanwhile
-    corrections = memory.corrections
-    return [
-        compared(memory, marked_line(memory, each.key), note_id)
-        for each in found
-        if not (
-            corrections.is_corrected(each.key) or corrections.would_expire_with(each.key, note_id)
-        )
-    ]
+    own, lines = memories[0], []
+    for position, other in (split_key(each.key) for each in found):
+        (memory := memories[position]).refresh()  # one may have been redacted meanwhile
+        would_expire = memory is own and own.corrections.would_expire_with(other, note_id)
+        if not (memory.corrections.is_corrected(other) or would_expire):
+            lines.append(compared(own, marked_line(memory, other), note_id))
+    return lines
 
 
 def likely_pairs(memory: Memory, settings: Settings) -> tuple[list[Pair], bool]:
@@ -84,10 +83,15 @@ def likely_pairs(memory: Memory, settings: Settings) -> tuple[list[Pair], bool]:
 
 
 def earlier_candidates(corpus: Corpus, note: Candidate) -> list[Candidate]:
-    """The standing notes before it in the log that share most of its rarer words."""
+    """The standing notes before it in the log, or in another memory, that share its rarer words."""
     look_up(corpus, passages := [Passage(" ".join([note.text, *note.cues]), set())], is_typed=False)
-    is_corrected = corpus.memories[0].corrections.is_corrected
-    found = by_words(corpus, passages, _REACH, lambda key: not is_corrected(key), before=note.key)
+    withdrawn = [memory.corrections.is_corrected for memory in corpus.memories]
+
+    def stands(key: int) -> bool:
+        position, note_id = split_key(key)
+        return not withdrawn[position](note_id)
+
+    found = by_words(corpus, passages, _REACH, stands, before=note.key)
     return list(pipeline.without_copies(found, lambda date: False))
 
 

@@ -65,6 +65,8 @@ def _batch(backlog: Backlog, calls: ModelCalls) -> list[Line]:
     backlog.retry_seconds = LEFT_OVER_SECONDS
     if health.is_down_to_reserve(calls.settings) or len(given_up) >= _MOST_GIVEN_UP:
         return []
+    if memory.is_team:  # they would go out with the next share, under the user's name
+        return []
     require_sendable(memory)
     memory.refresh()
     lines = notes_without_cues(memory, given_up)

@@ -90,7 +90,7 @@ class Rounds:
         root = self._root
         stores = [root] if may_leave(root, None) else []
         with suppress(MemoError, OSError):  # status tells of a damaged catalog
-            projects = read_catalog(root).projects()
+            projects = read_catalog(root).with_teams()
             stores += [each.store for each in projects if may_leave(each.store, root)]
         return stores
 

@@ -70,10 +70,8 @@ class Store:
     def similar(self, name, note_id):
         """What `note` names for a note. It looks only at earlier ones."""
         with Library(str(self._folder / "store")) as library:
-            memory = library.open(self._projects.get(name))
-            return self._facts(
-                similar_notes(memory, note_id, _HOST._replace(has_model=self._has_model))
-            )
+            host = _HOST._replace(has_model=self._has_model)
+            return self._facts(similar_notes(library, self._projects.get(name), note_id, host))
 
     def review(self, name):
         notes = self._notes[name]

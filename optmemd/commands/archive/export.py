@@ -26,7 +26,8 @@ def export(context: Context, current: bool = False) -> Iterator[Entry]:
     if not context.wants_json:
         return _for_text(context.memory, is_asked_for=current)
     found = _entries(context.memory, current)
-    return _of_project(context, context.project, found) if context.project else found
+    is_own = context.project and not context.project.is_team
+    return _of_project(context, context.project, found) if context.project and is_own else found
 
 
 def _for_text(memory: Memory, is_asked_for: bool) -> Iterator[Entry]:

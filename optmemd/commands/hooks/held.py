@@ -4,7 +4,7 @@ import time
 
 from optmem_client import may_be_held
 from optmemd.commands.context import Context
-from optmemd.commands.scope import in_folder
+from optmemd.commands.scope import in_folder, session_memories
 from optmemd.core.results import Line
 from optmemd.harnesses.events import Event
 from optmemd.memory.lines import marked_line
@@ -27,7 +27,7 @@ def held_notes(context: Context, event: Event, must_be_remembered: bool = False)
     shown = kept.shown_to(event.session, event.context_since)
     found = {
         (owner, note_id): memory.checked(marked_line(memory, note_id))
-        for owner, memory in ({project: context.memory} | {"": context.library.open(None)}).items()
+        for owner, memory in reversed(session_memories(context).items())
         for note_id, patterns in bound_notes(memory, "before").items()
         if any(runs(commands, pattern_of(pattern)) for pattern in patterns)
         and not shown.has(owner, memory, note_id)

@@ -9,7 +9,7 @@ from optmemd.commands.checkouts import former_paths, plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.held import held_notes
 from optmemd.commands.reply import Wording, labelled
-from optmemd.commands.scope import in_folder
+from optmemd.commands.scope import in_folder, session_memories
 from optmemd.core.names import split_id
 from optmemd.core.results import Line
 from optmemd.harnesses.events import SETTING_FOR, Event, event_of
@@ -63,14 +63,14 @@ def switched_off() -> list[str]:
 
 def _remember_saved(context: Context, event: Event) -> None:
     """Gemini CLI tells a command nothing of its session, so the note's origin cannot."""
-    owners = {None: ""} | ({context.project.name: context.project.id} if context.project else {})
+    owners = {memory.project: owner for owner, memory in session_memories(context).items()}
     notes = [(owners[name], int(n)) for name, n in map(split_id, event.saved) if name in owners]
     AlreadyShown(context.library.root).give(event.session, notes)
 
 
 def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
     project = context.project.id if context.project else ""
-    memories = {"": context.library.open(None), project: context.memory}
+    memories = session_memories(context)
     with Corpus(list(memories.values())) as corpus:
         meaning = None
         if event.kind == "file":

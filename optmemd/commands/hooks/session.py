@@ -9,8 +9,14 @@ from optmemd.commands.checkouts import plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.lookup.wake import memories_of, render_wake
 from optmemd.commands.reply import Wording
-from optmemd.commands.scope import follow_repository, has_projects, here, notices_for_wake
-from optmemd.core.errors import MemoError
+from optmemd.commands.scope import (
+    follow_repository,
+    has_projects,
+    here,
+    notices_for_wake,
+    session_memories,
+)
+from optmemd.core.errors import MemoError, UnknownPlace
 from optmemd.core.markup import inert
 from optmemd.core.results import Line, Wake
 from optmemd.core.text import clipped, harmless
@@ -42,16 +48,15 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
     problem = None
     try:
         try:
-            if context.request.cwd and has_projects(context):
-                context = here(context)
+            context = _in_its_place(context)
             context.memory.refresh()
         except (MemoError, OSError) as error:  # the global memory may still be fine
             context, problem = context._replace(project=None), str(error)
             context.memory.refresh()
-        notices = notices_for_wake(context)
-        room = WAKE_REPLIES[reply].most_bytes - (_PROBLEM_BYTES if problem or notices else 0)
-        room -= plea_bytes(context)
-        result = wake(memories_of(context), context.session, max_bytes=room, is_hook=True)
+        memories, notices = memories_of(context), notices_for_wake(context)
+        room = WAKE_REPLIES[reply].most_bytes - (_PROBLEM_BYTES if problem else 0)
+        room -= plea_bytes(context) + sum(len(os.fsencode(each)) + 1 for each in notices)
+        result = wake(memories, context.session, max_bytes=room, is_hook=True)
         result["notices"] += notices
         if not context.request.readonly:
             _remember_session(context)
@@ -60,6 +65,16 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
         cause = str(error) if isinstance(error, MemoError | OSError) else type(error).__name__
         return {"reply": reply, "wake": None, "problem": cause, "project": None}
     return {"reply": reply, "wake": result, "problem": problem, "project": context.memory.project}
+
+
+def _in_its_place(context: Context) -> Context:
+    """Without projects, a folder that cannot be told costs the session nothing."""
+    try:
+        return here(context) if context.request.cwd else context
+    except UnknownPlace:
+        if has_projects(context):
+            raise
+        return context
 
 
 def _session_folder(context: Context) -> str:
@@ -74,8 +89,8 @@ def _session_folder(context: Context) -> str:
 
 
 def _remember_session(context: Context) -> None:
-    for project in {None, context.project}:
-        complete_command_list(context.library.open(project))
+    for memory in session_memories(context).values():
+        complete_command_list(memory)
     if context.project:
         from optmemd.projects.stores import record_use
 
@@ -89,9 +104,7 @@ def _remember_given(context: Context, lines: list[Line]) -> None:
         return
     from optmemd.retrieval.hooks.already_shown import AlreadyShown
 
-    memories = {"": context.library.open(None)}
-    if context.project:
-        memories[context.project.id] = context.memory
+    memories = session_memories(context)
     kept = AlreadyShown(context.library.root)
     if json.loads(context.request.stdin).get("source") != "resume":
         kept.start(session, {owner: memory.log.count for owner, memory in memories.items()})

@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 from optmemd.commands.context import Context, progress
 from optmemd.commands.reply import Reply, Wording
-from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.commands.scope import all_projects, here_if_any, with_team
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.text import counted
@@ -93,7 +93,10 @@ def memories_to_read(context: Context) -> Memories:
     if scope.is_all:
         return _global_and(context, lambda: all_projects(context))
     if scope.names:
-        return Memories(context.library, [context.project])
+        projects = with_team(context, context.project)
+        if not context.project or context.project.is_team:
+            return Memories(context.library, [context.project])
+        return Memories(context.library, projects[::-1])
     if scope.here:
         context.library.global_memory.refresh()
         return _global_and(context, lambda: _project_of(context))
@@ -107,7 +110,7 @@ def memories_to_index(context: Context) -> Memories:
 
 
 def _project_of(context: Context) -> list[Project]:
-    return [context.project] if context.project else []
+    return with_team(context, context.project)
 
 
 def _global_and(context: Context, projects: Callable[[], list[Project]]) -> Memories:

@@ -22,6 +22,8 @@ from optmemd.memory.marks import corrections
 from optmemd.memory.notes import drafted
 from optmemd.memory.summaries.offers import Offers
 
+_FOR_THE_TEAM = "The team gets this correction when the user runs `memo share`."
+
 
 class Marked(TypedDict):
     action: Literal["amend", "retract", "restore", "pin", "unpin"]
@@ -32,6 +34,7 @@ class Marked(TypedDict):
     warning: NotRequired[str]  # about a pin
     copies: NotRequired[list[int]]  # earlier notes with the same text, corrected with it
     later_copies: NotRequired[list[int]]  # these still stand
+    shared: NotRequired[bool]  # the team has the note that was corrected
     request: NotRequired[Compression | None]  # after a correction
 
 
@@ -69,15 +72,15 @@ def amend(
     )
     if last_day := marked_line(memory, done.successor).get("until", ""):
         result["until"] = last_day
-    return _with_copies(result, done)
+    return _completed(context, result, done)
 
 
 def retract(context: Context, id: int) -> Marked:
     _require_not_moved(context, id)
     done = corrections.retract(context.memory, context.session, id, finder(context))
-    return _with_copies(
-        Marked(action="retract", id=id, replaces=None, request=request_after_correction(context)),
-        done,
+    request = request_after_correction(context)
+    return _completed(
+        context, Marked(action="retract", id=id, replaces=None, request=request), done
     )
 
 
@@ -99,7 +102,9 @@ def finder(context: Context) -> corrections.Finder:
     return partial(ids_with_text, context.memory, context.host.request_indexing)
 
 
-def _with_copies(result: Marked, done: corrections.Corrected) -> Marked:
+def _completed(context: Context, result: Marked, done: corrections.Corrected) -> Marked:
+    if _is_shared(context, [result["id"]]):
+        result["shared"] = True
     if done.copies:
         result["copies"] = done.copies
     if done.later_copies:
@@ -174,6 +179,8 @@ def render(result: Marked, wording: Wording) -> str:
         done += f" The same text in {copies} went with it."
     if copies := ", ".join(map(wording.id, result.get("later_copies", ()))):
         done += f" The same text was saved again later, and still stands, as {copies}."
+    if "shared" in result:
+        done += f" {_FOR_THE_TEAM}"
     return with_request(done, result.get("request"), wording)
 
 
@@ -195,15 +202,35 @@ class IdPair(TypedDict):
 
 class Replaced(TypedDict):
     replaced: list[IdPair]
+    shared: NotRequired[bool]  # the team has one of the old notes
     request: Compression | None
 
 
 def replace(context: Context, ids: list[str]) -> Replaced:
     pairs = pairs_of("replace", ids)
+    if (
+        context.project
+        and context.project.team.name in context.scope.names
+        and not context.project.is_team
+    ):
+        from optmemd.commands.team.corrections import as_own_pairs
+
+        pairs = as_own_pairs(context, context.project, ids)
     with changing(context.memory) as change:
         context.session.require_waiting()
         corrections.replace(change, pairs, finder(context))
-    return {"replaced": as_results(pairs), "request": request_after_correction(context)}
+    result = Replaced(replaced=as_results(pairs), request=request_after_correction(context))
+    if _is_shared(context, [old for old, _ in pairs]):
+        result["shared"] = True
+    return result
+
+
+def _is_shared(context: Context, note_ids: Sequence[int]) -> bool:
+    if not (context.project and context.project.has_team):
+        return False
+    from optmemd.commands.team.corrections import is_shared
+
+    return is_shared(context, context.project, note_ids)
 
 
 def pairs_of(verb: str, words: Sequence[str]) -> list[tuple[int, int]]:
@@ -222,6 +249,8 @@ def as_results(pairs: Sequence[tuple[int, int]]) -> list[IdPair]:
 
 def render_replace(result: Replaced, wording: Wording) -> str:
     done = "\n".join(replacements(result["replaced"], wording))
+    if "shared" in result:
+        done += f" {_FOR_THE_TEAM}"
     return with_request(done, result["request"], wording)
 
 

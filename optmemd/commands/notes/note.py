@@ -11,13 +11,13 @@ from optmemd.commands.reply import Wording, with_request
 from optmemd.commands.scope import registered
 from optmemd.core.errors import Expired, MemoError, explained
 from optmemd.core.lines import format_line, name_of
+from optmemd.core.names import TEAM_NAME
 from optmemd.core.results import Line, Saved
 from optmemd.core.text import checked_line
 from optmemd.machine.settings import is_eager, load_settings
-from optmemd.memory.memory import Memory
 from optmemd.memory.notes import Draft, save
 from optmemd.memory.summaries.offers import Offers
-from optmemd.projects.library import Project
+from optmemd.projects.library import Library, Project
 
 SavedOrRefused = Saved | MemoError | OSError | Expired
 
@@ -47,20 +47,30 @@ def note(context: Context, **arguments: Any) -> Saved:
         raise outcome
     # A project's first note has nothing before it, and a locked STATE.db would mean a wait.
     can_look = not context.unregistered and not context.memory.state.fault
-    if can_look and (similar := similar_notes(context.memory, outcome["id"], context.host)):
+    if can_look and (
+        similar := similar_notes(context.library, context.project, outcome["id"], context.host)
+    ):
         outcome["similar"] = similar
     return outcome
 
 
-def similar_notes(memory: Memory, note_id: int, host: Host) -> list[Line]:
+def similar_notes(
+    library: Library, project: Project | None, note_id: int, host: Host
+) -> list[Line]:
     """Those that a saved note may repeat or outdate. Call it outside the lock. It never fails."""
-    if not note_id or is_eager():
+    teams = [project.team] if project and project.has_team else []
+    if not (note_id or teams) or is_eager():
         return []
     try:
         from optmemd.retrieval.similar import similar_to
 
         settings = load_settings() if host.has_model else None
-        return similar_to(memory, note_id, host.request_indexing, settings)
+        return similar_to(
+            [library.open(each) for each in (project, *teams)],
+            note_id,
+            host.request_indexing,
+            settings,
+        )
     except Exception:  # the note is saved, and its writer must hear so
         return []
 
@@ -147,6 +157,9 @@ def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
     similar = [f"Similar: {format_line(line)}" for line in lines]
     for line in lines:
         old, says_more = name_of(line), line.get("says_more")
+        if line.get("project", "").endswith(TEAM_NAME):
+            similar += _beside_the_teams(line, new.removeprefix("#"), wording)
+            continue
         if says_more != "surely":
             command = wording.offer_to_replace(old, new.removeprefix("#"))
             verbs = "outdates" if says_more else "outdates or repeats"
@@ -155,6 +168,17 @@ def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
             command = wording.offer_to_replace(new.removeprefix("#"), old)
             similar.append(f"Only if {new} repeats #{old}, which says more: {command}")
     return similar
+
+
+def _beside_the_teams(line: Line, new: str, wording: Wording) -> list[str]:
+    """A repeat must not replace the team's note, or it would go out as a correction."""
+    theirs, retract = name_of(line), wording.offer(f"retract {new}", f'id="{new}"')
+    if "is_same" in line:
+        return [f"The team knows this already, as #{theirs}. The two count as one note."]
+    return [
+        f"The team may know this already. Only if #{new} adds nothing to #{theirs}: {retract}",
+        f"Only if #{new} corrects #{theirs}: {wording.offer_to_replace(theirs, new)}",
+    ]
 
 
 def render(result: Saved, wording: Wording) -> str:

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from optmemd.commands.context import Context, confirm
 from optmemd.commands.reply import Reply, Wording
+from optmemd.commands.team.erasure import erase_for, teams_with
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.lines import format_line
 from optmemd.core.secrets import secret_in
@@ -13,6 +14,7 @@ from optmemd.machine import paths
 from optmemd.memory.lines import marked_line
 from optmemd.memory.redaction import redaction
 from optmemd.projects.erasure import finish_erasures, mentions, text_of_redacted
+from optmemd.projects.library import Project
 from optmemd.projects.moves import places_now
 from optmemd.projects.stores import Located
 from optmemd.store.erased import Erased, read_erased
@@ -26,6 +28,7 @@ class Redacted(TypedDict):
     quoting: list[str]  # notes that hold the text within a longer one, and stay
     unanswered: list[str]  # machines whose subfolder may still hold the text
     sync_problem: str | None
+    teams: list[str]  # what became of it in each team that has the text
     unfinished: str | None  # why a file on this machine may still hold it
 
 
@@ -36,8 +39,9 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
     if id in memory.corrections.redacted:  # its mark may have come without ERASED.txt's line
         text = text_of_redacted(root, memory.log.body(id), memory.disk)
         plan = plan.with_text(text) if text else plan
+    teams = teams_with(context, plan.erased.texts)
     if not yes:
-        _confirm(context, id, plan, only)
+        _confirm(context, id, plan, only, teams)
     was_swept, before = not os.path.exists(paths.unswept_marker(root)), read_erased(root)
     outcome = redaction.redact(memory, plan)
     found, problem = mentions(root, plan.texts, memory.disk), outcome.unfinished
@@ -57,6 +61,7 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
         "quoting": [each.name for each in found.quotes],
         "unanswered": machines_yet_to_erase(memory),
         "sync_problem": sync_problem,
+        "teams": [erase_for(context, team) for team in teams],
         "unfinished": str(problem) if problem else None,
     }
 
@@ -82,7 +87,9 @@ def _where_it_lies(context: Context, note_id: int) -> tuple[Context, int]:
     return context, found[0].note_id
 
 
-def _confirm(context: Context, note_id: int, plan: redaction.Plan, only: bool) -> None:
+def _confirm(
+    context: Context, note_id: int, plan: redaction.Plan, only: bool, teams: list[Project]
+) -> None:
     memory = context.memory
     name, shown = memory.id_of(note_id), []
     for line in (marked_line(memory, each) for each in plan.digests):
@@ -98,6 +105,7 @@ def _confirm(context: Context, note_id: int, plan: redaction.Plan, only: bool) -
         shown.append(f"The same text is in {', '.join(copies)}.")
     if others:
         shown.append(f"To erase #{name} and keep its other versions, add --only.")
+    shown += [f"{team.name} has it, so a push erases it for every member." for team in teams]
     confirm(f"erase {what}", shown, f"redact {name}{' --only' * only} --yes")
 
 
@@ -121,7 +129,9 @@ def render(result: Redacted, wording: Wording) -> Reply:
             f"These machines and their subfolders keep it until they sync: {machines}. Delete the "
             "subfolder of any that is gone for good."
         )
-    text = "".join(f"{line}\n" for line in [*lines, result["sync_problem"]] if line)
+    text = "".join(
+        f"{line}\n" for line in [*lines, result["sync_problem"], *result["teams"]] if line
+    )
     if not result["unfinished"]:
         return Reply(0, text)
     warning = (

@@ -258,14 +258,14 @@ def _project_named(context: Context, name: str) -> Project:
     context.library.global_memory.store.require_folder()
     catalog = read_catalog(context.library.root)
     try:
-        return catalog.named(name)
+        return catalog.memory_named(name)
     except MemoError as error:
         raise NoSuchMemory(str(error)) from None
 
 
 def _merged_name(context: Context) -> str | None:
     """The name that was asked for, if it is that of a project merged into this one."""
-    if not context.project:
+    if not context.project or context.project.is_team:
         return None
     name = context.scope.names[0].lower()
     return name if read_catalog(context.library.root).names[name] != context.project.id else None

@@ -38,7 +38,8 @@ def wake_alone(context: Context) -> Given:
 def _by_command(context: Context) -> Given:
     parts = [first := wake(context)]
     for part in range(2, first["parts"] + 1):
-        parts.append(wake(context, part, first["memories"], first.get("global_memories")))
+        others = first.get("global_memories"), first.get("team_memories")
+        parts.append(wake(context, part, first["memories"], *others))
     wording = Wording(context.request, context.memory.project)
     return _given("wake", parts, [render_wake(part, wording) for part in parts])
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 from optmemd.commands.context import Context
 from optmemd.commands.notes.origin import origin_of_call
 from optmemd.commands.reply import Wording
-from optmemd.commands.scope import all_projects
+from optmemd.commands.scope import all_projects, here_if_any, means_every_memory, with_team
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError
 from optmemd.core.text import checked_line, harmless, is_number
@@ -22,8 +22,12 @@ class Resolved(TypedDict):
 
 
 def conflicts(context: Context) -> list[competing.Conflict]:
+    others = all_projects(context) if context.scope.is_all else with_team(context, context.project)
+    if means_every_memory(context) and not others:  # a team's are met in its folder, with no flag
+        here = with_team(context, here_if_any(context).project)
+        others = here if len(here) > 1 else []
     found = competing.conflicts(context.memory)
-    for project in all_projects(context) if context.scope.is_all else []:
+    for project in others:
         if project != context.project:
             memory = context.library.open(project)
             memory.refresh()

@@ -65,6 +65,7 @@ def status(context: Context) -> Status:
     summarizer = summarizer_state(settings)
     if summarizer and (halted := summarizer["halted"]):
         problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
+    is_synced = may_leave(memory.path, memory.root) and not memory.is_team
     projects, their_problems = _projects(context, settings, health)
     return {
         "version": RELEASE,
@@ -74,7 +75,7 @@ def status(context: Context) -> Status:
         "memories": memory.log.count,
         "pending": memory.summaries.count_missing(),
         "conflicts": memory.count_conflicts(),
-        "sync": link.folder if link and may_leave(memory.path, memory.root) else None,
+        "sync": link.folder if link and is_synced else None,
         "summarizer": summarizer,
         "meaning": meaning.state(memory, settings, host.keeps_model),
         "model": choice.described(settings) if settings.flag("search.semantic") else None,
@@ -101,9 +102,23 @@ def _problems_of(memory: Memory, settings: Settings, health: Health | None) -> l
         if still_due := sum(not memory.summaries.get(block) for block in given_up):
             blocks = counted(still_due, "block")
             problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
+    if memory.is_team and (problems_with_the_branch := _of_branch(memory)):
+        problems.append(f"{problems_with_the_branch} See: memo team --project {memory.project}")
     if memory.tree.out_of_step:
         problems.append("TREE/ is damaged, and memo check --repair mends it.")
     return problems
+
+
+def _of_branch(team: Memory) -> str:
+    from optmemd.team.membership import read_listing, read_membership
+
+    try:
+        membership, skipped = read_membership(team.path), read_listing(team.path).skipped
+    except MemoError as error:
+        return str(error)
+    if membership and membership.problem:
+        return membership.problem
+    return f"On the branch, {counted(len(skipped), 'file')} cannot be read." if skipped else ""
 
 
 def _projects(
@@ -113,7 +128,7 @@ def _projects(
     totals = Projects(count=0, memories=0, pending=0, conflicts=0, damaged=bool(found.damage))
     problems = [f"{damage} Run: memo check --repair" for damage in found.damage] + found.notices
     for memory in project_memories(context):
-        totals["count"] += 1
+        totals["count"] += not memory.is_team
         try:
             memory.refresh()
             totals["memories"] += memory.log.count

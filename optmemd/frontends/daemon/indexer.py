@@ -94,7 +94,7 @@ def _signatures(root: str) -> dict[str, int]:
 
     stores, signatures = [], {}
     with suppress(MemoError, OSError):
-        stores = [project.store for project in read_catalog(root).projects()]
+        stores = [project.store for project in read_catalog(root).with_teams()]
     for store in [root, *sorted(stores, key=last_use, reverse=True)]:
         with suppress(OSError):
             signatures[store] = hash(store_signature(store))

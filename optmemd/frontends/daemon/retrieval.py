@@ -79,7 +79,7 @@ class Retrieval:
         project, note_id = note.context.project, note.saved["id"]
 
         def by_words(library: Library, host: Host, expires: int) -> object:
-            return similar_notes(library.open(project), note_id, host)
+            return similar_notes(library, project, note_id, host)
 
         message: dict[str, Any] | None = None
         if self.settings.flag("search.semantic"):

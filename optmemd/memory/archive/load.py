@@ -44,7 +44,7 @@ def add_archive(
     epoch = memory.refresh_between_writes().log
     if carried is not None:
         memory.require_state()
-        archive = archive._replace(bodies=_unlike_those_moved_away(memory, archive.bodies))
+        archive = archive._replace(bodies=unlike_those_moved_away(memory, archive.bodies))
     sizes = dict(parse_size(f"{name}={value}") for name, value in archive.config.items())
     sizes = {name: n for name, n in sizes.items() if n != getattr(Config(), name.lower())}
     digests = list(map(digest_of, archive.bodies))
@@ -79,7 +79,7 @@ def join_what_fits(memory: Memory) -> None:
             give_way()
 
 
-def _unlike_those_moved_away(memory: Memory, bodies: list[Body]) -> list[Body]:
+def unlike_those_moved_away(memory: Memory, bodies: list[Body]) -> list[Body]:
     """The bodies, with a space before any that was moved away, or sync would erase it again."""
     corrections = memory.corrections
     gone = {corrections.redacted[note_id].subject[:KEY_BYTES] for note_id in corrections.moved}

@@ -1,4 +1,4 @@
-"""The global memory, and perhaps a project's, within one budget."""
+"""The global memory, and perhaps a team's and a project's, within one budget."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,9 @@ from optmemd.memory.wake.layout import MIN_BYTES, Section, within_bytes, within_
 from optmemd.memory.wake.parts import part_of
 
 _GLOBAL_SHARE = 3  # a third
-_LABEL_BYTES = 220  # of the lines that tell the two memories apart
+_TEAM_SHARE = 2  # half of what that leaves
+_LABEL_BYTES = 220  # of the lines that tell the global memory and the project's apart
+_TEAM_LABEL_BYTES = 80
 
 
 class AsOf(NamedTuple):
@@ -73,6 +75,8 @@ def _wake(
     }
     if len(sections) > 1:
         result["global_memories"] = sections[0].count
+    if len(sections) > 2:
+        result["team_memories"] = sections[1].count
     return result
 
 
@@ -90,14 +94,20 @@ def fits_global_share(memory: Memory, pin: int, max_bytes: int) -> bool:
 
 
 def _sections(memories: Sequence[AsOf], is_hook: bool) -> list[Section]:
-    """Shares the lines. Each may have what the other does not need, even if it has fewer notes."""
+    """Shares the lines. Each may have what the others do not need, even if it has fewer notes."""
     budget = memories[0].memory.config.wake_lines
     sections = [Section(each.memory, _count(each), budget, is_hook) for each in memories]
-    if len(sections) > 1:
-        world, project = sections
-        world.most_lines = max(budget // _GLOBAL_SHARE, budget - project.standing)
-        project.most_lines = budget - min(world.standing, world.most_lines)
+    for at, section in enumerate(sections[:-1], 1):
+        needed_later = sum(each.standing for each in sections[at:])
+        section.most_lines = max(_share_of(section, budget), budget - needed_later)
+        budget -= min(section.standing, section.most_lines)
+    sections[-1].most_lines = budget
     return sections
+
+
+def _share_of(section: Section, room: int) -> int:
+    """What it is sure of, however much the sections after it need."""
+    return room // (_TEAM_SHARE if section.memory.is_team else _GLOBAL_SHARE)
 
 
 def _leave_hints(sections: list[Section]) -> None:
@@ -121,20 +131,22 @@ def _count(as_of: AsOf) -> int:
 
 
 def _fill_within(sections: list[Section], max_bytes: int) -> None:
-    least = MIN_BYTES if len(sections) == 1 else MIN_BYTES * _GLOBAL_SHARE + _LABEL_BYTES
+    labels = sum([_LABEL_BYTES, _TEAM_LABEL_BYTES][: len(sections) - 1])
+    least = MIN_BYTES * _GLOBAL_SHARE + labels if labels else MIN_BYTES
     if max_bytes < least:
         raise MemoError(f"--bytes must be at least {least}, to leave room for one note.")
-    if len(sections) == 1:
-        within_bytes(sections[0], max_bytes)
+    _share_bytes(sections, max_bytes - labels)
+
+
+def _share_bytes(sections: list[Section], room: int) -> None:
+    first, *later = sections
+    within_bytes(first, share := _share_of(first, room) if later else room)
+    if not later:
         return
-    world, project = sections
-    room = max_bytes - _LABEL_BYTES
-    within_bytes(world, room // _GLOBAL_SHARE)
-    # Else each global summary that arrives would change which of the project's are needed.
-    taken = world.bytes if world.is_whole else room // _GLOBAL_SHARE
-    within_bytes(project, room - taken)
-    if project.is_whole:  # even if the global memory is too: its later notes may have that room
-        within_bytes(world, max(room - project.bytes, room // _GLOBAL_SHARE))
+    # Else each summary that arrives in the first would change which of the others' are needed.
+    _share_bytes(later, room - (first.bytes if first.is_whole else share))
+    if all(each.is_whole for each in later):  # even if it is too: its later notes may have the room
+        within_bytes(first, max(room - sum(each.bytes for each in later), share))
 
 
 def _fill(section: Section, may_write: bool) -> None:

@@ -45,7 +45,8 @@ def _rival_amendments(memory: Memory, note_id: int) -> Conflict:
     candidates, rivals = [], memory.corrections.rivals[note_id]
     for number, rival in enumerate(rivals, 1):
         text = marked_line(memory, rival)["text"]
-        machine = details_of(memory, rival).get("machine") or "unknown"
+        details = details_of(memory, rival)
+        machine = details.get("author") or details.get("machine") or "unknown"
         candidates.append(Candidate(number=number, text=text, machine=machine, shown=True))
     are_direct = set(rivals) == set(memory.corrections.successors[note_id])
     _tell_apart(memory, candidates, rivals, may_be_ours=are_direct)

@@ -1,0 +1,1 @@
+"""Sharing a project's notes with a team."""
