@@ -44,6 +44,11 @@ class Request(NamedTuple):
         """Whether an agent calls. A page is a person's, even if an agent has started its server."""
         return self.agent and self.voice != "page"
 
+    @property
+    def may_be_an_agents(self) -> bool:
+        """The same, also in a harness that setup has not set up."""
+        return (self.agent or bool(self.harness)) and self.voice != "page"
+
     def blank(self, what: str) -> str:
         """A text to fill in. A shell runs backticks in double quotes, but plugins match those."""
         return f"'<{what}>'" if self.is_agent_call else f'"<{what}>"'

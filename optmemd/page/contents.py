@@ -33,7 +33,7 @@ def contents_of(memory: Memory, advance: Advance) -> Contents:
         known = {n: details for n, _, details in with_details(memory, start, start + _STEP)}
         for note_id, note in enumerate(notes, start):
             line = memory.checked(marked_line(memory, note_id)) if memory.project else None
-            is_special = note_id in special or (line and has_drifted(line))
+            is_special = note_id in special or (line and (has_drifted(line) or "author" in line))
             if note and not is_special and not is_erased(note):
                 result["texts"].append(harmless(note.text.lstrip(" ")))
             else:

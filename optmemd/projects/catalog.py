@@ -1,6 +1,7 @@
 """The list of a store's projects, in `projects/catalog.json`. Each has a store beside that file."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
@@ -219,6 +220,9 @@ def save(catalog: Catalog, disk: Disk) -> None:
 
 
 def overwrite(catalog: Catalog, disk: Disk) -> None:
+    for name in os.listdir(folder := paths.projects(catalog.root)):
+        if name.startswith(".catalog.json.") and name.endswith(".tmp"):  # of a killed writer
+            disk.remove(f"{folder}/{name}")
     disk.publish(paths.catalog(catalog.root), [_encoded(catalog)])
     paths.ring_bell(catalog.root)
 

@@ -17,6 +17,9 @@ from optmemd.commands.notes import correct
 from optmemd.commands.notes.redact import copies_of
 from optmemd.commands.page.wakes import wakes
 from optmemd.commands.reply import Wording
+from optmemd.commands.scope import with_team
+from optmemd.commands.team import membership
+from optmemd.commands.team.erasure import teams_with
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.dates import parse_period
 from optmemd.core.details import in_words
@@ -38,6 +41,7 @@ from optmemd.page.chart import chart_of
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.merge import id_after_merges
+from optmemd.projects.stores import count_notes
 from optmemd.retrieval.hooks.already_shown import AlreadyShown
 from optmemd.sync.replica.conflicts import conflicts as conflicts_of
 
@@ -45,7 +49,7 @@ PAGE = 100  # rows or chains on a screen
 _NEIGHBOURS = 4  # on each side
 _RESULTS = 50
 _PAIRS = 200
-_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "STATE.db-wal", "config", "PRIVATE")
+_WRITTEN = ("LOG.txt", "MARKS.txt", "DETAILS.txt", "STATE.db", "config", "PRIVATE", "TEAM.json")
 
 Query = Mapping[str, str]
 Screen = dict[str, Any]
@@ -72,8 +76,12 @@ def frame(context: Context, query: Query) -> Screen:
     memories = [{"name": GLOBAL, "notes": world.log.count, "private": False, "folder": None}]
     problems = [str(memory.state_fault)] if memory.state_fault else []
     try:
+        catalog = read_catalog(context.library.root)
         for each in projects.list_projects(context):
             memories.append({key: dict(each)[key] for key in memories[0]})
+            if (project := catalog.named(each["name"])).has_team:
+                of_team = {"name": project.team.name, "notes": count_notes(project.team.store)}
+                memories.append(memories[-1] | of_team)
     except (MemoError, OSError) as error:
         problems.append(f"Projects were left out. {error}")
     return {
@@ -97,7 +105,7 @@ def pulse(context: Context, query: Query) -> Screen:
     """Changes when the screens may have. A project that is not on screen rings the bell."""
     root = context.library.root
     files = [paths.bell(root), paths.catalog(root), AlreadyShown(root).record_path]
-    for folder in dict.fromkeys([root, context.memory.path]):
+    for folder in [root, *(each.store for each in with_team(context, context.project))]:
         files += [f"{folder}/{name}" for name in _WRITTEN]
         with suppress(OSError):
             files += [f"{folder}/TREE/{name}" for name in sorted(os.listdir(f"{folder}/TREE"))]
@@ -191,7 +199,17 @@ def recalled(context: Context, query: Query) -> Screen:
 
 def erasure(context: Context, query: Query) -> Screen:
     plan = redaction.plan(context.memory, _number(query, "id"), with_versions=True)
-    return {"versions": len(plan.digests) - 1, "copies": copies_of(context, plan)}
+    teams = [each.name for each in teams_with(context, plan.erased.texts)]
+    return {"versions": len(plan.digests) - 1, "copies": copies_of(context, plan), "teams": teams}
+
+
+def team(context: Context, query: Query) -> Screen:
+    state = membership.team(context)
+    newest: list[Line] = []
+    if context.project and state["joined"]:
+        newest = [marked_line(*copy) for copy in membership.shared_notes(context, context.project)]
+        newest.sort(key=lambda line: (line["date"], line["first"]), reverse=True)
+    return {**state, "lines": newest[:PAGE]}
 
 
 def search(context: Context, query: Query) -> Screen:
@@ -292,6 +310,6 @@ SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
     each.__name__: each
     for each in (
         *(frame, pulse, wake, notes, note, block, summaries, pins, corrections, conflicts),
-        *(recalled, erasure, search, review, stamped),
+        *(recalled, erasure, team, search, review, stamped),
     )
 }

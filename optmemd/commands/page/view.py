@@ -12,7 +12,7 @@ from optmemd.commands.page import screens
 from optmemd.commands.page.screens import in_memory
 from optmemd.commands.page.wakes import wake_alone, wakes
 from optmemd.commands.reply import Wording
-from optmemd.commands.scope import all_projects, here_if_any
+from optmemd.commands.scope import all_projects, here_if_any, with_team
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.core.progress import Advance
@@ -55,7 +55,10 @@ def _save(context: Context, output: str) -> Viewed:
             "save the global memory with --global."
         )
     projects = all_projects(context) if context.scope.is_all else []
-    names = [context.project.name if context.project else GLOBAL, *(each.name for each in projects)]
+    names = [GLOBAL, *(each.name for each in projects)]
+    if context.project:
+        with_its_team = [context.project, *with_team(context, context.project)]
+        names = list(dict.fromkeys(each.name for each in with_its_team))
     total = sum(in_memory(context, name).memory.log.count for name in names)
     if total > MAX_NOTES:
         message = f"A browser cannot hold over {MAX_NOTES:,} notes in one page."
@@ -122,6 +125,8 @@ def _snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[
         "wake": {"wakes": wakes(context) if GLOBAL in names else [wake_alone(context)]},
         **{name: screens.SCREENS[name](context, {}) for name in _READY_MADE},
     }
+    if context.project and context.project.has_team:
+        ready_made["team"] = screens.team(context, {})
     if checkouts := context.library.checkouts:
         checkouts.mark_all(ready_made)
     return {

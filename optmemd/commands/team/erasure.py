@@ -28,7 +28,7 @@ def erase_for(context: Context, team: Project) -> str:
     from optmemd.team.outbox import Outbox, Step
 
     advice = f"The team still has it, until you run: memo share --project {team.own.name}"
-    if context.request.is_agent_call or context.request.harness:
+    if context.request.may_be_an_agents:
         return advice
     own, theirs = context.library.open(team.own), context.library.open(team)
 

@@ -17,7 +17,7 @@ from optmemd.projects.library import Project
 from optmemd.projects.repository import GitFailed, Repository
 from optmemd.team import mirror, remote, sharing
 from optmemd.team.branch import BRANCH, Branch, Reader, branches_of, chosen_branch
-from optmemd.team.copies import Copies
+from optmemd.team.copies import Copies, Copy
 from optmemd.team.membership import read_listing, read_membership
 from optmemd.team.news import require_our_format
 from optmemd.team.outbox import Outbox
@@ -98,7 +98,7 @@ def leave(context: Context, yes: bool = False) -> list[str]:
 
 
 def require_a_person(context: Context, command: str) -> None:
-    if context.request.is_agent_call or context.request.harness:
+    if context.request.may_be_an_agents:
         raise MemoError(
             f"An agent may not run {command}: it is the user's decision. The user can run "
             f"`memo {command}` in a terminal of their own."
@@ -147,8 +147,7 @@ def state_of(context: Context, project: Project) -> Team:
     membership, listing = read_membership(theirs.path), read_listing(theirs.path)
     if not membership:
         return _outside(project, None)
-    copies, outbox = Copies(own, theirs), Outbox(own, theirs, listing)
-    notes = set(filter(None, map(copies.of_file, listing.entries.values())))
+    notes, outbox = shared_notes(context, project), Outbox(own, theirs, listing)
     authors = Counter(details_of(memory, n).get("author") or YOU for memory, n in notes)
     problems = [*filter(None, [membership.problem]), *outbox.held]
     return {
@@ -162,6 +161,13 @@ def state_of(context: Context, project: Project) -> Team:
         "skipped": listing.skipped,
         "problems": problems + problems_of_clone(branch_of(project, checkout_of(context, project))),
     }
+
+
+def shared_notes(context: Context, project: Project) -> set[Copy]:
+    """Those that stand for the branch's files, in either memory."""
+    copies = Copies(context.library.open(project.own), context.library.open(project.team))
+    entries = read_listing(project.team.store).entries.values()
+    return set(filter(None, map(copies.of_file, entries)))
 
 
 def problems_of_clone(branch: Branch | None) -> list[str]:

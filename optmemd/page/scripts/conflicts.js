@@ -21,7 +21,7 @@ export function drawConflicts({ total, conflicts }, place, frame) {
   const how = frame.readonly
     ? " memo resolve settles one."
     : keyHint("j and k move between them, and a number keeps a version.");
-  const what = `${total ? counted(total, "line was", "lines were") : "Lines that were"} written differently on two machines.`;
+  const what = `${total ? counted(total, "line was", "lines were") : "Lines that were"} written differently on two machines, or by two members of a team.`;
   return [
     heading("Conflicts", what, total > 0 && how),
     ...conflicts.map((conflict) => conflictCard(conflict, place, frame)),

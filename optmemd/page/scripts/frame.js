@@ -1,7 +1,7 @@
 // What stands around every screen: the choice of memory and view, the search box and the theme.
 import { byId, counted, element, number } from "./dom.js";
 import { redraw } from "./keys.js";
-import { addressOf, currentPlace, GLOBAL, go, link, placeOf } from "./place.js";
+import { addressOf, currentPlace, GLOBAL, go, link, placeOf, TEAM } from "./place.js";
 import { FIRST_MEMORY, snapshot } from "./source.js";
 
 const LISTS = [
@@ -13,6 +13,7 @@ const LISTS = [
   "review",
   "conflicts",
   "recalled",
+  "team",
 ];
 const LIVE_ONLY = ["review", "recalled"];
 const TYPING_PAUSE_MS = 250;
@@ -26,7 +27,7 @@ export function drawFrame(frame, place) {
   });
   byId("memory").replaceChildren(...options);
   const section = { note: "notes", block: "summaries" }[place.view] ?? place.view;
-  const views = LISTS.filter((view) => !(snapshot && LIVE_ONLY.includes(view))).map((view) => {
+  const views = LISTS.filter((view) => hasView(frame, view)).map((view) => {
     const count = frame.counts[view] > 0 && element("span", "quiet", number(frame.counts[view]));
     const entry = link(
       { memory: frame.name, view },
@@ -43,6 +44,13 @@ export function drawFrame(frame, place) {
     .filter(Boolean)
     .join("\n");
   byId("everywhere").hidden = frame.memories.length < 2;
+}
+
+/** @param {Frame} frame @param {string} view */
+function hasView({ name, memories }, view) {
+  if (view !== "team") return !(snapshot && LIVE_ONLY.includes(view));
+  const isInATeam = name.endsWith(TEAM) || memories.some((each) => each.name === name + TEAM);
+  return snapshot ? isInATeam : name !== GLOBAL;
 }
 
 /** So that the history and bookmarks tell places apart. No note's text gets there. @param {Place} place */
@@ -63,7 +71,7 @@ export function showQuery(place) {
 export function listenToFrame() {
   byId("memory").onchange = () => {
     const { view, q = "", all = "" } = currentPlace(FIRST_MEMORY);
-    const keepsItsView = view === "search" || LISTS.includes(view);
+    const keepsItsView = view === "search" || (LISTS.includes(view) && view !== "team");
     go({ memory: byId("memory").value, view: keepsItsView ? view : "wake", q, all });
   };
   let timer = 0;

@@ -17,6 +17,7 @@ import { currentPlace, link } from "./place.js";
 import { drawReview, forgetReview, offerReview, readReview } from "./review.js";
 import { isCutOff, signIn } from "./server.js";
 import { FIRST_MEMORY, read, snapshot } from "./source.js";
+import { drawTeam } from "./team.js";
 import { leaveToastBehind } from "./toast.js";
 import { drawWake } from "./wake.js";
 
@@ -34,6 +35,7 @@ const DRAWINGS = {
   conflicts: drawConflicts,
   recalled: drawRecalled,
   search: drawSearch,
+  team: drawTeam,
 };
 
 const onScreen = { turn: 0, frame: "", content: "", pulse: "", isArriving: false };

@@ -11,7 +11,7 @@ import {
   prose,
   quiet,
 } from "./dom.js";
-import { GLOBAL, idOf, link, memoryOf, nameOf, placeOf } from "./place.js";
+import { GLOBAL, idOf, link, memoryOf, nameOf, placeOf, TEAM } from "./place.js";
 import { stands, tagsOf, titledRows, wording } from "./rows.js";
 import { read } from "./source.js";
 import { toast } from "./toast.js";
@@ -21,6 +21,9 @@ export function drawNote(note, _place, frame) {
   const { line, origin } = note;
   const day =
     line.date && link({ memory: frame.name, view: "notes", period: line.date }, "", line.date);
+  const withoutOrigin = line.author
+    ? "It came from the team's branch."
+    : "Its origin is not known.";
   return [
     heading(`Note ${nameOf(frame.name, line.first)}`, day),
     element(
@@ -28,7 +31,7 @@ export function drawNote(note, _place, frame) {
       "card",
       prose(...wording(line)),
       element("p", "", ...tagsOf(line)),
-      !line.redacted && quiet(origin ? `Origin: ${origin}` : "Its origin is not known."),
+      !line.redacted && quiet(origin ? `Origin: ${origin}` : withoutOrigin),
       !frame.readonly && line.kind === "note" && noteButtons(note, frame),
     ),
     ...titledRows("History", note.history.length > 1 ? note.history : [], line),
@@ -45,7 +48,7 @@ function noteButtons(note, frame) {
   const plain = (label, key) =>
     button(label, key, () => actAtOnce(frame.name, { name: label.toLowerCase(), ...subject }));
   if (line.redacted) return null;
-  const others = frame.memories.length > 1;
+  const others = frame.memories.length > 1 && !frame.name.endsWith(TEAM);
   return buttons(
     stands(line) && button("Amend", "e", () => amend(note, frame), "primary"),
     stands(line) && plain(line.pinned ? "Unpin" : "Pin", "p"),
@@ -93,7 +96,7 @@ function amend(note, frame) {
 
 /** @param {Screens["note"]} note @param {Frame} frame */
 function move({ line, stamp }, frame) {
-  const others = frame.memories.filter((each) => each.name !== frame.name);
+  const others = frame.memories.filter(({ name }) => name !== frame.name && !name.endsWith(TEAM));
   const options = others.map(
     (each) => new Option(each.name === GLOBAL ? "Global memory" : each.name, each.name),
   );
@@ -129,7 +132,7 @@ function move({ line, stamp }, frame) {
 
 /** @param {Screens["note"]} note @param {Frame} frame */
 async function redact({ line, stamp, history }, frame) {
-  const { versions, copies } = await read("erasure", placeOf(frame.name, line.first));
+  const { versions, copies, teams } = await read("erasure", placeOf(frame.name, line.first));
   const identical = counted(copies.length, "identical copy", "identical copies");
   const also = copies.length ? ` So is that of ${identical}: #${copies.join(", #")}.` : "";
   const others = history.filter((each) => each.first !== line.first && !each.redacted);
@@ -145,6 +148,7 @@ async function redact({ line, stamp, history }, frame) {
     },
     element("div", "side", prose(line.text)),
     quiet(`Its text is erased here and on every synced machine.${also} This cannot be undone.`),
+    ...teams.map((name) => notice(`${name} has it, so a push erases it for every member.`)),
     versions > 0 && quiet("Its other versions are erased with it. memo redact --only keeps them."),
     ...others.map((each) => element("div", "side", prose(each.text))),
   );

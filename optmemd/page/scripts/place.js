@@ -1,6 +1,7 @@
 import { element } from "./dom.js";
 
 export const GLOBAL = "global";
+export const TEAM = "@team"; // ends the name of a team's memory
 
 /** @param {string} firstMemory @returns {Place} */
 export function currentPlace(firstMemory) {

@@ -35,6 +35,7 @@ export function tagsOf(line) {
     return canOpen(memory) ? link(placeOf(memory, id), "tag", label) : tag(label);
   });
   return present([
+    line.author ? tag(`by ${line.author}`, "calm") : null,
     ...successors,
     line.retracted && tag(line.expired ? "expired" : "retracted"),
     line.redacted && tag(line.moved ? "moved" : "redacted"),

@@ -7,6 +7,7 @@ interface Line {
   date: string | null;
   text: string;
   project?: string;
+  author?: string;
   months?: string[];
   replaced_by?: number[];
   retracted?: boolean;
@@ -88,7 +89,19 @@ interface Screens {
   corrections: { total: number; chains: Line[][] };
   conflicts: { total: number; conflicts: Conflict[] };
   recalled: { calls: HookCall[]; switched_off: string[] };
-  erasure: { versions: number; copies: string[] };
+  erasure: { versions: number; copies: string[]; teams: string[] };
+  team: {
+    project: string | null;
+    joined: boolean;
+    remote: string | null;
+    notes: number;
+    authors: Record<string, number>;
+    waiting: { action: string; id: string | null; text: string | null }[];
+    conflicts: string[];
+    skipped: Record<string, string>;
+    problems: string[];
+    lines: Line[];
+  };
   search: { lines: Line[]; summaries: Line[]; remarks: string[] };
   review: { total: number; ids: number[] }; // each earlier note, then its later one
   stamped: { notes: Stamped[] };

@@ -1,0 +1,60 @@
+// A project's team: who has shared what, and what waits for this member.
+import { counted, element, heading, nothing, notice, number, quiet } from "./dom.js";
+import { link, TEAM } from "./place.js";
+import { idLink, titledRows } from "./rows.js";
+
+/** @type {Record<string, string>} */
+const ACTIONS = { add: "new", change: "changed", delete: "withdrawn", erase: "erased" };
+
+/** @param {Screens["team"]} team */
+export function drawTeam(team) {
+  if (!team.joined) {
+    const how = team.remote
+      ? `${team.remote} has a team's notes. To get them, run memo team join in the clone.`
+      : "This project is in no team. To start one, run memo share with a note's id.";
+    return [heading("Team", "Notes that are shared through the git remote."), nothing(how)];
+  }
+  const authors = Object.entries(team.authors).map(([name, notes]) =>
+    element("span", "tag calm", element("bdi", "", name), ` ${number(notes)}`),
+  );
+  const all = link({ memory: team.project + TEAM, view: "notes" }, "", "All that others wrote");
+  return [
+    heading("Team", `${counted(team.notes, "note")} on the branch optmem of ${team.remote}. `, all),
+    element("p", "", ...authors),
+    ...team.problems.map(notice),
+    ...titled("Amended in two ways", team.conflicts.map(conflictRow)),
+    ...titled("Waiting for memo share", team.waiting.map(waitingRow)),
+    ...titled(
+      "Files that cannot be read",
+      Object.entries(team.skipped).map(([path, why]) => plainRow("", "", path, quiet(why))),
+    ),
+    ...titledRows("The newest", team.lines),
+  ];
+}
+
+/** @param {string} title @param {Node[]} rows */
+const titled = (title, rows) =>
+  rows.length ? [element("h3", "", title), element("div", "rows", ...rows)] : [];
+
+/** @param {Child} id @param {string} label @param {string} text @param {...Child} remarks */
+function plainRow(id, label, text, ...remarks) {
+  const body = element("span", "", element("bdi", "text", text), ...remarks);
+  return element("div", "row", id || element("span", ""), element("span", "when", label), body);
+}
+
+/** @param {Screens["team"]["waiting"][number]} change */
+function waitingRow({ action, id, text }) {
+  const [memory, note] = id?.split(":") ?? [];
+  return plainRow(id && idLink(memory, note), ACTIONS[action], text ?? "Only its hash is sent.");
+}
+
+/** @param {string} id */
+function conflictRow(id) {
+  const [memory, note] = id.split(":");
+  return plainRow(
+    idLink(memory, note),
+    "",
+    "",
+    link({ memory, view: "conflicts" }, "", "Settle it"),
+  );
+}
