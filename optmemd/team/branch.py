@@ -90,6 +90,7 @@ class Reader:
 
     def __init__(self, repository: Repository, seconds: float) -> None:
         self._repository, self._deadline = repository, time.monotonic() + seconds
+        self._git, self._variables = plumbing(f"--git-dir={repository.git_folder}")
 
     @property
     def is_out_of_time(self) -> bool:
@@ -168,8 +169,8 @@ class Reader:
         from tempfile import TemporaryFile
         from threading import Timer
 
-        command, variables = plumbing(f"--git-dir={self._repository.git_folder}", *arguments)
-        variables |= _FOR_DIFFS if arguments[0] == "diff-tree" else {}
+        command = [*self._git, *arguments]
+        variables = self._variables | (_FOR_DIFFS if arguments[0] == "diff-tree" else {})
         with TemporaryFile("w+") as lines:
             lines.writelines(f"{line}\n" for line in stdin)
             lines.seek(0)

@@ -4,17 +4,22 @@ That is the member's own note if one has the text, and else a copy in the team's
 that is both is one note, and a correction of it needs no second copy to be kept in step.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Set
+from functools import cached_property
 from typing import NamedTuple
 
+from optmemd.core.details import Details
 from optmemd.core.keys import text_digest
+from optmemd.core.records import Body
+from optmemd.core.timeline import date_of
 from optmemd.memory.archive import transfer
 from optmemd.memory.change import changing
-from optmemd.memory.details import details_of
-from optmemd.memory.lines import marked_line
+from optmemd.memory.details import details_of, with_details
 from optmemd.memory.memory import Memory
 from optmemd.team.files import TeamNote, as_team_note
-from optmemd.team.membership import Entry
+from optmemd.team.membership import Entry, Listing
+
+_FEW = 16  # texts, for which a search of the log is quicker than hashing each note
 
 
 class Copy(NamedTuple):
@@ -33,9 +38,14 @@ class Copy(NamedTuple):
     def text_hash(self) -> str:
         return text_digest(self.memory.log.body(self.id).text).hex()
 
-    def as_team_note(self) -> TeamNote:
-        line, details = marked_line(self.memory, self.id), details_of(self.memory, self.id)
-        return as_team_note(line["text"], line["date"] or "", details, line.get("until", ""))
+    def as_team_note(self, details: Details | None = None) -> TeamNote:
+        body, last_day = (
+            self.memory.log.body(self.id),
+            self.memory.corrections.last_days.get(self.id),
+        )
+        details = details_of(self.memory, self.id) if details is None else details
+        until = date_of(last_day) if last_day else ""
+        return as_team_note(body.text.decode().lstrip(" "), body.date.decode(), details, until)
 
     def onward(self) -> list["Copy"]:
         """Itself, and the notes that replace it in turn."""
@@ -48,15 +58,35 @@ class Copy(NamedTuple):
 class Copies:
     """The notes of a project and of its team, by the hash of their text."""
 
-    def __init__(self, own: Memory, team: Memory, wanted: Collection[str] | None = None) -> None:
+    def __init__(self, own: Memory, team: Memory, texts: Collection[str] | None = None) -> None:
+        """With `texts`, only the notes that have one of those may be found."""
         self.own, self.team = own, team
         self._found: dict[str, list[Copy]] = {}
         for memory in own, team:
-            for note_id, body in memory.log.unchecked_bodies():
-                text_hash = text_digest(body.text).hex()
-                is_wanted = wanted is None or text_hash in wanted
-                if is_wanted and note_id not in memory.corrections.redacted:
-                    self._found.setdefault(text_hash, []).append(Copy(memory, note_id))
+            log, redacted = memory.log, memory.corrections.redacted
+            notes: Iterable[tuple[int, Body]] = log.unchecked_bodies()
+            if texts is not None and len(texts) <= _FEW:
+                ids = {n for text in texts for n in log.ids_with_text(text, 0, log.count)}
+                notes = ((note_id, log.body(note_id)) for note_id in sorted(ids))
+            for note_id, body in notes:
+                if note_id not in redacted:
+                    copy = Copy(memory, note_id)
+                    self._found.setdefault(text_digest(body.text).hex(), []).append(copy)
+
+    def details_of(self, copy: Copy) -> Details:
+        """For going through all files: the first call reads every note's."""
+        return self._details[copy.memory][copy.id]
+
+    @cached_property
+    def _details(self) -> dict[Memory, list[Details]]:
+        return {
+            memory: [details for _, _, details in with_details(memory, 0, memory.log.count)]
+            for memory in (self.own, self.team)
+        }
+
+    @property
+    def text_hashes(self) -> Set[str]:
+        return self._found.keys()
 
     def with_text(self, text_hash: str) -> list[Copy]:
         return self._found.get(text_hash, [])
@@ -72,6 +102,9 @@ class Copies:
             key=lambda each: (each.stands, each.memory is usual, each.id),
             default=None,
         )
+
+    def of_files(self, listing: Listing) -> set[Copy]:
+        return set(filter(None, map(self.of_file, listing.entries.values())))
 
 
 def take_over(own: Memory, team: Memory, note_ids: Collection[int]) -> dict[int, int]:

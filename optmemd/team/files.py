@@ -79,6 +79,8 @@ class TeamNote(NamedTuple):
 
 def as_team_note(text: str, date: str, details: Details, until: str) -> TeamNote:
     """What is shared of a note. A glob outside the repository is of this machine, and stays."""
+    if not any(map(details.has, TRIGGERS)):
+        return TeamNote(text, date, until=until)
     globs = (each for each in parts_of(details.get("files")) if not each.startswith(("/", "~")))
     when, before = (joined([details.get(name)]) for name in ("when", "before"))
     return TeamNote(text, date, when, joined(globs), before, until)
@@ -100,7 +102,7 @@ def parsed_note(content: bytes) -> TeamNote:
         if not (field := _FIELD.fullmatch(line)):
             raise MemoError(f"{quoted(line)} is among the fields, and is not `name: value`.")
         fields.setdefault(field[1].lower(), []).append(field[2])
-    texts = {name: joined(fields.get(name, ())) for name in TeamNote._fields[1:]}
+    texts = {name: joined(each) for name, each in fields.items() if name in TeamNote._fields[1:]}
     return _checked(TeamNote(" ".join(lines[:end]), **texts))
 
 

@@ -95,7 +95,6 @@ def has_news(own: Memory, team: Memory, branch: Branch | None, membership: Membe
 
 def last_look(own: Memory, team: Memory) -> tuple[int, int]:
     """How many notes the project had then, and how many had been moved out of it."""
-    own.refresh()
     with suppress(ValueError):
         count, moved = map(int, read_hint(f"{team.path}/.looked"))
         if count <= own.log.count:

@@ -39,7 +39,7 @@ _MOST_PASSED = 20
 
 def follow(own: Memory, team: Memory, branch: Branch | None, seconds: float) -> None:
     """Takes in what the clone has fetched. If it cannot be read, the membership says why."""
-    with _following(team, seconds) as membership:
+    with _following(own, team, seconds) as membership:
         tip, (start, moved) = branch.tip() if branch else "", last_look(own, team)
         has_lost_notes = moved != len(own.corrections.moved)
         is_news = branch and membership.is_news(tip, branch.repository.stamp)
@@ -54,7 +54,7 @@ def follow(own: Memory, team: Memory, branch: Branch | None, seconds: float) -> 
 
 def follow_remote(own: Memory, team: Memory, branch: Branch) -> None:
     """Right after a fetch or a push, when the clone has the truth: an empty branch too."""
-    with _following(team, PATIENT_SECONDS) as membership:
+    with _following(own, team, PATIENT_SECONDS) as membership:
         listing = read_listing(team.path)
         if not branch.tip():
             gone: dict[str, Filed | None] = dict.fromkeys(listing.entries)
@@ -67,12 +67,13 @@ def follow_remote(own: Memory, team: Memory, branch: Branch) -> None:
 
 
 @contextmanager
-def _following(team: Memory, seconds: float) -> Iterator[Membership]:
+def _following(own: Memory, team: Memory, seconds: float) -> Iterator[Membership]:
     """A call that has little time leaves the work to whoever is doing it."""
     path, patience = f"{team.path}/.follow.lock", 5 if seconds >= PATIENT_SECONDS else 0.2
     with locked(path, patience, longest=seconds), at_work(path):
         if not (membership := read_membership(team.path)):
             raise MemoError("The team was left meanwhile.", "team")
+        own.refresh()
         team.refresh()
         yield membership
 
@@ -109,7 +110,7 @@ def _with(tips: tuple[str, ...], tip: str) -> tuple[str, ...]:
 
 def _without_a_note(own: Memory, team: Memory, listing: Listing) -> Container[str]:
     """The files whose note was moved to another memory, or lost in a restore."""
-    copies = Copies(own, team)
+    copies = Copies(own, team, None if listing.entries else ())
     return {path for path, entry in listing.entries.items() if not copies.of_file(entry)}
 
 
@@ -168,7 +169,8 @@ class _Update:
         old = {path: listing.entries[path] for path in news.notes.keys() & listing.entries.keys()}
         kept = (entry for path, entry in listing.entries.items() if path not in old)
         self._after = changed | {entry.text_hash for entry in kept}
-        self._copies = Copies(own, team, changed | {entry.text_hash for entry in old.values()})
+        new_texts = [filed.note.text for filed in news.notes.values() if filed]
+        self._copies = Copies(own, team, None if old else new_texts)
         self._placed: dict[str, Copy] = {}  # by the hash of its text
         self._taken: dict[str, Filed | None] = {}
 

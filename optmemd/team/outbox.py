@@ -1,13 +1,13 @@
 """What a member has for the branch: how their notes differ from its files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import Literal, NamedTuple
 
 from optmemd.core.errors import MemoError
 from optmemd.core.keys import hashed
-from optmemd.memory.lines import is_erased_body
+from optmemd.memory.lines import is_erased
 from optmemd.memory.memory import Memory
 from optmemd.store.erased import read_erased
 from optmemd.team.copies import Copies, Copy
@@ -49,7 +49,7 @@ class Outbox:
                 memory.require_state()  # or a withdrawn note might pass for one that stands
         self.steps: list[Step] = []
         self.held: list[str] = []  # why a correction cannot go
-        self._copies, self._listing = Copies(own, team), listing
+        self.copies, self._listing = Copies(own, team), listing
         self._erased = listing.erased | {each.hex() for each in read_erased(own.store_root).texts}
         self._on_branch = listing.text_hashes  # after the steps
         self._paths = {*listing.entries, *listing.skipped}
@@ -64,13 +64,13 @@ class Outbox:
             self._follow(path, entry)
         for text_hash in sorted(listing.former & self._erased - listing.erased):
             self.steps.append(Step("erase", "", text_hash))
-        for copy in _standing(team):  # such as the amendment of a note that another has deleted
-            if copy not in self._rivals and copy.text_hash not in self._on_branch:
+        for copy in self.unshared(team):  # such as the amendment of a note that another deleted
+            if copy.text_hash not in self._on_branch:
                 self._try("add", "", copy)
 
     def add(self, copy: Copy) -> None:
         """Does nothing if the team has the note, or will get it anyway."""
-        if not copy.stands or is_erased_body(copy.memory.log.body(copy.id)):
+        if not copy.stands or not _has_text(copy):
             message = f"#{copy.name} no longer stands, so it is not shared."
             raise MemoError(message, f"show {copy.name}")
         if copy in self._rivals and copy.text_hash not in self._on_branch:
@@ -84,21 +84,28 @@ class Outbox:
         self.held += [why] * (erasures != self.steps)
         self.steps = erasures
 
-    def unshared(self) -> list[Copy]:
-        """The own notes that could be added, the oldest first."""
-        copies = (each for each in _standing(self._copies.own) if each not in self._rivals)
-        return [each for each in copies if each.text_hash not in self._on_branch]
+    def unshared(self, memory: Memory) -> list[Copy]:
+        """Its notes that could be added, the oldest first."""
+        return sorted(
+            copy
+            for text_hash in self.copies.text_hashes - self._on_branch
+            for copy in self.copies.standing(text_hash)
+            if copy.memory is memory and copy not in self._rivals and _has_text(copy)
+        )
 
     def _follow(self, path: str, entry: Entry) -> None:
         if entry.text_hash in self._erased:
             self.steps.append(Step("erase", path, entry.text_hash))
             return
-        if not (copy := self._copies.of_file(entry)) or (copy in self._rivals):
+        if not (copy := self.copies.of_file(entry)) or (copy in self._rivals):
             return
         corrections = copy.memory.corrections
         latest = [Copy(copy.memory, note_id) for note_id in corrections.latest(copy.id)]
         if latest == [copy]:
-            if copy.as_team_note().fields_checksum != entry.fields_checksum:
+            if (
+                copy.as_team_note(self.copies.details_of(copy)).fields_checksum
+                != entry.fields_checksum
+            ):
                 self._try("change", path, copy)
         elif latest and latest[0].text_hash not in self._on_branch:
             self._try("change", path, latest[0], copy)
@@ -140,7 +147,6 @@ def files_of(steps: Sequence[Step]) -> dict[str, bytes | None]:
     return {path: content for step in steps for path, content in step.files.items()}
 
 
-def _standing(memory: Memory) -> Iterator[Copy]:
-    for note_id, note in memory.log.notes(0, memory.log.count):
-        if note and not is_erased_body(note.body) and (copy := Copy(memory, note_id)).stands:
-            yield copy
+def _has_text(copy: Copy) -> bool:
+    note = copy.memory.log.note(copy.id)
+    return bool(note and not is_erased(note))

@@ -20,14 +20,15 @@ _INVITATION = (
 def catch_up(context: Context, project: Project, repository: Repository | None) -> bool:
     """Takes in what the user's last fetch brought. False if the team's memory cannot be read."""
     own, team = context.library.open(project.own), context.library.open(project.team)
+    own.refresh()
+    may_write = not (context.request.readonly or own.store.is_writing or team.store.is_writing)
     with suppress(MemoError, OSError):  # `memo team` tells why
-        if not (context.request.readonly or own.store.is_writing or team.store.is_writing):
-            membership, branch = read_membership(team.path), branch_of(project, repository)
-            if membership and has_news(own, team, branch, membership):
+        if may_write and (membership := read_membership(team.path)):
+            branch = branch_at(repository, membership.address) if repository else None
+            if has_news(own, team, branch, membership):
                 from optmemd.team.mirror import follow
 
                 follow(own, team, branch, _HURRIED_GIT_SECONDS if own.is_hurried else _GIT_SECONDS)
-    own.refresh()
     with suppress(MemoError, OSError):  # status tells why
         team.refresh()
         return True

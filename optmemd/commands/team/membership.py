@@ -11,7 +11,6 @@ from optmemd.commands.team.changes import Waiting, as_waiting, waiting_lines
 from optmemd.commands.team.following import branch_of
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, harmless, quoted
-from optmemd.memory.details import details_of
 from optmemd.projects.apply_catalog import drop_team, reorganising
 from optmemd.projects.library import Project
 from optmemd.projects.repository import GitFailed, Repository
@@ -147,8 +146,9 @@ def state_of(context: Context, project: Project) -> Team:
     membership, listing = read_membership(theirs.path), read_listing(theirs.path)
     if not membership:
         return _outside(project, None)
-    notes, outbox = shared_notes(context, project), Outbox(own, theirs, listing)
-    authors = Counter(details_of(memory, n).get("author") or YOU for memory, n in notes)
+    outbox = Outbox(own, theirs, listing)
+    notes = outbox.copies.of_files(listing)
+    authors = Counter(outbox.copies.details_of(copy).get("author") or YOU for copy in notes)
     problems = [*filter(None, [membership.problem]), *outbox.held]
     return {
         "project": project.own.name,
@@ -166,8 +166,7 @@ def state_of(context: Context, project: Project) -> Team:
 def shared_notes(context: Context, project: Project) -> set[Copy]:
     """Those that stand for the branch's files, in either memory."""
     copies = Copies(context.library.open(project.own), context.library.open(project.team))
-    entries = read_listing(project.team.store).entries.values()
-    return set(filter(None, map(copies.of_file, entries)))
+    return copies.of_files(read_listing(project.team.store))
 
 
 def problems_of_clone(branch: Branch | None) -> list[str]:

@@ -74,7 +74,7 @@ def share(
     if not dry_run:
         _fetch(own, team, branch, is_member)
     if not (named or yes or dry_run or is_private or context.wants_json) and _has_terminal():
-        named += _chosen_from(outbox().unshared())
+        named += _chosen_from(outbox().unshared(own))
     planned, side_branch = outbox(), None
     steps = planned.steps
     notices = [*planned.held, *(conflict_line(each.name) for each in planned.conflicts)]

@@ -42,7 +42,7 @@ class Lexicon:
         self.memory = memory
         self._index = index = WordIndex(memory)
         log = memory.log
-        if effort.trusts_index:
+        if effort.trusts_index and log.count > _LAG:  # so few are never indexed by a reader
             index.open()
             self._catch_up(effort)
         start = max(index.covered, log.count - effort.unindexed)
