@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-RELEASE = "0.4.0"
+RELEASE = "0.5.0"
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 MAX_GUARDED_BYTES = 1 << 24
