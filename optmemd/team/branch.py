@@ -104,6 +104,18 @@ class Reader:
         """Whether a commit has a file, given as COMMIT:PATH. A partial clone can tell too."""
         return self._run("rev-parse", "--quiet", "--verify", name)[0] == 0
 
+    def users_name(self) -> str:
+        """As the author of their commits."""
+        return _as_author(self._run("config", "user.name")[1].decode(errors="replace"))
+
+    def refs_with(self, texts: Collection[str]) -> list[str]:
+        """The fetched branches, side branches too, whose tip has one of the texts."""
+        pattern = f"refs/remotes/*/{BRANCH}*"
+        refs = self._output("for-each-ref", "--format=%(refname)", pattern).decode().split()
+        options = ["--fixed-strings", "--files-with-matches", "-f", "-", *refs, "--", "notes"]
+        found = self._run("grep", *options, stdin=texts)[1] if refs and texts else b""
+        return [ref for ref in refs if f"{ref}:".encode() in found]
+
     def time_of(self, commit: str) -> int:
         return int(self._output("rev-list", "--timestamp", "-1", commit).split()[0])
 

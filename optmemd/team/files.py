@@ -117,7 +117,8 @@ def _checked(note: TeamNote) -> TeamNote:
         checked_details({name: text for name, text in note.triggers.items() if text})
     except MemoError as error:  # the cause alone: its advice is for whoever types a note
         cause = str(error).removesuffix(IF_NO_SECRET).removeprefix("Refused: ")
-        raise MemoError(re.split(r", and a memory|\. [A-Z]", cause)[0] + ".") from None
+        cause = re.split(r", and a memory|\. [A-Z]", cause)[0]
+        raise MemoError(f"{cause[0].upper()}{cause[1:]}.") from None
     if hidden := [] if "".join(note).isprintable() else list(filter(_is_invisible, "".join(note))):
         raise MemoError(f"It holds the invisible character U+{ord(hidden[0]):04X}.")
     for name, day in ("date", note.date), ("until", note.until):

@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     blob: str
     is_own: bool  # the member's own note stands for it, and the team's memory has no copy
     fields_checksum: int  # of that note, when the file was last read
+    author: str  # of the file, if the note is the member's own. A copy has it among its details
 
 
 class Listing(NamedTuple):

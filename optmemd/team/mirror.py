@@ -6,6 +6,7 @@ written before the record of how far they go, and applying the same news again c
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from optmemd.core.details import Details
 from optmemd.core.errors import Busy, MemoError
@@ -116,7 +117,7 @@ def _without_a_note(own: Memory, team: Memory, listing: Listing) -> Container[st
 
 def _apply(own: Memory, team: Memory, listing: Listing, news: News) -> None:
     before = listing._replace(entries=dict(listing.entries))
-    gone = _erase(own, team, listing, news.erasures) if news.erasures else set()
+    gone = _erase(own, team, listing, news) if news.erasures else set()
     erased = listing.erased | news.erasures.keys()
     if news.notes:
         with changing(team) as of_team, changing(own) as of_own:
@@ -138,20 +139,35 @@ def _by_date(change: tuple[str, Filed | None]) -> tuple[str, str]:
     return filed.note.date if filed else "", path
 
 
-def _erase(own: Memory, team: Memory, listing: Listing, erasures: dict[str, str]) -> set[str]:
+def _erase(own: Memory, team: Memory, listing: Listing, news: News) -> set[str]:
     """Erases the texts that this project has, and gives their hashes.
 
     A file that was erased goes with the earlier texts that it had, which the eraser may not know.
     """
-    copies, shared = Copies(own, team), listing.ever_shared
+    copies, shared, erasures = Copies(own, team), listing.ever_shared, news.erasures
     hashes = set(filter(copies.with_text, erasures))
     for path in (erasures[each] for each in erasures.keys() - listing.erased):
         if path in listing.entries and (copy := copies.of_file(listing.entries[path])):
             earlier = copy.memory.corrections.with_predecessors([copy.id])
             hashes |= shared & {Copy(copy.memory, note_id).text_hash for note_id in earlier}
+    shared |= {filed.note.text_hash for filed in news.notes.values() if filed}
+    for copy in (each for text_hash in hashes for each in copies.with_text(text_hash)):
+        _withdraw_amendments(copy, shared)
     add_erased(own.store_root, Erased(set(map(bytes.fromhex, hashes))), own.disk)
     finish_erasures(own.store_root, own.disk)
     return hashes
+
+
+def _withdraw_amendments(copy: Copy, shared: Container[str]) -> None:
+    """Those that the team never had may repeat the secret, which only their writer can tell."""
+    for note_id in copy.memory.corrections.successors.get(copy.id, ()):
+        if (successor := Copy(copy.memory, note_id)).text_hash in shared:
+            continue
+        if successor.stands:
+            with changing(copy.memory) as change:
+                change.mark("retract", note_id)
+        elif note_id > copy.id:  # marks from two machines can make a loop
+            _withdraw_amendments(successor, shared)
 
 
 class _Update:
@@ -163,6 +179,7 @@ class _Update:
         own, team = of_own.memory, of_team.memory
         self._changes = {own: of_own, team: of_team}
         self._listing, self._is_rewrite = listing, news.is_rewrite
+        self._users_name = cache(news.users_name)
         self._erased = erased | {each.hex() for each in read_erased(own.store_root).texts}
         self._before = listing.text_hashes
         changed = {filed.note.text_hash for filed in news.notes.values() if filed}
@@ -200,7 +217,9 @@ class _Update:
             copy = self._placed.get(text_hash := filed.note.text_hash)
             is_own = bool(copy and copy.memory is self._copies.own)
             note = copy.as_team_note() if copy and is_own else filed.note
-            self._listing.entries[path] = Entry(text_hash, filed.blob, is_own, note.fields_checksum)
+            self._listing.entries[path] = Entry(
+                text_hash, filed.blob, is_own, note.fields_checksum, filed.author * is_own
+            )
 
     def _place(self, filed: Filed, outdated: list[Copy]) -> Copy:
         """The note that stands for the file, made if need be."""
@@ -210,8 +229,8 @@ class _Update:
         found += copies.standing(text_hash)
         if text_hash in self._before:  # it may have been corrected here
             found += same_text[::-1]
-        elif text_hash not in self._listing.former:  # or before its pull request was merged
-            found += [each for each in same_text if each.as_team_note().date == note.date]
+        elif same_text and not found and self._was_proposed_here(filed):
+            found = [each for each in same_text if each.as_team_note().date == note.date]
         if not found:
             return self._append(outdated[0].memory if outdated else copies.team, filed)
         copy, is_edited = found[0], text_hash in self._before
@@ -223,6 +242,14 @@ class _Update:
         self._set_details(copy, filed, overwrites=is_edited and may_follow)
         return copy
 
+    def _was_proposed_here(self, filed: Filed) -> bool:
+        """Its note may then have been corrected before the pull request was merged.
+
+        What the user did to a note that only happens to be another's too is not for the team.
+        """
+        is_new = filed.note.text_hash not in self._listing.former
+        return is_new and filed.author == self._users_name()
+
     def _append(self, memory: Memory, filed: Filed) -> Copy:
         change, texts = self._changes[memory], {**filed.note.triggers, "author": filed.author}
         note_id = change.append(unlike_those_moved_away(memory, [filed.note.body]))
@@ -232,14 +259,12 @@ class _Update:
         return Copy(memory, note_id)
 
     def _set_details(self, copy: Copy, filed: Filed, overwrites: bool) -> None:
-        has = copy.as_team_note().triggers
-        has["author"] = details_of(copy.memory, copy.id).get("author")
-        texts = filed.note.triggers
-        if has["author"] or copy.memory is self._copies.team:
-            texts["author"] = filed.author
+        has, texts = copy.as_team_note().triggers, filed.note.triggers
         new = {
             n: text for n, text in texts.items() if text != has[n] and (overwrites or not has[n])
         }
+        if copy.memory is self._copies.team and not details_of(*copy).get("author"):
+            new["author"] = filed.author
         if new:
             self._changes[copy.memory].set_details(copy.id, _details(new))
 

@@ -1,6 +1,6 @@
 """What has changed on the branch. It is other people's input, so all of it is checked."""
 
-from collections.abc import Container, Set
+from collections.abc import Callable, Container, Set
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -27,6 +27,7 @@ class News(NamedTuple):
     notes: dict[str, Filed | None]  # by path; None for a file that is gone
     skipped: dict[str, str]  # all of the tip's, with why
     erasures: dict[str, str]  # by a text's hash, the path of the file whose note it was, if any
+    users_name: Callable[[], str] = str
 
 
 def read_news(
@@ -67,7 +68,7 @@ def read_news(
     for path, (author, date) in commits.items():
         date = notes[path].date or (date if starts_with_date(f"{date} ".encode()) else "1970-01-01")
         filed[path] = Filed(notes[path]._replace(date=date), new[path].blob, author)
-    return News(tip, bool(known.tip) and not descends, filed, skipped, erasures)
+    return News(tip, bool(known.tip) and not descends, filed, skipped, erasures, reader.users_name)
 
 
 def require_our_format(branch: Branch, reader: Reader, tip: str) -> None:

@@ -22,7 +22,7 @@ class Sent(NamedTuple):
     steps: list[Step]
     side_branch: str | None = None  # where they wait for a pull request
     side_remote: str | None = None
-    refusal: str | None = None  # why the branch itself did not take them
+    refusal: str = ""  # why the branch itself did not take them
 
 
 def join(team: Memory, branch: Branch) -> None:

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import shutil
 import tempfile
 from collections import Counter
@@ -53,6 +54,7 @@ class World:
         self.authors = {}  # of each text that was saved as an own note
         self.may_leave = set()  # named to share, or a correction of such a note
         self.corrected, self.erased = set(), set()
+        self.successors = []
 
     def new_text(self):
         self.tags += 1
@@ -123,6 +125,7 @@ class World:
 
     def succeeds(self, old, new):
         self.corrected.add(old)
+        self.successors.append((old, new))
         if old in self.may_leave:
             self.may_leave.add(new)
 
@@ -169,9 +172,11 @@ class World:
         return person("team", "leave", "--yes", may_fail=True)
 
     def crash(self, person):
-        person.disk.steps_left = self.choose.randrange(40)
+        self.edit(person)  # so that there is something to write
+        person.disk.steps_left = self.choose.randrange(20)
         with contextlib.suppress(Killed):
-            self.choose.choice([self.fetch, self.share_corrections, self.join])(person)
+            for action in self.choose.sample([self.fetch, self.share_corrections, self.join], 3):
+                action(person)
         died, person.disk.steps_left = person.disk.steps_left < 0, None
         return died
 
@@ -217,11 +222,19 @@ class World:
         raise AssertionError("the members keep pushing")
 
     def check_outcome(self):
-        on_branch = self.remote.texts()
+        on_branch, in_doubt = self.remote.texts(), set(self.erased)
+        for old, new in self.successors:  # an erasure withdraws these, and `team` names them
+            in_doubt |= {new} if old in in_doubt else set()
         for person in self.people:
             given, state = person.given(), person.json("team")
             texts = {text for _, text in given}
-            assert not state["waiting"] and not state["problems"], state
+            named = (
+                re.match(r"#(\S+) amended a text that was erased", p) for p in state["problems"]
+            )
+            withdrawn = {
+                person.json("show", each[1])["lines"][-1]["text"] for each in named if each
+            }
+            assert not state["waiting"] and len(state["problems"]) == len(withdrawn), state
             assert set(on_branch) <= texts, f"{person.name} lacks {set(on_branch) - texts}"
             of_team = [text for name, text in given if "@" in name]
             of_own = {text for name, text in given if "@" not in name}
@@ -230,7 +243,7 @@ class World:
             left = self.erased & tags_under(person.home / ".optmem")
             assert not left, f"{person.name} has an erased text: {left}"
             own = {text for text, author in self.authors.items() if author is person}
-            lost = own - self.corrected - texts
+            lost = own - self.corrected - texts - (withdrawn & in_doubt)
             assert not lost, f"{person.name} has lost {lost}"
         assert not self.erased & set(on_branch), "an erased text is on the branch"
         folders = [self.remote.path, *(person.clone / ".git" for person in self.people)]

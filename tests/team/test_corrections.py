@@ -162,3 +162,56 @@ def test_a_hash_on_the_branch_erases_nothing_outside_the_project(team, remote):
     guessed = text_digest(b"a global fact").hex()
     remote.edit({f"erased/{guessed[:2]}/{guessed}": ""})
     assert "a global fact" in ada.fetch()("wake", "--here")
+
+
+@pytest.mark.parametrize("who", [0, 1], ids=["its author", "another"])
+def test_an_erased_text_does_not_return_in_an_unshared_amendment(team, remote, who):
+    amender, eraser = team[who], team[1 - who]
+    amender("amend", amender.id_of(VPN), f"Ask Ada. {VPN}")
+    note = amender.id_of(f"Ask Ada. {VPN}")
+    eraser("redact", eraser.id_of(VPN), "--yes")
+    amender.fetch().share("unrelated")
+    assert remote.texts() == amender.knows() == [RATES, "unrelated"]
+    assert f"memo redact {note}" in amender("team")
+    amender("redact", note, "--yes")
+    assert "redact" not in amender("team")
+
+
+def test_what_was_corrected_before_another_shared_it_stays_at_home(ada, new_member, remote):
+    bob = new_member("Bob")
+    bob("amend", bob.note(VPN), NO_VPN), bob("retract", bob.note(RATES))
+    ada.share(VPN, RATES)
+    assert "2 notes, by Ada (2)" in bob.join()
+    bob.share("unrelated")
+    assert remote.texts() == [RATES, VPN, "unrelated"] and VPN in bob.knows()
+
+
+def test_erasing_an_unshared_amendment_alone_leaves_the_teams_note(team, remote):
+    _, bob = team
+    old = bob.id_of(VPN)
+    bob("amend", old, f"code {SECRET}")
+    new = bob.id_of(f"code {SECRET}")
+    assert f"has #{old}." in bob.fails("redact", new)
+    assert f"#{old}, stands again" in bob("redact", new, "--only", "--yes")
+    assert bob.knows() == [RATES, VPN] and bob.json("team")["waiting"] == []
+
+
+def test_redact_names_a_side_branch_or_a_team_that_was_left(team, remote):
+    ada, _ = team
+    hook = remote.protect()
+    (note,) = ada.share(f"code {SECRET}")
+    hook.unlink()
+    delete = re.search(r"git push .*", ada("redact", note, "--yes"))[0]
+    assert ada.machine.shell(f"cd {ada.clone} && {delete}").returncode == 0
+    assert remote.branches() == ["main", "optmem"]
+    ada("team", "leave", "--yes")
+    assert "memo team join && memo share" in ada("redact", "api:0", "--yes")
+    ada.join(), ada("share", "--yes")
+    assert remote.texts() == [RATES]
+
+
+def test_leaving_shows_the_corrections_that_it_drops(team):
+    _, bob = team
+    bob("retract", bob.id_of(VPN)), bob("pin", bob.id_of(RATES))
+    assert RATES in bob("pins")
+    assert "Delete #api@team:" in bob.fails("team", "leave")

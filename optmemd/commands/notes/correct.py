@@ -8,7 +8,7 @@ from optmemd.commands.context import Context, Scope
 from optmemd.commands.notes.origin import origin_of_call
 from optmemd.commands.notes.triggers import typed_triggers
 from optmemd.commands.reply import Wording, with_request
-from optmemd.commands.scope import here_if_any
+from optmemd.commands.scope import here_if_any, with_team
 from optmemd.core.dates import parse_last_day
 from optmemd.core.details import OF_THE_CHECKOUT, detail_lines, in_words, shown_origin
 from optmemd.core.errors import MemoError
@@ -155,7 +155,7 @@ def pins(context: Context) -> Pins:
     """Lists the pins of the memories that a session here is shown, unless a flag names one."""
     projects = [context.project]
     if context.scope in (Scope(), Scope(here=True)):
-        projects = list(dict.fromkeys([None, here_if_any(context).project]))
+        projects = [None, *with_team(context, here_if_any(context).project)]
     lines = []
     for memory in map(context.library.open, projects):
         memory.refresh()

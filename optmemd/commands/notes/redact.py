@@ -1,11 +1,12 @@
 """redact: erase a note's text for good."""
 
 import os
+from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context, confirm
 from optmemd.commands.reply import Reply, Wording
-from optmemd.commands.team.erasure import erase_for, teams_with
+from optmemd.commands.team import erasure as team_erasure
 from optmemd.core.errors import MemoError, explained
 from optmemd.core.lines import format_line
 from optmemd.core.secrets import secret_in
@@ -39,7 +40,7 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
     if id in memory.corrections.redacted:  # its mark may have come without ERASED.txt's line
         text = text_of_redacted(root, memory.log.body(id), memory.disk)
         plan = plan.with_text(text) if text else plan
-    teams = teams_with(context, plan.erased.texts)
+    teams = team_erasure.teams_with(context, plan.erased.texts)
     if not yes:
         _confirm(context, id, plan, only, teams)
     was_swept, before = not os.path.exists(paths.unswept_marker(root)), read_erased(root)
@@ -54,6 +55,11 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
     except (MemoError, OSError) as error:
         problem = problem or explained(error, root)
     sync_problem = publish_redaction(memory)
+    in_teams = [team_erasure.erase_for(context, team) for team in teams]
+    if not teams:
+        in_teams += team_erasure.other_branches_with(context, plan.texts)
+        with suppress(MemoError, OSError):  # the erasure holds all the same
+            in_teams += team_erasure.restore_the_teams_version(context, id)
     return {
         "project": memory.project,
         "ids": outcome.ids,
@@ -61,7 +67,7 @@ def redact(context: Context, id: int, only: bool = False, yes: bool = False) -> 
         "quoting": [each.name for each in found.quotes],
         "unanswered": machines_yet_to_erase(memory),
         "sync_problem": sync_problem,
-        "teams": [erase_for(context, team) for team in teams],
+        "teams": in_teams,
         "unfinished": str(problem) if problem else None,
     }
 
@@ -105,7 +111,9 @@ def _confirm(
         shown.append(f"The same text is in {', '.join(copies)}.")
     if others:
         shown.append(f"To erase #{name} and keep its other versions, add --only.")
-    shown += [f"{team.name} has it, so a push erases it for every member." for team in teams]
+    for team in teams:
+        theirs = [f"#{each}" for each in team_erasure.versions_with(team, memory, plan.digests)]
+        shown.append(f"{team.name} has {', '.join(theirs)}. A push erases that for every member.")
     confirm(f"erase {what}", shown, f"redact {name}{' --only' * only} --yes")
 
 

@@ -1,9 +1,11 @@
 """What goes to a team's branch, as it is shown."""
 
 from collections.abc import Iterable
+from shlex import quote
 from typing import TypedDict
 
 from optmemd.core.text import harmless
+from optmemd.team.branch import BRANCH
 from optmemd.team.outbox import Step
 
 
@@ -33,8 +35,9 @@ def waiting_lines(changes: Iterable[Waiting]) -> list[str]:
     lines = []
     for change in changes:
         if change["action"] == "erase":
-            file = f", and delete {harmless(change['path'])}" if change["path"] else ""
-            lines.append(f"  Erase a redacted text for every member{file}. Only its hash is sent.")
+            lines.append("  Erase a redacted text for every member. Only its hash is sent.")
+            if path := change["path"]:
+                lines.append(f"      To read it first: git show REMOTE/{BRANCH}:{quote(path)}")
             continue
         lines.append(f"  {change['action'].capitalize()} #{change['id']} {change['text']}")
         fields = [f"{name}: {text}" for name, text in change["fields"].items()]

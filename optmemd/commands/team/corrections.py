@@ -7,17 +7,19 @@ from optmemd.commands.context import Context
 from optmemd.core.errors import MemoError
 from optmemd.memory.marks.corrections import require_readable, require_standing
 from optmemd.projects.library import Project
+from optmemd.projects.privacy import may_leave
 from optmemd.team.copies import Copy, take_over
 from optmemd.team.membership import read_listing
 
 
 def is_shared(context: Context, project: Project, note_ids: Sequence[int]) -> bool:
-    """Whether the branch has one of these notes of the call's memory, or an earlier version."""
+    """Whether a correction of one of these notes of the call's memory goes to the team."""
     memory = context.memory
     versions = memory.corrections.with_predecessors(note_ids)
     with suppress(MemoError, OSError):  # the correction is saved all the same
         on_branch = read_listing(project.team.store).text_hashes
-        return any(Copy(memory, note_id).text_hash in on_branch for note_id in versions)
+        is_there = any(Copy(memory, note_id).text_hash in on_branch for note_id in versions)
+        return is_there and may_leave(project.own.store, context.library.root)
     return False
 
 

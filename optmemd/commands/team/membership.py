@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypedDict
 
 from optmemd.commands.context import Context, confirm
@@ -11,18 +13,19 @@ from optmemd.commands.team.changes import Waiting, as_waiting, waiting_lines
 from optmemd.commands.team.following import branch_of
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, harmless, quoted
+from optmemd.memory.memory import Memory
 from optmemd.projects.apply_catalog import drop_team, reorganising
 from optmemd.projects.library import Project
+from optmemd.projects.privacy import may_leave
 from optmemd.projects.repository import GitFailed, Repository
 from optmemd.team import mirror, remote, sharing
-from optmemd.team.branch import BRANCH, Branch, Reader, branches_of, chosen_branch
+from optmemd.team.branch import BRANCH, UNKNOWN_AUTHOR, Branch, Reader, branches_of, chosen_branch
 from optmemd.team.copies import Copies, Copy
 from optmemd.team.membership import read_listing, read_membership
 from optmemd.team.news import require_our_format
 from optmemd.team.outbox import Outbox
 
 _MOST_LISTED = 20
-YOU = "you"
 
 
 class Team(TypedDict):
@@ -84,8 +87,11 @@ def leave(context: Context, yes: bool = False) -> list[str]:
         raise MemoError("This project is in no team, so there is none to leave.", "team")
     if not yes:
         command = f"team leave --project {project.name} --yes"
-        kept = "Your own notes stay, and so does the branch, with all that you have shared."
-        confirm(f"delete this machine's copy of {project.team.name}", [kept], command)
+        shown = ["Your own notes stay, and so does the branch, with all that you have shared."]
+        with suppress(MemoError):  # leaving is how a damaged team is mended
+            if waiting := state_of(context, project)["waiting"]:
+                shown += ["The team will not get these:", *waiting_lines(waiting[:_MOST_LISTED])]
+        confirm(f"delete this machine's copy of {project.team.name}", shown, command)
     with reorganising(library.root, library.disk):
         unsent = drop_team(library.root, project.team, project, library.disk)
     report = [f"Left the team of {project.name}. Your own notes stay, and so does the branch."]
@@ -147,9 +153,16 @@ def state_of(context: Context, project: Project) -> Team:
     if not membership:
         return _outside(project, None)
     outbox = Outbox(own, theirs, listing)
-    notes = outbox.copies.of_files(listing)
-    authors = Counter(outbox.copies.details_of(copy).get("author") or YOU for copy in notes)
-    problems = [*filter(None, [membership.problem]), *outbox.held]
+    if not may_leave(own.path, own.root):
+        outbox.withhold(f"{project.own.name} is private, so your corrections stay here.")
+    files = {outbox.copies.of_file(entry): entry for entry in listing.entries.values()}
+    notes = [
+        entry.author or outbox.copies.details_of(copy).get("author") or UNKNOWN_AUTHOR
+        for copy, entry in files.items()
+        if copy
+    ]
+    authors = Counter(notes)
+    problems = [*filter(None, [membership.problem]), *outbox.held, *_in_doubt(own, theirs)]
     return {
         "project": project.own.name,
         "joined": True,
@@ -161,6 +174,17 @@ def state_of(context: Context, project: Project) -> Team:
         "skipped": listing.skipped,
         "problems": problems + problems_of_clone(branch_of(project, checkout_of(context, project))),
     }
+
+
+def _in_doubt(*memories: Memory) -> Iterator[str]:
+    for memory in memories:
+        marks = memory.corrections
+        later = set(marks.with_successors(marks.redacted.keys() - marks.moved))
+        for name in map(memory.id_of, sorted(later & marks.retracted - marks.redacted.keys())):
+            yield (
+                f"#{name} amended a text that was erased, and is withdrawn. If it repeats the "
+                f"secret: memo redact {name}. If not: memo restore {name}"
+            )
 
 
 def shared_notes(context: Context, project: Project) -> set[Copy]:

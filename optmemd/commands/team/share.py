@@ -1,5 +1,6 @@
 """share: publish notes and corrections on the team's branch."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import TypedDict
@@ -25,7 +26,7 @@ from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
 from optmemd.team import remote as git
 from optmemd.team import sharing
-from optmemd.team.branch import BRANCH, Branch, Reader
+from optmemd.team.branch import BRANCH, UNKNOWN_AUTHOR, Branch, Reader
 from optmemd.team.copies import Copy
 from optmemd.team.membership import empty_listing, read_listing
 from optmemd.team.mirror import PATIENT_SECONDS
@@ -134,7 +135,11 @@ def _chosen_from(unshared: list[Copy]) -> list[Copy]:
         words = sys.stdin.readline().lower().replace(",", " ").split()
         if words == ["all"]:
             return offered
-        numbers = [split_id(word)[1].removeprefix("#") for word in words]
+        numbers = []
+        for word in (split_id(each)[1].removeprefix("#") for each in words):
+            span = re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", word)
+            within = [n for n in by_id if int(span[1]) <= int(n) <= int(span[2])] if span else []
+            numbers += within or [word]
         if not (unknown := [each for each in numbers if each not in by_id]):
             return [by_id[each] for each in numbers]
         print(f"{quoted(unknown[0])} is not the number of such a note.")
@@ -192,10 +197,11 @@ def outcome_of(sent: sharing.Sent, branch: Branch) -> list[str]:
     lines = []
     if sent.side_branch:
         last = "Open a pull request from it" if branch.tip() else "An admin can push it"
+        reason = re.search(r"rejected\].*\((.+)\)", sent.refusal)
         lines += [
-            f"The branch {BRANCH} refused the push. {sent.refusal}",
+            f"The branch {BRANCH} refused the push: {reason[1] if reason else sent.refusal}",
             f"So it went to the branch {sent.side_branch} of {harmless(str(sent.side_remote))}. "
-            f"{last} to {BRANCH}: the team gets it only then.",
+            f"{last} to {BRANCH} of {harmless(branch.remote)}: the team gets it only then.",
         ]
     if any(step.action == "erase" for step in sent.steps):
         lines.append(how_to_purge(branch))
@@ -206,7 +212,8 @@ def how_to_purge(branch: Branch) -> str:
     from shlex import quote
 
     name = quote(harmless(branch.remote))
-    start = f"git commit-tree -m 'Start the history again [skip ci]' {name}/{BRANCH}:"
+    git = f"git -c 'user.name={UNKNOWN_AUTHOR}'"
+    start = f"{git} commit-tree -m 'Start the history again [skip ci]' {name}/{BRANCH}:"
     return (
         "The branch's history still has the text, in every clone and fork. Once it is off the tip, "
         "this drops that history, and with it who wrote which note:\n"
@@ -219,9 +226,8 @@ def how_to_purge(branch: Branch) -> str:
 def render(result: Shared, wording: Wording) -> str:
     changes, where = result["changes"], harmless(result["remote"])
     if not changes:
-        lines = [
-            f"Nothing to share: the team at {where} lacks nothing that you named or corrected."
-        ]
+        why = "" if result["notices"] else ": no note is named that it lacks, and none is corrected"
+        lines = [f"Nothing to share with {where}{why}."]
     elif result["dry_run"]:
         lines = ["This would be published. Nothing was sent or fetched.", *waiting_lines(changes)]
     else:

@@ -58,8 +58,12 @@ function listed({ lines, notices }, frame) {
       lines.filter((line) => !line.project),
     ),
     ...titledRows(
+      "Shared by this project's team",
+      lines.filter((line) => line.project && line.project !== frame.name),
+    ),
+    ...titledRows(
       `Memory of this project, ${frame.name}`,
-      lines.filter((line) => line.project),
+      lines.filter((line) => line.project === frame.name),
     ),
   ];
 }
