@@ -77,6 +77,11 @@ def session_of(event: bytes) -> str:
         return ""
 
 
+def working_commands(script: str) -> list[str]:
+    """The first two words of each of its commands that does more than show something."""
+    return _working(commands_in(script))
+
+
 def _event(sent: Any) -> Event | None:
     # Claude Code's reader takes any event, so it is asked last.
     told = next(filter(None, (each.read_event(sent) for each in reversed(HARNESSES.values()))))
@@ -112,8 +117,12 @@ def _hides_a_failure(commands: Sequence[Command], output: str) -> bool:
     """Whether the output tells of one, from a program whose exit code is not the script's."""
     hiding = [at for at, each in enumerate(commands[:-1]) if each.operator != "&&"]
     hidden = commands[: max(hiding, default=-1) + 1]
-    runs = (" ".join(words[:2]) for each in hidden for words in list(readings(each.words))[-1:])
-    return not all(map(_ONLY_SHOWING.match, runs)) and bool(_FAILURE.search(output))
+    return bool(_working(hidden) and _FAILURE.search(output))
+
+
+def _working(commands: Sequence[Command]) -> list[str]:
+    runs = (" ".join(words[:2]) for each in commands for words in list(readings(each.words))[-1:])
+    return [each for each in runs if not _ONLY_SHOWING.match(each)]
 
 
 def _notes_saved_by(commands: Sequence[Command], output: str) -> tuple[str, ...]:

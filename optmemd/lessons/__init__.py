@@ -1,0 +1,1 @@
+"""Getting notes written: reminders during a session, and excerpts from past ones."""
