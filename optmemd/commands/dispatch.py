@@ -10,6 +10,7 @@ from optmemd.commands.checkouts import checking
 from optmemd.commands.context import Context, Request
 from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.scope import finish_erasing, finish_reorganising, selected, with_current_ids
+from optmemd.commands.usage import Answered, count
 from optmemd.core.errors import Busy, Expired, MemoError, explained
 from optmemd.core.results import Line, Saved
 from optmemd.projects.library import Project
@@ -74,7 +75,9 @@ def execute_for_result(call: Call, context: Context) -> tuple[Reply, object]:
             checkouts.mark_all(result)
         if call.command.streams:
             return _stream(call, context, result), None
-        return _success(call, context, result), result
+        reply = _success(call, context, result)
+        count([Answered(call, context, result, reply.out)])
+        return reply, result
     except Expired:
         raise
     except Exception as error:
@@ -109,6 +112,7 @@ def execute_notes(jobs: Sequence[tuple[Call, Context]]) -> list[Reply | SavedNot
             replies.append(failure(context.request, outcome))
         else:
             replies.append(SavedNote(call, context, outcome))
+    count([Answered(*each) for each in replies if isinstance(each, SavedNote)])
     return replies
 
 

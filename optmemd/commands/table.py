@@ -534,6 +534,15 @@ GROUPS = {  # as `memo --help` lists them
             is_served=True,
             scope="one",
         ),
+        "stats": Command(
+            "[--weeks N]",
+            "show sessions, tokens given, notes saved and notes recalled, week by week",
+            "upkeep.stats:stats",
+            {"--weeks": "how many weeks to show; 8 by default, and at most 53"},
+            scope="many",
+            starts_projects=True,
+            shows_marks=True,
+        ),
         "check": Command(
             "[--repair]",
             "verify the memory, and list secrets in it",

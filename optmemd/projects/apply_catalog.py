@@ -13,6 +13,7 @@ from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import at_work
 from optmemd.machine.traces import remove_traces
+from optmemd.machine.usage import Usage
 from optmemd.memory.archive.export import archive_of
 from optmemd.memory.archive.load import add_archive
 from optmemd.memory.details import with_details
@@ -73,9 +74,9 @@ def _tidy(catalog: Catalog, disk: Disk) -> None:
         make_store(catalog, project, disk)
     for project_id in catalog.records:
         if catalog.survivor(project_id) != project_id:
-            project = catalog.project(project_id)
+            project, heir = catalog.project(project_id), catalog.survivor(project_id)
+            Usage(catalog.root).forget(project_id, heir)
             if os.path.isdir(project.team.store):
-                heir = catalog.survivor(project_id)
                 drop_team(catalog.root, project.team, catalog.project(heir) if heir else None, disk)
             if os.path.isdir(project.store):
                 _dissolve(catalog, project_id, disk)
@@ -127,6 +128,7 @@ def drop_team(root: str, team: Project, heir: Project | None, disk: Disk) -> int
             with open_memory(root, heir, disk) as own:
                 add_archive(own, archive_of(memory, unsent), unwatched)
         _forget(root, team, disk)  # after a crash, nothing would tell that its cache is left
+        Usage(root).forget(team.id)
         _retire(team.store, disk)
     _forget(root, team, disk)  # an indexer may have been at work
     return len(unsent)

@@ -20,6 +20,8 @@ from optmemd.commands.reply import Wording
 from optmemd.commands.scope import with_team
 from optmemd.commands.team import membership
 from optmemd.commands.team.erasure import teams_with
+from optmemd.commands.upkeep.stats import USUAL_WEEKS
+from optmemd.commands.upkeep.stats import stats as stats_of
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.dates import parse_period
 from optmemd.core.details import in_words
@@ -30,6 +32,7 @@ from optmemd.core.text import is_number, quoted
 from optmemd.core.timeline import LAST_DAY, day_of
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
+from optmemd.machine.usage import Usage
 from optmemd.memory.lines import marked_line, newest_ids, stored_line
 from optmemd.memory.marks.corrections import require_note
 from optmemd.memory.memory import Memory
@@ -105,6 +108,7 @@ def pulse(context: Context, query: Query) -> Screen:
     """Changes when the screens may have. A project that is not on screen rings the bell."""
     root = context.library.root
     files = [paths.bell(root), paths.catalog(root), AlreadyShown(root).record_path]
+    files.append(Usage(root).path(context.request.today))
     for folder in [root, *(each.store for each in with_team(context, context.project))]:
         files += [f"{folder}/{name}" for name in _WRITTEN]
         with suppress(OSError):
@@ -195,6 +199,12 @@ def recalled(context: Context, query: Query) -> Screen:
         context = context._replace(scope=context.scope._replace(is_all=True))
     calls = why.why(context, _RESULTS)
     return {"calls": calls, "switched_off": calls.switched_off}
+
+
+def stats(context: Context, query: Query) -> Screen:
+    if query.get("all"):
+        context = context._replace(scope=context.scope._replace(is_all=True))
+    return {**stats_of(context, _number(query, "weeks") or USUAL_WEEKS)}
 
 
 def erasure(context: Context, query: Query) -> Screen:
@@ -310,6 +320,6 @@ SCREENS: dict[str, Callable[[Context, Query], Screen]] = {
     each.__name__: each
     for each in (
         *(frame, pulse, wake, notes, note, block, summaries, pins, corrections, conflicts),
-        *(recalled, erasure, team, search, review, stamped),
+        *(recalled, stats, erasure, team, search, review, stamped),
     )
 }

@@ -13,9 +13,10 @@ const LISTS = [
   "review",
   "conflicts",
   "recalled",
+  "stats",
   "team",
 ];
-const LIVE_ONLY = ["review", "recalled"];
+const LIVE_ONLY = ["review", "recalled", "stats"];
 const TYPING_PAUSE_MS = 250;
 const AN_ID = /^#(?:([^\s:]+):)?(\d+(?:-\d+)?)$/;
 

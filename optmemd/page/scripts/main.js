@@ -17,6 +17,7 @@ import { currentPlace, link } from "./place.js";
 import { drawReview, forgetReview, offerReview, readReview } from "./review.js";
 import { isCutOff, signIn } from "./server.js";
 import { FIRST_MEMORY, read, snapshot } from "./source.js";
+import { drawStats } from "./stats.js";
 import { drawTeam } from "./team.js";
 import { leaveToastBehind } from "./toast.js";
 import { drawWake } from "./wake.js";
@@ -35,6 +36,7 @@ const DRAWINGS = {
   conflicts: drawConflicts,
   recalled: drawRecalled,
   search: drawSearch,
+  stats: drawStats,
   team: drawTeam,
 };
 

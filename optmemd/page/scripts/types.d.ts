@@ -61,6 +61,14 @@ interface HookCall {
   notes: { line: Line; words: string[] }[];
 }
 
+interface Counts {
+  sessions: number;
+  sessions_without_notes: number;
+  notes_saved: number;
+  upkeep_calls: number;
+  tokens: Record<string, number>;
+}
+
 interface Screens {
   frame: Frame;
   pulse: { pulse: string };
@@ -89,6 +97,18 @@ interface Screens {
   corrections: { total: number; chains: Line[][] };
   conflicts: { total: number; conflicts: Conflict[] };
   recalled: { calls: HookCall[]; switched_off: string[] };
+  stats: {
+    project: string | null;
+    all: boolean;
+    estimate: string;
+    counted_since: string | null;
+    total: Counts;
+    weeks: (Counts & { week: string })[];
+    projects: { project: string | null; total: Counts }[];
+    most_recalled: { line: Line; times: number }[];
+    never_recalled: Line[];
+    never_recalled_count: number;
+  };
   erasure: { versions: number; copies: string[]; teams: string[] };
   team: {
     project: string | null;
