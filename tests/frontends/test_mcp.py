@@ -252,3 +252,16 @@ async def test_marked_notes_are_mended_with_tools(direct, tmp_path):
         assert 'Call the retract tool with id="api:1"' in listed and 'keep=["api:0"]' in listed
         assert "Retracted #api:1." in await text(client, "retract", id="api:1")
         assert "Nothing to review." in await text(client, "review", keep=["api:0"])
+
+
+async def test_a_client_is_a_session_in_the_stats(memo):
+    async with connected(memo) as client:
+        woken = await text(client, "wake")
+        await text(client, "note", text="Staging uses Postgres 16.")
+        await text(client, "search", query="staging")
+        await text(client, "review")
+    stats = memo.json("stats")
+    counts = ("sessions", "sessions_without_notes", "notes_saved", "upkeep_calls")
+    assert [stats["total"][name] for name in counts] == [1, 0, 1, 1]
+    assert stats["total"]["tokens"]["wake"] == round(len(f"{woken}\n") / 4)
+    assert [each["times"] for each in stats["most_recalled"]] == [1]

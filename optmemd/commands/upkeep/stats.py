@@ -170,7 +170,7 @@ def _standing(memory: Memory, ids: Iterable[int]) -> list[Line]:
 
 
 def render(result: Stats, wording: Wording) -> str:
-    subject = "every memory" if result["all"] else result["project"] or "the global memory"
+    subject = "all memories" if result["all"] else result["project"] or "the global memory"
     if not (result["projects"] or result["most_recalled"]):
         if result["counted_since"]:
             more = wording.offer(f"stats --all --weeks {WEEKS_KEPT}")
@@ -198,8 +198,8 @@ def render(result: Stats, wording: Wording) -> str:
         oldest = " The oldest:" if count > len(result["never_recalled"]) else ""
         lines += [
             "",
-            f"Never recalled since {result['counted_since']}, though a wake may show them: "
-            f"{counted(count, 'note')}.{oldest}",
+            f"Never recalled since the week of {result['counted_since']}, though a wake may show "
+            f"them: {counted(count, 'note')}.{oldest}",
             *(f"  {format_line(line)}" for line in result["never_recalled"]),
         ]
     return "\n".join(lines)

@@ -19,7 +19,11 @@ const TOKENS = [
 /** @type {Series} */
 const SILENT = ["Saved nothing", (counts) => counts.sessions_without_notes, "grey"];
 /** @type {Series} */
-const SAVING = ["Saved", (counts) => counts.sessions - counts.sessions_without_notes, "blue"];
+const SAVING = [
+  "Saved a note",
+  (counts) => counts.sessions - counts.sessions_without_notes,
+  "blue",
+];
 /** @type {Series} */
 const SESSIONS = ["Sessions", (counts) => counts.sessions, "blue"];
 /** @type {Series} */
@@ -60,7 +64,10 @@ function figuresOf(stats, place) {
   const { total, weeks } = stats;
   const each = total.sessions && number(Math.round(sumOf(TOKENS, total) / total.sessions));
   const projects = stats.projects.map(({ project, total }) =>
-    tableRow(link({ ...place, memory: project ?? GLOBAL, all: "" }, "", project ?? "Global"), total),
+    tableRow(
+      link({ ...place, memory: project ?? GLOBAL, all: "" }, "", project ?? "Global"),
+      total,
+    ),
   );
   const byWeek = weeks.map((week) => tableRow(week.week, week)).reverse();
   return [
@@ -102,7 +109,7 @@ function weeklyChart({ total, weeks }, title, series, remark = "") {
     "card figure",
     element("h3", "", title),
     element("p", "", amount, element("span", "quiet", remark)),
-    element("p", "scale", `${number(most)} a week`),
+    element("p", "scale", `at most ${number(most)} a week`),
     Object.assign(element("div", "stacks", ...stacks), {
       role: "img",
       ariaLabel: `${title} in each week. The table By week has the numbers.`,
@@ -135,7 +142,7 @@ function recalledNotes({ most_recalled, never_recalled, never_recalled_count, co
   const most = most_recalled.map(({ line, times }) =>
     row(line, element("span", "tag calm", counted(times, "time"))),
   );
-  const never = `Never recalled since ${counted_since}: ${counted(never_recalled_count, "note")}`;
+  const never = `Never recalled since the week of ${counted_since}: ${counted(never_recalled_count, "note")}`;
   const oldest = never_recalled_count > never_recalled.length ? ", the oldest first" : "";
   return [
     element("h3", "", "Recalled most, by a hook or an agent's search"),
