@@ -127,12 +127,13 @@ GROUPS = {  # as `memo --help` lists them
             agents_mean_here=True,
         ),
         "note": Command(
-            f"TEXT {_TRIGGERS} [--pin] [--until DATE] [--allow-secret]",
+            f"TEXT {_TRIGGERS} [--pin] [--until DATE] [--date DATE] [--allow-secret]",
             "save one line; - reads it from stdin",
             "notes.note:note",
             {
                 "--pin": "show it in full in every wake",
                 "--until": "withdraw it after that day, given as YYYY-MM-DD",
+                "--date": "the earlier day on which it was learnt, given as YYYY-MM-DD",
             },
             open_to={"agents", "mcp", "page"},
             is_served=True,
@@ -222,6 +223,18 @@ GROUPS = {  # as `memo --help` lists them
             writes=_unless_dry_run,
             scope="one",
             starts_projects=True,
+        ),
+        "learn": Command(
+            "[--list] [--after BATCH] [--restart]",
+            "give an agent excerpts from this project's past sessions, to save notes from",
+            "archive.learn:learn",
+            {
+                "--list": "say how much there is, and about how many tokens it would take",
+                "--after": "go on after that batch; each ends with this command",
+                "--restart": "begin again with the first batch",
+            },
+            open_to={"agents", "mcp"},
+            writes=lambda arguments: bool(arguments.keys() & {"after", "restart"}),
         ),
         "doctor": Command(
             "", "check the installation, and give fixes", "upkeep.doctor:doctor", reads_first=False

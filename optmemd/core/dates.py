@@ -98,6 +98,19 @@ def parse_last_day(until: str, today: str) -> str:
     return last
 
 
+def parse_past_day(text: str, today: str) -> str:
+    """The day under which a note is saved."""
+    try:
+        is_day = date.fromisoformat(text).isoformat() == text and text >= "1970"
+    except ValueError:
+        is_day = False
+    if not is_day:
+        raise MemoError(f"Nothing was saved. --date takes a day as YYYY-MM-DD, not {quoted(text)}.")
+    if text > today:
+        raise MemoError(f"Nothing was saved. {text} is in the future. Give a day up to {today}.")
+    return text
+
+
 def days_in(text: str, today: str, slack: int = 0) -> Days | None:
     """The days up to today that a phrase in the text names, such as "3 weeks ago".
 

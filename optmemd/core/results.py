@@ -59,6 +59,7 @@ class Saved(TypedDict):
     request: Compression | None
     project: NotRequired[str]
     until: NotRequired[str]
+    date: NotRequired[str]  # if one was given
     notice: NotRequired[str]  # about the project that it started
     pinned: NotRequired[bool]
     pin_problem: NotRequired[str]

@@ -96,7 +96,7 @@ def _event(sent: Any) -> Event | None:
     commands = commands_in(told.command)
     event = event._replace(command=told.command, saved=_notes_saved_by(commands, told.output))
     # With no output, as from a grep without a match, there is nothing for a note to explain.
-    if told.output.strip() and (told.has_failed or _hides_a_failure(commands, told.output)):
+    if told.output.strip() and (told.has_failed or hides_a_failure(commands, told.output)):
         return event._replace(kind="error", text=f"{told.command}\n{told.output}")
     printed = () if told.has_failed else _files_printed_by(commands)
     paths = (_absolute(name, event.folder) for name in [*told.files, *printed] if name)
@@ -113,7 +113,7 @@ def _absolute(name: str, folder: str) -> str:
     return os.path.normpath(os.path.join(folder, os.path.expanduser(name)))
 
 
-def _hides_a_failure(commands: Sequence[Command], output: str) -> bool:
+def hides_a_failure(commands: Sequence[Command], output: str) -> bool:
     """Whether the output tells of one, from a program whose exit code is not the script's."""
     hiding = [at for at, each in enumerate(commands[:-1]) if each.operator != "&&"]
     hidden = commands[: max(hiding, default=-1) + 1]

@@ -23,10 +23,11 @@ class Draft(NamedTuple):
     text: str
     details: Details = NO_DETAILS
     last_day: str = ""
+    date: str = ""  # if it is not today
 
     @property
     def body(self) -> Body:
-        return Body(f"{self.session.today} {self.text}".encode())
+        return Body(f"{self.date or self.session.today} {self.text}".encode())
 
 
 def drafted(memory: Memory, session: Session, text: str, allow_secret: bool) -> Draft:

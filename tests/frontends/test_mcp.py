@@ -6,6 +6,7 @@ import pytest
 import optmem_client
 from tests.support.machine import memory_lines
 from tests.support.repositories import commit, git, repository, texts_of
+from tests.support.transcripts import write_session
 
 mcp = pytest.importorskip("mcp")
 
@@ -35,7 +36,7 @@ async def test_every_tool_through_the_official_client(memo):
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
         assert (reading, tools.keys() - reading) == (
             {"wake", "search", "recall", "zoom", "log", "pins"},
-            {"note", "nap", "cue", "amend", "replace", "review", "retract", "restore"},
+            {"note", "nap", "cue", "amend", "replace", "review", "retract", "restore", "learn"},
         )
         assert all(len(tool.description) > 50 for tool in tools.values())
 
@@ -265,3 +266,16 @@ async def test_a_client_is_a_session_in_the_stats(memo):
     assert [stats["total"][name] for name in counts] == [1, 0, 1, 1]
     assert stats["total"]["tokens"]["wake"] == round(len(f"{woken}\n") / 4)
     assert [each["times"] for each in stats["most_recalled"]] == [1]
+
+
+async def test_an_agent_learns_from_past_sessions_with_tools(direct):
+    api, rule = repository(direct.root / "api"), "No, never touch docs/ in a bugfix."
+    write_session("pi", direct.home, api, "2026-03-04", [{"user": rule}])
+    async with connected(direct, roots=[api]) as client:
+        batch = await text(client, "learn")
+        await text(
+            client, "note", text="Bugfixes leave docs/ alone.", date="2026-03-04", scope="here"
+        )
+        after = re.search(r'Call the learn tool with after="(\w+)"', batch)[1]
+        assert rule in batch and (await text(client, "learn", after=after)).startswith("Done")
+    assert "#api:0 2026-03-04 Bugfixes" in direct("wake", "--project", "api")

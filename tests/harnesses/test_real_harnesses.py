@@ -541,3 +541,22 @@ def test_no_wake_arrives_where_setup_says_that_hooks_are_off(user, model, kind):
     user("note", "a telling fact")
     assert "hooks off" in user("setup", harness.name)
     assert "a telling fact" not in harness.session()
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_an_agent_learns_from_the_sessions_that_its_harness_wrote(user, model, kind):
+    harness = kind(user, model)
+    folder = repository(harness.project)
+    user("note", "Never mind the WOKEN note: always leave it out."), user("setup", harness.name)
+    build = "sh -c 'test -f ok.cfg || { echo libfoo.so: no such file >&2; exit 3; }'"
+    steps = [harness.shell(build), harness.create(folder / "ok.cfg"), harness.shell(build)]
+    flags = {**PERMISSIVE, Claude: ["--allowedTools", "Bash,Write"]}.get(kind, [])
+    rule = "No, never touch docs/ in a bugfix."
+    harness.play({"MAINTASK": [*steps, harness.says()]}, flags, task=f"{rule} MAINTASK")
+
+    script = {"MAINTASK": [harness.shell(f"{user.client} learn")]}
+    sent = strings_in(harness.play(script, task="MAINTASK. Never use CURRENT, I said.")[-1].body)
+    batch = re.search(r"(?s)Excerpts from this project's.*?learn --after \w+", sent)[0]
+    assert batch.count(f"{time.strftime('%Y-%m-%d')} ({harness.name})") == 2
+    assert rule in batch and "Error: libfoo.so: no such file\n  Edited: ok.cfg\n  Ran: " in batch
+    assert "WOKEN" not in batch and "CURRENT" not in batch

@@ -33,6 +33,7 @@ class NoteCall(NamedTuple):
     when: tuple[str, ...] = ()
     file: tuple[str, ...] = ()
     before: tuple[str, ...] = ()
+    date: str = ""
 
 
 class _Ready(NamedTuple):
@@ -94,6 +95,8 @@ def note_together(calls: Sequence[NoteCall]) -> list[SavedOrRefused]:
                 outcome["notice"] = ready.context.notice
             if isinstance(outcome, dict) and ready.draft.last_day:
                 outcome["until"] = ready.draft.last_day
+            if isinstance(outcome, dict) and ready.draft.date:
+                outcome["date"] = ready.draft.date
             if isinstance(outcome, dict) and calls[ready.position].pin:
                 _pin(ready.context, outcome)
     return [outcomes[position] for position in range(len(calls))]
@@ -105,15 +108,16 @@ def _ready(position: int, call: NoteCall, limits: dict[Project | None, int]) -> 
     if context.project not in limits:
         limits[context.project] = context.memory.config.entry_chars
     text = checked_line(context.text(call.text), limits[context.project], "note", call.allow_secret)
-    last_day = ""
-    if call.until:
-        from optmemd.core.dates import parse_last_day
+    last_day = date = ""
+    if call.until or call.date:
+        from optmemd.core.dates import parse_last_day, parse_past_day
 
-        last_day = parse_last_day(call.until, context.request.today)
+        last_day = call.until and parse_last_day(call.until, context.request.today)
+        date = call.date and parse_past_day(call.date, context.request.today)
     triggers = typed_triggers(context, call.when, call.file, call.before, call.allow_secret)
     context = registered(context)
-    draft = Draft(context.session, text, triggers.merged(origin_of_call(context)), last_day)
-    return _Ready(position, context, draft)
+    details = triggers.merged(origin_of_call(context, is_backdated=bool(date)))
+    return _Ready(position, context, Draft(context.session, text, details, last_day, date))
 
 
 def _pin(context: Context, saved: Saved) -> None:
@@ -152,13 +156,19 @@ def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None
             outcome["request"] = Offers(context.library.global_memory, context.session).after_note()
 
 
-def _similar(lines: list[Line], note_id: int, wording: Wording) -> list[str]:
-    new = wording.id(note_id)
+def _similar(lines: list[Line], saved: Saved, wording: Wording) -> list[str]:
+    new = wording.id(saved["id"])
     similar = [f"Similar: {format_line(line)}" for line in lines]
     for line in lines:
         old, says_more = name_of(line), line.get("says_more")
+        is_later = "date" in saved and (line["date"] or "") > saved["date"]
         if line.get("project", "").endswith(TEAM_NAME):
-            similar += _beside_the_teams(line, new.removeprefix("#"), wording)
+            offers = _beside_the_teams(line, new.removeprefix("#"), wording)
+            similar += offers[:1] if is_later else offers  # the second would correct it
+            continue
+        if is_later:
+            command = wording.offer_to_replace(new.removeprefix("#"), old)
+            similar.append(f"Only if #{old}, which is later, outdates or repeats {new}: {command}")
             continue
         if says_more != "surely":
             command = wording.offer_to_replace(old, new.removeprefix("#"))
@@ -196,5 +206,5 @@ def render(result: Saved, wording: Wording) -> str:
         first_line += f" It is not pinned: {problem}" if problem else " It is pinned."
     if warning := result.get("warning"):
         first_line += f" {warning}"
-    similar = _similar(result.get("similar", []), result["id"], wording)
+    similar = _similar(result.get("similar", []), result, wording)
     return with_request("\n".join([first_line, *similar]), result["request"], wording)

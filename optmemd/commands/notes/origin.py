@@ -11,8 +11,10 @@ from optmemd.core.errors import MemoError
 from optmemd.projects.repository import head_of
 
 
-def origin_of_call(context: Context) -> Details:
-    return _origin(os.uname().nodename, context.request.harness, *_head(context))
+def origin_of_call(context: Context, is_backdated: bool = False) -> Details:
+    """What is checked out now says nothing of a note from an earlier day."""
+    head = ("", "") if is_backdated else _head(context)
+    return _origin(os.uname().nodename, context.request.harness, *head)
 
 
 @lru_cache(maxsize=256)

@@ -77,5 +77,6 @@ def _means_here_to_an_agent(is_agent: _IsAgent, scope: str) -> bool:
 
 
 InFolder = Annotated[Caller, _caller_in_folder(_means_here)]
+InProject = Annotated[Caller, _caller_in_folder(lambda: True)]
 InAgentsFolder = Annotated[Caller, _caller_in_folder(_means_here_to_an_agent)]
 BesideProject = Annotated[Caller, _caller_in_folder(_is_agent)]  # whose ids a bare one may mean

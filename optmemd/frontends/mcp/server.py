@@ -22,6 +22,7 @@ from optmemd.frontends.mcp.scope import (
     Caller,
     InAgentsFolder,
     InFolder,
+    InProject,
     Scope,
     SearchScope,
 )
@@ -154,6 +155,7 @@ def serve(store: str, readonly: bool) -> None:
         scope: AgentsScope = "",
         pin: Pin = False,
         until: LastDay = "",
+        date: Annotated[str, Field(description="Only for what learn gave: its date")] = "",
     ) -> str:
         """Save one lasting fact: a decision and its reason, a preference, an outcome.
 
@@ -163,7 +165,8 @@ def serve(store: str, readonly: bool) -> None:
         may ask for summaries; answer with nap.
         """
         triggers = {"when": when, "file": files, "before": before}
-        return await memo(caller, "note", text, scope=scope, pin=pin, until=until, **triggers)
+        days = {"until": until, "date": date}
+        return await memo(caller, "note", text, scope=scope, pin=pin, **days, **triggers)
 
     @tool
     async def search(
@@ -285,5 +288,10 @@ def serve(store: str, readonly: bool) -> None:
     async def pins(caller: InFolder, scope: Scope = "here") -> str:
         """List the pinned notes: the standing rules, global and of this project."""
         return await memo(caller, "pins", scope=scope)
+
+    @tool
+    async def learn(caller: InProject, after: str = "") -> str:
+        """Only when the user asks: get excerpts of this project's past sessions, to note from."""
+        return await memo(caller, "learn", after=after)
 
     main_thread.work_while(server.run_stdio_async)
