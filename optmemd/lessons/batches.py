@@ -135,7 +135,9 @@ def _read_again(past: Past, candidate: Candidate) -> list[Part]:
 
 
 def _texts(parts: list[Part]) -> Iterator[str]:
-    return (text for step, _ in parts for text in (step.text, step.error) if text)
+    """Also with their lines joined, as they will be shown."""
+    for step, _ in parts:
+        yield from {step.text, " ".join(step.text.split()), step.error or ""}
 
 
 def _masked(step: Step) -> Step:

@@ -19,8 +19,8 @@ from optmemd.lessons.passages import (
 )
 from optmemd.lessons.steps import Kind, Step
 
-LEAST_WORTH = 0.3
-_LEAST_OF_A_REMARK = 0.15  # by the judge. A reader sorts out what a reminder must not bring up
+_LEAST_OF_A_FIX = 0.3
+_LEAST_OF_A_REMARK = 0.2  # by the judge. A reader sorts out what a reminder must not bring up
 _STRETCH, _LONGEST_STRETCH = 1000, 3000  # steps that are held at once
 _REACH = 25  # steps from a failure to its next try
 _FEW_WORDS = 6
@@ -31,12 +31,15 @@ _ASSENT = re.compile(
 )
 _SLIP = re.compile(  # in the code, where its fix is plain to see
     r"(?i)assert|expected|syntax ?error|name ?error|type ?error|attribute ?error|reference ?error"
+    r"|cannot import name"
     r"|undefined|not defined|unused|typo|mismatched types|\bTS\d{4}|\b[EFW]\d{3}\b|would reformat"
 )
 _SETTINGS_FILE = re.compile(
     r"(?i)(?:^|/)\.\w[^/]*$|\.(?:toml|ya?ml|ini|cfg|conf|env|lock|properties|gradle)$|config"
     r"|(?:docker|make|just)file|package\.json|requirements"
 )
+_WRITES = re.compile(r"\bsed -i|\b(?:cat|echo|printf)\b[^|;&]*[^2]> ?[\w.~]")
+_CHANGES = re.compile(rf"\b(?:export|unset) |{_WRITES.pattern}")  # though it runs no program
 _OPTION = re.compile(r"--?[A-Za-z].*|\w+=.*")
 _ONLY_SELECTS = re.compile(r"-[qvxksn]+|--(?:verbose|quiet|tb|lf|fix|write|run)\b.*")
 
@@ -115,7 +118,7 @@ def _remark(steps: Sequence[Step], position: int) -> Excerpt | None:
         parts = [*_parts(before if rating > 0.5 else [], 120), Part(message, 700)]
     is_only_a_pointer = len(words_of(message.text)) < 3
     gist = " ".join(step.text for step in [message, *(before if is_only_a_pointer else [])])
-    return _excerpt(LEAST_WORTH + 0.7 * rating, parts, message, gist)
+    return _excerpt(0.15 + 0.8 * rating, parts, message, gist)
 
 
 def _decision(steps: Sequence[Step], position: int) -> Excerpt | None:
@@ -133,7 +136,7 @@ def _decision(steps: Sequence[Step], position: int) -> Excerpt | None:
     if insight < 3:
         return None
     parts = [*_parts(question, 140), Part(statement, 480), *_parts(assent, 160)]
-    return _excerpt(insight / 9, parts, statement, statement.text)
+    return _excerpt(insight / 8, parts, statement, statement.text)
 
 
 def _revert(commit: Step) -> Excerpt | None:
@@ -168,6 +171,8 @@ def _tries(steps: Sequence[Step], first: int) -> list[int]:
         if step.kind != "command" or not (its_key := command_key(step.text)):
             continue
         if its_key == key or 2 * len(words & set(step.text.split())) > len(words):
+            if step.error is None and _is_tried_again(steps[first], steps[position : position + 7]):
+                continue  # as `compose down` comes before `compose up`
             tries.append(position)
             other_way = []
             if step.error is None:
@@ -177,13 +182,20 @@ def _tries(steps: Sequence[Step], first: int) -> list[int]:
     return tries + other_way
 
 
+def _is_tried_again(failure: Step, following: Sequence[Step]) -> bool:
+    """Whether the whole command comes again among these steps, and not as the first."""
+    words = set(failure.text.split())
+    is_retry = [step.kind == "command" and words <= set(step.text.split()) for step in following]
+    return any(is_retry) and not is_retry[0]
+
+
 def _fix(steps: Sequence[Step], tries: list[int]) -> Excerpt | None:
     failure, success = steps[tries[0]], steps[tries[-1]]
     if success.error is not None:
         return None
     between = steps[tries[0] + 1 : tries[-1]]
     ran = [step for step in between if step.kind == "command" and step.error is None]
-    ran = [step for step in ran if command_key(step.text)]
+    ran = [step for step in ran if command_key(step.text) or _CHANGES.search(step.text)]
     edits = list({step.text: step for step in between if step.kind == "edit"}.values())
     hints = [step for step in between if step.kind == "user"][-1:]
     said = [step for step in between if step.kind == "agent"]
@@ -196,20 +208,24 @@ def _fix(steps: Sequence[Step], tries: list[int]) -> Excerpt | None:
 
     explanations = [max(each, key=bearing) for each in (said, said_after) if each]
     explanation = " ".join(step.text for step in explanations).lower()
-    changed_code = any(not _SETTINGS_FILE.search(step.text) for step in edits)
+    written = [*edits, *(step for step in ran if _WRITES.search(step.text))]
+    changed_code = any(not _SETTINGS_FILE.search(step.text) for step in written)
     signs = [
         (0.25, ENVIRONMENT.search(error.lower())),
         (0.25, not changed_code),
-        (0.2, ran or _has_new_options(failure.text, success.text)),
+        (0.2, (ran and not changed_code) or _has_new_options(failure.text, success.text)),
+        (0.1, ran and changed_code),
         (0.2, DISCOVERY.search(explanation)),
         (0.1, ENVIRONMENT.search(explanation)),
+        (0.1, insight_of(explanation) >= 2),
         (0.1, hints),
         (0.1, len(tries) > 2),
         (0.1, len(tries) > 3),
+        (-0.1, command_key(failure.text) != command_key(success.text)),
         (-0.2, changed_code and _SLIP.search(error)),
     ]
     worth = 0.1 + sum(weight for weight, holds in signs if holds)
-    if worth < LEAST_WORTH:
+    if round(worth, 2) < _LEAST_OF_A_FIX:
         return None
     shown = {*ran[-3:], *edits[-3:], *hints, *explanations}
     middle = [step for step in dict.fromkeys(between) if step in shown]

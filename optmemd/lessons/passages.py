@@ -46,10 +46,11 @@ NECESSITY = _any_of(
 )
 # Of the machine, the tools or their order, and so not to be seen in the code.
 ENVIRONMENT = _any_of(
-    r"command not found|no such file|permission denied|not permitted|denied|refused|timed? ?out"
+    r"no such file|permission denied|not permitted|denied|refused|timed? ?out"
     r"|unauthori[sz]ed|forbidden|certificate|ssl|tls|x509|proxy|resolve host|unreachable"
     r"|already in use|already allocated|out of memory|heap|killed|oom|segmentation fault|sigsegv"
     r"|no space|too many open|locked|lock ?file|deadlock|shared (?:object|librar\w+)|linker|glibc"
+    r"|importerror|missing|not found"
     r"|no module named|cannot find module|not installed|unsupported|incompatible|mismatch"
     r"|(?:unknown|unrecognized|invalid) (?:option|flag|argument)s?|environment|env var\w*|not set"
     r"|locale|time ?zone|stale|cached?|daemon|docker|container|toolchain|version|expired"

@@ -9,6 +9,7 @@ import pytest
 
 from optmemd.lessons.masks import bounded, masked
 from optmemd.lessons.sessions import count_sessions
+from tests.support.machine import Terminal
 from tests.support.repositories import git, repository
 from tests.support.transcripts import WRITERS, write_session
 
@@ -215,6 +216,37 @@ def test_a_redacted_text_does_not_come_back(api):
     assert "Initech" in api("learn")
     api("note", text), api("redact", 0, "--yes")
     assert "Initech" not in api("learn") and "other" in api("learn")
+
+
+def test_nor_does_one_that_was_wrapped(api):
+    api.had({"user": f"{RULE} The client is\nInitech."}, rule("other"))
+    api("note", "The client is Initech."), api("redact", 0, "--yes")
+    assert "Initech" not in api("learn") and "other" in api("learn")
+
+
+def test_a_fix_has_every_command_that_led_to_it(api):
+    up = {"command": "docker compose up", "output": "port is already allocated", "exit": 1}
+    between = [{"command": each} for each in ("ls", "docker compose down", "export PORT=81")]
+    api.had(up, *between, up | {"exit": 0})
+    ran = re.findall(r"Ran: (.*)", api("learn"))
+    assert ran == ["docker compose down", "export PORT=81", "docker compose up"]
+
+
+def test_a_command_that_was_not_let_run_has_not_failed(api):
+    path = api.had(*FIX)
+    assert ERROR in api("learn")
+    path.write_text(path.read_text().replace("Exit code 2", "This command requires approval"))
+    assert api("learn").startswith("Done")
+
+
+def test_a_person_at_a_terminal_gets_the_list(api):
+    api.had({"user": RULE}, folder=repository(api.machine.root))
+    terminal = Terminal(api.machine, "learn")
+    assert terminal.finish() == 0 and "tell your agent" in terminal.screen
+    terminal = Terminal(
+        api.machine, "learn", env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s"}
+    )
+    assert terminal.finish() == 0 and RULE in terminal.screen
 
 
 @pytest.mark.parametrize("harness", sorted(WRITERS.keys() - {"opencode"}))

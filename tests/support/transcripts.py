@@ -131,6 +131,7 @@ def _pi(home, folder, time, steps, name):
                 tool, given, output = _call(step, ("bash", "read", "write"), "path")
                 call = {"type": "toolCall", "id": f"t{number}", "name": tool, "arguments": given}
                 end = {"toolCallId": f"t{number}", "isError": bool(step.get("exit"))}
+                output += f"\n\nCommand exited with code {step['exit']}" if end["isError"] else ""
                 yield record("assistant", call)
                 yield record("toolResult", {"type": "text", "text": output}, **end)
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from typing import TypedDict
+from typing import TypedDict, final
 
 from optmemd.commands.context import Context, progress
 from optmemd.commands.reply import Reply, Wording
@@ -36,6 +36,7 @@ _TASK = (
 )
 
 
+@final
 class Overview(TypedDict):
     sessions: dict[str, int]  # by harness
     reverts: int
@@ -46,6 +47,7 @@ class Overview(TypedDict):
     problems: list[str]
 
 
+@final
 class Lesson(TypedDict):
     excerpts: list[Shown]
     remaining: int
@@ -119,7 +121,7 @@ def _test_of_redaction(context: Context) -> Callable[[str], bool] | None:
 
 
 def render(result: Overview | Lesson, wording: Wording) -> Reply:
-    lines = _overview(result, wording) if "sessions" in result else _lesson(result, wording)  # type: ignore[arg-type]
+    lines = _overview(result, wording) if "sessions" in result else _lesson(result, wording)
     problems = [*dict.fromkeys(result["problems"])][:3]
     skipped = "".join(f"Skipped for now: {harmless(problem)}\n" for problem in problems)
     return Reply(0, "\n".join(lines) + "\n", skipped)

@@ -10,7 +10,7 @@ from optmemd.lessons.transcripts.files import Record, files_in, head_of, session
 
 _NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_EXIT = re.compile(r"(?:Error: )?Exit code \d+\n?")
+_EXIT = re.compile(r"\A(?:Error: )?(?:Exit code \d+\n?|(?=Command timed out))")
 _REFUSAL = re.compile(r"(?s)The user doesn't want to proceed.*?(?:the user said:\s*(.*))?\Z")
 
 
@@ -49,8 +49,8 @@ def _outcome(then: Moment, tool: str, given: Record, result: Record) -> Iterator
     output, has_failed = "\n".join(texts_in(result.get("content"))), bool(result.get("is_error"))
     if has_failed and (refusal := _REFUSAL.match(output)):
         yield from then.user(refusal[1] or "")
-    elif tool == "Bash":
-        yield from then.command(given["command"], _EXIT.sub("", output, count=1), has_failed)
+    elif tool == "Bash" and (not has_failed or _EXIT.match(output)):  # else it was not let run
+        yield from then.command(given["command"], _EXIT.sub("", output), has_failed)
     elif tool in _EDITS and not has_failed:
         yield from then.edit([given.get("file_path") or given["notebook_path"]])
     elif not has_failed:

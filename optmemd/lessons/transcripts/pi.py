@@ -7,7 +7,7 @@ from optmem_client import absolute, harness_folder, variable
 from optmemd.lessons.steps import Moment, Session, Step, moment
 from optmemd.lessons.transcripts.files import Record, files_in, head_of, session_in, texts_in
 
-_EXIT = re.compile(r"(?m)^Command exited with code \d+$")
+_EXIT = re.compile(r"(?m)^(?:Command exited with code \d+$|(?=Command timed out))")
 
 
 def sessions() -> Iterator[Session]:
@@ -36,7 +36,8 @@ class _Reader:
                     self._calls[block["id"]] = now, block["name"], block["arguments"]
         elif message["role"] == "toolResult":
             then, tool, given = self._calls.pop(message["toolCallId"])
-            if tool == "bash":
+            was_blocked = message["isError"] and not _EXIT.search(text)
+            if tool == "bash" and not was_blocked:
                 yield from then.command(given["command"], _EXIT.sub("", text), message["isError"])
             elif not message["isError"]:
                 is_edit = tool in ("edit", "write")

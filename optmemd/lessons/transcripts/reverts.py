@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from zlib import crc32
 
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
@@ -22,8 +23,9 @@ _GITS_OWN_WORDS = re.compile(
 def sessions(place: Place) -> Iterator[Session]:
     if place.repository and (commit := head_of(place.repository)[1]):
         read = partial(_steps, place.repository, commit, place.folder)
-        # The commit stands in for a time of change.
-        yield Session("git", place.root, place.folder, 0, int(commit[:12], 16), read)
+        # In place of a time of change. Each folder of a repository may be another project.
+        state = crc32(os.fsencode(commit + place.folder))
+        yield Session("git", place.root, place.folder, 0, state, read)
 
 
 def _steps(
