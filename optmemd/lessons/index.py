@@ -44,21 +44,25 @@ def name_of_batch(keys: Iterable[str]) -> str:
 
 
 class Index:
-    """A read-only one reads what is there, and keeps nothing."""
+    """A read-only one reads what is there, and keeps nothing.
 
-    def __init__(self, store: str, disk: Disk, is_readonly: bool) -> None:
+    What was found under another `privacy` is void, since it may tell of a place now private.
+    """
+
+    def __init__(self, store: str, disk: Disk, privacy: int, is_readonly: bool) -> None:
+        self._privacy = privacy
         self._folder, self._disk, self._is_readonly = f"{store}/{FOLDER}", disk, is_readonly
 
     def entries(self, session: Session) -> list[Entry] | None:
         """None if the session has not been read as it is now."""
         with suppress(ValueError, TypeError):
             signature, rows = json.loads(content(self._path(_name_of(session))))
-            if signature == [session.size, session.changed]:
+            if signature == self._signature(session):
                 return [Entry(*row) for row in rows]
         return None
 
     def keep(self, session: Session, entries: list[Entry]) -> None:
-        self._write(_name_of(session), [[session.size, session.changed], entries])
+        self._write(_name_of(session), [self._signature(session), entries])
 
     def position(self) -> Position:
         """A damaged one is the start: nothing is skipped."""
@@ -78,6 +82,9 @@ class Index:
             yield (position := self.position())
             offers = dict(list(position.offers.items())[-_MOST_OFFERS:])
             self._write("position", [sorted(position.given), offers])
+
+    def _signature(self, session: Session) -> list[float]:
+        return [session.size, session.changed, self._privacy]
 
     def _write(self, name: str, value: object) -> None:
         if not self._is_readonly:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from zlib import crc32
 
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
@@ -12,7 +13,7 @@ from optmemd.lessons.steps import Session, Step
 from optmemd.lessons.transcripts import claude, codex, gemini, opencode, pi, reverts
 from optmemd.projects.catalog import read_catalog
 from optmemd.projects.places import Place, own_key, place_of
-from optmemd.projects.privacy import private_folder_around
+from optmemd.projects.privacy import closed_places, private_folder_around
 from optmemd.projects.resolution import project_at
 
 _RUNNING_SECONDS = 600  # since a session was written, for it to be the caller's
@@ -26,6 +27,7 @@ class Past:
         self._project = project_at(self._catalog, place)
         self._is_private = bool(private_folder_around(self._catalog, place))
         self._is_own = cache(self._judge)
+        self.privacy = crc32(str(sorted(closed_places(self._catalog))).encode())  # as it is now
         self.problems: list[str] = []  # with sources that could not be read
 
     def sessions(self, caller: str = "") -> list[Session]:
@@ -37,9 +39,16 @@ class Past:
         return [*(each for each in own if each not in current), *reverts.sessions(place)]
 
     def steps(self, session: Session, start: int, advance: Advance) -> Iterator[Step]:
-        """Those that were taken in the project, and did not reach into another."""
+        """Those that were taken in the project, and did not reach into another.
+
+        After one that did, the agent's words may tell of it, so they go too until the user speaks.
+        """
+        has_strayed = False
         for step in session.read(start, advance):
-            if self._is_own(step.folder) and False not in map(self._is_own, step.paths):
+            strays = False in map(self._is_own, (step.folder, *step.paths))
+            has_strayed = strays or (has_strayed and step.kind != "user")
+            is_tainted = strays or (has_strayed and step.kind == "agent")
+            if self._is_own(step.folder) and not is_tainted:
                 yield step
 
     def _judge(self, folder: str) -> bool | None:

@@ -124,15 +124,16 @@ def test_only_this_projects_folders_count(api, harness):
         folder.mkdir(exist_ok=True)
         api.had(rule(name), harness=harness, folder=folder)
     visit = [step | {"command": f"cd client && {step['command']}"} for step in FIX[::2]]
-    api.had(*visit, harness=harness)
+    api.had(*visit, DECISION[1], harness=harness)
     batch = api("learn")
     assert {*re.findall(r"touch (\w+)", batch)} == {"worktree", "inner", "private"}
-    assert ERROR in batch
+    assert ERROR in batch and "Redis" in batch
 
     api("projects", "link", "client", private, "--new"), api("projects", "private", "client")
     for _ in ("without a memory", "with one"):
         batch = api("learn")
         assert {*re.findall(r"touch (\w+)", batch)} == {"worktree", "inner"} and ERROR not in batch
+        assert "Redis" not in batch
         api("note", "--here", "A fact.")
     assert re.findall(r"touch (\w+)", api("learn", cwd=private)) == ["private"]
     assert "belongs to no project" in api.machine.fails("learn", cwd=api.machine.home)

@@ -62,7 +62,7 @@ def learn(
     if not place:
         raise MemoError("This folder belongs to no project. Run learn in a project's folder.")
     past = Past(context.library.root, place)
-    index = Index(context.library.root, context.library.disk, request.readonly)
+    index = Index(context.library.root, context.library.disk, past.privacy, request.readonly)
     sessions = past.sessions(request.harness)
     candidates = _candidates(past, index, sessions)
     if after or restart:
