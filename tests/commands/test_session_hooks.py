@@ -54,6 +54,7 @@ def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):
         "config": ["WAKE_LINES=3"],
         "settings": ["naps=eager"],
         "check": ["--repair"],
+        "learn": ["--restart"],
         "amend": [0, "x"],
         "resolve": ["0-1", "x"],
         "rewrite": ["0-1", "x"],
