@@ -1,5 +1,6 @@
 """Claude Code. Our scripts for other harnesses send events of its shapes."""
 
+import os
 import re
 from typing import Any
 
@@ -17,6 +18,7 @@ from optmemd.harnesses.plan import (
 )
 
 _HOOKED_TOOLS = "Read|Edit|Write|NotebookEdit|Bash"
+_NO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 _PEOPLE = ("user", "sdk")  # its other sources are turns that it starts by itself
 
 
@@ -35,10 +37,15 @@ def plan(access: Access, folder: str) -> Plan:
         "Claude Code",
     )
     limits = []
-    if value_at(read_if_possible(settings.path), ["disableAllHooks"]) is True:
+    text = read_if_possible(settings.path)
+    if value_at(text, ["disableAllHooks"]) is True:
         limits.append(hooks_are_off("disableAllHooks", settings.path))
     left_to_do = ["Start a new Claude Code session."]
-    return Plan(folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits)
+    found = Plan(folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits)
+    variable = os.getenv(_NO_MEMORY) or value_at(text, ["env", _NO_MEMORY])
+    if value_at(text, ["autoMemoryEnabled"]) is False or str(variable).lower() in ("1", "true"):
+        return found
+    return found._replace(own_memory=f'set "autoMemoryEnabled": false in {settings.path}')
 
 
 def read_event(event: Any) -> Event:

@@ -58,6 +58,7 @@ def plan(access: Access, folder: str) -> Plan:
         ["Start Codex and trust the new hooks in /hooks. Until then they are skipped."],
         hidden_instructions=hidden,
         needs_full_path=True,
+        own_memory=f"set memories = false under [features] in {config.path}" * found.has_memories,
         limits=list(_limits(config.path, store, found.hooks_are_off, found.foreign_profile)),
         harms=[
             f"[mcp_servers.{name}] in {config.path} lacks env_vars = "

@@ -20,6 +20,7 @@ class Summary(NamedTuple):
     foreign_profile: str | None  # a sandbox that is in force, and built in or defined elsewhere
     servers_without_variables: list[str]  # that run `memo mcp`
     hooks_are_off: bool = False
+    has_memories: bool = False
 
 
 def summary(text: str) -> Summary:
@@ -32,7 +33,8 @@ def summary(text: str) -> Summary:
             profile = None
         servers = config.get("mcp_servers", {})
         lacking = [name for name in servers if _missing_variables(servers[name])]
-        return Summary(profile, lacking, config.get("features", {}).get("hooks") is False)
+        feature = config.get("features", {}).get
+        return Summary(profile, lacking, feature("hooks") is False, feature("memories") is True)
     except (ValueError, AttributeError, TypeError):
         return Summary(None, [])
 

@@ -51,6 +51,8 @@ class Event(NamedTuple):
     name: str  # for the reply
     command: str = ""  # that a shell ran, or is about to. An event of any kind may have one
     saved: tuple[str, ...] = ()  # the ids of the notes that the command saved
+    has_failed: bool = False  # the command, by its exit code or by its output
+    may_save: bool = True  # it is neither a subagent's, nor in a mode that only reads
 
     @property
     def context_since(self) -> float:
@@ -58,7 +60,10 @@ class Event(NamedTuple):
         return time.time() - _SECONDS_IN_CONTEXT.get(self.name, time.time())
 
     def is_wanted(self, settings: Settings) -> bool:
-        return bool(self.command) or settings.flag(SETTING_FOR[self.kind])
+        return bool(self.command) or settings.flag(SETTING_FOR[self.kind]) or self.reminds(settings)
+
+    def reminds(self, settings: Settings) -> bool:
+        return self.may_save and settings.flag("hooks.reminders")
 
 
 def event_of(sent: bytes) -> Event | None:
@@ -90,13 +95,19 @@ def _event(sent: Any) -> Event | None:
         usual_name if "tool_name" in sent else "UserPromptSubmit"
     )
     event = Event("prompt", "", (), _session(sent), str(sent.get("cwd") or ""), str(name))
+    if sent.get("agent_id") or sent.get("is_subagent") or sent.get("permission_mode") == "plan":
+        event = event._replace(may_save=False)
     if "tool_name" not in sent:
         return event._replace(text=text) if (text := users_words(told.prompt)) else None
 
     commands = commands_in(told.command)
-    event = event._replace(command=told.command, saved=_notes_saved_by(commands, told.output))
+    event = event._replace(
+        command=told.command,
+        saved=_notes_saved_by(commands, told.output),
+        has_failed=told.has_failed or hides_a_failure(commands, told.output),
+    )
     # With no output, as from a grep without a match, there is nothing for a note to explain.
-    if told.output.strip() and (told.has_failed or hides_a_failure(commands, told.output)):
+    if told.output.strip() and event.has_failed:
         return event._replace(kind="error", text=f"{told.command}\n{told.output}")
     printed = () if told.has_failed else _files_printed_by(commands)
     paths = (_absolute(name, event.folder) for name in [*told.files, *printed] if name)

@@ -56,9 +56,15 @@ def plan(access: Access, folder: str) -> Plan:
         "Start a new Gemini CLI session. No wake follows a compaction.",
         "A container sandbox needs ~/.optmem and Python mounted (SANDBOX_MOUNTS), or use memo mcp.",
     ]
-    harms, limits = _harms(access, settings.path), list(_limits(settings.path))
+    has_memory = value_at(read_if_possible(settings.path), ["experimental", "autoMemory"]) is True
     return Plan(
-        folder, f"{folder}/GEMINI.md", [settings, policy], left_to_do, limits=limits, harms=harms
+        folder,
+        f"{folder}/GEMINI.md",
+        [settings, policy],
+        left_to_do,
+        limits=list(_limits(settings.path)),
+        harms=_harms(access, settings.path),
+        own_memory=f"set experimental.autoMemory to false in {settings.path}" * has_memory,
     )
 
 

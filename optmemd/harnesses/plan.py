@@ -59,6 +59,7 @@ class Plan(NamedTuple):
     needs_full_path: bool = False  # its permission does not match `~/`
     limits: Sequence[Finding] = ()  # what only the user can change
     harms: Sequence[str] = ()  # in its files, which the next setup removes
+    own_memory: str = ""  # if the harness has one switched on, how to switch it off
 
 
 def is_default_store(store: str) -> bool:

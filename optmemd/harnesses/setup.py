@@ -35,7 +35,7 @@ def set_up(
     if not remove and not dry_run:
         _remember(access.store, {name: plans[name].folder for name in names})
     files = _changes(plans, names, dry_run=dry_run, remove=remove)
-    return files, [] if remove else _left_to_do(access.store, [plans[name] for name in names])
+    return files, [] if remove else _left_to_do(access.store, {name: plans[name] for name in names})
 
 
 def _changes(
@@ -79,11 +79,18 @@ def _unchanged(text: str) -> str:
     return text
 
 
-def _left_to_do(store: str, plans: Sequence[Plan]) -> list[str]:
+def _left_to_do(store: str, plans: Plans) -> list[str]:
     steps: list[str] = []
-    for plan in plans:
+    for name, plan in plans.items():
         steps += plan.left_to_do
         steps += [f"{limit.message} To change that, {limit.fix}." for limit in plan.limits]
+        if plan.own_memory:
+            steps.append(
+                f"{name} has a memory of its own switched on. Its agent reads both, may save a "
+                "lesson in either, and a correction in one does not reach the other. To keep only "
+                f"this one, run memo import --find, and {plan.own_memory}. To keep only that one: "
+                f"memo setup {name} --remove"
+            )
     if not is_default_store(store):
         steps.append(
             "Export this MEMORY_DIR wherever you start the agent. Only the hooks have it built in, "

@@ -49,6 +49,7 @@ SETTINGS = {
     "hooks.prompt": Setting(True, "add the notes that bear on each prompt"),
     "hooks.errors": Setting(True, "add a note that explains a failed command"),
     "hooks.files": Setting(True, "add the notes about a file that is read or edited"),
+    "hooks.reminders": Setting(True, "ask the agent, now and then, whether to save a note"),
     "hooks.commands": Setting(True, "hold a note in front of the command that its --before names"),
     "daemon.idle_seconds": Setting(1800, "idle time after which a self-started daemon exits"),
 }

@@ -198,6 +198,18 @@ def test_a_cue_a_file_and_a_command_each_bring_their_note(user, model, kind):
     assert at_the_prompt == "cue"
 
 
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+def test_a_reminder_arrives_with_a_rule_and_a_fix_and_costs_no_turn(user, model, kind):
+    harness = kind(user, model)
+    user("setup", harness.name)
+    (harness.project / "build.sh").write_text("test -e ready || { echo 'not ready'; exit 1; }\n")
+    steps = list(map(harness.shell, ["sh build.sh", "sh build.sh", "touch ready", "sh build.sh"]))
+    task = "I told you before, never touch docs/ in a bugfix. Remember that"
+    requests = harness.play({"never touch": steps}, UNASKING.get(kind, ()), task)
+    reminders = {"said": "Worth a note? If the user", "fixed": "Worth a note? This command"}
+    assert arrivals(requests, reminders) == ["said", "", "", "", "fixed"]
+
+
 @pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
 def test_the_permission_is_no_wider_than_the_agents_commands(user, model, kind):
     harness = kind(user, model)

@@ -301,3 +301,18 @@ def test_codexs_entry_for_our_server_is_named_and_gets_its_variables(direct, ent
     assert "mcp_servers" not in direct("doctor") and "Added" not in direct("setup", "codex")
     direct("setup", "codex", "--remove")
     assert tomllib.loads(text := config.read_text("utf-8-sig")) == expected and "# mine" in text
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "on", "off"),
+    [
+        ("claude", "settings.json", "{}", '{"autoMemoryEnabled": false}'),
+        ("codex", "config.toml", "[features]\nmemories = true\n", ""),
+        ("gemini", "settings.json", '{"experimental": {"autoMemory": true}}', "{}"),
+    ],
+)
+def test_a_harness_with_a_memory_of_its_own_is_named(direct, harness, name, on, off):
+    (folder := direct.home / f".{harness}").mkdir()
+    for text in on, off:
+        (folder / name).write_text(text)
+        assert ("a memory of its own" in direct("setup", harness)) == (text == on)

@@ -1,8 +1,10 @@
-"""hook prompt and hook tool: bring the notes that an event calls for, or nothing."""
+"""hook prompt and hook tool: bring the notes and the reminder that an event calls for."""
 
 import json
+import os
 import time
 from contextlib import suppress
+from functools import cache
 from typing import TypedDict
 
 from optmemd.commands.checkouts import former_paths, plea_bytes, plea_to_correct
@@ -13,6 +15,7 @@ from optmemd.commands.scope import in_folder, session_memories
 from optmemd.core.names import split_id
 from optmemd.core.results import Line
 from optmemd.harnesses.events import SETTING_FOR, Event, event_of
+from optmemd.lessons.reminders import Tally
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.hooks.already_shown import AlreadyShown, HookCall
@@ -27,6 +30,14 @@ _SUBJECTS = {
     "file": "are about this file",
     "command": "are meant for this command",
 }
+_REMINDERS = {
+    "said": "If the user has just corrected you or set a rule that will hold in later sessions, "
+    "save it now",
+    "fixed": "This command failed repeatedly and now works. If the cause would trip up a later "
+    "session, save it with the fix",
+    "long": "This long session has saved nothing. If it has settled something that a later one "
+    "would need and cannot read in the code, save that",
+}
 
 
 class HookReply(TypedDict):
@@ -34,12 +45,15 @@ class HookReply(TypedDict):
     lines: list[Line]
     more: list[str]  # the ids of notes that did not fit
     held: list[Line]  # for a command that nothing has refused
+    reminder: str | None
     event_name: str
     reply: str
 
 
 def hook(context: Context, reply: str = "json") -> HookReply:
-    result = HookReply(kind="", lines=[], more=[], held=[], event_name="", reply=reply)
+    result = HookReply(
+        kind="", lines=[], more=[], held=[], reminder=None, event_name="", reply=reply
+    )
     with suppress(Exception):  # status and doctor tell what ails the memory
         event, settings = event_of(context.request.stdin), load_settings()
         if not event:
@@ -49,10 +63,29 @@ def hook(context: Context, reply: str = "json") -> HookReply:
             _remember_saved(in_folder(context, event.folder), event)
         if event.command and settings.flag(SETTING_FOR["command"]):
             result["held"] = held_notes(context, event)
+        tally = _tally(context, event) if event.reminds(settings) else None
+        reminder = _reminder(context, tally.occasion) if tally and tally.occasion else ""
         if event.kind != "command" and settings.flag(SETTING_FOR[event.kind]):
-            lines, _, result["more"] = _delivery(in_folder(context, event.folder), event, settings)
+            lines, _, result["more"] = _delivery(
+                in_folder(context, event.folder), event, settings, len(reminder.encode())
+            )
             result["lines"] = [line for line in lines if line not in result["held"]]
+        if tally and not context.session.has_expired:
+            tally.save()
+            result["reminder"] = reminder or None
     return result
+
+
+def _tally(context: Context, event: Event) -> Tally | None:
+    if context.request.readonly or not os.access(root := context.library.root, os.W_OK):
+        return None
+    memories = cache(lambda: session_memories(in_folder(context, event.folder)))
+    return Tally(AlreadyShown(root), event, memories)
+
+
+def _reminder(context: Context, occasion: str) -> str:
+    command = f"{context.request.memo} note --here '<the lesson>' --when '<the request or symptom>'"
+    return f"Worth a note? {_REMINDERS[occasion]}: {command}. If not, go on without a word on this."
 
 
 def switched_off() -> list[str]:
@@ -68,7 +101,7 @@ def _remember_saved(context: Context, event: Event) -> None:
     AlreadyShown(context.library.root).give(event.session, notes)
 
 
-def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
+def _delivery(context: Context, event: Event, settings: Settings, reminder_bytes: int) -> Delivery:
     project = context.project.id if context.project else ""
     memories = session_memories(context)
     with Corpus(list(memories.values())) as corpus:
@@ -87,8 +120,8 @@ def _delivery(context: Context, event: Event, settings: Settings) -> Delivery:
         context.host.request_indexing(store)
     kept = AlreadyShown(context.library.root)
     shown = choices and kept.shown_to(event.session, event.context_since)
-    nothing, for_plea = Delivery([], [], []), plea_bytes(context)
-    delivery = to_deliver(choices, memories, event.kind, shown, for_plea) if shown else nothing
+    nothing, spared = Delivery([], [], []), (plea_bytes(context), reminder_bytes)
+    delivery = to_deliver(choices, memories, event.kind, shown, *spared) if shown else nothing
     if context.session.has_expired:  # nobody waits for these any more
         return nothing
     added = delivery.added
@@ -106,6 +139,7 @@ def render(result: HookReply, wording: Wording) -> str:
         ids = " ".join(f"#{each}" for each in result["more"])
         text += f"\nMore did not fit: {ids}. Read each with: {wording.memo} show ID"
     text = "\n".join([text, *plea_to_correct([*result["held"], *result["lines"]], wording)])
+    text = "\n".join(filter(None, [text, result["reminder"]]))
     if not text or result["reply"] == "text":
         return text
     output = {"hookEventName": result["event_name"], "additionalContext": text}

@@ -19,7 +19,7 @@ from optmemd.commands.reply import Reply
 from optmemd.core.results import Line
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.workers import Workers
-from optmemd.harnesses.events import event_of
+from optmemd.harnesses.events import SETTING_FOR, event_of
 from optmemd.machine.settings import load_settings
 from optmemd.projects.library import Library
 
@@ -66,7 +66,7 @@ class Retrieval:
             return execute(call, Context(request._replace(expires=expires), library, host))
 
         message = None
-        if event and event.text and self.warm_up():
+        if event and event.text and self.settings.flag(SETTING_FOR[event.kind]) and self.warm_up():
             message = {"op": "hook", **request._asdict()}
         reply = await self._model_else_words(store, message, by_words, _HOOK_SECONDS)
         return Reply(*reply) if reply else Reply(0)

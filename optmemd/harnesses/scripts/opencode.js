@@ -17,7 +17,7 @@ export const OptMem = async ({ client, directory }) => {
 
   async function start(id) {
     const { parentID, directory: folder } = await details(id);
-    const session = { session_id: id, cwd: folder ?? directory };
+    const session = { session_id: id, cwd: folder ?? directory, is_subagent: !!parentID };
     return { session, wake: parentID ? "" : await wakeFor(session), notesByMessage: new Map() };
   }
 

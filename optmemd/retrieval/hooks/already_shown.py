@@ -74,6 +74,13 @@ class AlreadyShown:
                     shown.counts_at_start[project] = count
         return shown
 
+    def tally_of(self, session: str) -> list[Any]:
+        """What the reminders keep of a session, through all its contexts."""
+        return _entries(self._path(f"tally {session}")) if session else []
+
+    def add_to_tally(self, session: str, entries: list[Any]) -> None:
+        self._append(self._path(f"tally {session}"), entries)
+
     def record(self, call: HookCall) -> None:
         with suppress(OSError):
             if os.path.getsize(self.record_path) > _MOST_RECORD_BYTES // 2:

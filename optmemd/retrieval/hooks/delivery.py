@@ -30,6 +30,7 @@ def to_deliver(
     kind: str,
     shown: Shown,
     plea_bytes: int,
+    reminder_bytes: int = 0,
 ) -> Delivery:
     """`memories` goes by the project's id, or "", and is in the order of the choices' keys.
 
@@ -55,7 +56,7 @@ def to_deliver(
             left_out.add(choice.key)
         else:
             due[choice] = line
-    room = _ROOM - (plea_bytes if any(map(has_drifted, due.values())) else 0)
+    room = _ROOM - reminder_bytes - (plea_bytes if any(map(has_drifted, due.values())) else 0)
     fitting = sorted(_fitting(due, room), key=lambda choice: subjects[_subject_of(choice)])
     more = [name_of(line) for choice, line in due.items() if choice not in fitting]
     while sum(len(each.encode()) + 2 for each in more) > _ROOM_FOR_IDS and more[1:]:
