@@ -1,6 +1,6 @@
 """Tells whether a prompt holds a lesson: a correction, a standing rule or a lasting fact.
 
-A linear model weighs a prompt's words, their classes, and pairs of those. Its weights.json is
+A linear model weighs a prompt's words, their classes, and pairs of those. Its weights are
 written by `tests.benchmarks.lessons`.
 """
 
@@ -15,14 +15,13 @@ from typing import Any
 
 from optmemd.harnesses.events import working_commands
 
-WEIGHTS_PATH = f"{os.path.dirname(__file__)}/weights.json"
-
 _END_CHARS = 1000  # that are read of each end. Between them lies what was pasted
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^(?: {4}|\t|> |\$ |[+-]{3} |@@ ).*?$", re.S | re.M)
 _SENTENCE = re.compile(r"(?:[^\n.!?。！？]|[.!?](?=\S))+[.!?。！？]*")
 _CODE = re.compile(r"`[^`]*`|\S*\w[/_.]\w\S*\w")
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+|\d+|[?!,;:\"？，]")
 _LONG_STEM = 6  # letters, past which the endings of a word differ
+_ENDINGS = ("ed", "ing", "s", "ly")
 
 # Words that count alike, so that a rare one is weighed with its fellows.
 _CLASSES = {
@@ -53,23 +52,24 @@ _CLASSES = {
     "WHEN": "when whenever if before after unless until",
     "FAILS": "fails failing crashes returns throws shows hangs breaks loads fires bug error",
     "THANKS": "thanks thank great perfect nice good awesome cool lgtm yes yep ok okay",
+    "QUESTION": "? ？",
     "DET": "the this that these those it",
 }
-_CLASS_OF: dict[str, list[str]] = {}
+_CLASSES_OF: dict[str, list[str]] = {}
 for _name, _words in _CLASSES.items():
     for _word in _words.split():
-        _CLASS_OF.setdefault(_word, []).append(_name)
+        _CLASSES_OF.setdefault(_word, []).append(_name)
 
 
 def calls_for_a_note(prompt: str) -> bool:
     """Whether the user corrects the agent, or states a standing rule."""
-    model = _models()["remind"]
+    model = _model("remind")
     return bool(score(model["weights"], prompt) >= model["threshold"])
 
 
 def worth_of(prompt: str) -> float:
     """From 0 to 1: how likely it is such a prompt, or one with a decision or a lasting fact."""
-    return 1 / (1 + exp(-max(score(_models()["lesson"]["weights"], prompt), -50)))
+    return 1 / (1 + exp(-max(score(_model("lesson")["weights"], prompt), -50)))
 
 
 def command_key(command: str) -> str:
@@ -82,19 +82,30 @@ def features_of(prompt: str) -> list[set[str]]:
     if len(prompt) > 2 * _END_CHARS:
         prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
     text = _CODE.sub(" code ", _PASTED.sub("", prompt)).lower()
-    sentences = (_TOKEN.findall(each) for each in _SENTENCE.findall(re.sub("['’]", "", text)))
-    return [set(_features(words)) for words in sentences if words]
+    found = (_TOKEN.findall(each) for each in _SENTENCE.findall(re.sub("['’]", "", text)))
+    sentences = [[(_stem(word), _classes(word)) for word in words] for words in found if words]
+    around = {f"in {name}" for words in sentences for _, classes in words for name in classes}
+    around |= {f"opens {name}" for (stem, classes), *_ in sentences for name in (stem, *classes)}
+    around.add(f"sentences {min(len(sentences), 4)}")
+    return [{f"at {min(at, 2)}", *around, *_features(each)} for at, each in enumerate(sentences)]
 
 
-def _features(words: list[str]) -> Iterator[str]:
-    stems = ["^", *("0" if word.isdigit() else word[:_LONG_STEM] for word in words), "$"]
-    kinds = [["^"], *(_CLASS_OF.get(word, []) for word in words), ["$"]]
-    yield from stems
-    yield f"length {len(words).bit_length()}"
-    for first, second in pairwise([stem, *kind] for stem, kind in zip(stems, kinds, strict=True)):
+def _stem(word: str) -> str:
+    return "0" if word.isdigit() else word[:_LONG_STEM]
+
+
+def _classes(word: str) -> list[str]:
+    endings = _ENDINGS if len(word) > 4 else ()
+    return _CLASSES_OF.get(word) or [each.upper() for each in endings if word.endswith(each)]
+
+
+def _features(words: list[tuple[str, list[str]]]) -> Iterator[str]:
+    yield from ("^", f"length {len(words).bit_length()}", *(stem for stem, _ in words))
+    for first, second in pairwise([["^"], *([stem, *classes] for stem, classes in words), ["$"]]):
         yield from (f"{a} {b}" for a in first for b in second)
-    present = sorted({name for kind in kinds[1:-1] for name in kind} | {"?"} & {*stems})
+    present = sorted({name for _, classes in words for name in classes})
     yield from (f"{a}+{b}" for at, a in enumerate(present) for b in present[at:])
+    yield from (f"^{words[0][0]}+{name}" for name in present)
 
 
 def score(weights: Mapping[str, float], prompt: str) -> float:
@@ -102,7 +113,11 @@ def score(weights: Mapping[str, float], prompt: str) -> float:
     return max(scores, default=-inf)
 
 
+def model_path(name: str) -> str:
+    return f"{os.path.dirname(__file__)}/{name}.json"
+
+
 @cache
-def _models() -> Any:
-    with open(WEIGHTS_PATH, "rb") as file:
+def _model(name: str) -> Any:
+    with open(model_path(name), "rb") as file:
         return json.load(file)

@@ -1,8 +1,9 @@
-"""Scores the judge of lessons on unseen prompts. With --fit, first writes its weights.json."""
+"""Scores the judge of lessons on unseen prompts. With --fit, first writes its weights."""
 
 import argparse
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from tests.support.machine import DATA
 
 FALSE_ALARMS = 0.02  # allowed on each writer's other prompts, by the weights of the rest
 KINDS = {"remind": ("correction", "rule"), "lesson": ("correction", "rule", "fact")}
-_STEPS, _PENALTY, _SMALLEST = 200, 1.0, 0.03
+_FOLDS = 5
+_STEPS, _PENALTY, _SMALLEST = 150, 3.0, 0.04
 
 
 def prompts(name):
@@ -22,7 +24,7 @@ def prompts(name):
 def fitted(texts, labels):
     """Logistic regression over a soft maximum of sentences. A telling feature is penalised less."""
     counts = Counter(name for text in texts for name in set().union(*text))
-    names = sorted(name for name, count in counts.items() if count > 1)
+    names = sorted(name for name, count in counts.items() if count > 2)
     index = {name: at for at, name in enumerate(names)}
     sentences = [(at, each) for at, text in enumerate(texts) for each in text]
     text_of = np.array([at for at, _ in sentences])
@@ -52,10 +54,10 @@ def model_for(kinds):
     texts = [judge.features_of(each["prompt"]) for each in rows]
     labels = np.array([each["kind"] in kinds for each in rows])
     writers, scores = np.array([each["writer"] for each in rows]), np.zeros(len(rows))
-    for writer in set(writers):
-        rest = np.flatnonzero(writers != writer)
+    for fold in range(_FOLDS):
+        rest = np.flatnonzero(writers % _FOLDS != fold)
         weights = fitted([texts[at] for at in rest], labels[rest])
-        for at in np.flatnonzero(writers == writer):
+        for at in np.flatnonzero(writers % _FOLDS == fold):
             scores[at] = judge.score(weights, rows[at]["prompt"])
     is_english = np.array(["language" not in each for each in rows])
     threshold = round(float(np.quantile(scores[is_english & ~labels], 1 - FALSE_ALARMS)), 2)
@@ -75,10 +77,9 @@ def main():
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--no-score", action="store_true", help="while trying out features")
     options = parser.parse_args()
-    if options.fit:
-        models = {name: model_for(kinds) for name, kinds in KINDS.items()}
-        with open(judge.WEIGHTS_PATH, "w") as file:
-            print(json.dumps(models, ensure_ascii=False, separators=(",", ":")), file=file)
+    for name, kinds in KINDS.items() if options.fit else ():
+        text = json.dumps(model_for(kinds), ensure_ascii=False, separators=(",", ":"))
+        Path(judge.model_path(name)).write_text(f"{text}\n")
     if options.no_score:
         return
     header("Prompts", "Count", "Corrections and rules caught", "Others that fire")
