@@ -88,7 +88,7 @@ def _left_to_do(store: str, plans: Plans) -> list[str]:
             steps.append(
                 f"{name} has a memory of its own switched on. Its agent reads both, may save a "
                 "lesson in either, and a correction in one does not reach the other. To keep only "
-                f"this one, run memo import --find, and {plan.own_memory}. To keep only that one: "
+                f"this one, import its notes and {plan.own_memory}. To keep only that one: "
                 f"memo setup {name} --remove"
             )
     if not is_default_store(store):

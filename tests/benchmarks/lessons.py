@@ -11,7 +11,7 @@ from optmemd.lessons import judge
 from tests.benchmarks.harness import header, row
 from tests.support.machine import DATA
 
-FALSE_ALARMS = 0.02  # allowed on each writer's other prompts, by the weights of the rest
+FALSE_ALARMS = 0.025  # allowed on each writer's other prompts, by the weights of the rest
 KINDS = {"remind": ("correction", "rule"), "lesson": ("correction", "rule", "fact")}
 _FOLDS = 5
 _STEPS, _PENALTY, _SMALLEST = 150, 3.0, 0.04

@@ -11,6 +11,7 @@ from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.harnesses.jsonedit import with_item, without_items
 from optmemd.harnesses.markdown import BEGIN
 from tests.support.pairs import contents
+from tests.support.transcripts import write_session
 
 BOM = "\ufeff"
 SETTINGS = """{
@@ -316,3 +317,10 @@ def test_a_harness_with_a_memory_of_its_own_is_named(direct, harness, name, on, 
     for text in on, off:
         (folder / name).write_text(text)
         assert ("a memory of its own" in direct("setup", harness)) == (text == on)
+
+
+def test_setup_ends_with_what_to_tell_the_agent(direct):
+    assert "save my answers as notes." in direct("setup", "pi").splitlines()[-1]
+    write_session("claude", direct.home, direct.home / "api", "2026-01-02", [{"user": "hello"}])
+    *_, found, order = direct("setup", "pi").splitlines()
+    assert "1 past session of claude" in found and "learn` and follow it" in order

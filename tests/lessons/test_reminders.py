@@ -75,4 +75,4 @@ def test_it_fits_beside_the_notes(direct):
 
 def test_the_judge_keeps_its_quality_on_unseen_prompts():
     caught, false_alarms = rates([each for each in prompts("unseen.jsonl") if len(each) == 2])
-    assert caught >= 0.7 and false_alarms <= 0.03
+    assert caught >= 0.85 and false_alarms <= 0.03

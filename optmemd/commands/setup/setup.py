@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import TypedDict
 
 from optmemd.commands.context import Context
@@ -9,7 +10,7 @@ from optmemd.commands.reply import Reply, Wording
 from optmemd.commands.setup.settings import settings
 from optmemd.commands.table import open_to, writing_tools
 from optmemd.core.errors import MemoError
-from optmemd.core.text import quoted
+from optmemd.core.text import counted, quoted
 from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.plan import Access
 from optmemd.harnesses.registry import HARNESSES
@@ -32,6 +33,7 @@ class SetUp(TypedDict):
     left_to_do: list[str]
     meaning: str | None  # what became of search by meaning
     importable: list[str]  # the kinds that `import --find` would offer
+    past_sessions: dict[str, int]  # on this machine, by harness
 
 
 def setup(
@@ -53,6 +55,7 @@ def setup(
     if not remove and not dry_run:
         install_client()
     from optmemd.importers.sources import usual_sources
+    from optmemd.lessons.sessions import count_sessions
 
     files, left_to_do = set_up(agents_access(context), names, dry_run=dry_run, remove=remove)
     return {
@@ -63,6 +66,7 @@ def setup(
         "left_to_do": left_to_do,
         "meaning": None if remove else _choose_meaning(context, dry_run, no_meaning),
         "importable": [] if remove else list(dict.fromkeys(each.kind for each in usual_sources())),
+        "past_sessions": {} if remove else dict(count_sessions(context.library.root)),
     }
 
 
@@ -112,6 +116,21 @@ def _download(current: Settings) -> str:
     )
 
 
+def _first_day(result: SetUp, memo: str) -> Iterator[str]:
+    if kinds := ", ".join(result["importable"]):
+        yield f"Found the memories of {kinds}. To see them: {memo} import --find"
+    if sessions := result["past_sessions"]:
+        found = counted(sum(sessions.values()), "past session")
+        yield (
+            f"Found {found} of {', '.join(sessions)}. In a project's folder, {memo} learn --list "
+            "says what they would teach, and at what cost. To start, tell your agent there:"
+        )
+        yield f"  Run `{memo} learn` and follow it until it is done."
+    else:
+        yield "There are no past sessions to learn from. To start the memory, tell your agent:"
+        yield "  Ask me what a newcomer to this project must know, and save my answers as notes."
+
+
 def render(result: SetUp, wording: Wording) -> Reply:
     done, planned = ("Removed", "Would remove") if result["remove"] else ("Added", "Would add")
     verb = planned if result["dry_run"] else done
@@ -128,7 +147,6 @@ def render(result: SetUp, wording: Wording) -> Reply:
             )
     if result["meaning"]:
         lines.append(result["meaning"])
-    if kinds := ", ".join(result["importable"]):
-        lines.append(f"Found the memories of {kinds}. To see them: {wording.memo} import --find")
     lines += [f"Left for you: {step}" for step in result["left_to_do"]]
+    lines += [] if result["remove"] else _first_day(result, wording.memo)
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)
