@@ -2,8 +2,8 @@
 
 import json
 
-from optmemd.harnesses import claude, codex, gemini, opencode, pi
 from optmemd.harnesses.harness import WakeReply
+from optmemd.harnesses.known import claude, codex, gemini, opencode, pi
 
 _KNOWN = [claude.HARNESS, codex.HARNESS, gemini.HARNESS, opencode.HARNESS, pi.HARNESS]
 HARNESSES = {each.name: each for each in _KNOWN}

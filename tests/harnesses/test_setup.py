@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optmemd.harnesses.codex_config import with_writable, without_writable
 from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.harnesses.jsonedit import with_item, without_items
+from optmemd.harnesses.known.codex_config import with_writable, without_writable
 from optmemd.harnesses.markdown import BEGIN
 from tests.support.pairs import contents
 from tests.support.transcripts import write_session

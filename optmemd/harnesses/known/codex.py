@@ -29,7 +29,7 @@ _TRANSCRIPT_TAIL_BYTES = 1 << 21  # a command's record holds up to 1 MiB of its 
 
 
 def plan(access: Access, folder: str) -> Plan:
-    from optmemd.harnesses import codex_config  # its TOML editor is too slow to load for a hook
+    from optmemd.harnesses.known import codex_config
 
     store = access.store
     hooks = strict_json_file(
