@@ -612,7 +612,7 @@ GROUPS = {  # as `memo --help` lists them
     },
     "Run by agents' programs": {
         "hook session-start": Command(
-            "[--reply text|gemini|cursor]",
+            "[--reply text|claude|gemini|cursor]",
             "print one wake that fits a harness's cap",
             "hooks.session:session_start",
             {"--reply": "the form that the harness reads"},

@@ -1,5 +1,6 @@
 """What a harness's module provides. Its variables and its folder are in the client's table."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -23,6 +24,12 @@ class WakeReply(NamedTuple):
 
     most_bytes: int = 9400  # Claude Code takes 10,000 characters, and Codex about 10,000 bytes
     wrap: Callable[[str], str] = str
+
+
+def as_hook_output(wake: str) -> str:
+    """Wraps a wake in Claude Code's JSON, which other harnesses have adopted."""
+    output = {"hookEventName": "SessionStart", "additionalContext": wake}
+    return json.dumps({"hookSpecificOutput": output})
 
 
 class Harness(NamedTuple):

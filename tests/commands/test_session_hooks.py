@@ -47,6 +47,18 @@ def test_a_problem_becomes_one_line_of_context(memo):
     assert memo("hook", "session-start", env={"OPTMEM_SUMMARIZER": "1"}) == ""
 
 
+def test_claudes_hook_answers_in_json_for_the_editors_that_load_it(direct):
+    direct("note", 'a "telling" fact'), direct("setup", "claude", "--no-meaning")
+    settings = json.loads((direct.home / ".claude/settings.json").read_text())
+    ((hook,),) = (entry["hooks"] for entry in settings["hooks"]["SessionStart"])
+    event = json.dumps({"hook_event_name": "SessionStart", "source": "startup"})
+    reply = json.loads(direct.shell(f"echo '{event}' | {{ {hook['command']}; }}").stdout)
+    plain = direct("hook", "session-start", stdin=event)
+    assert plain.startswith("Below is") and 'a "telling" fact' in plain
+    output = {"hookEventName": "SessionStart", "additionalContext": plain.strip()}
+    assert reply == {"hookSpecificOutput": output}
+
+
 def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):
     memo.fill("x" * 200 + str(number) for number in range(200))
     before, env = contents(memo.store), {"OPTMEM_READONLY": "1"}

@@ -5,10 +5,11 @@ import re
 from typing import Any
 
 from optmemd.harnesses.files import read_if_possible
-from optmemd.harnesses.harness import Event, Harness
+from optmemd.harnesses.harness import Event, Harness, WakeReply, as_hook_output
 from optmemd.harnesses.jsonedit import value_at
 from optmemd.harnesses.plan import (
     RECALL_SECONDS,
+    WAKE_SECONDS,
     Access,
     Plan,
     common_hooks,
@@ -29,6 +30,8 @@ def plan(access: Access, folder: str) -> Plan:
         "hooks, permission to run memo, and the store as a writable folder",
         {
             **common_hooks(store),
+            # VS Code and Cursor run these hooks too, and discard a reply that is not JSON.
+            "hooks.SessionStart": [hook("session-start --reply claude", store, WAKE_SECONDS)],
             "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _HOOKED_TOOLS)],
             "hooks.PostToolUseFailure": [hook("tool", store, RECALL_SECONDS, "Bash")],
             "permissions.allow": [f"Bash({command} *)" for command in access.command_lines],
@@ -64,4 +67,4 @@ def read_event(event: Any) -> Event:
     return Event(command=given["command"], output=output, has_failed=True)
 
 
-HARNESS = Harness("claude", "claude-code", plan, read_event)
+HARNESS = Harness("claude", "claude-code", plan, read_event, WakeReply(wrap=as_hook_output))

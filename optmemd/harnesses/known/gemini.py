@@ -1,13 +1,12 @@
 """Gemini CLI."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from optmemd.harnesses.files import read_if_possible
-from optmemd.harnesses.harness import Event, Harness, WakeReply
+from optmemd.harnesses.harness import Event, Harness, WakeReply, as_hook_output
 from optmemd.harnesses.jsonedit import value_at, without_items
 from optmemd.harnesses.plan import (
     RECALL_SECONDS,
@@ -146,11 +145,6 @@ def read_event(event: Any) -> Event | None:
     return Event(command=event["tool_input"]["command"], output=output, has_failed=bool(exit_code))
 
 
-def _wrap_wake(text: str) -> str:
-    output = {"hookEventName": "SessionStart", "additionalContext": text}
-    return json.dumps({"hookSpecificOutput": output})
-
-
 HARNESS = Harness(
-    "gemini", "gemini-cli-mcp-client", plan, read_event, WakeReply(24_000, _wrap_wake)
+    "gemini", "gemini-cli-mcp-client", plan, read_event, WakeReply(24_000, as_hook_output)
 )
