@@ -19,6 +19,7 @@ PROTOCOL = 1
 MAX_REQUEST_BYTES = 1 << 20
 MAX_GUARDED_BYTES = 1 << 24
 COMMAND_LIST = ".commands-1"  # in a store; optmemd/memory/triggers/bindings.py keeps it
+HOOK_STORES = "hook-stores-1"  # in ~/.optmem
 SILENCE_SECONDS = 3  # a daemon at work says so every second
 # fmt: off
 SERVED = (  # the other commands need the caller's files or terminal
@@ -343,8 +344,28 @@ def may_be_held(event: bytes, store: str) -> bool:
     return any(hashes.issuperset(entry.split(".")[1:]) for entry in entries)
 
 
+def hook_stores() -> "list[tuple[str, str, str]]":
+    """The harness, its folder and the store, of each setup here that has not the default store."""
+    record = content(f"{home()}/.optmem/{HOOK_STORES}")
+    fields = record.decode("utf-8", "surrogateescape").split("\0")
+    return list(zip(fields[::3], fields[1::3], fields[2::3]))  # noqa: B905
+
+
+def store_of_hooks(name: str) -> str:
+    """Empty for the default. A hook cannot name its store, since other homes may run it too."""
+    for harness, folder, store in hook_stores() if name in HARNESSES else ():
+        here = absolute(harness_folder(name))
+        try:  # the same folder by its inode and device, however it is spelt
+            if harness == name and posix.stat(folder)[1:3] == posix.stat(here)[1:3]:
+                return store
+        except OSError:
+            pass
+    return ""
+
+
 def store_path() -> str:
-    return variable("MEMORY_DIR") or home() + "/.optmem/memory"
+    set_up = store_of_hooks(variable("OPTMEM_SETUP"))
+    return set_up or variable("MEMORY_DIR") or home() + "/.optmem/memory"
 
 
 def run(argv: "list[str]", **fields: object) -> "tuple[int, str, str]":

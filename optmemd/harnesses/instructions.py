@@ -49,6 +49,9 @@ the `replace` shown. `restore ID` undoes these. Copy ids whole, as in `api:12`.
 
 **Subagents** may read but never write. Tell them so, and note their findings yourself."""
 
+# For a harness whose permission does not match `~/`, where no one full path suits all its homes.
+SPELL_OUT = "In that path, write out `~` as your home folder's full path, which `echo ~` prints."
+
 # Paragraphs that only earlier releases had. They show where a block that was pasted then ends.
 EARLIER_PARAGRAPHS = """\
 **Note what will matter in a month:** decisions and their reasons, preferences, hard-won facts, \

@@ -3,7 +3,12 @@
 import re
 from itertools import dropwhile, takewhile
 
-from optmemd.harnesses.instructions import EARLIER_PARAGRAPHS, INSTRUCTIONS, PORTABLE_PATH
+from optmemd.harnesses.instructions import (
+    EARLIER_PARAGRAPHS,
+    INSTRUCTIONS,
+    PORTABLE_PATH,
+    SPELL_OUT,
+)
 
 BEGIN, END = "<!-- optmem:begin -->", "<!-- optmem:end -->"
 _MARKED = re.compile(rf"^{BEGIN}.*?^{END}[^\n]*\n?", re.MULTILINE | re.DOTALL)
@@ -11,7 +16,8 @@ _SECTION = re.compile(r"^## Memory[ \t]*\r?\n.*?(?=^##? |^<!--|\Z)", re.MULTILIN
 _PARAGRAPH = re.compile(r"(?:^[ \t]*\S.*\n?)+", re.MULTILINE)
 _NAMES_MEMO = re.compile(r"Your memory is OptMem|[/`]memo\b|\bmemo (?:wake|note|nap|zoom|recall)\b")
 _OUR_PARAGRAPHS = [
-    paragraph.split() for paragraph in _PARAGRAPH.findall(f"{INSTRUCTIONS}\n\n{EARLIER_PARAGRAPHS}")
+    paragraph.split()
+    for paragraph in _PARAGRAPH.findall(f"{INSTRUCTIONS}\n\n{SPELL_OUT}\n\n{EARLIER_PARAGRAPHS}")
 ]
 _SUBSECTIONS = 4  # in the original's block
 

@@ -1,12 +1,18 @@
-"""What a harness needs in which file. An edit takes a file's text and gives the new one."""
+"""What a harness needs in which file. An edit takes a file's text and gives the new one.
+
+Several homes may share a harness's folder. So an entry is either the same in every home, or is
+one home's own and stands beside those of the others.
+"""
 
 import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from optmem_client import home
 from optmemd.core.text import shell_path
 from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
@@ -16,7 +22,13 @@ WAKE_SECONDS = 20
 RECALL_SECONDS = 5  # a prompt or a tool's result waits for these hooks
 SIGNATURE = "Written by `memo setup`, which replaces or removes the whole file."
 _WORD = r"""(?:'[^']*'|\\'|[^\s;&|'"])*"""
-OUR_HOOK = re.compile(rf"(MEMORY_DIR={_WORD} )?{_WORD}/memo hook [a-z-]+( --reply \w+)?")
+_IF_INSTALLED = f"test ! -x {PORTABLE_PATH} || "
+OUR_HOOK = re.compile(  # earlier releases named the store and the client by their full paths
+    rf"({re.escape(_IF_INSTALLED)}OPTMEM_SETUP=\w+ exec |MEMORY_DIR={_WORD} )?"
+    rf"{_WORD}/memo hook [a-z-]+( --reply \w+)?"
+)
+_HOME_PART = re.compile(r'^\S+ For the home (".*")\n((?:(?!\S+ For the home ").*\n)*)', re.M)
+_HOME_PERMISSION = re.compile(r"""(?<!~)/\.optmem'?/memo(?: wake \*\)|", \["wake", "note")""")
 
 Edit = Callable[[str], str]
 
@@ -27,6 +39,7 @@ class Access(NamedTuple):
     store: str  # its real path
     commands: Sequence[str]  # that they may run without asking
     writing_tools: Sequence[str]  # the MCP tools that a subagent is denied
+    harness: str = ""  # whose plan it is for
 
     @property
     def command_lines(self) -> list[str]:
@@ -66,20 +79,23 @@ def is_default_store(store: str) -> bool:
     return store == os.path.realpath(f"{paths.base()}/memory")
 
 
-def hook(arguments: str, store: str, timeout: int, matcher: str = "") -> dict[str, object]:
+def hook_command(arguments: str, access: Access) -> str:
+    """Runs the hook with the client and the store of whichever home it is in, if that has any."""
+    return f"{_IF_INSTALLED}OPTMEM_SETUP={access.harness} exec {PORTABLE_PATH} hook {arguments}"
+
+
+def hook(arguments: str, access: Access, timeout: int, matcher: str = "") -> dict[str, object]:
     """An entry of an event's list. `timeout` is in the harness's unit."""
-    setting = "" if is_default_store(store) else f"MEMORY_DIR={shell_path(store + '/')} "
-    command = f"{setting}{shell_path(paths.client())} hook {arguments}"
-    hooks = [{"type": "command", "command": command, "timeout": timeout}]
+    hooks = [{"type": "command", "command": hook_command(arguments, access), "timeout": timeout}]
     return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 
-def common_hooks(store: str) -> dict[str, Sequence[object]]:
+def common_hooks(access: Access) -> dict[str, Sequence[object]]:
     """The hooks of Claude Code and Codex. With no matcher, the wake also follows a compaction."""
     return {
-        "hooks.SessionStart": [hook("session-start", store, WAKE_SECONDS)],
-        "hooks.PreToolUse": [hook("pre-tool-use", store, WAKE_SECONDS, "Bash|mcp__.*")],
-        "hooks.UserPromptSubmit": [hook("prompt", store, RECALL_SECONDS)],
+        "hooks.SessionStart": [hook("session-start", access, WAKE_SECONDS)],
+        "hooks.PreToolUse": [hook("pre-tool-use", access, WAKE_SECONDS, "Bash|mcp__.*")],
+        "hooks.UserPromptSubmit": [hook("prompt", access, RECALL_SECONDS)],
     }
 
 
@@ -120,14 +136,18 @@ def strict_json_file(
     return FilePlan(path, purpose, add, partial(without_entries, lists))
 
 
-def own_file(path: str, purpose: str, comment_sign: str, content: str) -> FilePlan:
-    """A file that holds nothing of the user's."""
+def own_file(
+    path: str, purpose: str, comment_sign: str, content: str, for_this_home: str = ""
+) -> FilePlan:
+    """A file that holds nothing of the user's. It ends with a part for each home that uses it."""
     first_line = f"{comment_sign} {SIGNATURE}"
 
     def add(text: str) -> str:
         if text.strip() and not text.startswith(first_line):
             raise ValueError("memo setup did not write it, and needs its name")
-        return f"{first_line}\n{content}"
+        parts = dict(_HOME_PART.findall(text)) | {json.dumps(home()): for_this_home}
+        ending = [f"{comment_sign} For the home {name}\n{parts[name]}" for name in sorted(parts)]
+        return "".join([f"{first_line}\n{content}", *ending])
 
     def remove(text: str) -> str:
         return "" if text.startswith(first_line) else text
@@ -135,16 +155,24 @@ def own_file(path: str, purpose: str, comment_sign: str, content: str) -> FilePl
     return FilePlan(path, purpose, add, remove)
 
 
-def script_file(path: str, purpose: str, name: str, store: str, **more: str) -> FilePlan:
-    """One of `scripts/`, after `hook.js` and the constant `setup`, which describes this machine."""
-    variables = {} if is_default_store(store) else {"MEMORY_DIR": store}
+def script_file(path: str, purpose: str, name: str, access: Access, **more: str) -> FilePlan:
+    """One of `scripts/`, after `hook.js` and the constant `setup`, which holds their settings."""
     timeouts = {"wakeTimeout": WAKE_SECONDS * 1000, "recallTimeout": RECALL_SECONDS * 1000}
-    setup = {"memo": paths.client(), "env": variables, **timeouts, **more}
+    setup = {"harness": access.harness, **timeouts, **more}
     parts = [f"const setup = {json.dumps(setup, indent=2)};\n"]
     for script in ("hook.js", name):
         with open(f"{os.path.dirname(__file__)}/scripts/{script}", encoding="utf-8") as file:
             parts.append(file.read())
     return own_file(path, purpose, "//", "\n".join(parts))
+
+
+def names_another_home(file: FilePlan, text: str) -> bool:
+    """Whether a setup in another home has left its part, or its permission, in a file's text."""
+    if any(name != json.dumps(home()) for name, _ in _HOME_PART.findall(text)):
+        return True
+    with suppress(ValueError, RecursionError):  # the edits report a malformed file
+        return bool(_HOME_PERMISSION.search(file.remove(text)))
+    return False
 
 
 def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:

@@ -7,11 +7,19 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from optmem_client import has_setup
-from optmemd.harnesses.files import FileChange, apply, is_same_file
-from optmemd.harnesses.instructions import PORTABLE_PATH, can_name, instructions
+from optmem_client import HOOK_STORES, has_setup, hook_stores, store_of_hooks
+from optmemd.harnesses.files import FileChange, apply, is_same_file, read_if_possible
+from optmemd.harnesses.instructions import INSTRUCTIONS, SPELL_OUT, can_name, instructions
 from optmemd.harnesses.markdown import has_edited_block, with_block, without_block
-from optmemd.harnesses.plan import Access, Edit, FilePlan, Finding, Plan, is_default_store
+from optmemd.harnesses.plan import (
+    Access,
+    Edit,
+    FilePlan,
+    Finding,
+    Plan,
+    is_default_store,
+    names_another_home,
+)
 from optmemd.harnesses.registry import HARNESSES
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
@@ -24,7 +32,16 @@ def installed() -> list[str]:
 
 
 def _plans_for(access: Access) -> Plans:
-    return {name: each.plan(access, each.folder) for name, each in HARNESSES.items()}
+    return {name: plan_of(name, each.folder, access) for name, each in HARNESSES.items()}
+
+
+def plan_of(name: str, folder: str, access: Access) -> Plan:
+    return HARNESSES[name].plan(access._replace(harness=name), folder)
+
+
+def is_shared(files: Sequence[FilePlan]) -> bool:
+    """Whether another home, such as a container's, has been set up in these files too."""
+    return any(names_another_home(file, read_if_possible(file.path)) for file in files)
 
 
 def set_up(
@@ -61,10 +78,16 @@ def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> lis
 
     files = [file_plan(path, _unchanged) for path in plans[name].hidden_instructions]
     if path := plans[name].instructions:
-        needs_full_path = any(plan.needs_full_path for plan in _readers(plans, path).values())
-        memo = paths.client() if needs_full_path and can_name(paths.client()) else PORTABLE_PATH
-        files.insert(0, file_plan(path, partial(with_block, instructions(memo))))
+        files.insert(0, file_plan(path, partial(with_block, _block_for(_readers(plans, path)))))
     return files
+
+
+def _block_for(readers: Plans) -> str:
+    if not any(plan.needs_full_path for plan in readers.values()):
+        return INSTRUCTIONS
+    if any(is_shared(plan.files) for plan in readers.values()):
+        return f"{INSTRUCTIONS}\n\n{SPELL_OUT}"
+    return instructions(paths.client()) if can_name(paths.client()) else INSTRUCTIONS
 
 
 def _readers(plans: Plans, path: str) -> Plans:
@@ -104,10 +127,10 @@ def diagnose(access: Access) -> Iterator[Finding]:
     if not names:
         yield Finding("advice", "No agent harness was found.", f"memo setup {'|'.join(HARNESSES)}")
     for name in names:
-        yield from _diagnose_one(plans, name)
+        yield from _diagnose_one(plans, name, access.store)
 
 
-def _diagnose_one(plans: Plans, name: str) -> Iterator[Finding]:
+def _diagnose_one(plans: Plans, name: str, store: str) -> Iterator[Finding]:
     fix = f"memo setup {name}"
     additions = _changes(plans, [name], dry_run=True, remove=False)
     unreadable = [file for file in additions if file["outcome"] == "left alone"]
@@ -121,7 +144,10 @@ def _diagnose_one(plans: Plans, name: str) -> Iterator[Finding]:
         yield Finding("advice", f"{name} is not set up.", fix)
         return
 
-    if lacking := [file["purpose"] for file in additions if file["outcome"] == "changed"]:
+    lacking = [file["purpose"] for file in additions if file["outcome"] == "changed"]
+    if store_of_hooks(name) != ("" if is_default_store(store) else store):
+        lacking.append("the store that its hooks use")
+    if lacking:
         yield Finding("problem", f"Missing or out of date in {name}: {'; '.join(lacking)}.", fix)
     elif not unreadable:
         yield Finding("ok", f"{name} is set up", None)
@@ -152,11 +178,25 @@ def _remember(store: str, folders: Mapping[str, str]) -> None:
         if all(visit[:3] != (harness, folder, store) for visit in known):
             known.append(Visit(harness, folder, store, _topmost_missing(folder)))
     record_visits(known)
+    rows = [row for row in hook_stores() if not is_same_file(row[1], folders.get(row[0], "/"))]
+    if not is_default_store(store):
+        rows += [(harness, os.path.abspath(folder), store) for harness, folder in folders.items()]
+    _record_hook_stores(rows)
+
+
+def _record_hook_stores(rows: Sequence[tuple[str, str, str]]) -> None:
+    """Kept apart from the visits, since the client reads it in every hook and JSON loads slowly."""
+    path = f"{paths.base()}/{HOOK_STORES}"
+    if rows:
+        Disk().publish(path, [os.fsencode(f"{field}\0") for row in rows for field in row])
+    else:
+        Disk().remove(path)
 
 
 def record_visits(remaining: list[Visit]) -> None:
     if not remaining:
         Disk().remove(_record_path())
+        _record_hook_stores([])
     elif remaining != recorded_visits():
         Disk().make_folder(paths.base())
         Disk().publish(_record_path(), [json.dumps(remaining).encode()])

@@ -29,7 +29,14 @@ from optmemd.harnesses.files import (
 from optmemd.harnesses.markdown import BEGIN
 from optmemd.harnesses.plan import OUR_HOOK, SIGNATURE, Access, FilePlan
 from optmemd.harnesses.registry import HARNESSES
-from optmemd.harnesses.setup import Visit, files_of, record_visits, recorded_visits
+from optmemd.harnesses.setup import (
+    Visit,
+    files_of,
+    is_shared,
+    plan_of,
+    record_visits,
+    recorded_visits,
+)
 from optmemd.machine import paths
 from optmemd.machine.backups import backups_of
 
@@ -38,6 +45,7 @@ class Undone(NamedTuple):
     files: list[FileChange]
     stores: list[str]  # that harnesses were set up with
     backups: list[str]  # that hold something of the user's which the files do not
+    shared: dict[str, str]  # the harness of each folder that was left to other homes
 
 
 class _Site(NamedTuple):
@@ -49,7 +57,11 @@ class _Site(NamedTuple):
 
 
 def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
+    """Leaves a folder that another home shares. Without the client, its hooks do nothing here."""
     sites = list(_sites(access))
+    stores = dict.fromkeys(visit.store for site in sites for visit in site.visits)
+    shared = {site.folder: site.visits[0].harness for site in sites if _serves_another_home(site)}
+    sites = [site for site in sites if site.folder not in shared]
     every_path = [file.path for site in sites for file in site.files]
     changes: list[FileChange] = []
     unfinished: list[Visit] = []
@@ -62,8 +74,12 @@ def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
         for site in reversed(sites):  # an earlier setup may have made the folder above
             _tidy(site)
         record_visits(unfinished)
-    stores = dict.fromkeys(visit.store for site in sites for visit in site.visits)
-    return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path))
+    return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path), shared)
+
+
+def _serves_another_home(site: _Site) -> bool:
+    texts = (read_if_possible(file.path) for file in site.files)
+    return any(map(_shows_a_setup, texts)) and is_shared(site.files)
 
 
 def _sites(access: Access) -> Iterator[_Site]:
@@ -86,7 +102,7 @@ def _sites(access: Access) -> Iterator[_Site]:
 
 
 def _files(name: str, folder: str, access: Access) -> list[FilePlan]:
-    return files_of({name: HARNESSES[name].plan(access, folder)}, name, leaving=[name])
+    return files_of({name: plan_of(name, folder, access)}, name, leaving=[name])
 
 
 def _for_all_stores(plans: Sequence[FilePlan]) -> FilePlan:

@@ -503,7 +503,7 @@ def test_a_script_runs_the_hook_in_the_sessions_folder_and_outlives_it(user, mod
     user.client.write_text('#!/bin/sh\n[ "$2" = session-start ] || { echo half; exec sleep 99; }\n')
     context = harness.session("echo $((6 * 7))th; exit 1")
     assert "42th" in context and not re.search(r"^half$", context, re.MULTILINE)
-    user.client.unlink()
+    user.client.write_text("#!/bin/sh\nexit 1\n")
     assert harness.session("echo no; exit 1").count("The long-term memory did not answer") == 1
 
 

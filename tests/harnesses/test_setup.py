@@ -67,7 +67,7 @@ def test_setup_is_repeatable_and_remove_gives_back_every_byte(direct, harness, l
     )
     assert all(content in after.values() for content in before.values())  # the backups
     everything = b"".join(without_backups(folder).values()).decode()
-    for wanted in ("Your memory is OptMem", "session-start", str(direct.client), "wake"):
+    for wanted in ("Your memory is OptMem", "session-start", "/.optmem/memo", "wake"):
         assert wanted in everything
     assert harness in FOLDERS or str(direct.store) in everything
     assert "Added" not in direct("setup", harness) and contents(folder) == after

@@ -93,6 +93,9 @@ def _kept(store: str, undone: Undone) -> Iterator[Kept]:
         "the indexes and models, which you may delete": [paths.cache()],
         "a backup with text that its file lacks": undone.backups,
     }
+    for folder, harness in undone.shared.items():
+        removal = shlex.join([install.packaged_script(), "setup", harness, "--remove"])
+        yield Kept(what=f"a setup that another home uses, which `{removal}` ends", path=folder)
     for what, group in candidates.items():
         yield from (Kept(what=what, path=path) for path in group if os.path.exists(path))
 

@@ -29,11 +29,11 @@ def plan(access: Access, folder: str) -> Plan:
         f"{folder}/settings.json",
         "hooks, permission to run memo, and the store as a writable folder",
         {
-            **common_hooks(store),
+            **common_hooks(access),
             # VS Code and Cursor run these hooks too, and discard a reply that is not JSON.
-            "hooks.SessionStart": [hook("session-start --reply claude", store, WAKE_SECONDS)],
-            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, _HOOKED_TOOLS)],
-            "hooks.PostToolUseFailure": [hook("tool", store, RECALL_SECONDS, "Bash")],
+            "hooks.SessionStart": [hook("session-start --reply claude", access, WAKE_SECONDS)],
+            "hooks.PostToolUse": [hook("tool", access, RECALL_SECONDS, _HOOKED_TOOLS)],
+            "hooks.PostToolUseFailure": [hook("tool", access, RECALL_SECONDS, "Bash")],
             "permissions.allow": [f"Bash({command} *)" for command in access.command_lines],
             "sandbox.filesystem.allowWrite": [store],
         },

@@ -36,8 +36,8 @@ def plan(access: Access, folder: str) -> Plan:
         f"{folder}/hooks.json",
         "the hooks that bring the wake and notes, and the subagent guard",
         {
-            **common_hooks(store),
-            "hooks.PostToolUse": [hook("tool", store, RECALL_SECONDS, "Bash|apply_patch")],
+            **common_hooks(access),
+            "hooks.PostToolUse": [hook("tool", access, RECALL_SECONDS, "Bash|apply_patch")],
         },
         "Codex",
     )

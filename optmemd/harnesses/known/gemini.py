@@ -33,12 +33,12 @@ _RESULT = (
 def plan(access: Access, folder: str) -> Plan:
     store = access.store
     lists: Mapping[str, Sequence[object]] = {
-        "hooks.SessionStart": [hook("session-start --reply gemini", store, WAKE_SECONDS * 1000)],
-        "hooks.BeforeAgent": [hook("prompt", store, RECALL_SECONDS * 1000)],
+        "hooks.SessionStart": [hook("session-start --reply gemini", access, WAKE_SECONDS * 1000)],
+        "hooks.BeforeAgent": [hook("prompt", access, RECALL_SECONDS * 1000)],
         "hooks.BeforeTool": [
-            hook("pre-tool-use --reply gemini", store, RECALL_SECONDS * 1000, f"^{_SHELL}$")
+            hook("pre-tool-use --reply gemini", access, RECALL_SECONDS * 1000, f"^{_SHELL}$")
         ],
-        "hooks.AfterTool": [hook("tool", store, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
+        "hooks.AfterTool": [hook("tool", access, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
         "tools.sandboxAllowedPaths": [store],
     }
     settings = FilePlan(
@@ -49,7 +49,7 @@ def plan(access: Access, folder: str) -> Plan:
         allows_bom=False,
     )
     policy = own_file(
-        f"{folder}/policies/optmem.toml", "permission to run memo", "#", _policy(access)
+        f"{folder}/policies/optmem.toml", "permission to run memo", "#", "", _policy(access)
     )
     left_to_do = [
         "Start a new Gemini CLI session. No wake follows a compaction.",

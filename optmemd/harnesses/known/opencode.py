@@ -12,7 +12,7 @@ def plan(access: Access, folder: str) -> Plan:
         f"{folder}/plugins/optmem.js",
         "the plugin that brings the wake and notes, and guards against subagents' writes",
         "opencode.js",
-        access.store,
+        access,
         instructions=INSTRUCTIONS,
         serverCommand=MEMO_MCP,
         writingTools="|".join(access.writing_tools),

@@ -14,7 +14,7 @@ def plan(access: Access, folder: str) -> Plan:
         f"{folder}/extensions/optmem.js",
         "the extension that brings the wake and notes",
         "pi.js",
-        access.store,
+        access,
     )
     existing = [path for name in _INSTRUCTION_FILES if os.path.isfile(path := f"{folder}/{name}")]
     instructions, *hidden = existing or [f"{folder}/AGENTS.md"]

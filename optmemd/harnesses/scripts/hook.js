@@ -1,13 +1,18 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+
+// Homes may share this file, and some of them may have no memo.
+const memo = `${homedir()}/.optmem/memo`;
 
 // What `memo hook ...` prints for an event, or `fallback`. A failure must not stop the session.
 function hook(words, event, timeout, fallback) {
-  const env = { ...process.env, ...setup.env };
+  if (!existsSync(memo)) return Promise.resolve("");
+  const env = { ...process.env, OPTMEM_SETUP: setup.harness };
   const cwd = existsSync(event.cwd) ? event.cwd : "/"; // nothing can start in a deleted folder
   const options = { cwd, env, timeout, killSignal: "SIGKILL" };
   return new Promise((resolve) => {
-    const child = execFile(setup.memo, ["hook", ...words], options, (error, output) =>
+    const child = execFile(memo, ["hook", ...words], options, (error, output) =>
       resolve(error ? fallback : output.trim()),
     );
     child.stdin?.on("error", () => {}); // it may end without reading
@@ -17,7 +22,7 @@ function hook(words, event, timeout, fallback) {
 
 // Events have Claude Code's shapes. `session` holds `session_id` and `cwd`.
 function wakeFor(session) {
-  const problem = `The long-term memory did not answer. The user can run: ${setup.memo} doctor`;
+  const problem = `The long-term memory did not answer. The user can run: ${memo} doctor`;
   return hook(["session-start"], session, setup.wakeTimeout, problem);
 }
 

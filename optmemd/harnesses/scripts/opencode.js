@@ -2,6 +2,7 @@
 process.env.OPTMEM_OPENCODE_PLUGIN = "1";
 
 export const OptMem = async ({ client, directory }) => {
+  if (!existsSync(memo)) return {};
   // One wake for each session: a system prompt that changed would miss the provider's cache.
   const starts = new Map();
   const details = async (id) => (await client.session.get({ path: { id } })).data ?? {};
