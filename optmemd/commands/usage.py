@@ -45,7 +45,7 @@ def _entries(call: Call, context: Context, result: Any, output: str) -> Iterator
         # In a harness that is set up, the hook has counted the session, under an id unknown here.
         session = _session(request) or ("" if request.agent else _caller(request))
         yield _project_of(context, result), {"wake": _size(output), **_present(session)}
-    elif call.command.writes:
+    elif call.command.writes and call.name != "learn":
         saver = {_saver(request): 1} if call.name == "amend" else {}
         yield _project_of(context, result), {"upkeep": 1, **saver}
     else:

@@ -105,7 +105,9 @@ def parse_past_day(text: str, today: str) -> str:
     except ValueError:
         is_day = False
     if not is_day:
-        raise MemoError(f"Nothing was saved. --date takes a day as YYYY-MM-DD, not {quoted(text)}.")
+        raise MemoError(
+            f"Nothing was saved. --date takes YYYY-MM-DD, from 1970 on, not {quoted(text)}."
+        )
     if text > today:
         raise MemoError(f"Nothing was saved. {text} is in the future. Give a day up to {today}.")
     return text

@@ -24,6 +24,7 @@ _LONGEST_PATH = 4096  # no system opens a longer one
 _MOST_FILES = 20
 # Gemini CLI tells no hook that it has compacted, so what it was given counts only for a while.
 _SECONDS_IN_CONTEXT = dict.fromkeys(["BeforeAgent", "BeforeTool", "AfterTool"], 1800)
+_SCRIPT_RUNNERS = (["run"], ["compose"])  # as in `npm run build`
 _PRINTERS = ("cat", "head", "tail", "nl", "sed")
 # Whatever these print, it is not their own failure.
 _ONLY_SHOWING = re.compile(
@@ -83,7 +84,7 @@ def session_of(event: bytes) -> str:
 
 
 def working_commands(script: str) -> list[str]:
-    """The first two words of each of its commands that does more than show something."""
+    """The first words of each of its commands that does more than show something."""
     return _working(commands_in(script))
 
 
@@ -132,7 +133,8 @@ def hides_a_failure(commands: Sequence[Command], output: str) -> bool:
 
 
 def _working(commands: Sequence[Command]) -> list[str]:
-    runs = (" ".join(words[:2]) for each in commands for words in list(readings(each.words))[-1:])
+    programs = (words for each in commands for words in list(readings(each.words))[-1:])
+    runs = (" ".join(words[: 3 if words[1:2] in _SCRIPT_RUNNERS else 2]) for words in programs)
     return [each for each in runs if not _ONLY_SHOWING.match(each)]
 
 

@@ -46,9 +46,15 @@ def quotes_any(text: str, is_redacted: Callable[[str], bool]) -> bool:
             for _, end in edges[position : position + MAX_TEXT_BYTES]:
                 if end - start > MAX_TEXT_BYTES:
                     break
-                if is_redacted(line[start:end]):
+                if any(map(is_redacted, _as_notes(line[start:end]))):
                     return True
     return False
+
+
+def _as_notes(words: str) -> set[str]:
+    """The words, also as the sentence that an agent would make of them."""
+    starts = {words, words[0].upper() + words[1:], words[0].lower() + words[1:]}
+    return starts | {f"{each}." for each in starts}
 
 
 def _without_secrets(text: str) -> str:

@@ -15,7 +15,8 @@ from optmemd.lessons.masks import bounded
 from optmemd.memory.triggers.shell import commands_in
 
 # "saved" is a call that wrote to the memory. It has no text.
-Kind = Literal["user", "agent", "command", "edit", "saved", "revert"]
+# "look" is any other call. Its text only tells where it looked, and is never shown.
+Kind = Literal["user", "agent", "command", "edit", "saved", "look", "revert"]
 
 _SAVING = ("note", "amend", "redact")
 _ADDED = re.compile(  # by our hooks, or by a harness around what they said
@@ -24,6 +25,7 @@ _ADDED = re.compile(  # by our hooks, or by a harness around what they said
     r"|Notes from OptMem, the long-term memory.*(?:\n#.*)*"
     r"|(?m:^Worth a note\?.*)"
 )
+_NOTES_ID = re.compile(r"#[\w.@-]+:\d")
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _CHANGE_OF_FOLDER = re.compile(r"""(?:^|[;&(\n])\s*cd\s+(?:"([^"]+)"|'([^']+)'|([^\s;&|)]+))""")
 
@@ -71,6 +73,7 @@ class Moment(NamedTuple):
         if calls := list(memo_calls(command)):
             if not has_failed and any(call and call[0] in _SAVING for call in calls):
                 yield Step("saved", "", *self)
+            yield self._look(command, output)
         elif command:
             has_failed = has_failed or hides_a_failure(commands_in(command), output[-4000:])
             folders = self._paths("".join(each) for each in _CHANGE_OF_FOLDER.findall(command))
@@ -81,11 +84,15 @@ class Moment(NamedTuple):
             name = _cleaned(path.removeprefix(f"{self.folder}/"))
             yield Step("edit", name, *self, paths=(os.path.dirname(path),))
 
-    def other_tool(self, name: str) -> Iterator[Step]:
+    def other_tool(self, name: str, given: object, output: object) -> Iterator[Step]:
         """Harnesses join an MCP server's name and its tool's in several ways."""
         server, _, tool = name.rpartition("_")
         if is_our_tool(f"mcp__{server}__{tool}", _SAVING):
             yield Step("saved", "", *self)
+        yield self._look(str(given), str(output) if server else "")
+
+    def _look(self, given: str, notes: str) -> Step:
+        return Step("look", " ".join([bounded(given), *_NOTES_ID.findall(notes)]), *self)
 
     def within(self, folder: str | None) -> "Moment":
         """For a tool that was told where to run."""

@@ -1,6 +1,7 @@
 """memo learn, on transcripts in each harness's format."""
 
 import json
+import os
 import re
 import shutil
 import time
@@ -139,6 +140,20 @@ def test_only_this_projects_folders_count(api, harness):
     assert "belongs to no project" in api.machine.fails("learn", cwd=api.machine.home)
 
 
+@each_harness
+def test_a_session_ends_where_it_looks_into_a_private_project(api, harness):
+    private = repository(api.machine.home / "client", "git@example.com:acme/client.git")
+    api("note", "--here", "A fact.", cwd=private), api("projects", "private", cwd=private)
+    relative = os.path.relpath(private, api.folder)
+    commands = [f"make -C {relative}", "cat ~/client/a", "memo search --all x"]
+    looks = [{"command": each, "output": "#client:0 A fact.", "exit": 0} for each in commands]
+    for number, look in enumerate([*looks, {"read": f"{private}/prices.md", "content": "40"}]):
+        api.had(rule(f"before{number}"), look, *DECISION, rule("after"), harness=harness)
+    batch = api("learn")
+    assert len(re.findall(r"touch before", batch)) == 4
+    assert "Redis" not in batch and "touch after" not in batch
+
+
 def test_a_step_in_another_folder_a_subagent_and_the_current_session_are_left_out(api):
     path = api.had(rule("own"), rule("elsewhere"), rule("subagents"), rule("summary"))
     records = [json.loads(line) for line in path.read_text().splitlines()]
@@ -219,8 +234,8 @@ def test_a_redacted_text_does_not_come_back(api):
     assert "Initech" not in api("learn") and "other" in api("learn")
 
 
-def test_nor_does_one_that_was_wrapped(api):
-    api.had({"user": f"{RULE} The client is\nInitech."}, rule("other"))
+def test_nor_does_one_that_was_wrapped_or_made_a_sentence(api):
+    api.had({"user": f"{RULE} Also the client is\nInitech, ok"}, rule("other"))
     api("note", "The client is Initech."), api("redact", 0, "--yes")
     assert "Initech" not in api("learn") and "other" in api("learn")
 

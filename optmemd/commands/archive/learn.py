@@ -14,6 +14,7 @@ from optmemd.core.keys import ANY_DATE
 from optmemd.core.markup import inert
 from optmemd.core.records import Body
 from optmemd.core.text import counted, harmless
+from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.lessons.batches import Candidate, Shown, count_batches, next_batch, ranked, scan
 from optmemd.lessons.index import Index, name_of_batch
 from optmemd.lessons.masks import MASK
@@ -65,12 +66,12 @@ def learn(
     index = Index(context.library.root, context.library.disk, past.privacy, request.readonly)
     sessions = past.sessions(request.harness)
     candidates = _candidates(past, index, sessions)
-    if after or restart:
+    if (after or restart) and not list:
         with index.moving() as position:
             position.given.update(position.offers.pop(after, ()))
             if restart:
                 position.given.difference_update(key for each in candidates for key in each.keys)
-    given = index.position().given
+    given = set() if restart else index.position().given
     left = [each for each in candidates if given.isdisjoint(each.keys)]
     room = _MOST_BYTES - _WORDING_BYTES - 2 * len(os.fsencode(request.memo))
     if list or (_is_read_by_a_person(context) and not after):
@@ -145,7 +146,7 @@ def _overview(result: Overview, wording: Wording) -> list[str]:
         f"{counted(result['batches'], 'batch', 'batches')}, an estimated {result['tokens']:,} "
         "tokens to read. The best come first, so you can stop at any batch.",
         "The excerpts go to your agent's model, with secrets masked. To start, tell your agent:",
-        f"  Run `{wording.memo} learn` and follow it until it is done.",
+        f"  Run `{PORTABLE_PATH} learn` and follow it until it is done.",
     ]
 
 

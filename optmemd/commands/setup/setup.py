@@ -12,6 +12,7 @@ from optmemd.commands.table import open_to, writing_tools
 from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, quoted
 from optmemd.harnesses.files import FileChange
+from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.harnesses.plan import Access
 from optmemd.harnesses.registry import HARNESSES
 from optmemd.harnesses.setup import installed, set_up
@@ -122,10 +123,11 @@ def _first_day(result: SetUp, memo: str) -> Iterator[str]:
     if sessions := result["past_sessions"]:
         found = counted(sum(sessions.values()), "past session")
         yield (
-            f"Found {found} of {', '.join(sessions)}. In a project's folder, {memo} learn --list "
-            "says what they would teach, and at what cost. To start, tell your agent there:"
+            f"This machine has {found} of {', '.join(sessions)}. In a project's folder, "
+            f"{memo} learn --list says what they would teach, and at what cost. "
+            "To start, tell your agent there:"
         )
-        yield f"  Run `{memo} learn` and follow it until it is done."
+        yield f"  Run `{PORTABLE_PATH} learn` and follow it until it is done."
     else:
         yield "There are no past sessions to learn from. To start the memory, tell your agent:"
         yield "  Ask me what a newcomer to this project must know, and save my answers as notes."

@@ -54,4 +54,4 @@ def _outcome(then: Moment, tool: str, given: Record, result: Record) -> Iterator
     elif tool in _EDITS and not has_failed:
         yield from then.edit([given.get("file_path") or given["notebook_path"]])
     elif not has_failed:
-        yield from then.other_tool(tool)
+        yield from then.other_tool(tool, given, output)

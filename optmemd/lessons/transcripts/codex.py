@@ -71,7 +71,8 @@ def _outcome(then: Moment, call: Record, output: str) -> Iterator[Step]:
         yield from then.edit(_PATCHED.findall(call["input"]))
         return
     if call["name"] not in _SHELLS:
-        yield from then.other_tool(f"{call.get('namespace', '')}_{call['name']}")
+        name = f"{call.get('namespace', '')}_{call['name']}"
+        yield from then.other_tool(name, call.get("arguments") or call.get("input"), output)
         return
     given = json.loads(call["arguments"])
     script = _script(given.get("cmd") or given["command"])

@@ -87,4 +87,4 @@ def _outcome(now: Moment, call: Record) -> Iterator[Step]:
     elif call["name"] in ("write_file", "replace"):
         yield from now.edit([given["file_path"]])
     else:
-        yield from now.other_tool(call["name"])
+        yield from now.other_tool(call["name"], given, call["result"])

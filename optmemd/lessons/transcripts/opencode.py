@@ -69,4 +69,4 @@ def _outcome(now: Moment, tool: str, state: Record) -> Iterator[Step]:
     elif tool == "apply_patch":
         yield from now.edit(file["filePath"] for file in state["metadata"]["files"])
     else:
-        yield from now.other_tool(tool)
+        yield from now.other_tool(tool, given, state.get("output"))

@@ -40,5 +40,5 @@ class _Reader:
             if tool == "bash" and not was_blocked:
                 yield from then.command(given["command"], _EXIT.sub("", text), message["isError"])
             elif not message["isError"]:
-                is_edit = tool in ("edit", "write")
-                yield from then.edit([given["path"]]) if is_edit else then.other_tool(tool)
+                yield from then.other_tool(tool, given, text)
+                yield from then.edit([given["path"]] if tool in ("edit", "write") else [])

@@ -109,7 +109,7 @@ function weeklyChart({ total, weeks }, title, series, remark = "") {
     "card figure",
     element("h3", "", title),
     element("p", "", amount, element("span", "quiet", remark)),
-    element("p", "scale", `at most ${number(most)} a week`),
+    element("p", "scale", `peak: ${number(most)} in a week`),
     Object.assign(element("div", "stacks", ...stacks), {
       role: "img",
       ariaLabel: `${title} in each week. The table By week has the numbers.`,
