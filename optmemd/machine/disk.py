@@ -30,6 +30,19 @@ def signature(path: str) -> Signature | None:
         return None
 
 
+def _flush(fd: int) -> None:
+    if sys.platform == "darwin":  # its fsync leaves the data in the drive's cache
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Volumes that lack it refuse with various codes. But a failed write may be
+            # reported only once, so an fsync after it would prove nothing.
+            if error.errno in _WRITE_FAILED:
+                raise
+    os.fsync(fd)
+
+
 class Disk:
     def open_for_writing(self, path: str) -> int:
         return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
@@ -44,21 +57,12 @@ class Disk:
         os.ftruncate(fd, size)
 
     def sync(self, fd: int) -> None:
-        if sys.platform == "darwin":  # its fsync leaves the data in the drive's cache
-            try:
-                fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
-                return
-            except OSError as error:
-                # Volumes that lack it refuse with various codes. But a failed write may be
-                # reported only once, so an fsync after it would prove nothing.
-                if error.errno in _WRITE_FAILED:
-                    raise
-        os.fsync(fd)
+        _flush(fd)
 
     def sync_folder(self, path: str) -> None:
         fd = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(fd)
+            _flush(fd)
         finally:
             os.close(fd)
 

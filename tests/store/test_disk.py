@@ -32,6 +32,11 @@ def test_the_drives_cache_is_flushed_where_it_can_be(volume):
     assert volume.flushes == ["full"]
 
 
+def test_a_published_file_and_its_name_are_both_flushed(volume, tmp_path):
+    disk.Disk().publish(f"{tmp_path}/file", [b"text"])
+    assert volume.flushes == ["full", "full"]
+
+
 @pytest.mark.parametrize("refusal", [errno.ENOTSUP, errno.EINVAL, errno.ENOTTY, errno.ENODEV])
 def test_a_volume_without_full_flushes_gets_fsync(volume, refusal):
     volume.refusal = refusal
