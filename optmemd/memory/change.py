@@ -22,7 +22,7 @@ from optmemd.core.details import Details
 from optmemd.core.errors import MemoError
 from optmemd.core.records import Body
 from optmemd.core.timeline import day_of
-from optmemd.machine import paths
+from optmemd.machine import own_writes, paths
 from optmemd.memory.memory import PATIENCE_SECONDS, Memory
 from optmemd.memory.summaries import writer as summary_writer
 from optmemd.memory.summaries.leases import open_leases
@@ -131,6 +131,7 @@ class Change:
         with open_leases(self.memory.path) as leases:
             leases.void([block, *(each for each in ancestors if each.size > LARGEST_FROM_NOTES)])
         summary_writer.forget(self.memory, block)
+        own_writes.announce(f"{self.memory.path}/TREE")
 
     def apply_synced_summaries(self, winners: Mapping[Block, str | None]) -> None:
         """Sets or drops summaries as sync has chosen. Readers in this change see it at once."""
@@ -165,8 +166,10 @@ class Change:
             needs_settling = memory.state.commit() or summaries
             if needs_settling:
                 summary_writer.settle(memory)
-        if memory.root and (bodies or has_details or needs_settling):
-            paths.ring_bell(memory.root)
+        if bodies or has_details or needs_settling:
+            if memory.root:
+                paths.ring_bell(memory.root)
+            own_writes.announce(f"{memory.path}/{'LOG.txt' if bodies else 'STATE.db'}")
         if marks:
             self._finish_erasure()
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watches import Wakeup, gather, watching
+from optmemd.frontends.daemon.watches import Wakeup, gather, watching_store
 from optmemd.frontends.daemon.workers import Workers
 from optmemd.machine import paths
 
@@ -31,7 +31,7 @@ async def keep_indexed(
     """Searches say when an index lags. Vectors are slow to make, so they follow every note."""
     signs = ("/LOG.txt", f"/{os.path.basename(paths.bell(root))}")
     indexer = _Indexer(root, wanted, workers)
-    async with watching(root, wanted, lambda name: embeds and name.endswith(signs), False):
+    async with watching_store(root, wanted, lambda name: embeds and name.endswith(signs)):
         try:
             while True:
                 set_busy(True)

@@ -4,7 +4,13 @@ from collections.abc import Callable
 
 import trio
 
-from optmemd.frontends.daemon.watches import Wakeup, gather, is_memory_file, watching
+from optmemd.frontends.daemon.watches import (
+    Wakeup,
+    gather,
+    is_memory_file,
+    watching,
+    watching_store,
+)
 from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 from optmemd.summarizer.backlog import PUT_OFF_SECONDS, Backlog
@@ -30,7 +36,7 @@ async def keep_summarised(
 
     changed, rounds = Wakeup(), Rounds(root, calls, open_backlog)
     async with (
-        watching(root, changed, matters, recursive=False) as is_watched,
+        watching_store(root, changed, matters) as is_watched,
         watching(f"{root}/TREE", changed, recursive=False),
         trio.open_nursery() as nursery,
     ):

@@ -6,7 +6,13 @@ from functools import partial
 import trio
 
 from optmemd.core.errors import MemoError
-from optmemd.frontends.daemon.watches import Wakeup, gathering_time, is_memory_file, watching
+from optmemd.frontends.daemon.watches import (
+    Wakeup,
+    gathering_time,
+    is_memory_file,
+    watching,
+    watching_store,
+)
 from optmemd.machine import paths
 from optmemd.machine.settings import SyncLink
 from optmemd.memory.memory import Memory
@@ -26,8 +32,7 @@ async def keep_in_sync(path: str, link: SyncLink) -> None:
     while True:
         watched = await trio.to_thread.run_sync(_inodes, path, link, abandon_on_cancel=True)
         async with (
-            # Not recursive: a project's writer rings the bell, so no project needs a watch.
-            watching(path, changed, partial(_matters, path), recursive=False),
+            watching_store(path, changed, partial(_matters, path)),
             watching(f"{path}/TREE", changed, recursive=False),
             watching(link.folder, changed, _has_arrived),
         ):

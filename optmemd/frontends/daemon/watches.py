@@ -8,6 +8,8 @@ import trio
 from watchdog import events
 from watchdog.observers import Observer
 
+from optmemd.machine import own_writes
+
 _SECONDS_PER_PROJECT = 0.01
 
 # Without a filter the kernel also reports every open and close, which slows each request.
@@ -63,8 +65,11 @@ class _Relay(events.FileSystemEventHandler):
         self._token = trio.lowlevel.current_trio_token()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
-        if not self._wakeup.is_set and any(map(self._matters, paths)):
+        for path in filter(None, (event.src_path, event.dest_path)):
+            self.on_change(os.fsdecode(path))
+
+    def on_change(self, path: str) -> None:
+        if not self._wakeup.is_set and self._matters(path):
             with suppress(trio.RunFinishedError):
                 self._token.run_sync_soon(self._wakeup.set, idempotent=True)
 
@@ -86,3 +91,17 @@ async def watching(
     finally:
         # Stopping joins threads, which a hung folder could hold up.
         trio.lowlevel.start_thread_soon(observer.stop, lambda outcome: None)
+
+
+@asynccontextmanager
+async def watching_store(
+    root: str, wakeup: Wakeup, matters: Callable[[str], bool]
+) -> AsyncIterator[bool]:
+    """Like `watching` the store's top folder, but the daemon's own writes arrive directly.
+
+    So do those to its other stores, which cost one needless look: a store has many spellings.
+    """
+    with own_writes.listening(_Relay(wakeup, matters).on_change):
+        # Not recursive: a project's writer rings the bell, so no project needs a watch.
+        async with watching(root, wakeup, matters, recursive=False) as is_watched:
+            yield is_watched
