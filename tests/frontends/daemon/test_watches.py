@@ -14,7 +14,16 @@ from watchdog import events
 from optmemd.frontends.daemon import indexer, sync, watches
 from optmemd.frontends.daemon.main import main
 
-watches._CHANGES[:] = [events.FileClosedEvent, events.FileMovedEvent]
+def report_at_close(self, event, report=watches._Relay.on_any_event):
+    written = vars(self).setdefault("written", set())
+    if isinstance(event, events.FileModifiedEvent):
+        written.add(event.src_path)
+    elif not isinstance(event, events.FileClosedEvent) or event.src_path in written:
+        written.discard(event.src_path)
+        report(self, event)
+
+watches._CHANGES.append(events.FileClosedEvent)
+watches._Relay.on_any_event = report_at_close
 sync.RESCAN_SECONDS = 600
 
 async def count_notes(self, embeds):  # in place of the model
