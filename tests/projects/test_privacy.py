@@ -275,6 +275,10 @@ def test_a_folder_that_only_the_daemon_cannot_read_finds_its_project(new_machine
         assert "#api:" in machine("note", "--here", f"past {unreadable.name}", cwd=guarded)
     assert list(privacy(machine)) == ["api"] and machine.daemon_pid() == daemon
 
+    machine("setup", "claude", "--no-meaning"), machine("note", "The user likes tea.")
+    as_agent = {"cwd": guarded, "env": {"CLAUDECODE": "1"}}
+    assert "can mean two things" in machine.fails("amend", 0, "The port is 6432.", **as_agent)
+
 
 @as_root
 def test_another_users_repository_counts_only_if_git_trusts_it(direct):

@@ -8,6 +8,7 @@ from optmemd.frontends.daemon import sync
 from optmemd.machine.settings import SyncLink
 from tests.support.machine import wait_until
 from tests.support.pairs import contents, settle
+from tests.support.sandbox import linux_only, reading_by_file_modes
 
 
 @pytest.fixture
@@ -105,3 +106,14 @@ def test_idle_machines_write_nothing(pair, folder):
     before = [contents(place) for place in (folder, pair[0].home, pair[1].home)]
     settle(*pair)
     assert [contents(place) for place in (folder, pair[0].home, pair[1].home)] == before
+
+
+@linux_only
+@pytest.mark.parametrize("refused", [".", "optmem-sync.json"])
+def test_a_folder_that_may_not_be_read_does_not_pass_for_gone(direct, folder, refused):
+    direct("sync", "init", folder, "--plain")
+    (folder / refused).chmod(0)
+    told = direct.fails("sync", "now", preexec_fn=reading_by_file_modes)
+    assert "Permission denied. Allow reading it" in told and "gone" not in told
+    (folder / refused).chmod(0o700)
+    direct("sync", "now")

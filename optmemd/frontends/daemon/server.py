@@ -116,7 +116,9 @@ class Daemon:
             return {"status": "done", **call._asdict()}
         if not call.command.is_served:
             return {"status": "direct", "err": "this command runs in the caller's process"}
-        needs_place = request.cwd and call.may_mean_here
+        # An agent's ids are checked against its project, unless they name their memory.
+        is_unnamed = request.is_agent_call and not call.scope.names
+        needs_place = request.cwd and (call.may_mean_here or is_unnamed)
         if needs_place and not await trio.to_thread.run_sync(can_tell_place, request.cwd):
             return {"status": "direct", "err": "the daemon cannot read the caller's folder"}
         try:

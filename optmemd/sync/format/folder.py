@@ -6,7 +6,7 @@ import re
 import shlex
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -60,19 +60,30 @@ def read_markers(path: str) -> list[Marker]:
 
 
 def _markers_by_name(path: str) -> dict[str, Marker]:
-    try:
+    names, markers = [], {}
+    with suppress(FileNotFoundError, NotADirectoryError), _pausing_if_refused():
         names = [name for name in os.listdir(path) if name.startswith(MARKER.split(".")[0])]
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    markers = {}
     for name in sorted(names, key=lambda name: (name != MARKER, name)):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            fields = json.loads(read_file(f"{path}/{name}", _MARKER_BYTES))
+            with _pausing_if_refused() if name == MARKER else nullcontext():
+                fields = json.loads(read_file(f"{path}/{name}", _MARKER_BYTES))
             if fields["format"] > FORMAT_VERSION:
                 raise Paused(f"{path} has a newer sync format. Upgrade optmemd on this machine.")
             if _MEMORY_ID.fullmatch(fields["memory"]):
                 markers[name] = Marker(fields["memory"], fields["key_check"])
     return markers
+
+
+@contextmanager
+def _pausing_if_refused() -> Iterator[None]:
+    """Keeps a folder that this process may not read from passing for one that is gone."""
+    try:
+        yield
+    except PermissionError as error:
+        raise Paused(
+            f"Sync is paused: {error.filename}: {error.strerror}. Allow reading it. On macOS, the "
+            "daemon's Python may need Full Disk Access."
+        ) from None
 
 
 class Folder:
