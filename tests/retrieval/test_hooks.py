@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import trio
@@ -15,6 +16,7 @@ from optmemd.retrieval.hooks.already_shown import MOST_SESSIONS, AlreadyShown, H
 from tests.support.inprocess import ok
 from tests.support.machine import memory_lines
 from tests.support.repositories import repository
+from tests.support.sandbox import linux_only, obeying_file_modes, set_writable
 
 DEPLOYS = "Production deploys go out on Tuesdays at 10:00, after the settlement run has finished."
 DOCKER = "`Cannot connect to the Docker daemon` after a reboot means that it needs `colima start`."
@@ -303,3 +305,16 @@ def test_gemini_is_given_a_note_again_since_it_may_have_compacted(
         monkeypatch.setattr(time, "time", lambda minutes=minutes: now + minutes * 60)
         answers.append(DEPLOYS in ok(lived_in.store, "hook", "prompt", stdin=stdin))
     assert answers == [True, False, repeats, False]
+
+
+@linux_only
+def test_a_note_comes_once_where_only_what_setup_opened_for_gemini_is_writable(direct):
+    direct("setup", "gemini", "--no-meaning")
+    direct("note", "Staging deploys fail unless the VPN is up.")
+    settings = json.loads((direct.home / ".gemini/settings.json").read_text())
+    set_writable(direct.home, False)
+    for folder in settings["tools"]["sandboxAllowedPaths"]:
+        set_writable(Path(folder).expanduser(), True)
+    event = json.dumps({"prompt": "deploy this branch to staging", "session_id": "s"})
+    replies = [direct("hook", "prompt", stdin=event, preexec_fn=obeying_file_modes) for _ in "12"]
+    assert ["VPN" in reply for reply in replies] == [True, False]

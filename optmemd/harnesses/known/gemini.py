@@ -21,6 +21,7 @@ from optmemd.harnesses.plan import (
     with_entries,
     without_entries,
 )
+from optmemd.machine import paths
 
 _SHELL = "run_shell_command"
 _HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
@@ -39,11 +40,12 @@ def plan(access: Access, folder: str) -> Plan:
             hook("pre-tool-use --reply gemini", access, RECALL_SECONDS * 1000, f"^{_SHELL}$")
         ],
         "hooks.AfterTool": [hook("tool", access, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
-        "tools.sandboxAllowedPaths": [store],
+        # On macOS its sandbox holds the hooks too, which record in the cache what they have given.
+        "tools.sandboxAllowedPaths": [store, paths.cache()],
     }
     settings = FilePlan(
         f"{folder}/settings.json",
-        "hooks, and the store as a writable folder",
+        "hooks, and the store and the cache as writable folders",
         lambda text: with_entries(lists, _with_fitting_entries(access, text)),
         lambda text: without_entries(lists, _without_our_entries(access, text)),
         allows_bom=False,
