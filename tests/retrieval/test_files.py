@@ -2,6 +2,7 @@
 
 import json
 import os
+from unicodedata import normalize
 
 import pytest
 
@@ -120,3 +121,12 @@ def test_no_file_holds_the_hook_up(direct):
     for path in ("pipe", "wide", "/dev/zero", "a/" * 4000 + "api/throttles.py", "a\0b"):
         assert brought(direct, path, direct.root) == []
     assert brought(direct, "a/" * 1500 + "b.py", direct.root) == []
+
+
+@pytest.mark.parametrize(("typed", "on_disk"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_name_fits_however_its_accents_are_encoded(direct, typed, on_disk):
+    top = repository(direct.root / "api")
+    named = normalize(typed, "résumé_export.py needs a locale.")
+    direct("note", named), direct("note", "bound", "--file", normalize(typed, "データ/*.csv"))
+    assert brought(direct, top / normalize(on_disk, "src/résumé_export.py"), top) == [named]
+    assert brought(direct, top / normalize(on_disk, "データ/a.csv"), top) == ["bound"]

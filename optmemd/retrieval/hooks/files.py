@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+from unicodedata import normalize
 
 from optmem_client import home
 from optmemd.core.errors import UnknownPlace
@@ -30,13 +31,21 @@ class _File(NamedTuple):
     has_root: bool  # it lies in a repository
     is_own: bool  # of the session's project, as far as can be told
 
+    def composed(self) -> "_File":
+        return self._replace(path=_composed(self.path), inner_path=_composed(self.inner_path))
+
+
+def _composed(text: str) -> str:
+    """The form in which names are compared. A Mac may keep an accent apart from its letter."""
+    return normalize("NFC", text)
+
 
 def notes_about(corpus: Corpus, files: Sequence[str], folder: str) -> list[Choice]:
     """The surest first. `folder` is the session's."""
     paths, own = [os.path.join(folder, file) for file in files], _place(folder)
-    located = {path: _locate(path, own) for path in paths}
+    located = {path: _locate(path, own).composed() for path in paths}
     choices = list(_notes_bound_to(corpus, list(located.values())))
-    choices += [choice for path in paths for choice in _notes_with_path(corpus, path)]
+    choices += [choice for path in paths for choice in _notes_with_path(corpus, _composed(path))]
     for path, file in located.items():
         choices += _notes_with_names(corpus, names_of(path, file.inner_path), file)
     first: dict[int, Choice] = {}
@@ -76,10 +85,11 @@ def _notes_bound_to(corpus: Corpus, files: Sequence[_File]) -> Iterator[Choice]:
 def _matches(glob: str, file: _File, is_of_project: bool) -> bool:
     """As in .gitignore: a glob without a slash fits at any depth, and a folder has all below it."""
     if glob.startswith(("/", "~/")):
-        return _fits(os.path.realpath(os.path.expanduser(glob)).split("/"), file.path.split("/"))
+        absolute = _composed(os.path.realpath(os.path.expanduser(glob)))
+        return _fits(absolute.split("/"), file.path.split("/"))
     if is_of_project and not file.is_own:
         return False
-    parts = glob.removeprefix("./").rstrip("/").split("/")
+    parts = _composed(glob).removeprefix("./").rstrip("/").split("/")
     if not file.has_root:  # a plain folder's project may start anywhere above
         return _fits(["**", *parts], file.path.split("/"))
     return _fits(parts if "/" in glob.rstrip("/") else ["**", *parts], file.inner_path.split("/"))
@@ -152,10 +162,10 @@ def _notes_with_path(corpus: Corpus, path: str) -> list[Choice]:
 
 def _depth(text: str, path: str) -> int:
     """How many of the path's last parts the text gives. 0 if it names no such file."""
-    parts = path.split("/")
+    parts, text = path.split("/"), _composed(text)
     if parts[-1] not in text:
         return 0
-    text = text.replace("~/", f"{home()}/")
+    text = text.replace("~/", f"{_composed(home())}/")
     for depth in range(min(len(parts), _MOST_PARTS), 0, -1):
         end = "/".join(parts[-depth:])
         if end in text and re.search(rf"(?<![\w./-])(?:\./)?{re.escape(end)}(?![\w/-]|\.\w)", text):
