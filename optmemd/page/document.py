@@ -91,7 +91,7 @@ def chosen_path(memory: Memory, output: str) -> str:
     if output.endswith("/") or os.path.isdir(output):
         output = os.path.join(output, f"{memory.project or 'memory'}.html")
     path = os.path.realpath(output)
-    in_store = path.startswith(os.path.realpath(memory.root or memory.path) + "/")
+    in_store = paths.is_inside(path, memory.root or memory.path)
     if in_store or os.path.exists(path) and not os.path.isfile(path):
         raise MemoError(f"{path} is in the store, or is not a file. Choose another --output.")
     if not os.path.isdir(os.path.dirname(path)):

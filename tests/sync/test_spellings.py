@@ -38,6 +38,10 @@ def test_neither_key_nor_store_gets_into_the_folder(direct, twice):
     assert "inside each other" in twice("sync", "init", "h", "--plain")
 
 
+def test_no_page_is_saved_into_the_store(direct, twice):
+    assert "is in the store" in twice("view", "--output", "h/.optmem/memory/page.html")
+
+
 def test_the_link_is_found_and_ended(direct, twice, folder):
     direct("sync", "init", folder, "--plain")
     assert str(folder) in twice("sync", "status")

@@ -145,7 +145,7 @@ def _settings(context: Context) -> Findings:
 
 def _permissions(context: Context) -> Findings:
     store, is_fine = context.memory.path, True
-    inside_base = os.path.realpath(store).startswith(os.path.realpath(paths.base()) + "/")
+    inside_base = paths.is_inside(store, paths.base())
     for path in [paths.base(), socket_path(), *([] if inside_base else [store])]:
         if os.path.exists(path) and os.stat(path).st_mode & 0o077:
             is_fine = False

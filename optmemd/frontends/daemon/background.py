@@ -106,15 +106,23 @@ class Background:
             self._calls = ModelCalls(settings, model_from(settings))
         with changing_health(settings) as health:  # so that the next daemon finds them too
             known = {f"{paths.base()}/memory", *settings.links, *served, *health.stores}
-            health.stores = sorted(set(filter(os.path.isdir, map(os.path.realpath, known))))
+            health.stores = _distinct_folders(known)
         jobs: dict[Hashable, Job] = {}
         for store in health.stores:
-            key = ("summarize", store, self._calls, store in settings.links)
+            key = ("summarize", store, self._calls, bool(settings.link(store)))
             set_busy = partial(self._busy.__setitem__, key)
             jobs[key] = partial(
                 keep_summarised, *key[1:], self._used.setdefault(store, Wakeup()), set_busy
             )
         return jobs
+
+
+def _distinct_folders(spellings: set[str]) -> list[str]:
+    folders: list[str] = []
+    for path in sorted(filter(os.path.isdir, map(os.path.realpath, spellings))):
+        if not any(paths.is_same(path, folder) for folder in folders):
+            folders.append(path)
+    return folders
 
 
 async def _keep_running(job: Job, scope: trio.CancelScope) -> None:
