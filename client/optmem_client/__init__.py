@@ -186,7 +186,7 @@ def notes_seen(store: str) -> "int | None":
 
 def caller() -> str:
     """Names the session: by its id, else by the process that starts a shell for each command."""
-    if session := variable("CLAUDE_CODE_SESSION_ID") or variable("CODEX_THREAD_ID"):
+    if session := harness().partition(" ")[2]:
         return session
     pid = str(posix.getppid())
     try:

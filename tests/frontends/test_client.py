@@ -45,3 +45,16 @@ def test_the_client_is_stdlib_source_for_old_pythons(direct):
 def test_a_client_without_its_package_says_what_to_do(direct):
     direct.client.write_text(direct.client.read_text().replace("sys.path +=", "_ ="))
     assert "Install it again" in direct.fails("wake")
+
+
+@pytest.mark.parametrize("name", optmem_client.HARNESSES)
+def test_two_sessions_in_one_folder_are_two_callers_without_proc(name, monkeypatch):
+    def without_proc(pid):
+        raise FileNotFoundError
+
+    monkeypatch.setattr(optmem_client, "is_one_command_shell", without_proc)
+    signs, session, *_ = optmem_client.HARNESSES[name]
+    for session_id in "one", "two":
+        variables = dict.fromkeys(signs, "1") | {session: session_id, "PWD": "/work"}
+        monkeypatch.setattr(optmem_client, "variable", lambda key, got=variables: got.get(key, ""))
+        assert optmem_client.caller() == session_id
