@@ -27,7 +27,6 @@ INLINE_WITHOUT_DAEMON = 64  # since nothing embeds them in the background
 STEP = 200
 _SAVED = "meaning-2.json"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
-_NEWEST_PYTHON = (3, 14)  # as in the markers of the extra
 
 
 def meaning_of(
@@ -112,10 +111,15 @@ def has_libraries() -> bool:
 
 
 def unfit_python() -> str | None:
-    """Why the extra installs nothing on this Python, if so."""
-    if sys.version_info[:2] <= _NEWEST_PYTHON or has_libraries():
+    """Why the extra installs no ONNX Runtime on this Python, if so. It follows the markers."""
+    system = os.uname()
+    is_old_mac = sys.platform == "darwin" and (
+        system.machine != "arm64" or system.release.startswith("22.")
+    )
+    newest_fit = (3, 13) if is_old_mac else (3, 14)
+    if sys.version_info[:2] <= newest_fit or has_libraries():
         return None
-    own, newest = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], _NEWEST_PYTHON))
+    own, newest = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], newest_fit))
     return f"unavailable on Python {own}: ONNX Runtime needs {newest} or older"
 
 
