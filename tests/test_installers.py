@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.support.installation import copy_checkout, first_command
+from tests.support.installation import copy_checkout, pip_command
 from tests.support.machine import REPOSITORY, is_running, model_hub_variables, wait_until
 
 TOOLS = os.environ.get("OPTMEM_INSTALLERS")
@@ -22,7 +22,7 @@ pytestmark = [
 
 def documented(way):
     """The commands that install and upgrade, without the large extra."""
-    install = upgrade = first_command()
+    install = upgrade = pip_command()
     if way != "plain":
         install = re.search(rf"^{way} .*", (REPOSITORY / "README.md").read_text(), re.M)[0]
         upgrade = re.search(rf"`({way} .*?init)`", (REPOSITORY / "docs/install.md").read_text())[1]

@@ -1,4 +1,4 @@
-"""The product's main job, from the README's first command on. See docs/testing.md."""
+"""The product's main job, from the README's command with pip on. See docs/testing.md."""
 
 import json
 import os

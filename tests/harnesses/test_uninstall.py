@@ -9,6 +9,7 @@ import pytest
 from tests.harnesses.test_earlier_setups import upgrade
 from tests.harnesses.test_setup import FOLDERS, USERS_FILES
 from tests.support.machine import BIN, is_running
+from tests.support.sandbox import linux_only
 
 HARNESSES = list(USERS_FILES)
 PASTED = "# Mine\n\n## Memory\n\nYour memory is OptMem.\n\n### A\n\nmemo wake\n"
@@ -146,6 +147,7 @@ def test_a_broken_file_is_named_and_the_rest_is_undone(direct):
     assert outside_ours(direct) == before
 
 
+@linux_only
 def test_the_service_and_the_daemon_go(served):
     (programs := served.root / "bin").mkdir()
     (programs / "systemctl").write_text(f'#!/bin/sh\necho "$@" >> {served.root}/calls\n')

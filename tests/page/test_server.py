@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 
 import pytest
 
@@ -35,8 +36,9 @@ def test_only_the_owner_gets_in(direct):
     assert "zanzibar" not in document.text and server.token not in document.text
     policy = document.headers["content-security-policy"]
     assert policy.startswith("default-src 'none'") and "unsafe" not in policy
-    with socket.socket() as beside:  # this would fail if it listened on every address
-        beside.bind(("127.0.0.2", server.port))
+    if sys.platform == "linux":  # macOS has no second loopback address
+        with socket.socket() as beside:  # this would fail if it listened on every address
+            beside.bind(("127.0.0.2", server.port))
 
     opened = direct.home / "opened"
     address = wait_until(lambda: opened.exists() and opened.read_text().strip())

@@ -1,4 +1,4 @@
-"""optmemd installed for real: by the README's first command, or a release from git history."""
+"""optmemd installed for real: by the README's command with pip, or a release from git history."""
 
 import os
 import re
@@ -30,8 +30,8 @@ _record_warnings()
 """
 
 
-def first_command():
-    return re.search(r"```sh\n(.*)", (REPOSITORY / "README.md").read_text())[1]
+def pip_command():
+    return re.search(r"python3 -m venv ~/.*", (REPOSITORY / "README.md").read_text())[0]
 
 
 def copy_checkout(folder):
@@ -67,7 +67,7 @@ class Installation:
     def install(self):
         """Gives the command's output. The checkout is gone afterwards."""
         checkout = copy_checkout(self.machine.root / "checkout")
-        output = self.shell(first_command(), cwd=checkout)
+        output = self.shell(pip_command(), cwd=checkout)
         shutil.rmtree(checkout)
         self._record_warnings()
         return output
