@@ -15,6 +15,7 @@ from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
 from optmemd.projects.places import is_home_or_top, place_of
 from optmemd.projects.privacy import is_private, private_folder_around
+from optmemd.projects.resolution import own_project_at
 from optmemd.projects.stores import count_notes, last_use
 
 
@@ -51,12 +52,16 @@ def link(context: Context, name: str, folder: str = ".", new: bool = False) -> l
     if is_private(read_catalog(library.root), project.id):
         which = which.replace("project", "private project")
     report = [f"{harmless(place.folder)}, and all below it, now belongs to {which} {project.name}."]
-    if before and before != project and count_notes(before.store):
-        report.append(
-            f"Its earlier notes stay in {before.name}. To take some along, use memo move; to take "
-            f"all, memo projects merge {before.name} {project.name}"
-        )
-    return report
+    return report + _left_behind(before, project)
+
+
+def _left_behind(before: Project | None, project: Project) -> list[str]:
+    if not before or before == project or not count_notes(before.store):
+        return []
+    return [
+        f"Its earlier notes stay in {before.name}. To take some along, use memo move; to take "
+        f"all, memo projects merge {before.name} {project.name}"
+    ]
 
 
 def merge(context: Context, source: str, into: str) -> list[str]:
@@ -69,6 +74,7 @@ def merge(context: Context, source: str, into: str) -> list[str]:
 
 
 def private(context: Context, name: str = "", off: bool = False) -> list[str]:
+    before = None if name else here_if_any(context).project
     project = named(context, name) if name else _own_project(context, off)
     if off:
         operations.make_open(context.library, project)
@@ -81,7 +87,7 @@ def private(context: Context, name: str = "", off: bool = False) -> list[str]:
             f"{', '.join(each.name for each in others)}. To open one: memo projects private "
             f"{others[0].name} --off"
         )
-    return report + _withdraw_from_sync(context, project)
+    return report + _left_behind(before, project) + _withdraw_from_sync(context, project)
 
 
 def remove(context: Context, name: str, yes: bool = False) -> list[str]:
@@ -129,9 +135,12 @@ def _listed(catalog: Catalog, project: Project, is_here: bool) -> Listed:
 
 
 def _own_project(context: Context, off: bool) -> Project:
-    """It can be private before its first note, so that none is ever sent."""
+    """It can be private before its first note, so that none is ever sent.
+
+    The project of a plain folder around it is not meant: that would close or open far more.
+    """
     library, found = context.library, here(context)
-    if found.project:
+    if found.project and found.place and own_project_at(read_catalog(library.root), found.place):
         follow_repository(found)
         return found.project
     place = found.place or place_of(context.request.cwd)._replace(is_nowhere=False)
@@ -162,6 +171,8 @@ def render_list_projects(result: list[Listed], wording: Wording) -> str:
     for project in result:
         folder = harmless(project["folder"] or "not used on this machine")
         remarks = [remark for remark in ("here", "private") if project.get(remark)]
+        if project["folder"] and not os.path.isdir(project["folder"]):
+            remarks.append("gone")
         if remarks:
             folder += f" ({', '.join(remarks)})"
         rows.append((project["name"], str(project["notes"]), project["last_used"] or "", folder))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from optmemd.commands.arguments import Call, pairs_in
@@ -47,7 +48,8 @@ def selected(call: Call, context: Context) -> Context:
     if scope.here:
         context = here(context)
         if context.unregistered and not call.command.starts_projects:
-            raise MemoError("This folder's project has no memory yet.", "note --here TEXT")
+            cause = f"This folder's project has no memory yet. {notice_on_start(context)}"
+            raise MemoError(cause.strip(), "note --here TEXT")
         meant.add(context.project)
     if len(meant) > 1 or (context.unregistered and names):
         advice = "Make one call for each."
@@ -129,12 +131,13 @@ def here(context: Context) -> Context:
     from optmemd.projects.catalog import read_catalog
     from optmemd.projects.places import place_of
     from optmemd.projects.privacy import private_folder_around
-    from optmemd.projects.resolution import project_at
+    from optmemd.projects.resolution import meant_place, project_at
 
     context.library.global_memory.store.require_folder()
     if not os.path.isdir(context.request.cwd):
         raise UnknownPlace("The folder is gone, or cannot be reached. Change to another.")
-    catalog, place = read_catalog(context.library.root), place_of(context.request.cwd)
+    catalog = read_catalog(context.library.root)
+    place = meant_place(catalog, place_of(context.request.cwd))
     if place.is_nowhere and private_folder_around(catalog, place):
         place = place._replace(is_nowhere=False)
     project = project_at(catalog, place)
@@ -240,6 +243,24 @@ def session_memories(context: Context) -> dict[str, Memory]:
     return {"": context.library.open(None), **opened}
 
 
+def memories_of_files(context: Context, files: Sequence[str]) -> dict[str, Memory]:
+    """The session's. Outside a repository, also those of the first one below that has a file."""
+    memories = session_memories(context)
+    if not files or (context.place and context.place.repository) or not has_projects(context):
+        return memories
+    from optmemd.projects.places import with_parents
+
+    top = os.path.join(os.path.realpath(context.request.cwd), "")
+    for file in files:
+        around = with_parents(os.path.realpath(os.path.join(top, os.path.dirname(file))))
+        below = list(takewhile(lambda folder: folder.startswith(top), around))
+        if any(os.path.lexists(f"{folder}/.git") for folder in below):
+            folder = next(filter(os.path.isdir, below))  # the file's own may be new
+            if (found := in_folder(context._replace(project=None), folder)).project:
+                return memories | session_memories(found)
+    return memories
+
+
 def all_projects(context: Context) -> list[Project]:
     """With their teams."""
     if not has_projects(context):
@@ -276,19 +297,28 @@ def registered(context: Context) -> Context:
 def notice_on_start(context: Context, project: Project | None = None) -> str:
     """What the caller should know of a folder whose project is new, or yet to start."""
     from optmemd.projects.catalog import read_catalog
-    from optmemd.projects.privacy import is_private, private_folder_around
-    from optmemd.projects.resolution import relatives
+    from optmemd.projects.privacy import is_private
+    from optmemd.projects.resolution import likely_projects, projects_below
 
+    if not (place := context.place):
+        return ""
     catalog, notices = read_catalog(context.library.root), []
     if project and is_private(catalog, project.id):
         notices.append(f"This place is private, and so is its new project {project.name}.")
-    related = relatives(catalog, context.place) if context.place else []
-    if related and context.place and private_folder_around(catalog, context.place):
-        related = [each for each in related if is_private(catalog, each.id)]
-    if names := [each.name for each in related if each != project][:3]:
+    elif project:
+        notices.append(f"This starts the project {project.name}.")
+    likely = likely_projects(catalog, place).items()
+    if guesses := [(each.name, why) for each, why in likely if each != project][:3]:
+        reasons = "; ".join(f"{name} {why}" for name, why in guesses)
         notices.append(
-            f"This repository began like {' and '.join(names)}, but has a memory of its own. If "
-            f"they are one project, the user can run `memo projects link {names[0]}` here."
+            f"This folder has a memory of its own, but {reasons}. If they are one project, the "
+            f"user can run `memo projects link {guesses[0][0]}` here."
+        )
+    if not place.repository and (below := projects_below(catalog, place.folder)):
+        names = ", ".join(each.name for each in below[:5]) + ", ..." * (len(below) > 5)
+        notices.append(
+            f"Projects below this folder have their own memories: {names}. To read or write one, "
+            "add --project NAME."
         )
     return " ".join(notices)
 

@@ -25,7 +25,10 @@ def is_project_name(name: str) -> bool:
 
 def name_from(text: str) -> str:
     """The nearest thing to a folder's name that is a project's."""
-    plain = "".join(char if char.isalnum() or char in "._" else " " for char in text.lower())
+    from unicodedata import normalize
+
+    text = normalize("NFC", text.lower())  # a Mac may keep an accent apart from its letter
+    plain = "".join(char if char.isalnum() or char in "._" else " " for char in text)
     name = "-".join(plain.split()).lstrip("._-")[: MAX_NAME_CHARS - 4]
     return name if is_project_name(name) else "project"
 

@@ -112,7 +112,7 @@ class Placer:
         place = _place_of(hint)
         if place and (place.repository or os.path.isdir(place.folder)):
             keys = places.own_key(place), places.path_key(place.root), _name_key(name)
-            if project := resolution.project_at(catalog, place):
+            if project := resolution.own_project_at(catalog, place):
                 self._source_keys[project.id].update(keys)
                 return project
             if not place.is_nowhere or privacy.private_folder_around(catalog, place):
@@ -126,7 +126,7 @@ class Placer:
             if self._was_removed(places.path_key(place.root)):
                 return Removed(name)
             if not privacy.has_private_places(catalog):
-                return resolution.project_at(catalog, place) or self._by_name(hint, False)
+                return resolution.own_project_at(catalog, place) or self._by_name(hint, False)
         return self._by_name(hint, is_in_doubt=bool(hint.folder))
 
     def _by_name(self, hint: ProjectHint, is_in_doubt: bool) -> Project | Removed:

@@ -34,6 +34,7 @@ class Catalog:
         self.adopted: list[str] = []  # the projects that another machine started
         self.names: dict[str, str] = {}  # every name that leads to a project; its latest is last
         self.checkouts: dict[str, str] = {}  # the key of each repository seen, by its stamp
+        self.plain_folders: dict[str, str] = {}  # the project of each one seen, by its stamps
         self.folders: dict[str, str] = {}  # where each project was last seen
         self.published: list[str] = []  # the projects that the sync folder knows of
         self.removed_while_private: list[str] = []  # the folder need not hear of these
@@ -159,6 +160,8 @@ class Catalog:
     def _forget_locally(self, project_id: str) -> None:
         self.names = {name: owner for name, owner in self.names.items() if owner != project_id}
         self.folders.pop(project_id, None)
+        stamps = self.plain_folders.items()
+        self.plain_folders = {stamp: owner for stamp, owner in stamps if owner != project_id}
         keys = {key.partition("//")[0] for each in self.records.values() for key in each.keys}
         self.checkouts = {stamp: key for stamp, key in self.checkouts.items() if key in keys}
 
@@ -243,6 +246,7 @@ def load_catalog(root: str) -> Catalog:
         catalog.names = dict(saved["names"])
         checkouts = dict(saved["checkouts"]).items()
         catalog.checkouts = {stamp: without_credentials(key) for stamp, key in checkouts}
+        catalog.plain_folders = dict(saved.get("plain_folders", {}))
         catalog.folders = dict(saved["folders"])
         catalog.published = list(saved["published"])
         catalog.removed_while_private = list(saved.get("removed_while_private", []))
@@ -263,6 +267,7 @@ def _encoded(catalog: Catalog) -> bytes:
         "records": [record._asdict() for record in catalog.records.values()],
         "names": list(catalog.names.items()),  # their order counts
         "checkouts": catalog.checkouts,
+        "plain_folders": catalog.plain_folders,
         "folders": catalog.folders,
         "published": catalog.published,
         "removed_while_private": catalog.removed_while_private,

@@ -14,6 +14,7 @@ from optmemd.projects.repository import Repository, first_commit, repository_aro
 
 _FS_IOC_GETVERSION = 0x80087601
 _DEEPEST, _MOST_FOLDERS = 4, 20_000  # of a search for repositories
+_CATCH_ALLS = ("~/Desktop", "~/Documents", "~/Downloads", "/tmp", "/var/tmp", "/private/tmp")
 
 
 class Place(NamedTuple):
@@ -73,13 +74,25 @@ def portable(folder: str) -> str:
     return os.fsencode(folder).decode(errors="backslashreplace")
 
 
-def inode_key(folder: str) -> str | None:
-    """What a folder on this machine keeps when it is renamed. An inode's number alone is reused."""
+def unicode_forms(key: str) -> list[str]:
+    """The key itself first. A Mac may keep an accent in a folder's name apart from its letter."""
+    if key.isascii():
+        return [key]
+    from unicodedata import normalize
+
+    return list(dict.fromkeys([key, normalize("NFC", key), normalize("NFD", key)]))
+
+
+def inode_key(folder: str, needs_birth: bool = False) -> str | None:
+    """What a folder on this machine keeps when it is renamed.
+
+    An inode's number alone is reused. With `needs_birth`, there is no key where that is all we get.
+    """
     try:
         status = os.stat(folder)
     except OSError:
         return None
-    birth: object = getattr(status, "st_birthtime", status.st_dev)
+    birth: object = getattr(status, "st_birthtime", None)
     if sys.platform == "linux":
         with suppress(OSError):  # some file systems keep no generation
             fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -87,7 +100,27 @@ def inode_key(folder: str) -> str | None:
                 birth = fcntl.ioctl(fd, _FS_IOC_GETVERSION, bytes(8))
             finally:
                 os.close(fd)
-    return f"inode:{status.st_ino} {birth}"
+    if birth is None and needs_birth:
+        return None
+    return f"inode:{status.st_ino} {status.st_dev if birth is None else birth}"
+
+
+def folder_stamp(folder: str) -> str:
+    """Stays when it moves, and differs for a folder that is made in its place. Empty if unknown."""
+    return inode_key(folder, needs_birth=True) or ""
+
+
+def entry_stamp(folder: str) -> str:
+    """Stays for a folder that is made in its place, but not on another disk or after a restore."""
+    parent, name = os.path.split(folder)
+    stamp = not os.path.ismount(folder) and folder_stamp(parent)
+    return f"{stamp}/{name}" if stamp else ""
+
+
+def holds_anything(folder: str) -> bool:
+    """Whether unrelated things lie in it by custom, so that its project is not theirs."""
+    is_above_home = os.path.realpath(home() or "/").startswith(f"{folder}/")
+    return is_above_home or is_home_or_top(folder) or portable(folder) in _CATCH_ALLS
 
 
 def repositories_in(folder: str) -> Iterator[Place]:

@@ -25,10 +25,17 @@ from optmemd.projects.places import (
     own_key,
     portable,
     repositories_in,
+    unicode_forms,
     with_parents,
 )
 from optmemd.projects.records import Record, hash_of_place
-from optmemd.projects.repository import Repository, first_commit, is_shallow, repository_around
+from optmemd.projects.repository import (
+    Repository,
+    first_commit,
+    is_shallow,
+    repository_around,
+    spellings_of,
+)
 
 
 def may_leave(store: str, root: str | None) -> bool:
@@ -232,7 +239,7 @@ def _keys_of(catalog: Catalog, record: Record) -> Iterator[str]:
 
 
 def _keys_of_folder(folder: str) -> list[str]:
-    return list(filter(None, [f"tree:{portable(folder)}", inode_key(folder)]))
+    return list(filter(None, [*unicode_forms(f"tree:{portable(folder)}"), inode_key(folder)]))
 
 
 def _verdict_on(
@@ -246,11 +253,15 @@ def _verdict_on(
     known = catalog.claimant(catalog.checkouts.get(repository.stamp, ""))
     commit = (known and known.first_commit) or first_commit(repository)  # which runs git
     keys = [f"remote:{repository.remote}"] if repository.remote else []
-    if keys and (not commit or is_shallow(repository)):  # an alias may hide its host
-        keys.append(_whatever_the_host(keys[0]))
+    inner_path = folder.removeprefix(repository.checkout)[1:]
+    # At its top the first commit covers other spellings, but a subfolder is known by one of them.
+    lacks_history = not commit or is_shallow(repository)
+    if repository.remote and (inner_path or lacks_history):
+        keys = [f"remote:{each}" for each in spellings_of(repository.remote)]
+    if lacks_history:  # an alias may hide its host
+        keys += [_whatever_the_host(key) for key in keys]
     if by_path is None:  # a fork has the same history, and can be opened alone
         keys.append(f"commit:{commit}")
-    inner_path = folder.removeprefix(repository.checkout)[1:]
     return _first_verdict(verdicts, [inner_key(key, inner_path) for key in keys]) or by_path
 
 

@@ -34,10 +34,14 @@ class Record(NamedTuple):
         return any(map(is_remote, self.keys))
 
     @property
+    def is_repository(self) -> bool:
+        own_keys = (key for key, clock in self.keys.items() if not clock)  # not by a link
+        return bool(self.first_commit) or any(map(is_remote, own_keys))
+
+    @property
     def keys_in_force(self) -> list[str]:
         """Something else may come to a former remote, or to the path of what is a repository."""
-        own_keys = (key for key, clock in self.keys.items() if not clock)  # not by a link
-        is_repository = self.first_commit or any(map(is_remote, own_keys))
+        is_repository = self.is_repository
         return [
             key
             for key in self.keys

@@ -11,7 +11,15 @@ from optmemd.machine.disk import Disk
 from optmemd.projects import privacy, resolution
 from optmemd.projects.catalog import Catalog, editing
 from optmemd.projects.library import Project
-from optmemd.projects.places import Place, inner_key, is_home_or_top, own_key, path_key
+from optmemd.projects.places import (
+    Place,
+    entry_stamp,
+    folder_stamp,
+    inner_key,
+    is_home_or_top,
+    own_key,
+    path_key,
+)
 from optmemd.projects.records import Record, id_for, is_remote
 from optmemd.projects.repository import first_commit
 from optmemd.store.store import Store
@@ -21,10 +29,10 @@ _TYPO_LIKENESS = 0.8
 
 
 def register(root: str, place: Place, disk: Disk, is_private: bool = False) -> Project:
-    """The folder's project, made if need be, and with whatever is new about its repository."""
+    """The folder's own project, made if need be, and with whatever is new about its repository."""
     with editing(root, disk) as catalog:
         privacy.keep_places(catalog)
-        project = resolution.project_at(catalog, place) or record_at(catalog, place, is_private)
+        project = resolution.own_project_at(catalog, place) or record_at(catalog, place, is_private)
         make_store(catalog, project, disk)
         _learn(catalog, place, project)
         privacy.keep_places(catalog)
@@ -34,7 +42,7 @@ def register(root: str, place: Place, disk: Disk, is_private: bool = False) -> P
 def follow(root: str, place: Place, disk: Disk) -> None:
     """Like `register`, but makes no project and waits for no lock."""
     with editing(root, disk, waits=False) as catalog:
-        if project := resolution.project_at(catalog, place):
+        if project := resolution.own_project_at(catalog, place):
             _learn(catalog, place, project)
 
 
@@ -47,12 +55,14 @@ def record_at(catalog: Catalog, place: Place, is_private: bool = False) -> Proje
         _learn(catalog, Place(home.checkout, home, False), catalog.project(claimant.id))
     is_within = repository and (private_folder or "").startswith(f"{repository.checkout}/")
     if private_folder and (is_within or resolution.unlinked_record(catalog, place)):
-        # The repository as such is open, so this project is bound to the folder alone.
-        folder = private_folder if is_within or not repository else repository.checkout
+        # The repository or folder as such is open, so this project is bound to the folder alone.
+        folder = private_folder if is_within else place.checkout
         key, name = path_key(folder, "tree"), name_for(catalog, Place(folder, None, False))
         project = add_record(catalog, key, name, is_private=True)
         _bind(catalog, project, [key], folder)
         return project
+    if claimant and key.startswith("path:"):  # on another machine, that may still be the former's
+        key = f"folder:{folder_stamp(place.root)}"
     if claimant and key.startswith("commit:"):  # it has a remote by now; else the two would merge
         claimant = catalog.records[claimant.id]
         given_up = {**claimant.given_up, key: claimant.given_up.get(key, 0) | 1}
@@ -146,7 +156,8 @@ def link(root: str, name: str, place: Place, disk: Disk, is_new: bool) -> tuple[
 def _bind(catalog: Catalog, project: Project, keys: list[str], folder: str) -> None:
     clock = 1 + max(at for each in catalog.records.values() for at in [0, *each.keys.values()])
     record = catalog.records[project.id]
-    catalog.folders.setdefault(project.id, folder)
+    if not os.path.isdir(catalog.folders.get(project.id, "")):
+        catalog.folders[project.id] = folder
     catalog.put(record._replace(keys={**record.keys, **dict.fromkeys(keys, clock)}))
 
 
@@ -170,6 +181,9 @@ def _learn(catalog: Catalog, place: Place, project: Project) -> None:
     for project_id in (project.id, record.id):
         if not os.path.isdir(catalog.folders.get(project_id, "")):
             catalog.folders[project_id] = place.root
+    is_plain = any(key.startswith(("path:", "folder:")) for key in record.keys)
+    if is_plain and not record.is_repository:
+        record = _learn_folder(catalog, place, record)
     if not repository:
         return
     if not has_home and record.first_commit:
@@ -181,11 +195,26 @@ def _learn(catalog: Catalog, place: Place, project: Project) -> None:
         return  # its path is all that leads to it
     has_changed = key != catalog.checkouts.get(repository.stamp)
     if not claimant and has_changed:
-        record = _with_key(record, key, gives_up_others=record.id not in catalog.adopted)
+        is_respelt = repository.remote and resolution.remote_claimant(catalog, repository.remote)
+        gives_up_others = not is_respelt and record.id not in catalog.adopted
+        record = _with_key(record, key, gives_up_others)
     catalog.put(record._replace(first_commit=record.first_commit or first_commit(repository) or ""))
     if not is_anothers or repository.stamp not in catalog.checkouts:
         catalog.checkouts[repository.stamp] = next(iter(record.keys)) if is_anothers else key
         catalog.checkouts = dict(list(catalog.checkouts.items())[-_MOST_CHECKOUTS:])
+
+
+def _learn_folder(catalog: Catalog, place: Place, record: Record) -> Record:
+    """Remembers a folder that is known by its path, to follow it and to tell it from another."""
+    if not (stamp := folder_stamp(place.root)):
+        return record
+    if catalog.plain_folders.get(stamp) == record.id:  # another may lie where it was
+        catalog.folders[record.id] = place.root
+    stamps = dict.fromkeys(filter(None, [stamp, entry_stamp(place.root)]), record.id)
+    catalog.plain_folders = dict([*(catalog.plain_folders | stamps).items()][-_MOST_CHECKOUTS:])
+    if not catalog.claimant(key := path_key(place.root)):
+        catalog.put(record := record._replace(keys={**record.keys, key: record.keys.get(key, 0)}))
+    return record
 
 
 def _with_key(record: Record, key: str, gives_up_others: bool) -> Record:

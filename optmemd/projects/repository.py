@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from optmemd.core.text import harmless, shell_path
 _MOST_BYTES = 1 << 18
 _MOST_PACKED_BYTES = 1 << 25
 _WALK_SECONDS = 3
+_DEEPEST_INCLUDE = 3
+_HOST_PREFIXES = ("www.", "ssh.", "altssh.")
 _SECTION = r'\[\s*([\w.-]+)(?:\s+"([^"]*)")?\s*\]'
 _HELPER = r"(?:[a-zA-Z][\w+.-]*::)*"  # as in gcrypt::URL
 _URL = r"[a-zA-Z][\w+.-]*://(?:[^/]*@)?([^/:]+|\[[^/\]]+\])(?::\d*)?(/[^?#]*)"
@@ -51,14 +54,24 @@ def repository_around(folder: str) -> Repository | None:
     if common != os.path.realpath(git_folder):  # a worktree
         is_in_checkout = os.path.basename(common) in (".git", ".bare")
         root = os.path.dirname(common) if is_in_checkout else common
-    urls = _values(f"{common}/config", "remote", "url")
-    url = urls.get("origin") or next(iter(urls.values()), "")
+        if "/modules/" in common and (path := _values(f"{common}/config", "core", "worktree")):
+            root = os.path.realpath(os.path.join(common, path.get("", "")))  # a submodule's
+    url = _origin(_urls(common))
     return Repository(root, checkout, git_folder, common, remote_of(url), _stamp(common), bool(url))
 
 
 def remotes_of(repository: Repository) -> dict[str, str]:
     """Their URLs, by name."""
-    return _values(f"{repository.common_folder}/config", "remote", "url")
+    return _urls(repository.common_folder)
+
+
+def _urls(common: str) -> dict[str, str]:
+    urls = _values(f"{common}/config", "remote", "url", _DEEPEST_INCLUDE)
+    return {name: url for name, url in urls.items() if name}
+
+
+def _origin(urls: dict[str, str]) -> str:
+    return urls.get("origin") or next(iter(urls.values()), "")
 
 
 def require_trusted(repository: Repository) -> None:
@@ -126,16 +139,56 @@ def remote_of(url: str) -> str | None:
     return f"{match[1].lower()}/{path}"
 
 
+@lru_cache(maxsize=64)
+def spellings_of(remote: str) -> tuple[str, ...]:
+    """The remote itself, and then what its host may call the same repository over HTTPS or SSH."""
+    host, *parts = remote.split("/")
+    host = next((host.removeprefix(each) for each in _HOST_PREFIXES if host.startswith(each)), host)
+    if host == "dev.azure.com" or host.endswith(".visualstudio.com"):
+        others = _azure_spellings(host, parts)
+    else:
+        if len(parts) == 3 and parts[0] == "scm":  # Bitbucket Server, over HTTPS
+            del parts[0]
+        paths = ["/".join(parts), *["/".join(["scm", *parts])] * (len(parts) == 2)]
+        others = [f"{prefix}{host}/{path}" for prefix in ("", *_HOST_PREFIXES) for path in paths]
+    return tuple(dict.fromkeys([remote, *others]))
+
+
+def _azure_spellings(host: str, parts: list[str]) -> list[str]:
+    if parts[0] == "v3":
+        parts = parts[1:]
+    elif host != "dev.azure.com":
+        parts = [host.partition(".")[0], *parts]
+    parts = [part for part in parts if part not in ("_git", "defaultcollection")]
+    if len(parts) not in (2, 3):
+        return []
+    owner, project, name = parts[0], parts[1], parts[-1]
+    old_host = f"{owner}.visualstudio.com"
+    https = [f"dev.azure.com/{owner}", old_host, f"{old_host}/defaultcollection"]
+    paths = [f"{project}/_git/{name}", *[f"_git/{name}"] * (project == name)]
+    ssh = ["ssh.dev.azure.com", "vs-ssh.visualstudio.com"]
+    return [
+        *(f"{start}/{path}" for start in https for path in paths),
+        *(f"{start}/v3/{owner}/{project}/{name}" for start in ssh),
+    ]
+
+
 def first_commit(repository: Repository) -> str | None:
-    try:
-        return _first_commit(repository.git_folder, repository.stamp)
-    except LookupError:  # not remembered, since the first commit may come at any moment
-        return None
+    """A shallow clone asks its origin, if that is on this machine. Else it gives its oldest."""
+    commit = None
+    with suppress(LookupError, UnknownPlace):  # not remembered: a commit may come at any moment
+        commit = _first_commit(repository.git_folder, repository.stamp, "HEAD")
+        if repository.has_origin and not repository.remote and is_shallow(repository):
+            path = _origin(remotes_of(repository)).removeprefix("file://")
+            origin = os.path.join(repository.root, path)
+            git_folder = _git_folder(origin) if os.path.exists(f"{origin}/.git") else origin
+            commit = _first_commit(git_folder, repository.stamp, commit)
+    return commit
 
 
 @lru_cache(maxsize=64)
-def _first_commit(git_folder: str, stamp: str) -> str:
-    walk = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]
+def _first_commit(git_folder: str, stamp: str, start: str) -> str:
+    walk = ["rev-list", "--first-parent", "--max-parents=0", start, "--"]
     return _git(f"--git-dir={git_folder}", *walk).split()[0]
 
 
@@ -215,20 +268,41 @@ def _stamp(common: str) -> str:
     return common
 
 
-def _values(path: str, section: str, key: str) -> dict[str, str]:
-    """From a file in git's config format: the key's first value in each named section."""
+def _values(path: str, section: str, key: str, includes: int = 0) -> dict[str, str]:
+    """From a file in git's config format: the key's first value in each section of that kind."""
+    values: dict[str, str] = {}
+    for name, value in _entries(path, section, key, includes):
+        values.setdefault(name, value)
+    return values
+
+
+def _entries(path: str, section: str, key: str, includes: int) -> Iterator[tuple[str, str]]:
+    """Each with its section's name. `include.path` is followed, `includes` files deep."""
     import re
 
-    values: dict[str, str] = {}
-    name = None
+    kind = name = ""
     for line in map(str.strip, _read(path).splitlines()):
         if line.startswith("[") and (header := re.match(_SECTION, line)):
-            name = header[2] if header[1].lower() == section else None
-            line = line[header.end() :]
+            kind, name, line = header[1].lower(), header[2] or "", line[header.end() :]
         found, _, value = line.partition("=")
-        if name is not None and found.strip().lower() == key:
-            values.setdefault(name, re.split(r"\s[#;]", value)[0].strip().strip('"'))
-    return values
+        if (setting := (kind, found.strip().lower())) == (section, key):
+            yield name, _unquoted(value)
+        elif setting == ("include", "path") and includes:
+            included = os.path.join(os.path.dirname(path), os.path.expanduser(_unquoted(value)))
+            yield from _entries(included, section, key, includes - 1)
+
+
+def _unquoted(value: str) -> str:
+    """Without its quotes and escapes, and without the comment that may follow it."""
+    kept, is_quoted, chars = [], False, iter(value)
+    for char in chars:
+        if char == '"':
+            is_quoted = not is_quoted
+        elif char in "#;" and not is_quoted:
+            break
+        else:
+            kept.append(next(chars, "") if char == "\\" else char)
+    return "".join(kept).strip()
 
 
 def _read(path: str, most_bytes: int = _MOST_BYTES) -> str:

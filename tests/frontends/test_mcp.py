@@ -109,7 +109,8 @@ async def test_the_project_comes_from_the_roots_or_else_the_folder(direct, roots
     direct("note", "--here", "another's fact", cwd=repository(direct.root / "other"))
     async with connected(direct, cwd=shop, roots=roots, mode=mode) as client:
         assert (
-            await text(client, "note", text="own fact", scope="here") == f"Saved as #{project}:0."
+            await text(client, "note", text="own fact", scope="here")
+            == f"Saved as #{project}:0. This starts the project {project}."
         )
         assert await text(client, "note", text="user's fact") == "Saved as #0."
         assert "own fact" not in await text(client, "wake")

@@ -61,7 +61,10 @@ def test_an_agent_means_its_project_unless_it_names_a_memory(memo):
     agent = Agent(memo)
     assert agent("review") == "Nothing to review.\n" == agent("review", "--here")
     assert memo("projects").startswith("No projects yet.")
-    assert re.fullmatch(r"Saved as #api:0\. Only this project .*--global\.\n", agent("note", "own"))
+    assert re.fullmatch(
+        r"Saved as #api:0\. Only this project .*--global\. This starts the project api\.\n",
+        agent("note", "own"),
+    )
     assert agent("note", "--global", "user's") == "Saved as #0.\n"
     assert agent("note", "--project", "api", "named", cwd=memo.home) == "Saved as #api:1.\n"
     assert "#1. This folder belongs to no project" in agent("note", "at home", cwd=memo.home)
@@ -141,7 +144,8 @@ def test_a_repeated_request_is_saved_once(served):
         message |= {"cwd": api, "agent": True, "seen": 0}
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("HOME", str(served.home))
-            assert optmem_client.exchange(message) == optmem_client.exchange(message)
+            first, again = optmem_client.exchange(message), optmem_client.exchange(message)
+    assert again == {**first, "out": first["out"].replace(" This starts the project api.", "")}
     assert texts_of(served, "--project", "api") == ["starts the project", "follows"]
     with Wire(served) as wire:  # this field only ever named a note's origin
         assert wire.ask("note", "x", cwd=api, harness="claude 1")["out"] == "Saved as #0.\n"

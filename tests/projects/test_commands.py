@@ -21,7 +21,10 @@ def fill(memo, folder, count, width=200):
 
 
 def test_ids_carry_the_name_and_work_in_any_folder(memo, api, shop):
-    assert memo("note", "--here", "port 5432", cwd=api) == "Saved as #ledger-api:0.\n"
+    assert (
+        memo("note", "--here", "port 5432", cwd=api)
+        == "Saved as #ledger-api:0. This starts the project ledger-api.\n"
+    )
     assert memo("note", "plain", cwd=api) == "Saved as #0.\n"
     assert memo("note", "--project", "Ledger-API", "x") == "Saved as #ledger-api:1.\n"
     project_of(memo, shop)

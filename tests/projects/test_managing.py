@@ -66,7 +66,10 @@ def test_a_removal_leaves_no_trace_and_a_new_note_starts_afresh(memo, api, shop)
     assert traces(memo.home) == traces(memo.home, "ledger") == []
     assert "no project" in memo.fails("show", "ledger-api:0")
     shutil.copytree(old, store)
-    assert memo("note", "--here", "anew", cwd=api) == "Saved as #ledger-api:0.\n"
+    assert (
+        memo("note", "--here", "anew", cwd=api)
+        == "Saved as #ledger-api:0. This starts the project ledger-api.\n"
+    )
     assert CLIENT not in memo("wake", "--here", cwd=api)
     memo("projects", "private", "shop")
     assert traces(memo.home) == []

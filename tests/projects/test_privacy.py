@@ -439,7 +439,7 @@ def test_a_place_that_was_opened_is_covered_by_a_later_one(synced, folder, is_re
 
 def test_making_a_place_private_again_ends_its_exceptions(synced, folder):
     outer = private(synced, plain(synced, "client"))
-    assert project_of(synced, inner := plain(synced, "client/docs")) == "docs"
+    assert project_of(synced, inner := private(synced, plain(synced, "client/docs"))) == "docs"
     synced("projects", "private", "docs", "--off")
     assert "docs" in synced("projects", "private", cwd=outer)
     confide(synced, inner)

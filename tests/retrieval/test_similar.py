@@ -45,7 +45,10 @@ def test_the_answer_names_the_note_and_a_command_that_works(memo):
 def test_a_project_names_its_own_notes_only(memo, tmp_path):
     folder = repository(tmp_path / "api", "git@example.com:acme/api.git")
     memo.fill([*OTHERS, TUESDAY])
-    assert memo("note", "--here", TUESDAY, cwd=folder) == "Saved as #api:0.\n"
+    assert (
+        memo("note", "--here", TUESDAY, cwd=folder)
+        == "Saved as #api:0. This starts the project api.\n"
+    )
     memo("note", "--project", "api", OTHERS[0])
     _, line, advice = memo("note", "--here", MONDAY, cwd=folder).splitlines()
     assert line.startswith("Similar: #api:0 ") and advice.endswith(" replace api:0 api:2")

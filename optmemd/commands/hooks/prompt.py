@@ -11,7 +11,7 @@ from optmemd.commands.checkouts import former_paths, plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.hooks.held import held_notes
 from optmemd.commands.reply import Wording, labelled
-from optmemd.commands.scope import in_folder, session_memories
+from optmemd.commands.scope import in_folder, memories_of_files, session_memories
 from optmemd.core.names import split_id
 from optmemd.core.results import Line
 from optmemd.harnesses.events import SETTING_FOR, Event, event_of
@@ -103,7 +103,7 @@ def _remember_saved(context: Context, event: Event) -> None:
 
 def _delivery(context: Context, event: Event, settings: Settings, reminder_bytes: int) -> Delivery:
     project = context.project.id if context.project else ""
-    memories = session_memories(context)
+    memories = memories_of_files(context, event.files)
     with Corpus(list(memories.values())) as corpus:
         meaning = None
         if event.kind == "file":

@@ -75,7 +75,7 @@ def move(
         target = scope.registered(target)
         new_ids = move_notes(source, target.memory, chosen)
         sync_now(target.memory)  # first, so that the folder never lacks the notes
-        warnings += filter(None, [publish_redaction(source)])
+        warnings += filter(None, [target.notice, publish_redaction(source)])
     return {
         "dry_run": dry_run,
         "destination": None if target.unregistered else target.memory.project or GLOBAL,
