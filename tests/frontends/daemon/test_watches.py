@@ -1,6 +1,8 @@
 """The background jobs, where watches report a write only when its file is closed, as on macOS."""
 
+import re
 import sys
+import time
 
 from tests.support.inprocess import summaries_of
 from tests.support.machine import wait_until
@@ -42,19 +44,16 @@ def start_daemon(machine):
     assert machine.daemon_pid() == daemon.pid
 
 
-def test_each_note_and_correction_is_published(pair):
+def test_each_note_and_correction_is_published(pair, folder):
     first, second = pair
     start_daemon(first)
-
-    def arrived(text):
-        second("sync", "now")
-        return text in second("wake")
-
-    for number in range(4):
-        first("note", f"fact {number}")
-        wait_until(lambda: arrived(f"fact {number}"))  # noqa: B023
-    first("retract", 0)
-    wait_until(lambda: not arrived("fact 0"))
+    for argv in ("note", "fact 0"), ("note", "fact 1"), ("retract", 0), ("note", "fact 2"):
+        time.sleep(1)  # or a round that the last one has set off would find the write by chance
+        before = set(folder.rglob("*.seg"))
+        first(*argv)
+        wait_until(lambda: set(folder.rglob("*.seg")) - before)  # noqa: B023
+    second("sync", "now")
+    assert re.findall(r"fact \d", second("wake")) == ["fact 1", "fact 2"]
 
 
 def test_summaries_follow_each_note_and_a_forget(direct, model):
