@@ -15,6 +15,7 @@ from optmemd.core.errors import MemoError, UnknownPlace
 from optmemd.core.names import GLOBAL, TEAM_NAME, split_id
 from optmemd.core.text import is_number
 from optmemd.machine import paths
+from optmemd.machine.traces import follow_other_homes
 
 if TYPE_CHECKING:
     from optmemd.memory.memory import Memory
@@ -109,12 +110,22 @@ def with_current_ids(call: Call, context: Context) -> Arguments:
 
 
 def finish_erasing(context: Context, waits: bool) -> None:
-    """Finishes an erasure that was interrupted. Call it before anything is read or written."""
+    """Finishes an erasure that was interrupted or another home's, before any read or write."""
+    with suppress(MemoError, OSError):  # the next call tries again
+        follow_other_homes(context.library.root, _redacted_in)
     if os.path.exists(paths.unswept_marker(context.library.root)):
         from optmemd.projects.erasure import finish_erasures
 
         with suppress(MemoError, OSError):  # status tells of it
             finish_erasures(context.library.root, context.library.disk, waits=waits)
+
+
+def _redacted_in(store: str) -> list[int]:
+    from optmemd.memory.memory import Memory
+
+    with Memory(store) as memory:
+        memory.refresh(despite_damage=True)
+        return list(memory.corrections.redacted)
 
 
 def finish_reorganising(context: Context) -> None:

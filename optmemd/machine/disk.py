@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -43,9 +44,26 @@ def _flush(fd: int) -> None:
     os.fsync(fd)
 
 
+def open_private(path: str, flags: int) -> int:
+    """Opens a file, which is made for its owner alone if it is missing."""
+    is_roots_and_new = os.geteuid() == 0 and not os.path.lexists(path)
+    fd = os.open(path, flags | os.O_CREAT, 0o600)
+    if is_roots_and_new:
+        _give_to_folders_owner(path)
+    return fd
+
+
+def _give_to_folders_owner(path: str) -> None:
+    """Root in a container would otherwise lock the host's user out of a mounted folder."""
+    with suppress(OSError):  # some file systems have no owners
+        folder = os.stat(os.path.dirname(path) or ".")
+        if folder.st_uid != 0 and not folder.st_mode & stat.S_IWOTH:
+            os.lchown(path, folder.st_uid, folder.st_gid)
+
+
 class Disk:
     def open_for_writing(self, path: str) -> int:
-        return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        return open_private(path, os.O_RDWR)
 
     def write(self, fd: int, data: bytes, offset: int) -> None:
         remaining = memoryview(data)
@@ -85,6 +103,8 @@ class Disk:
             parent = os.path.dirname(path)
             self.make_folder(parent)
             os.makedirs(path, 0o700, exist_ok=True)
+            if os.geteuid() == 0:
+                _give_to_folders_owner(path)
             self.sync_folder(parent)
 
     def publish(self, path: str, chunks: Iterable[bytes], mode: int = 0o600) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from optmemd.core.errors import Busy
+from optmemd.machine.disk import open_private
 
 _LONGEST_PAUSE = 0.005
 _HEARTBEAT_SECONDS = 1
@@ -27,7 +28,7 @@ def acquire(path: str, seconds: float, busy: str = "", longest: float = 0) -> in
     started, pause = time.monotonic(), 0.0002
     last_sign_of_life, last_heartbeat = started, None
     while True:
-        fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        fd = open_private(path, os.O_RDWR)
         try:
             status = os.fstat(fd)
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)

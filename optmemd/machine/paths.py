@@ -6,7 +6,7 @@ from zlib import crc32
 
 from optmem_client import home, socket_path
 from optmemd.core.names import is_memory_id
-from optmemd.machine.disk import Disk
+from optmemd.machine.disk import Disk, open_private
 
 
 def base() -> str:
@@ -164,7 +164,7 @@ def bell(store: str) -> str:
 
 def ring_bell(store: str) -> None:
     with suppress(OSError):  # the daemon also looks by itself now and then
-        fd = os.open(bell(store), os.O_WRONLY | os.O_CREAT, 0o600)
+        fd = open_private(bell(store), os.O_WRONLY)
         try:
             os.write(fd, b"\n")
         finally:

@@ -10,7 +10,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.names import is_memory_id
 from optmemd.core.records import NOTE_WIDTH
 from optmemd.machine import paths
-from optmemd.machine.disk import Disk, Signature, signature
+from optmemd.machine.disk import Disk, Signature, open_private, signature
 from optmemd.memory.memory import Memory
 from optmemd.projects.catalog import Catalog, read_catalog
 from optmemd.projects.library import Project
@@ -72,7 +72,7 @@ def store_signature(store: str) -> tuple[Signature | None, ...]:
 
 def record_use(store: str) -> None:
     with suppress(OSError):
-        os.close(os.open(f"{store}/.used", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+        os.close(open_private(f"{store}/.used", os.O_WRONLY | os.O_TRUNC))
 
 
 def last_use(store: str) -> float:

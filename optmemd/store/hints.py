@@ -3,6 +3,8 @@
 import os
 from contextlib import suppress
 
+from optmemd.machine.disk import open_private
+
 _VERSION = "1"
 _BYTES = 256  # each is padded to this, so that one write replaces it
 
@@ -19,7 +21,7 @@ def read_hint(path: str) -> list[str]:
 
 def write_hint(path: str, *words: str) -> None:
     with suppress(OSError):
-        fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        fd = open_private(path, os.O_WRONLY)
         try:
             os.write(fd, " ".join([_VERSION, *words]).ljust(_BYTES).encode())
         finally:

@@ -22,7 +22,7 @@ _LITTER = re.compile(
 _OUR_NAME = re.compile(
     r"TREE|PRIVATE|(MARKS|ERASED|DETAILS)\.txt|ORIGINS\.dat|STATE\.db(-journal)?|\..+\.[0-9a-f]{8}\.tmp"
     r"|\.(lock|epochs|dates|leases|budgets|bookmarks|hook-lines)"
-    r"|\.(subfolders|used|projects-(changed|synced))"
+    r"|\.(subfolders|used|erasures-1|projects-(changed|synced))"
     r"|\.(details|commands-1|learned-1|swept|unswept|followed|(erased|summarize|sync|sync-projects)\.lock)"
 )
 _ANYONES_NAMES = {"LOG.txt", "config", "projects", "backups", "set-aside"}
