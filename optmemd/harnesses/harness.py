@@ -24,6 +24,7 @@ class WakeReply(NamedTuple):
 
     most_bytes: int = 9400  # Claude Code takes 10,000 characters, and Codex about 10,000 bytes
     wrap: Callable[[str], str] = str
+    is_kept: bool = False  # a session that is resumed still has it
 
 
 def as_hook_output(wake: str) -> str:

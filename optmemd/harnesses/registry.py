@@ -9,7 +9,7 @@ _KNOWN = [claude.HARNESS, codex.HARNESS, gemini.HARNESS, opencode.HARNESS, pi.HA
 HARNESSES = {each.name: each for each in _KNOWN}
 
 WAKE_REPLIES = {
-    "text": WakeReply(),
+    "text": WakeReply(is_kept=True),
     "cursor": WakeReply(wrap=lambda text: json.dumps({"additional_context": text})),
     **{name: each.wake_reply for name, each in HARNESSES.items() if each.wake_reply},
 }

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from functools import partial
 
@@ -7,10 +8,11 @@ import pytest
 from optmemd.commands.hooks.pre_tool import _is_writing
 from optmemd.commands.table import COMMANDS
 from optmemd.harnesses.guard import memo_calls
-from tests.support.agent import obey
+from tests.support.agent import obey, summarise_all
 from tests.support.inprocess import ok
 from tests.support.machine import memory_lines
 from tests.support.pairs import contents
+from tests.support.repositories import repository
 
 
 @pytest.mark.parametrize("filler", ["x", "é"])
@@ -57,6 +59,83 @@ def test_claudes_hook_answers_in_json_for_the_editors_that_load_it(direct):
     assert plain.startswith("Below is") and 'a "telling" fact' in plain
     output = {"hookEventName": "SessionStart", "additionalContext": plain.strip()}
     assert reply == {"hookSpecificOutput": output}
+
+
+def started(memo, source, *flags, session="s", **options):
+    event = json.dumps({"session_id": session, "source": source})
+    return memo("hook", "session-start", *flags, stdin=event, **options)
+
+
+def resumed(memo, **options):
+    """The lines that it is given, without their dates."""
+    lines = memory_lines(started(memo, "resume", **options))
+    return [re.sub(r" \d{4}-\d\d-\d\d", "", line) for line in lines]
+
+
+def test_a_resumed_session_gets_what_is_new_and_what_was_corrected_once(memo):
+    memo.fill(["stays", "wrong", "needless", "secret", "back again"])
+    memo("retract", 4), started(memo, "startup")
+    assert resumed(memo) == [] and "memo wake" in started(memo, "resume")
+    memo("note", "its own", env={"CLAUDE_CODE_SESSION_ID": "s"})
+    memo("note", "another's"), memo("amend", 1, "right"), memo("retract", 2)
+    memo("redact", 3, "--yes"), memo("restore", 4)
+    memo("note", "came and went"), memo("retract", 8)
+    assert resumed(memo) == [
+        "#1 wrong [replaced by #7]",
+        "#2 needless [retracted]",
+        "#3 [redacted]",
+        "#4 back again",
+        "#6 another's",
+        "#7 right",
+    ]
+    assert resumed(memo) == []
+    memo("retract", 5)
+    assert resumed(memo) == ["#5 its own [retracted]"]
+
+
+def test_a_resumed_session_learns_of_changes_under_a_summary_and_of_a_new_project(direct):
+    direct.fill(f"fact {number} ".ljust(200, "x") for number in range(16))
+    direct("config", "WAKE_LINES=8"), summarise_all(direct)
+    assert "#0-" in started(direct, "startup")
+    direct("retract", 0), direct("pin", 1)
+    direct("note", "--here", "of the project", cwd=(api := repository(direct.root / "api")))
+    retracted, pinned, new = resumed(direct, cwd=api)
+    assert retracted.startswith("#0 ") and retracted.endswith("[retracted]")
+    assert pinned.endswith("[pinned]") and new == "#api:0 of the project"
+
+
+def test_a_resumed_session_that_may_have_no_wake_gets_a_whole_one(direct):
+    direct("note", "a telling fact")
+    assert resumed(direct, session="unknown") == ["#0 a telling fact"]
+    assert resumed(direct, session="unknown") == []
+    started(direct, "startup")
+    assert "a telling fact" in started(direct, "resume", "--reply", "gemini")
+    log = direct.log.read_bytes()
+    direct.log.write_bytes(log.replace(b"\n", b"\r\n"))
+    assert "was not loaded" in started(direct, "compact")
+    direct.log.write_bytes(log)
+    assert resumed(direct) == ["#0 a telling fact"]
+
+
+def test_more_changes_than_fit_bring_a_wake_that_replaces_the_first(store):
+    def start(source):
+        event = json.dumps({"session_id": "s", "source": source}).encode()
+        return ok(store, "hook", "session-start", stdin=event)
+
+    for number in range(40):
+        ok(store, "note", f"{number} ".ljust(280, "x"))
+    start("startup")
+    for number in range(39):
+        ok(store, "retract", str(number))
+    output = start("resume")
+    assert "replaces any earlier wake" in output and len(output.encode()) < 10_000
+
+
+def test_an_event_that_arrives_late_is_read(direct):
+    direct("note", "--here", "of the project", cwd=(api := repository(direct.root / "api")))
+    event = json.dumps({"cwd": str(api)})
+    script = f"(sleep 0.2; echo '{event}') | ~/.optmem/memo hook session-start"
+    assert "of the project" in direct.shell(script).stdout
 
 
 def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):

@@ -12,6 +12,7 @@ _TICKET_SECONDS = 120
 class Access:
     def __init__(self, port: int) -> None:
         self.token = secrets.token_urlsafe(32)
+        self.port = port
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         self._ticket, self._ticket_expires = "", 0.0
 

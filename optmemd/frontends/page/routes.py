@@ -57,7 +57,11 @@ class Application:
 
     def _refusal(self, http: HttpRequest) -> Response | None:
         if not self._access.is_from_our_page(http.headers):
-            return self._error(403, "This server answers only its own page, at 127.0.0.1.")
+            return self._error(
+                403,
+                f"This server answers only its own page, at 127.0.0.1:{self._access.port}. "
+                "If you forward its port, keep that number, or choose a free one with --port.",
+            )
         if http.scope["path"] not in ("/", "/ticket") and not self._access.has_token(http.headers):
             return self._error(401, "Open the whole address that memo view --serve printed.")
         length = http.headers.get("content-length", "")

@@ -67,4 +67,6 @@ def read_event(event: Any) -> Event:
     return Event(command=given["command"], output=output, has_failed=True)
 
 
-HARNESS = Harness("claude", "claude-code", plan, read_event, WakeReply(wrap=as_hook_output))
+HARNESS = Harness(
+    "claude", "claude-code", plan, read_event, WakeReply(wrap=as_hook_output, is_kept=True)
+)

@@ -43,8 +43,8 @@ export const OptMem = async ({ client, directory }) => {
     },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const prompt = system.join("\n");
-      // Titles may be written by another provider's model, which has no use for the memory.
-      if (!sessionID || prompt.startsWith("You are a title generator")) return;
+      // Another provider's model may do these jobs, and has no use for the memory.
+      if (!sessionID || /^You are a (title generator|context summarization)/.test(prompt)) return;
       const block = prompt.includes("Your memory is OptMem") ? "" : setup.instructions;
       const { wake } = await started(sessionID);
       // Each item becomes a message, and some providers refuse a second system message.
@@ -88,8 +88,9 @@ export const OptMem = async ({ client, directory }) => {
       env.OPENCODE_SESSION_ID = sessionID;
       if ((await details(sessionID)).parentID) env.OPTMEM_READONLY = "1";
     },
-    event: async ({ event }) => {
-      if (event.type === "session.compacted") starts.delete(event.properties.sessionID);
+    // Beforehand, so that the model that compacts is not sent the prompts' notes.
+    "experimental.session.compacting": async ({ sessionID }) => {
+      starts.delete(sessionID);
     },
   };
 };

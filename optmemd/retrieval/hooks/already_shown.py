@@ -17,15 +17,23 @@ from optmemd.memory.memory import Memory
 
 MOST_SESSIONS = 200
 _MOST_RECORD_BYTES = 64_000
-_START = "start"
+_START, _WAKE = "start", "wake"
 
 NoteName = tuple[str, int]  # the project's id or "", and the note's
+
+
+class Woken(NamedTuple):
+    """What a memory held at a session's latest wake."""
+
+    notes: int
+    withdrawn: list[int]
 
 
 class Shown(NamedTuple):
     session: str
     notes: set[NoteName]
     counts_at_start: dict[str, int]  # of each memory, when the context began
+    woken: dict[str, Woken]  # by memory. Empty if the context has no wake
 
     def has(self, project: str, memory: Memory, note_id: int) -> bool:
         """Whether it was shown the note, or has written it since its context began."""
@@ -63,15 +71,20 @@ class AlreadyShown:
     def give(self, session: str, notes: Iterable[NoteName]) -> None:
         self._append(self._path(session), [[*note, time.time()] for note in notes])
 
+    def give_wake(self, session: str, woken: dict[str, Woken]) -> None:
+        self._append(self._path(session), [[_WAKE, owner, *each] for owner, each in woken.items()])
+
     def shown_to(self, session: str, since: float = 0) -> Shown:
         """The notes that it was given at that time or later."""
-        shown = Shown(session, set(), {})
+        shown = Shown(session, set(), {}, {})
         for entry in _entries(self._path(session)) if session else ():
             match entry:
                 case [str(project), int(note_id), float(when)] if when >= since:
                     shown.notes.add((project, note_id))
                 case [_, str(project), int(count)]:
                     shown.counts_at_start[project] = count
+                case [_, str(project), int(count), list(withdrawn)]:
+                    shown.woken[project] = Woken(count, withdrawn)
         return shown
 
     def tally_of(self, session: str) -> list[Any]:
