@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -123,6 +124,48 @@ async def test_the_project_comes_from_the_roots_or_else_the_folder(direct, roots
             assert sorted(found) == ["own", "user's"], tool
         assert "another's" in await text(client, "recall", regex="fact", scope="all")
         assert "own fact" not in await text(client, "search", query="fact", scope="global")
+
+
+@pytest.mark.parametrize("root", ["vscode-remote://ssh-remote+box/srv/api", "/srv/api"])
+def test_a_root_that_is_no_file_uri_leaves_the_servers_folder(direct, root):
+    """The official client would not send one."""
+    server = subprocess.Popen(
+        direct.command("mcp"),
+        env=direct.env,
+        cwd=repository(direct.root / "shop"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+
+    def send(**message):
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.flush()
+
+    def exchange(**message):
+        send(**message)
+        return json.loads(server.stdout.readline())
+
+    with server:
+        client = {"capabilities": {"roots": {}}, "clientInfo": {"name": "editor", "version": "1"}}
+        exchange(id=1, method="initialize", params={"protocolVersion": "2025-06-18", **client})
+        send(method="notifications/initialized")
+        call = {"name": "note", "arguments": {"text": "a fact", "scope": "here"}}
+        asked = exchange(id=2, method="tools/call", params=call)
+        assert asked["method"] == "roots/list"
+        answer = exchange(id=asked["id"], result={"roots": [{"uri": root}]})
+    assert answer["result"]["content"][0]["text"] == "Saved as #shop:0."
+
+
+async def test_a_folder_as_the_scope_stands_for_here(direct):
+    api = repository(direct.root / "api")
+    direct("note", "user's fact")
+    async with connected(direct, cwd=repository(direct.root / "shop")) as client:
+        assert await text(client, "note", text="own fact", scope=str(api)) == "Saved as #api:0."
+        for tool, arguments in [("wake", {}), ("search", {"query": "fact"})]:
+            found = re.findall(r"(\S+) fact", await text(client, tool, scope=str(api), **arguments))
+            assert sorted(found) == ["own", "user's"], tool
+        refused = await client.call_tool("note", {"text": "x", "scope": f"{api}/gone"})
+        assert refused.is_error and "not a folder" in refused.content[0].text
 
 
 async def test_the_calls_that_a_projects_replies_name_can_be_made(direct):

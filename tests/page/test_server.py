@@ -29,6 +29,7 @@ def test_only_the_owner_gets_in(direct):
     ]:
         assert server.request("/api/1/notes", **headers).status == status
         assert server.request("/api/1/action", retract, **headers).status == status
+    assert f"127.0.0.1:{server.port}." in server.request("/", host="localhost:1").text
     assert "retracted" not in direct("show", 0)
     assert "zanzibar" in server.request("/api/1/notes", origin=server.base[:-1]).text
 

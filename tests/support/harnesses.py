@@ -16,6 +16,12 @@ def strings_in(value):
     return value if isinstance(value, str) else ""
 
 
+def offers_tools(request):
+    """For its newer models, Codex lists them in the input."""
+    kinds = (item.get("type") for item in request.body.get("input", ()))
+    return bool(request.body.get("tools")) or "additional_tools" in kinds
+
+
 class HarnessFailed(Exception):
     pass
 
@@ -51,7 +57,7 @@ class Harness:
         requests = []
 
         def answer(request):
-            if not request.body.get("tools"):  # for a title, say
+            if not offers_tools(request):  # for a title, say
                 return self.says()
             requests.append(request)
             text = strings_in(request.body)

@@ -128,6 +128,20 @@ def codex_calls(tool, /, namespace=None, **arguments):
     return _response(item | {"arguments": json.dumps(arguments)})
 
 
+def codex_runs(javascript):
+    item = {"type": "custom_tool_call", "name": "exec", "call_id": _new_id("call")}
+    return _response(item | {"input": javascript})
+
+
+def with_full_context(answer):
+    """An answer of `claude_calls` or `codex_calls`, as if it had taken a million tokens."""
+    status, headers, stream = answer
+    usage = {"input_tokens": 1_000_000, "output_tokens": 1, "total_tokens": 1_000_001}
+    stream = stream.replace(b'"input_tokens": 1,', b'"input_tokens": 1000000,')
+    with_usage = json.dumps({"id": "r", "usage": usage}).encode()
+    return status, headers, stream.replace(b'{"id": "r"}', with_usage)
+
+
 def _response(item):
     return events(
         {"type": "response.created", "response": {"id": "r"}},

@@ -6,26 +6,31 @@ from typing import Annotated, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from mcp.server.mcpserver import Context, ListRoots, Resolve
-from mcp.types import ListRootsResult
-from pydantic import Field
+from mcp.types import ListRootsRequest, ListRootsResult
+from pydantic import Field, ValidationError
 
 import optmem_client
 from optmemd.harnesses.registry import HARNESSES
 
-Scope = Annotated[str, Field(description='"here" for this project, "global", or a project\'s name')]
+_FIRST_STATELESS_PROTOCOL = "2026-07-28"  # from which a server sends no requests of its own
+
+Scope = Annotated[
+    str,
+    Field(description='"here" for this project, "global", or a project\'s name or absolute path'),
+]
 AgentsScope = Annotated[
     str,
     Field(
         description='"here" for this project, "global" for what every project sees, or a '
-        'project\'s name. Left out, it is "here" if memo setup has set up this harness, and else '
-        '"global"'
+        'project\'s name or absolute path. Left out, it is "here" if memo setup has set up this '
+        'harness, and else "global"'
     ),
 ]
 SearchScope = Annotated[
     str,
     Field(
         description="Leave out for the global memory and this project's. "
-        'Else "global", "all" or a project\'s name'
+        'Else "global", "all", or a project\'s name or absolute path'
     ),
 ]
 
@@ -53,12 +58,19 @@ def _caller_in_folder(needs_folder: Callable[..., bool]) -> Resolve:
     The client is asked for its roots at each call that `needs_folder`, since they can change.
     """
 
-    def roots(
+    async def roots(
         context: Context, is_needed: Annotated[bool, Resolve(needs_folder)]
     ) -> ListRootsResult | ListRoots:
         capabilities = context.client_capabilities
         has_roots = capabilities is not None and capabilities.roots is not None
-        return ListRoots() if has_roots and is_needed else ListRootsResult(roots=[])
+        if not (has_roots and is_needed):
+            return ListRootsResult(roots=[])
+        if str(context.protocol_version) >= _FIRST_STATELESS_PROTOCOL:
+            return ListRoots()
+        try:
+            return await context.session.send_request(ListRootsRequest(), ListRootsResult)
+        except ValidationError:  # the SDK refuses them all if one is no file: URI
+            return ListRootsResult(roots=[])
 
     def caller(is_agent: _IsAgent, listed: Annotated[ListRootsResult, Resolve(roots)]) -> Caller:
         uris = (urlsplit(str(root.uri)) for root in listed.roots)

@@ -1,5 +1,6 @@
 """memo mcp: the memory as tools, over stdio."""
 
+import os
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from queue import SimpleQueue
@@ -72,6 +73,11 @@ class _MainThread:
         self._calls = SimpleQueue()
 
     async def memo(self, caller: Caller, command: str, *words: object, **options: object) -> str:
+        if os.path.isabs(folder := str(options.get("scope"))):
+            if not os.path.isdir(folder):
+                raise ToolError(f"{folder} is not a folder. Give the project's folder or its name.")
+            caller = caller._replace(folder=folder)
+            options["scope"] = "" if command in ("search", "recall") else "here"
         argv = [command, *_flags(options), "--", *map(str, words)]
         reply: Future[tuple[int, str, str]] = Future()
         self._calls.put((argv, caller, reply))
