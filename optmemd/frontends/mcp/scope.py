@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from mcp.server.mcpserver import Context, ListRoots, Resolve
+from mcp.server.session import ServerSession
 from mcp.types import ListRootsRequest, ListRootsResult
 from pydantic import Field, ValidationError
 
@@ -67,8 +68,9 @@ def _caller_in_folder(needs_folder: Callable[..., bool]) -> Resolve:
             return ListRootsResult(roots=[])
         if str(context.protocol_version) >= _FIRST_STATELESS_PROTOCOL:
             return ListRoots()
+        session: ServerSession = context.session
         try:
-            return await context.session.send_request(ListRootsRequest(), ListRootsResult)
+            return await session.send_request(ListRootsRequest(), ListRootsResult)
         except ValidationError:  # the SDK refuses them all if one is no file: URI
             return ListRootsResult(roots=[])
 
