@@ -153,14 +153,17 @@ def test_a_root_that_is_no_file_uri_leaves_the_servers_folder(direct, root):
         asked = exchange(id=2, method="tools/call", params=call)
         assert asked["method"] == "roots/list"
         answer = exchange(id=asked["id"], result={"roots": [{"uri": root}]})
-    assert answer["result"]["content"][0]["text"] == "Saved as #shop:0."
+    assert (
+        answer["result"]["content"][0]["text"] == "Saved as #shop:0. This starts the project shop."
+    )
 
 
 async def test_a_folder_as_the_scope_stands_for_here(direct):
     api = repository(direct.root / "api")
     direct("note", "user's fact")
     async with connected(direct, cwd=repository(direct.root / "shop")) as client:
-        assert await text(client, "note", text="own fact", scope=str(api)) == "Saved as #api:0."
+        saved = await text(client, "note", text="own fact", scope=str(api))
+        assert saved == "Saved as #api:0. This starts the project api."
         for tool, arguments in [("wake", {}), ("search", {"query": "fact"})]:
             found = re.findall(r"(\S+) fact", await text(client, tool, scope=str(api), **arguments))
             assert sorted(found) == ["own", "user's"], tool
