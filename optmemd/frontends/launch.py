@@ -1,7 +1,8 @@
 """Starts, stops and replaces the daemon.
 
 Whoever takes the daemon's lock binds the socket, and hands both to the new process. Callers can
-connect at once, and twenty cold clients start one interpreter between them.
+connect at once, and twenty cold clients start one interpreter between them. With a service, only
+its manager starts the daemon, for as long as it is able to.
 """
 
 import fcntl
@@ -12,9 +13,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from optmem_client import RELEASE, at_socket, exchange, socket_path
+from optmem_client import RELEASE, at_socket, content, exchange, socket_path
 from optmemd.core.errors import Busy, Unavailable
-from optmemd.machine import paths
+from optmemd.machine import paths, service
 from optmemd.machine.disk import Disk
 from optmemd.machine.lock import acquire
 
@@ -38,7 +39,7 @@ def exchange_with_new_daemon(message: dict[str, Any], failure: dict[str, Any]) -
     if message["argv"][0] != "status":
         _raise_recent_failure()
     message["release"] = RELEASE
-    reply = _started(message)
+    reply = _started(message, HANDOVER_SECONDS)
     if reply["status"] != "done":
         raise Unavailable(f"The daemon answered: {reply.get('err') or reply['status']}.")
     return reply
@@ -46,23 +47,33 @@ def exchange_with_new_daemon(message: dict[str, Any], failure: dict[str, Any]) -
 
 def start() -> int:
     """Starts a daemon unless one answers, and gives its pid."""
-    return int(_started({"op": "ping"})["pid"])
+    seconds = service.START_SECONDS if service.is_installed() else HANDOVER_SECONDS
+    return int(_started({"op": "ping"}, seconds)["pid"])
 
 
 def stop() -> int | None:
     """Waits for the daemon to finish. Gives its pid, or None if none was running."""
+    if service.is_installed():  # its daemon may still be starting
+        deadline = time.monotonic() + service.START_SECONDS
+        while not _lock_is_free(0) and not control("ping") and time.monotonic() < deadline:
+            time.sleep(0.1)
+    if _lock_is_free(0):  # a request would have systemd start one
+        return None
     reply = control("stop")
-    if not os.path.exists(paths.beside_socket("lock")):
-        return int(reply["pid"]) if reply else None
-    try:
-        os.close(acquire(paths.beside_socket("lock"), STOP_SECONDS if reply else 1))
-    except Busy:
-        successor = reply and control("ping")
-        if not (reply and successor and successor.get("pid") != reply["pid"]):
-            with open(paths.beside_socket("lock")) as lock:
-                pid = lock.read(20).strip()
-            raise Unavailable(f"The daemon, pid {pid}, does not stop. Resume or kill it.") from None
+    if not _lock_is_free(STOP_SECONDS if reply else 1):
+        pid = content(paths.beside_socket("lock")).decode(errors="replace").strip()
+        if not reply or pid == str(reply["pid"]):  # or else it is a successor's
+            raise Unavailable(f"The daemon, pid {pid}, does not stop. Resume or kill it.")
     return int(reply["pid"]) if reply else None
+
+
+def _lock_is_free(within_seconds: float) -> bool:
+    try:
+        if os.path.exists(paths.beside_socket("lock")):
+            os.close(acquire(paths.beside_socket("lock"), within_seconds))
+    except Busy:
+        return False
+    return True
 
 
 def take_lock(seconds: float) -> int:
@@ -84,14 +95,14 @@ def bind() -> socket.socket:
     return listener
 
 
-def _started(message: dict[str, Any]) -> dict[str, Any]:
-    deadline = time.monotonic() + HANDOVER_SECONDS
+def _started(message: dict[str, Any], seconds: float) -> dict[str, Any]:
+    deadline = time.monotonic() + seconds
     while True:
-        spawned = False
+        spawned = left_to_service = False
         try:
             with suppress(Busy):  # another client is starting it, or the last one is leaving
-                _spawn()
-                spawned = True
+                spawned = _spawn()
+                left_to_service = not spawned
             reply = exchange(message)
             if reply["status"] != "stopping":
                 return reply
@@ -101,22 +112,24 @@ def _started(message: dict[str, Any]) -> dict[str, Any]:
         except Unavailable:
             raise
         except Exception as error:  # whatever it is, commands must go on without a daemon
-            raise Unavailable(f"The daemon cannot start: {error}.") from None
+            if not isinstance(error, TimeoutError) or time.monotonic() > deadline:
+                raise Unavailable(f"The daemon cannot start: {error}.") from None
         if time.monotonic() > deadline:
+            if left_to_service:
+                raise _failed("The service has not started the daemon yet.")
             raise Unavailable("A daemon holds its lock but does not answer.")
-        time.sleep(0.01)
+        time.sleep(0.05 if left_to_service else 0.01)
 
 
-def _spawn() -> None:
+def _spawn() -> bool:
+    """Starts a daemon. False if that is left to systemd, whose socket listens, or to launchd."""
     lock = take_lock(0)
     try:
-        if _is_listening():  # the service manager's socket, whose daemon has yet to start
-            return
-        listener = bind()
-        try:
+        if _is_listening() or service.kickstart():
+            return False
+        with bind() as listener:
             _exec_daemon(listener.fileno(), lock)
-        finally:
-            listener.close()
+        return True
     finally:
         os.close(lock)
 

@@ -7,7 +7,7 @@ from optmem_client import variable
 from optmemd.commands.context import Context, Servers
 from optmemd.commands.reply import render_lines
 from optmemd.core.errors import MemoError, Unavailable
-from optmemd.machine import approved_key, install
+from optmemd.machine import approved_key, install, service
 from optmemd.machine.settings import load_settings
 
 
@@ -32,14 +32,10 @@ def restart(context: Context) -> list[str]:
 
 
 def install_service(context: Context) -> list[str]:
-    from optmemd.machine import service
-
     return service.install(stop_daemon=context.host.servers.stop_daemon)
 
 
 def remove_service(context: Context) -> list[str]:
-    from optmemd.machine import service
-
     return service.remove()
 
 
@@ -63,6 +59,9 @@ def hand_over_key(servers: Servers) -> bool:
         daemon = servers.ping_daemon()
         return bool(daemon and daemon.key_hash != approved_key.fingerprint(settings))
 
+    if service.is_installed():  # only a daemon that runs shows who has started it
+        with suppress(Unavailable):
+            servers.start_daemon()
     if daemon_lacks_it():
         servers.stop_daemon()
         servers.start_daemon()

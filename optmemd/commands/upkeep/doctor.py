@@ -184,7 +184,7 @@ def _service(context: Context) -> Findings:
                 installed[path] = file.read() == expected
     if installed and not all(installed.values()):
         yield "problem", "Its files differ from this installation's.", "memo service install"
-    elif installed and not service.is_active():
+    elif installed and not service.is_running():
         yield "problem", "It is installed, but not running.", "memo service install"
     elif not installed and load_settings().links:
         yield (

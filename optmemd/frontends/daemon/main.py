@@ -25,15 +25,15 @@ Runs the memory daemon in the foreground until SIGTERM. memo starts one itself w
 
 def main() -> None:
     arguments = sys.argv[1:]
-    handed_over = arguments == ["--handed-over"]
-    if arguments and not handed_over:
+    handed_over, replaces = arguments == ["--handed-over"], arguments == ["--replace"]
+    if arguments and not (handed_over or replaces):
         print(f"optmemd {RELEASE}" if arguments == ["--version"] else _USAGE)
         sys.exit(arguments[0] not in ("--help", "-h", "--version"))
     os.umask(0o077)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("optmemd").setLevel(logging.INFO)
     try:
-        listener, lock, owns_socket = _handed_over() if handed_over else _acquired()
+        listener, lock, owns_socket = _handed_over() if handed_over else _acquired(replaces)
     except Busy:
         sys.exit("Another daemon is running. Stop it first: memo daemon stop")
     except OSError as error:
@@ -79,8 +79,10 @@ def _handed_over() -> tuple[socket.socket, int, bool]:
     return socket.socket(fileno=_SOCKET_FD), _LOCK_FD, True
 
 
-def _acquired() -> tuple[socket.socket, int, bool]:
-    lock = launch.take_lock(launch.HANDOVER_SECONDS)
+def _acquired(replaces: bool) -> tuple[socket.socket, int, bool]:
+    if replaces:  # launchd's daemon, which would fail in a loop beside one that memo started
+        launch.control("stop")
+    lock = launch.take_lock(launch.STOP_SECONDS if replaces else launch.HANDOVER_SECONDS)
     if os.environ.get("LISTEN_PID") == str(os.getpid()):
         os.set_inheritable(_SOCKET_FD, False)
         return socket.socket(fileno=_SOCKET_FD), lock, False

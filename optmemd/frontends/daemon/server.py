@@ -45,9 +45,10 @@ class Daemon:
     ) -> None:
         self._listener = listener
         self._owns_socket, self._exits_when_idle = owns_socket, exits_when_idle
-        self._identity = {paths.beside_socket("lock"): os.fstat(lock).st_ino}
-        if owns_socket:
-            self._identity[socket_path()] = (signature(socket_path()) or (0,))[0]
+        self._identity = {
+            paths.beside_socket("lock"): os.fstat(lock).st_ino,
+            socket_path(): (signature(socket_path()) or (0,))[0],
+        }
         self._code = _installed_code()
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first

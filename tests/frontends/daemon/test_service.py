@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from optmemd.machine.service import launchd_agent
+from optmemd.machine.service import install, launchd_agent
 from tests.support.machine import BIN, wait_until
 
 pytestmark = pytest.mark.processes
@@ -37,7 +37,8 @@ def test_the_installed_units_verify_and_can_be_removed(managed):
     assert (len(units), verify.returncode, verify.stderr) == (2, 0, b"")
     managed("service", "remove")
     assert not any(unit.exists() for unit in units)
-    assert (managed.root / "calls").read_text().splitlines()[1:3] == [
+    assert (managed.root / "calls").read_text().splitlines()[1:4] == [
+        "--user stop optmemd.socket optmemd.service",
         "--user enable --now optmemd.socket optmemd.service",
         "--user disable --now optmemd.socket optmemd.service",
     ]
@@ -48,6 +49,16 @@ def test_without_a_service_manager_the_user_is_told_what_is_left(managed):
     (managed.root / "bin" / "systemctl").write_text("#!/bin/sh\necho no bus >&2; exit 1\n")
     output = managed("service", "install")
     assert "no bus" in output and "enable --now" in output
+
+
+def test_a_manager_that_takes_too_long_has_not_refused(managed, monkeypatch):
+    (managed.root / "bin" / "systemctl").write_text("#!/bin/sh\necho Done >&2; exec sleep 9\n")
+    monkeypatch.setenv("PATH", managed.env["PATH"])
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    monkeypatch.setattr("optmemd.machine.service.USES_LAUNCHD", False)
+    monkeypatch.setattr("optmemd.machine.service._STEP_SECONDS", 0.2)
+    problem, advice = install(stop_daemon=lambda: None)[2:]
+    assert "has not finished" in problem and "enable --now" in advice
 
 
 @needs_systemd
