@@ -69,6 +69,7 @@ class Remarks(TypedDict):
     # Of dated lines, which are taken as they stand even if another reading is likely.
     lines_with_columns: NotRequired[list[int]]
     project_kind: NotRequired[str]  # the --from that would read the file into its project
+    notice: NotRequired[str]  # about the project that it started
     # If either is there, nothing was saved, and the counts are of what would be.
     would_save: NotRequired[list[PlannedNote]]
     unconfirmed: NotRequired[bool]

@@ -61,6 +61,12 @@ def test_only_a_projects_first_answer_says_that_it_starts(memo, api):
     assert "starts" not in memo("note", "--here", "two", cwd=api)
 
 
+def test_an_import_and_a_move_say_that_they_start_a_project(direct, api, shop):
+    (lines := direct.home / "lines.txt").write_text("2025-01-01 a fact\n")
+    assert "starts the project ledger-api" in direct("import", lines, "--here", cwd=api)
+    assert "starts the project shop" in direct("move", "ledger-api:0", "--here", cwd=shop)
+
+
 def test_a_plain_subfolder_has_the_nearest_project_around_it(direct):
     deep = made(direct.home / "site/docs/deep")
     names = [project_of(direct, folder) for folder in (deep.parent, deep.parents[1], deep)]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from optmemd.commands.context import Context, Scope, progress
 from optmemd.commands.reply import Wording
+from optmemd.commands.scope import here_if_any, notice_on_start
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.text import checked_line, counted, refuse_secret
@@ -59,7 +60,10 @@ def import_notes(
         return {**planned.foreseen(), "would_save": list(planned.notes())}
     if find and not yes and planned.has_new_notes and not _agrees(context, planned.foreseen()):
         return {**planned.foreseen(), "unconfirmed": True}
-    return planned.save(progress)
+    result = planned.save(progress)
+    if context.unregistered and (started := here_if_any(context).project):
+        result["notice"] = notice_on_start(context, started)
+    return result
 
 
 def _read(
@@ -130,6 +134,7 @@ def _report(result: Imported, wording: Wording, is_done: bool = False) -> str:
     has_ids = is_done and total == count > 0
     ids = f", {wording.id(first)} to {wording.id(first + count - 1)}" if has_ids else ""
     lines = [wording.with_notice(f"{verb} {total} memories{ids}.")]
+    lines += filter(None, [result.get("notice")])
     if details:
         lines += _details(details, wording, most)
     elif present := result["already_present"]:
