@@ -165,22 +165,23 @@ class Gemini(Harness):
 
 class OpenCode(Harness):
     name, folder = "opencode", ".config/opencode"
+    schema, plugin_types = "https://opencode.ai/config.json", "@opencode-ai/plugin"
     says = staticmethod(scripted.claude_says)
 
     def configure(self):
         for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
-            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+            self.env[f"{self.name.upper()}_DISABLE_{feature}"] = "1"
         provider = {
             "npm": "@ai-sdk/anthropic",
             "options": {"baseURL": self.model.url, "apiKey": "dummy"},
             "models": {"m": {}},
         }
-        settings = {"$schema": "https://opencode.ai/config.json", "share": "disabled"}
+        settings = {"$schema": self.schema, "share": "disabled"}
         settings |= {"model": "scripted/m", "provider": {"scripted": provider}}
-        self.write("opencode.json", settings)
+        self.write(f"{self.name}.json", settings)
         # It downloads its plugin types unless they seem to be there.
         (self.settings / "node_modules").mkdir(exist_ok=True)
-        installed = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        installed = {"dependencies": {self.plugin_types: "*"}}
         self.write("package-lock.json", {"packages": {"": installed}})
 
     def arguments(self, prompt, flags):
@@ -221,3 +222,68 @@ class Pi(Harness):
 
     def create(self, path):
         return scripted.claude_calls("write", path=path.name, content="new")
+
+
+class Kilo(OpenCode):
+    name, folder = "kilo", ".config/kilo"
+    schema, plugin_types = "https://app.kilo.ai/config.json", "@kilocode/plugin"
+
+    def configure(self):
+        super().configure()
+        self.env["KILO_TELEMETRY_LEVEL"] = "off"
+
+
+class Qwen(Harness):
+    name, folder = "qwen", ".qwen"
+    says = staticmethod(scripted.claude_says)
+
+    def configure(self):
+        self.env |= scripted.claude_variables(self.model) | {"ANTHROPIC_MODEL": "m"}
+        settings = {
+            "$version": 4,  # or it rewrites the file
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "anthropic"}},
+            "memory": {"enableManagedAutoMemory": False},  # it has the model called again
+        }
+        self.write("settings.json", settings)
+
+    def arguments(self, prompt, flags):
+        mode = [] if "--yolo" in flags else ["--approval-mode", "default"]
+        return [*mode, *flags, "--prompt", prompt]
+
+    def shell(self, command):
+        return scripted.claude_calls("run_shell_command", command=command)
+
+    def read(self, path):
+        return scripted.claude_calls("read_file", file_path=str(path))
+
+    def create(self, path):
+        return scripted.claude_calls("write_file", file_path=str(path), content="new")
+
+
+class Copilot(Harness):
+    name, folder = "copilot", ".copilot"
+    says = staticmethod(scripted.claude_says)
+
+    def configure(self):
+        self.env |= {
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": self.model.url.removesuffix("/v1"),
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "m",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
+    def arguments(self, prompt, flags):
+        return [*flags, "--prompt", prompt]
+
+    def shell(self, command):
+        return scripted.claude_calls("bash", command=command, description="a command")
+
+    def read(self, path):
+        return scripted.claude_calls("view", path=str(path))
+
+    def create(self, path):
+        return scripted.claude_calls("create", path=str(path), file_text="new")
