@@ -25,7 +25,7 @@ SILENCE_SECONDS = 3  # a daemon at work says so every second
 SERVED = (  # the other commands need the caller's files or terminal
     "wake", "note", "nap", "zoom", "search", "recall", "forget", "amend", "retract", "pin", "unpin",
     "restore", "pins", "replace", "review", "show", "log", "config", "status", "why", "cue",
-    "hook session-start", "hook prompt", "hook tool",
+    "hook session-start", "hook prompt", "hook tool", "hook permission",
 )
 # fmt: on
 READING_STDIN = (
@@ -55,12 +55,19 @@ HARNESSES = {
               ("CODEX_HOME", "/.codex", ""), ("hooks.json", "rules/optmem.rules")),
     "gemini": (("GEMINI_CLI",), "GEMINI_SESSION_ID",
                ("GEMINI_CLI_HOME", "", "/.gemini"), ("settings.json", "policies/optmem.toml")),
+    "copilot": (("COPILOT_AGENT_SESSION_ID",), "COPILOT_AGENT_SESSION_ID",
+                ("COPILOT_HOME", "/.copilot", ""), ("hooks/optmem.json",)),
+    "qwen": (("QWEN_CODE",), "QWEN_CODE_SESSION_ID",
+             ("QWEN_HOME", "/.qwen", ""), ("settings.json",)),
+    "kilo": (("KILO",), "OPENCODE_SESSION_ID",
+             ("XDG_CONFIG_HOME", "/.config", "/kilo"), ("plugins/optmem.js",)),
     "opencode": (("OPENCODE",), "OPENCODE_SESSION_ID",
                  ("XDG_CONFIG_HOME", "/.config", "/opencode"), ("plugins/optmem.js",)),
     "pi": (("PI_SESSION_ID",), "PI_SESSION_ID",
            ("PI_CODING_AGENT_DIR", "/.pi/agent", ""), ("extensions/optmem.js",)),
     "claude": (("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"), "CLAUDE_CODE_SESSION_ID",
                ("CLAUDE_CONFIG_DIR", "/.claude", ""), ("settings.json",)),
+    "cursor": (("CURSOR_AGENT",), "", ("", "/.cursor", ""), ("hooks.json",)),
 }
 SETUP_SIGNS = (b"/memo hook ", b"Written by `memo setup`", b'/.optmem/memo", ["wake", "note", ')
 # fmt: on
@@ -208,7 +215,8 @@ def harness() -> str:
 
 def harnesses_around() -> "set[str]":
     """All whose variables this process has, since one harness can start another."""
-    return {name for name, (signs, *_) in HARNESSES.items() if any(map(variable, signs))}
+    found = {name for name, (signs, *_) in HARNESSES.items() if any(map(variable, signs))}
+    return found - {"opencode"} if "kilo" in found else found  # Kilo sets OpenCode's too
 
 
 def is_agent_call() -> bool:
@@ -217,10 +225,10 @@ def is_agent_call() -> bool:
 
 
 def is_plugin_of(name: str) -> bool:
-    """These two harnesses give their hooks and plugins the variables of an agent's command."""
+    """These harnesses give their hooks and plugins the variables of an agent's command."""
     if name == "claude":
         return bool(variable("CLAUDE_PROJECT_DIR")) and not variable("AI_AGENT").endswith("_agent")
-    return name == "opencode" and bool(variable("OPTMEM_OPENCODE_PLUGIN"))  # our plugin sets it
+    return name in ("opencode", "kilo") and bool(variable("OPTMEM_OPENCODE_PLUGIN"))  # ours sets it
 
 
 def is_set_up(name: str) -> bool:
@@ -321,7 +329,8 @@ def may_be_denied(event: bytes) -> bool:
     """The guard denies only a subagent that calls memo or an MCP tool. Most events show neither."""
     if b"\\u00" in event or b"\0" in event:  # in an escape or in UTF-16, any letter can hide
         return True
-    calls = (b"memo ", b"memo'", b"memo\\", b"mcp__")  # JSON escapes a tab, a quote and a backslash
+    # JSON escapes a tab, a quote and a backslash. The last three are in the names of MCP tools.
+    calls = (b"memo ", b"memo'", b"memo\\", b"mcp__", b"memo-", b"optmem-")
     return b'"agent_id"' in event and any(map(event.lower().__contains__, calls))
 
 

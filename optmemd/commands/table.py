@@ -73,10 +73,10 @@ def _on_server(function: str, summary: str) -> Command:
 
 def _note_hook(summary: str) -> Command:
     return Command(
-        "[--reply json|text]",
+        "[--reply json|text|copilot|cursor]",
         summary,
         "hooks.prompt:hook",
-        {"--reply": "json for a harness, or plain text"},
+        {"--reply": "the form that the harness reads"},
         is_served=True,
         reads_first=False,
         is_hurried=True,
@@ -198,12 +198,13 @@ GROUPS = {  # as `memo --help` lists them
             reads_first=False,
         ),
         "setup": Command(
-            "[HARNESS] [--dry-run] [--remove] [--no-meaning]",
+            "[HARNESS] [--dry-run] [--remove] [--mcp] [--no-meaning]",
             "plug the memory into each harness found, or one",
             "setup.setup:setup",
             {
                 "HARNESS": " or ".join(", ".join(sorted(HARNESSES)).rsplit(", ", 1)),
                 "--remove": "take memo out of the harness again",
+                "--mcp": "also register the MCP server",
                 "--no-meaning": "search by words only, for good; otherwise a model is downloaded",
             },
             writes=_unless_dry_run,
@@ -612,7 +613,7 @@ GROUPS = {  # as `memo --help` lists them
     },
     "Run by agents' programs": {
         "hook session-start": Command(
-            "[--reply text|claude|gemini|cursor]",
+            "[--reply text|claude|gemini|copilot|qwen|cursor]",
             "print one wake that fits a harness's cap",
             "hooks.session:session_start",
             {"--reply": "the form that the harness reads"},
@@ -622,13 +623,20 @@ GROUPS = {  # as `memo --help` lists them
         "hook prompt": _note_hook("add the notes that bear on a prompt, if any"),
         "hook tool": _note_hook("add the notes that explain a failed command, or are about a file"),
         "hook pre-tool-use": Command(
-            "[--reply json|text|gemini]",
+            "[--reply json|text|gemini|copilot]",
             "deny a subagent's writes, and hold a note in front of its command",
             "hooks.pre_tool:pre_tool_use",
             {"--reply": "the form that the harness reads"},
             reads_first=False,
             is_hurried=True,
             git_seconds=0.3,
+        ),
+        "hook permission": Command(
+            "",
+            "let Copilot CLI run a plain call of memo without asking",
+            "hooks.permission:permission",
+            is_served=True,
+            reads_first=False,
         ),
         "mcp": Command(
             "[--read-only]",

@@ -95,7 +95,8 @@ def _event(sent: Any) -> Event | None:
     name = sent.get("hook_event_name") or (
         usual_name if "tool_name" in sent else "UserPromptSubmit"
     )
-    event = Event("prompt", "", (), _session(sent), str(sent.get("cwd") or ""), str(name))
+    folder = sent.get("cwd") or next(iter(sent.get("workspace_roots", ())), "")  # Cursor's
+    event = Event("prompt", "", (), _session(sent), str(folder), str(name))
     if sent.get("agent_id") or sent.get("is_subagent") or sent.get("permission_mode") == "plan":
         event = event._replace(may_save=False)
     if "tool_name" not in sent:
@@ -118,7 +119,8 @@ def _event(sent: Any) -> Event | None:
 
 
 def _session(event: Any) -> str:
-    return " ".join(str(event[name]) for name in ("session_id", "agent_id") if event.get(name))
+    session = event.get("session_id") or event.get("conversation_id")  # the second is Cursor's
+    return " ".join(map(str, filter(None, [session, event.get("agent_id")])))
 
 
 def _absolute(name: str, folder: str) -> str:

@@ -16,6 +16,8 @@ _CALL = re.compile(
     rf"{_COMMAND_START}(?:{_WRAPPER}){{0,12}}{_PROGRAM}[ \t]+(?=([^;&|)`\n]{{0,999}}))"
 )
 _WORD = re.compile(r"""\d?[<>]+\s*\S*|("[^"]*"|'[^']*'|\S+)""")
+_PLAIN_ARGUMENTS = r"""(?:[\w@%+=:,./ -]|'[^']*'|"[^"$`\\!]*")*"""
+_LONGEST_PLAIN_CALL = 16_000
 # OpenCode's plugin uses this as well, so it is valid in JavaScript.
 MEMO_MCP = r"""\bmemo['"]?\s+mcp\b"""  # in the command that starts our MCP server
 
@@ -26,6 +28,14 @@ def memo_calls(script: str) -> Iterator[list[str]]:
         yield [word.strip("\"'") for word in _WORD.findall(call[1]) if word]
 
 
+def is_plain_call(script: str, command_lines: Sequence[str]) -> bool:
+    """Whether a script is one of those and its arguments, with nothing that a shell would act on."""
+    calls = "|".join(map(re.escape, command_lines))
+    is_whole = len(script) <= _LONGEST_PLAIN_CALL  # the client cuts the middle from huge events
+    return is_whole and bool(re.fullmatch(rf"(?:{calls})(?: {_PLAIN_ARGUMENTS})?", script))
+
+
 def is_our_tool(name: str, tools: Sequence[str]) -> bool:
     """Whether a harness's name for an MCP tool stands for one of those."""
-    return bool(re.fullmatch(rf"(?i)mcp__.*(?:memo|optmem).*__(?:{'|'.join(tools)})", name))
+    server = "mcp__.*(?:memo|optmem).*__|.*(?:memo|optmem)-"  # the second is Copilot CLI's form
+    return bool(re.fullmatch(rf"(?i)(?:{server})(?:{'|'.join(tools)})", name))

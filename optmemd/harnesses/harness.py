@@ -35,11 +35,12 @@ def as_hook_output(wake: str) -> str:
 
 class Harness(NamedTuple):
     name: str  # of its program too
-    mcp_client: str  # the name that it gives an MCP server
+    mcp_client: str  # a glob for the name that it gives an MCP server
     plan: Callable[[Access, str], Plan]  # what setup writes into a folder of its
     # An event does not name its harness, so this gives None for any shape but its own.
     read_event: Callable[[Any], Event | None] = lambda event: None
     wake_reply: WakeReply | None = None  # for `--reply NAME`, if plain text will not do
+    wrap_notes: Callable[[str, str], str] | None = None  # likewise; it gets the event's name too
 
     @property
     def folder(self) -> str:

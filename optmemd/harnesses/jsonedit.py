@@ -1,4 +1,4 @@
-"""Adds and removes list items in JSON text, leaving its comments and layout as they are."""
+"""Adds and removes list items and members in JSON text, leaving its comments and layout as they are."""
 
 import json
 import re
@@ -23,13 +23,26 @@ def with_item(text: str, path: Sequence[str], item: object) -> str:
     text = text if text.strip() else "{}\n"
     plain = _without_comments(text)
     *above, node = _descend(plain, path)
-    depth = len(above)
-    if depth == len(path) and item in json.loads(plain[node.value : node.end]):
+    if len(above) < len(path):
+        return _with_child(text, node, path, len(above), [item])
+    is_there = item in json.loads(plain[node.value : node.end])
+    return text if is_there else _with_child(text, node, path, len(path), item)
+
+
+def with_member(text: str, path: Sequence[str], value: object) -> str:
+    """Gives a path a value, unless it has one. Raises ValueError as `with_item` does."""
+    text = text if text.strip() else "{}\n"
+    *above, node = _descend(_without_comments(text), path[:-1], "{")
+    if len(above) == len(path) - 1 and any(child.key == path[-1] for child in node.children):
         return text
-    item = item if depth == len(path) else [item]
+    return _with_child(text, node, path, len(above), value)
+
+
+def _with_child(text: str, node: _Node, path: Sequence[str], depth: int, item: object) -> str:
+    """Ends the node at that depth of the path with an item, inside the rest of the path."""
     for key in reversed(path[depth:]):
         item = {key: item}
-    newline, step = "\r\n" if "\r\n" in text else "\n", _indent_step(plain)
+    newline, step = "\r\n" if "\r\n" in text else "\n", _indent_step(_without_comments(text))
     lines = json.dumps(item, indent=step, ensure_ascii=False).split("\n")
     lines = [step + line for line in lines] if depth == len(path) else lines[1:-1]
     added = "".join(newline + step * depth + line for line in lines)
@@ -51,15 +64,24 @@ def without_items(text: str, path: Sequence[str], unwanted: Callable[[Any], bool
         found = [item for item in items if unwanted(json.loads(plain[item.value : item.end]))]
         if not found:
             break
-        node = found[0]
-        while (
-            len(trail) > 1
-            and len(trail[-1].children) == 1
-            and _has_no_comment(text, plain, trail[-1])
-        ):
-            node = trail.pop()
-        text = _cut(text, plain, trail[-1], node)
+        text = _without_child(text, plain, trail, found[0])
     return text
+
+
+def without_member(text: str, path: Sequence[str]) -> str:
+    """Removes the value at a path, which must exist, and whatever that leaves empty."""
+    plain = _without_comments(text)
+    trail = _descend(plain, path[:-1], "{")
+    *_, member = (child for child in trail[-1].children if child.key == path[-1])
+    return _without_child(text, plain, trail, member)
+
+
+def _without_child(text: str, plain: str, trail: list[_Node], node: _Node) -> str:
+    while (
+        len(trail) > 1 and len(trail[-1].children) == 1 and _has_no_comment(text, plain, trail[-1])
+    ):
+        node = trail.pop()
+    return _cut(text, plain, trail[-1], node)
 
 
 def value_at(text: str, path: Sequence[str]) -> Any:
@@ -105,15 +127,15 @@ def _without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
 
 
-def _descend(plain: str, path: Sequence[str]) -> list[_Node]:
-    """The root, and as much of the path as exists."""
+def _descend(plain: str, path: Sequence[str], opening: str = "[") -> list[_Node]:
+    """The root, and as much of the path as exists. `opening` is the bracket at its end."""
     json.loads(plain)
     tokens = _TOKEN.finditer(plain)
     trail = [_node(next(tokens), tokens, False)]
     for depth, key in enumerate([*path, None]):
-        if plain[trail[-1].value] != ("[" if key is None else "{"):
+        if plain[trail[-1].value] != (wanted := opening if key is None else "{"):
             name = ".".join(path[:depth]) or "the file"
-            raise ValueError(f"{name} is not {'a list' if key is None else 'an object'}")
+            raise ValueError(f"{name} is not {'a list' if wanted == '[' else 'an object'}")
         if not (found := [child for child in trail[-1].children if key and child.key == key]):
             break
         trail.append(found[-1])

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 from optmem_client import home
 from optmemd.core.text import shell_path
 from optmemd.harnesses.instructions import PORTABLE_PATH
-from optmemd.harnesses.jsonedit import has_comments, with_item, without_items
+from optmemd.harnesses.jsonedit import has_comments, value_at, with_item, with_member, without_items
 from optmemd.machine import paths
 
 WAKE_SECONDS = 20
@@ -40,6 +40,7 @@ class Access(NamedTuple):
     commands: Sequence[str]  # that they may run without asking
     writing_tools: Sequence[str]  # the MCP tools that a subagent is denied
     harness: str = ""  # whose plan it is for
+    wants_server: bool = False  # `memo mcp` is to be registered
 
     @property
     def command_lines(self) -> list[str]:
@@ -73,6 +74,7 @@ class Plan(NamedTuple):
     limits: Sequence[Finding] = ()  # what only the user can change
     harms: Sequence[str] = ()  # in its files, which the next setup removes
     own_memory: str = ""  # if the harness has one switched on, how to switch it off
+    server: FilePlan | None = None  # registers `memo mcp`
 
 
 def is_default_store(store: str) -> bool:
@@ -88,6 +90,12 @@ def hook(arguments: str, access: Access, timeout: int, matcher: str = "") -> dic
     """An entry of an event's list. `timeout` is in the harness's unit."""
     hooks = [{"type": "command", "command": hook_command(arguments, access), "timeout": timeout}]
     return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
+
+
+def flat_hook(arguments: str, access: Access, timeout: int, matcher: str = "") -> dict[str, object]:
+    """An entry in the form of Copilot CLI and Cursor, which holds just one command."""
+    entry = {"type": "command", "command": hook_command(arguments, access), "timeout": timeout}
+    return {**entry, "matcher": matcher} if matcher else entry
 
 
 def common_hooks(access: Access) -> dict[str, Sequence[object]]:
@@ -136,6 +144,20 @@ def strict_json_file(
     return FilePlan(path, purpose, add, partial(without_entries, lists))
 
 
+def versioned_hooks_file(
+    path: str, purpose: str, lists: Mapping[str, Sequence[object]]
+) -> FilePlan:
+    """A JSON file of hooks that has to name its version. That goes with its last hook."""
+
+    def remove(text: str) -> str:
+        rest = without_entries(lists, text)
+        return "" if rest != text and value_at(rest, []) == {"version": 1} else rest
+
+    return FilePlan(
+        path, purpose, lambda text: with_entries(lists, with_member(text, ["version"], 1)), remove
+    )
+
+
 def own_file(
     path: str, purpose: str, comment_sign: str, content: str, for_this_home: str = ""
 ) -> FilePlan:
@@ -177,7 +199,8 @@ def names_another_home(file: FilePlan, text: str) -> bool:
 
 def _is_outdated_hook(current: Sequence[object], item: Any) -> bool:
     """Whether an entry runs nothing but our hook, from another place or release."""
-    hooks = item.get("hooks") if isinstance(item, dict) else None
+    hooks = item.get("hooks", [item]) if isinstance(item, dict) else None
     if item in current or not isinstance(hooks, list) or len(hooks) != 1:
         return False
-    return isinstance(hooks[0], dict) and bool(OUR_HOOK.fullmatch(str(hooks[0].get("command"))))
+    command = str(hooks[0].get("command")) if isinstance(hooks[0], dict) else ""
+    return bool(OUR_HOOK.fullmatch(command.removeprefix("(").removesuffix(") || true")))

@@ -21,6 +21,7 @@ from optmemd.harnesses.plan import (
     names_another_home,
 )
 from optmemd.harnesses.registry import HARNESSES
+from optmemd.harnesses.servers import with_server
 from optmemd.machine import paths
 from optmemd.machine.disk import Disk
 
@@ -36,7 +37,11 @@ def _plans_for(access: Access) -> Plans:
 
 
 def plan_of(name: str, folder: str, access: Access) -> Plan:
-    return HARNESSES[name].plan(access._replace(harness=name), folder)
+    access = access._replace(harness=name)
+    plan = HARNESSES[name].plan(access, folder)
+    return (
+        plan._replace(files=with_server(plan.files, plan.server, access)) if plan.server else plan
+    )
 
 
 def is_shared(files: Sequence[FilePlan]) -> bool:

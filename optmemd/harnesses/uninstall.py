@@ -150,7 +150,7 @@ def _tidy(site: _Site) -> None:
         _drop_backups(file)
     if site.visits:
         for folder in {os.path.dirname(file.path) for file in site.files} - {site.folder}:
-            _remove_empty(folder, up_to=folder)
+            _remove_empty(folder, up_to=f"{site.folder}/")
     for visit in site.visits:
         if visit.made:
             _remove_empty(site.folder, up_to=visit.made)

@@ -118,6 +118,7 @@ def _on_this_machine(known_folders: list[str], problems: list[str]) -> list[Sess
         codex.sessions,
         partial(gemini.sessions, known_folders),
         opencode.sessions,
+        partial(opencode.sessions, "kilo"),
         pi.sessions,
     ]
     found: list[Session] = []

@@ -11,7 +11,18 @@ from functools import partial
 import pytest
 
 from tests.support.agent import summarise_all
-from tests.support.harnesses import Claude, Codex, Gemini, HarnessFailed, OpenCode, Pi, strings_in
+from tests.support.harnesses import (
+    Claude,
+    Codex,
+    Copilot,
+    Gemini,
+    HarnessFailed,
+    Kilo,
+    OpenCode,
+    Pi,
+    Qwen,
+    strings_in,
+)
 from tests.support.machine import BIN, REPOSITORY, Machine, memory_lines
 from tests.support.model import claude_calls, codex_calls, gemini_calls
 from tests.support.pairs import contents
@@ -24,8 +35,16 @@ PERMISSIVE = {
     Claude: ["--allowedTools", "Bash(mkdir *)"],
     Codex: ["--sandbox", "workspace-write"],
     Gemini: ["--yolo"],
+    Copilot: ["--allow-all-tools"],
+    Qwen: ["--yolo"],
 }
-OWN_INSTRUCTIONS = {Claude: "CLAUDE.md", Gemini: "GEMINI.md"}
+EVERY = [Claude, Codex, Gemini, OpenCode, Pi, Copilot, Qwen, Kilo]
+OWN_INSTRUCTIONS = {
+    Claude: "CLAUDE.md",
+    Gemini: "GEMINI.md",
+    Copilot: "copilot-instructions.md",
+    Qwen: "QWEN.md",
+}
 
 
 @pytest.fixture
@@ -69,7 +88,7 @@ def changed(before, after):
     return {path: before.get(path) for path in paths if before.get(path) != after.get(path)}
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_setup_brings_the_memory_and_changes_nothing_else(user, model, kind):
     harness = kind(user, model)
     user.fill(f"{number:03} ".ljust(280, "x") for number in range(96))
@@ -116,7 +135,7 @@ def arrivals(requests, notes=NOTES):
     return found
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_a_note_arrives_when_it_is_needed_and_only_once(user, model, kind):
     harness, recent = kind(user, model), "pager_rota.txt lists who is on call, Sam first."
     user.fill([*NOTES.values(), *(f"Filler {number} ".ljust(200, "x") for number in range(124))])
@@ -158,7 +177,7 @@ TRIGGERED = {
 }
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_a_cue_a_file_and_a_command_each_bring_their_note(user, model, kind):
     harness, notes = kind(user, model), {name: note[0] for name, note in TRIGGERED.items()}
     for note in TRIGGERED.values():
@@ -198,7 +217,7 @@ def test_a_cue_a_file_and_a_command_each_bring_their_note(user, model, kind):
     assert at_the_prompt == "cue"
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_a_reminder_arrives_with_a_rule_and_a_fix_and_costs_no_turn(user, model, kind):
     harness = kind(user, model)
     user("setup", harness.name)
@@ -210,14 +229,16 @@ def test_a_reminder_arrives_with_a_rule_and_a_fix_and_costs_no_turn(user, model,
     assert arrivals(requests, reminders) == ["said", "", "", "", "fixed"]
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Copilot, Qwen, Kilo])
 def test_the_permission_is_no_wider_than_the_agents_commands(user, model, kind):
     harness = kind(user, model)
+    if kind is Kilo:
+        harness.ask_before_commands()
     user("setup", harness.name)
     memo = user.client
     harness.session(
         f"{memo} note --global 'first'",
-        f"{memo} note 'second' --here",
+        f"{'~/.optmem/memo' if kind is Kilo else memo} note 'second' --here",
         f"{memo} redact 0 --yes",
         f"{memo} move 0 --here",
         f"{memo} projects remove project --yes",
@@ -232,7 +253,7 @@ def start_in(harness, folder):
     harness.project, harness.env["PWD"] = folder, str(folder)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_a_session_reads_and_writes_its_own_project(user, model, kind):
     harness = kind(user, model)
     if kind is Codex:
@@ -263,7 +284,7 @@ def test_a_session_reads_and_writes_its_own_project(user, model, kind):
         assert "Saved as #api:3." in harness.session(piped)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_a_harness_that_is_not_set_up_keeps_the_global_default(user, model, kind):
     harness = kind(user, model)
     user("setup", "pi" if kind is Claude else "claude")
@@ -271,7 +292,7 @@ def test_a_harness_that_is_not_set_up_keeps_the_global_default(user, model, kind
     assert "Saved as #0." in harness.session(f"{user.client} note 'plain'", flags=flags)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_another_hook_or_plugin_keeps_the_global_default(user, model, kind):
     harness, command = kind(user, model), f"{user.client} note 'by a plugin'"
     hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
@@ -281,12 +302,16 @@ def test_another_hook_or_plugin_keeps_the_global_default(user, model, kind):
         OpenCode: ("plugins", f'export const Other = async () => ({{ "chat.message": {run} }});'),
         Pi: ("extensions", f'export default (pi) => pi.on("before_agent_start", {run});'),
     }
+    scripts[Kilo] = scripts[OpenCode]
     if kind in scripts:
         folder, script = scripts[kind]
         (harness.settings / folder).mkdir()
         (harness.settings / folder / "another.js").write_text(start + script)
     elif kind is Codex:
         harness.write("hooks.json", hooks)
+    elif kind is Copilot:
+        entry = {"type": "command", "command": command}
+        harness.write("hooks/another.json", {"version": 1, "hooks": {"SessionStart": [entry]}})
     else:
         add_settings(harness, hooks)
     user("setup", harness.name)
@@ -310,15 +335,23 @@ def with_server(harness, name="optmem"):
     if isinstance(harness, Gemini):
         add_settings(harness, {"mcpServers": {name: server | {"trust": True}}})
         return lambda tool: partial(gemini_calls, f"mcp_{name}_{tool}"), []
+    if isinstance(harness, Qwen):
+        add_settings(harness, {"mcpServers": {name: server | {"trust": True}}})
+        return lambda tool: partial(claude_calls, f"mcp__{name}__{tool}"), []
+    if isinstance(harness, Copilot):  # it has no roots
+        harness.write(
+            "mcp-config.json", {"mcpServers": {name: {"command": str(memo), "args": ["mcp"]}}}
+        )
+        return lambda tool: partial(claude_calls, f"{name}-{tool}"), ["--allow-tool", name]
     if isinstance(harness, Pi):
         harness.write("mcp.json", {"mcpServers": {name: server | {"exposure": "direct"}}})
         return lambda tool: partial(claude_calls, f"mcp__{name}__{tool}"), []
     local = {"type": "local", "command": ["sh", *server["args"]]}
-    harness.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"mcp": {name: local}})
+    harness.env[f"{harness.name.upper()}_CONFIG_CONTENT"] = json.dumps({"mcp": {name: local}})
     return lambda tool: partial(claude_calls, f"{name.replace(' ', '_')}_{tool}"), []
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", EVERY)
 def test_the_mcp_server_finds_the_sessions_project_and_its_default(user, model, kind):
     harness = kind(user, model)
     start_in(harness, repository(user.root / "my api"))
@@ -378,10 +411,13 @@ def delegating(harness):
     task = {"description": "d", "prompt": "SUBTASK"}
     if isinstance(harness, OpenCode):
         return [claude_calls("task", **task, subagent_type="general")]
-    return [claude_calls("Agent", **task, subagent_type="general-purpose", run_in_background=False)]
+    if isinstance(harness, Copilot):
+        return [claude_calls("task", **task, agent_type="general-purpose", name="n", mode="sync")]
+    tool = "agent" if isinstance(harness, Qwen) else "Agent"
+    return [claude_calls(tool, **task, subagent_type="general-purpose", run_in_background=False)]
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode])
+@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode, Copilot, Qwen, Kilo])
 def test_a_subagent_reads_but_cannot_write(user, model, kind):
     harness = kind(user, model)
     user("setup", harness.name)
@@ -393,6 +429,29 @@ def test_a_subagent_reads_but_cannot_write(user, model, kind):
     seen = strings_in([request.body for request in harness.play(scripts)])
     assert user.texts() == ["old", "main"] and "1 match." in seen
     assert re.search("may read the memory but not write it|may only read the memory", seen)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tool"), [(Copilot, "optmem-note"), (Qwen, "mcp__optmem__note"), (Kilo, "optmem_note")]
+)
+def test_setup_registers_a_server_on_its_store_that_no_subagent_writes_to(user, model, kind, tool):
+    harness, other = kind(user, model), {"MEMORY_DIR": str(user.home / "other")}
+    user("init", env=other), user("setup", harness.name, "--mcp", env=other)
+    note = partial(claude_calls, tool, scope="global")
+    scripts = {
+        "MAINTASK": [*delegating(harness), note(text="by the agent")],
+        "SUBTASK": [note(text="by a subagent")],
+    }
+    seen = strings_in([request.body for request in harness.play(scripts, PERMISSIVE.get(kind, ()))])
+    assert "may read the memory but not write it" in seen and user.texts() == []
+    assert "1 match." in user("recall", "by ", env=other)
+
+
+def test_copilot_runs_commands_although_memo_is_broken(user, model):
+    copilot = Copilot(user, model)
+    user("setup", "copilot")
+    user.client.write_text("#!/bin/sh\nexit 1\n")
+    assert runs_unrelated(copilot, PERMISSIVE[Copilot])
 
 
 @pytest.mark.parametrize("kind", [Gemini, OpenCode, Pi])
@@ -540,13 +599,13 @@ def test_gemini_without_the_shell_in_its_core_tools_does_as_doctor_says(user, mo
     assert "cannot save a note" not in user("setup", "gemini") and saves_a_note(gemini)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Copilot, Qwen])
 def test_no_wake_arrives_where_setup_says_that_hooks_are_off(user, model, kind):
     harness = kind(user, model)
     if kind is Codex:
         path = harness.settings / "config.toml"
         path.write_text(path.read_text().replace("[features]", "[features]\nhooks = false"))
-    elif kind is Claude:
+    elif kind in (Claude, Copilot, Qwen):
         add_settings(harness, {"disableAllHooks": True})
     else:
         add_settings(harness, {"hooksConfig": {"enabled": False}})
@@ -555,7 +614,7 @@ def test_no_wake_arrives_where_setup_says_that_hooks_are_off(user, model, kind):
     assert "a telling fact" not in harness.session()
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Pi])
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode, Kilo, Pi])
 def test_an_agent_learns_from_the_sessions_that_its_harness_wrote(user, model, kind):
     harness = kind(user, model)
     folder = repository(harness.project)

@@ -232,6 +232,10 @@ class Kilo(OpenCode):
         super().configure()
         self.env["KILO_TELEMETRY_LEVEL"] = "off"
 
+    def ask_before_commands(self):
+        """As a new user's does. One that finds settings at its first start allows all commands."""
+        (self.settings / ".bash-permission-migrated").touch()
+
 
 class Qwen(Harness):
     name, folder = "qwen", ".qwen"

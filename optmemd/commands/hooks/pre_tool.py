@@ -38,14 +38,15 @@ def pre_tool_use(context: Context, reply: str = "json") -> Verdict:
 
 
 def _subagents_write(sent: bytes) -> str | None:
-    """What a Claude Code or Codex subagent may not run, if the event is such a call."""
+    """What a subagent may not run, if the event is such a call."""
     try:
         event = json.loads(sent)
         if not event.get("agent_id"):
             return None
         if is_our_tool(tool := event["tool_name"], writing_tools()):
             return str(tool)
-        calls = memo_calls(event["tool_input"]["command"]) if tool == "Bash" else ()
+        is_shell = tool in ("Bash", "run_shell_command")
+        calls = memo_calls(event["tool_input"]["command"]) if is_shell else ()
         return next((f"memo {_name_in(argv)}" for argv in calls if _is_writing(argv)), None)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
@@ -83,4 +84,5 @@ def render(result: Verdict, wording: Wording) -> str:
     if result["reply"] == "gemini":
         return json.dumps({"decision": "deny", "reason": reason})
     decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}})
+    nested = {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+    return json.dumps(nested | decision if result["reply"] == "copilot" else nested)

@@ -15,6 +15,7 @@ from optmemd.commands.scope import in_folder, memories_of_files, session_memorie
 from optmemd.core.names import split_id
 from optmemd.core.results import Line
 from optmemd.harnesses.events import SETTING_FOR, Event, event_of
+from optmemd.harnesses.registry import HARNESSES
 from optmemd.lessons.reminders import Tally
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.retrieval.corpus import Corpus
@@ -142,5 +143,7 @@ def render(result: HookReply, wording: Wording) -> str:
     text = "\n".join(filter(None, [text, result["reminder"]]))
     if not text or result["reply"] == "text":
         return text
+    if (harness := HARNESSES.get(result["reply"])) and harness.wrap_notes:
+        return harness.wrap_notes(text, result["event_name"])
     output = {"hookEventName": result["event_name"], "additionalContext": text}
     return json.dumps({"hookSpecificOutput": output}, ensure_ascii=False)

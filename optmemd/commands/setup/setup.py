@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import TypedDict
 
 from optmemd.commands.context import Context
@@ -13,6 +14,7 @@ from optmemd.core.errors import MemoError
 from optmemd.core.text import counted, quoted
 from optmemd.harnesses.files import FileChange
 from optmemd.harnesses.instructions import PORTABLE_PATH
+from optmemd.harnesses.others import BY_HAND, other_harnesses
 from optmemd.harnesses.plan import Access
 from optmemd.harnesses.registry import HARNESSES
 from optmemd.harnesses.setup import installed, set_up
@@ -28,6 +30,7 @@ _SEMANTIC, _MODEL = "search.semantic", "search.model"
 
 class SetUp(TypedDict):
     harnesses: list[str]
+    other_harnesses: list[str]  # that are on this machine, and that setup does not know
     dry_run: bool
     remove: bool
     files: list[FileChange]
@@ -42,15 +45,19 @@ def setup(
     harness: str | None = None,
     dry_run: bool = False,
     remove: bool = False,
+    mcp: bool = False,
     no_meaning: bool = False,
 ) -> SetUp:
     known = ", ".join(HARNESSES)
-    recipes = "docs/agents.md has recipes for other agents."
+    others = [] if harness or remove else other_harnesses()
+    recipes = f"For {', '.join(others) or 'another agent'}, {BY_HAND}"
     if harness is not None and harness not in HARNESSES:
         raise MemoError(f"setup knows {known}, not {quoted(harness)}. {recipes}")
     names = [harness] if harness else installed()
     if not names:
         raise MemoError(f"No harness was found. Install or name one of {known}. {recipes}")
+    if mcp and not remove and not find_spec("mcp"):
+        raise MemoError("--mcp needs optmemd's mcp extra. Install that, and run this again.")
     if not remove:
         context.memory.refresh()
     if not remove and not dry_run:
@@ -58,9 +65,11 @@ def setup(
     from optmemd.importers.sources import usual_sources
     from optmemd.lessons.sessions import count_sessions
 
-    files, left_to_do = set_up(agents_access(context), names, dry_run=dry_run, remove=remove)
+    access = agents_access(context)._replace(wants_server=mcp)
+    files, left_to_do = set_up(access, names, dry_run=dry_run, remove=remove)
     return {
         "harnesses": names,
+        "other_harnesses": others,
         "dry_run": dry_run,
         "remove": remove,
         "files": files,
@@ -150,5 +159,7 @@ def render(result: SetUp, wording: Wording) -> Reply:
     if result["meaning"]:
         lines.append(result["meaning"])
     lines += [f"Left for you: {step}" for step in result["left_to_do"]]
+    if others := ", ".join(result["other_harnesses"]):
+        lines.append(f"Found but cannot set up: {others}. For each, {BY_HAND}")
     lines += [] if result["remove"] else _first_day(result, wording.memo)
     return Reply(1 if errors else 0, "".join(f"{line}\n" for line in lines), errors)

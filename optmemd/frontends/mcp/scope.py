@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -46,7 +47,8 @@ def _is_agent(context: Context) -> bool:
     client = context.session.client_params
     harnesses = optmem_client.harnesses_around()
     if client:
-        harnesses |= {h.name for h in HARNESSES.values() if h.mcp_client == client.client_info.name}
+        name = client.client_info.name
+        harnesses |= {h.name for h in HARNESSES.values() if fnmatchcase(name, h.mcp_client)}
     return any(map(optmem_client.is_set_up, harnesses))
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from optmem_client import home
 from optmemd.harnesses.files import read_if_possible
 from optmemd.harnesses.harness import Event, Harness, WakeReply, as_hook_output
 from optmemd.harnesses.jsonedit import value_at
@@ -17,6 +18,7 @@ from optmemd.harnesses.plan import (
     hooks_are_off,
     strict_json_file,
 )
+from optmemd.harnesses.servers import json_server
 
 _HOOKED_TOOLS = "Read|Edit|Write|NotebookEdit|Bash"
 _NO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
@@ -44,7 +46,11 @@ def plan(access: Access, folder: str) -> Plan:
     if value_at(text, ["disableAllHooks"]) is True:
         limits.append(hooks_are_off("disableAllHooks", settings.path))
     left_to_do = ["Start a new Claude Code session."]
-    found = Plan(folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits)
+    is_moved = folder != f"{home()}/.claude" or os.getenv("CLAUDE_CONFIG_DIR")
+    server = json_server(f"{folder if is_moved else home()}/.claude.json", access, type="stdio")
+    found = Plan(
+        folder, f"{folder}/CLAUDE.md", [settings], left_to_do, limits=limits, server=server
+    )
     variable = os.getenv(_NO_MEMORY) or value_at(text, ["env", _NO_MEMORY])
     if value_at(text, ["autoMemoryEnabled"]) is False or str(variable).lower() in ("1", "true"):
         return found

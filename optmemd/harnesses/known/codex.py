@@ -22,9 +22,10 @@ from optmemd.harnesses.plan import (
     hooks_are_off,
     strict_json_file,
 )
+from optmemd.harnesses.servers import PURPOSE, server_script
 from optmemd.machine import paths
 
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
+PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
 _TRANSCRIPT_TAIL_BYTES = 1 << 21  # a command's record holds up to 1 MiB of its output
 
 
@@ -58,6 +59,12 @@ def plan(access: Access, folder: str) -> Plan:
         ["Start Codex and trust the new hooks in /hooks. Until then they are skipped."],
         hidden_instructions=hidden,
         needs_full_path=True,
+        server=FilePlan(
+            config.path,
+            PURPOSE,
+            partial(codex_config.with_server, server_script(access)),
+            partial(codex_config.without_server, server_script(access)),
+        ),
         own_memory=f"set memories = false under [features] in {config.path}" * found.has_memories,
         limits=list(_limits(config.path, store, found.hooks_are_off, found.foreign_profile)),
         harms=[
@@ -110,7 +117,7 @@ def _limits(
 def read_event(event: Any) -> Event | None:
     tool, output = event.get("tool_name"), event.get("tool_response")
     if tool == "apply_patch":
-        return Event(files=re.findall(_PATCHED_FILE, event["tool_input"]["command"]))
+        return Event(files=re.findall(PATCHED_FILE, event["tool_input"]["command"]))
     if tool == "Bash" and isinstance(output, str) and not event.get("error"):
         command = event["tool_input"]["command"]
         return Event(command=command, output=output, has_failed=bool(_exit_code(event)))

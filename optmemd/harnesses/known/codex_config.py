@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
-from optmemd.harnesses.guard import MEMO_MCP
+from optmemd.harnesses.servers import NAME, NAME_IS_TAKEN, runs_memo
 
 MCP_VARIABLES = ("MEMORY_DIR", "OPTMEM_READONLY")
 _UNSANDBOXED_PROFILE = ":danger-full-access"
@@ -69,6 +69,38 @@ def with_server_variables(text: str) -> str:
         return tomlkit.dumps(document)
 
 
+def with_server(script: str, text: str) -> str:
+    """Registers `memo mcp`, unless the user has. CODEX_HOME tells it which setup it belongs to."""
+    with _malformed_as_value_error():
+        servers = tomllib.loads(text).get("mcp_servers", {})
+        if any(map(runs_memo, servers.values())):
+            return text
+        if NAME in servers:
+            raise ValueError(NAME_IS_TAKEN)
+        entry = {
+            "command": "sh",
+            "args": ["-c", script],
+            "env_vars": [*MCP_VARIABLES, "CODEX_HOME"],
+        }
+        # At the end, so that the tables before it keep their blank lines when it is removed.
+        text += f"\n{tomlkit.dumps({'mcp_servers': {NAME: entry}})}"
+        tomllib.loads(text)  # an inline table of servers cannot be extended
+        return text
+
+
+def without_server(script: str, text: str) -> str:
+    with _malformed_as_value_error():
+        entry = tomllib.loads(text).get("mcp_servers", {}).get(NAME, {})
+        if entry.get("args") != ["-c", script]:
+            return text
+        # By lines: tomlkit would regroup the user's servers, and move their comments.
+        table = rf"(?m)(?:^\r?\n)?^\[mcp_servers\.{NAME}(?:\..*)?\].*\n(?:[^\[#\r\n].*\n?)*"
+        rest = re.sub(table, "", text)
+        if NAME in tomllib.loads(rest).get("mcp_servers", {}):
+            raise ValueError(f"its server {NAME} has been rewritten, so remove that by hand")
+        return rest
+
+
 def without_writable(store: str, text: str) -> str:
     with _malformed_as_value_error():
         return _without_writable_root(store, _without_profile_entries(store, text))
@@ -113,7 +145,7 @@ def _add_profile_entry(profile: Any, store: str) -> None:
 
 
 def _missing_variables(server: dict[str, Any]) -> list[str]:
-    if not re.search(MEMO_MCP, " ".join([server.get("command", ""), *server.get("args", [])])):
+    if not runs_memo(server):
         return []
     entries = [*server.get("env_vars", []), *server.get("env", {})]
     passed = [entry.get("name") if isinstance(entry, dict) else entry for entry in entries]

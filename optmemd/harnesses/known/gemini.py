@@ -22,9 +22,10 @@ from optmemd.harnesses.plan import (
     without_entries,
 )
 from optmemd.machine import paths
+from optmemd.harnesses.servers import json_server
 
-_SHELL = "run_shell_command"
-_HOOKED_TOOLS = f"^({_SHELL}|read_file|replace|write_file)$"
+SHELL = "run_shell_command"
+HOOKED_TOOLS = f"^({SHELL}|read_file|replace|write_file)$"
 _RESULT = (
     r"(?s)(?:<untrusted_context>\n)?Output: (?:\(empty\))?(.*?)(\nExit Code: [1-9]\d*)?"
     r"(?:\n(?:Signal|Background PIDs|Process Group PGID): [^\n]*){0,3}(?:\n</untrusted_context>)?"
@@ -37,9 +38,9 @@ def plan(access: Access, folder: str) -> Plan:
         "hooks.SessionStart": [hook("session-start --reply gemini", access, WAKE_SECONDS * 1000)],
         "hooks.BeforeAgent": [hook("prompt", access, RECALL_SECONDS * 1000)],
         "hooks.BeforeTool": [
-            hook("pre-tool-use --reply gemini", access, RECALL_SECONDS * 1000, f"^{_SHELL}$")
+            hook("pre-tool-use --reply gemini", access, RECALL_SECONDS * 1000, f"^{SHELL}$")
         ],
-        "hooks.AfterTool": [hook("tool", access, RECALL_SECONDS * 1000, _HOOKED_TOOLS)],
+        "hooks.AfterTool": [hook("tool", access, RECALL_SECONDS * 1000, HOOKED_TOOLS)],
         # On macOS its sandbox holds the hooks too, which record in the cache what they have given.
         "tools.sandboxAllowedPaths": [store, paths.cache()],
     }
@@ -66,6 +67,7 @@ def plan(access: Access, folder: str) -> Plan:
         limits=list(_limits(settings.path)),
         harms=_harms(access, settings.path),
         own_memory=f"set experimental.autoMemory to false in {settings.path}" * has_memory,
+        server=json_server(settings.path, access),
     )
 
 
@@ -73,7 +75,7 @@ def _policy(access: Access) -> str:
     import tomlkit  # too slow to load for a hook
 
     rule = {
-        "toolName": _SHELL,
+        "toolName": SHELL,
         "commandPrefix": tomlkit.item(access.command_lines).multiline(True),
         "decision": "allow",
         "priority": 0,  # the user's own rules come first
@@ -89,17 +91,17 @@ def _tools(text: str, key: str) -> list[str]:
 
 
 def _is_our_entry(access: Access, entry: object) -> bool:
-    return bool(re.fullmatch(rf"{_SHELL}\(.*/memo (?:{'|'.join(access.commands)})\)", str(entry)))
+    return bool(re.fullmatch(rf"{SHELL}\(.*/memo (?:{'|'.join(access.commands)})\)", str(entry)))
 
 
 def _user_lists_commands(access: Access, text: str) -> bool:
     own = [entry for entry in _tools(text, "allowed") if not _is_our_entry(access, entry)]
-    return any(entry.startswith((f"{_SHELL}(", "ShellTool(")) for entry in own)
+    return any(entry.startswith((f"{SHELL}(", "ShellTool(")) for entry in own)
 
 
 def _core_leaves_memo_out(text: str) -> bool:
     core = _tools(text, "core")
-    has_memo = any(entry in (_SHELL, "ShellTool") or "/memo" in entry for entry in core)
+    has_memo = any(entry in (SHELL, "ShellTool") or "/memo" in entry for entry in core)
     return bool(core) and not has_memo
 
 
@@ -111,7 +113,7 @@ def _with_fitting_entries(access: Access, text: str) -> str:
     """
     if not _user_lists_commands(access, text) or _core_leaves_memo_out(text):
         return _without_our_entries(access, text)
-    entries = [f"{_SHELL}({line})" for line in access.command_lines]
+    entries = [f"{SHELL}({line})" for line in access.command_lines]
     return with_entries({"tools.allowed": entries}, text)
 
 
@@ -127,7 +129,7 @@ def _limits(path: str) -> Iterator[Finding]:
         yield Finding(
             "problem",
             f"tools.core in {path} leaves memo out, so Gemini CLI cannot save a note.",
-            f'add "{_SHELL}" to that list, then memo setup gemini',
+            f'add "{SHELL}" to that list, then memo setup gemini',
         )
 
 
@@ -140,7 +142,7 @@ def _harms(access: Access, path: str) -> list[str]:
 
 
 def read_event(event: Any) -> Event | None:
-    if event.get("tool_name") != _SHELL:
+    if event.get("tool_name") != SHELL:
         return None
     result = re.fullmatch(_RESULT, (event.get("tool_response") or {}).get("llmContent", ""))
     output, exit_code = result.groups() if result else ("", None)

@@ -5,6 +5,7 @@ from optmemd.harnesses.guard import MEMO_MCP
 from optmemd.harnesses.harness import Harness
 from optmemd.harnesses.instructions import INSTRUCTIONS
 from optmemd.harnesses.plan import Access, Plan, script_file
+from optmemd.harnesses.servers import PURPOSE, server_script
 
 
 def plan(access: Access, folder: str) -> Plan:
@@ -21,7 +22,15 @@ def plan(access: Access, folder: str) -> Plan:
     path = f"{folder}/AGENTS.md"
     instructions = path if read_if_possible(path).strip() else None
     left_to_do = ["Restart OpenCode. If it asks before shell commands, it asks before memo too."]
-    return Plan(folder, instructions, [plugin], left_to_do)
+    server = script_file(  # a plugin, since its settings may be in any of several files
+        f"{folder}/plugins/optmem-server.js",
+        PURPOSE,
+        "opencode-server.js",
+        access,
+        serverCommand=MEMO_MCP,
+        script=server_script(access),
+    )
+    return Plan(folder, instructions, [plugin], left_to_do, server=server)
 
 
 HARNESS = Harness("opencode", "opencode", plan)

@@ -1,4 +1,4 @@
-"""OpenCode's sessions: rows of opencode.db. A step's start is the time of its message."""
+"""The sessions of OpenCode and Kilo, in SQLite. A step's start is the time of its message."""
 
 import json
 from collections.abc import Iterator
@@ -23,14 +23,14 @@ WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id
 _PARTS = "SELECT data FROM part WHERE message_id = ? AND length(data) < ? ORDER BY id"
 
 
-def sessions() -> Iterator[Session]:
+def sessions(harness: str = "opencode") -> Iterator[Session]:
     folder = absolute(variable("XDG_DATA_HOME") or f"{home()}/.local/share")
-    for path in map(Path, files_in(folder, "opencode/opencode*.db")):
+    for path in map(Path, files_in(folder, f"{harness}/{harness}*.db")):
         with opened(path) as database:
             rows = database.connection.execute(_SESSIONS).fetchall()
         for name, directory, parts, changed in rows:
             read = partial(_steps, path, name, directory)
-            yield Session("opencode", name, directory, parts * _PART_BYTES, changed / 1000, read)
+            yield Session(harness, name, directory, parts * _PART_BYTES, changed / 1000, read)
 
 
 def _steps(path: Path, session: str, folder: str, start: int, advance: Advance) -> Iterator[Step]:
