@@ -29,7 +29,7 @@ def memo_calls(script: str) -> Iterator[list[str]]:
 
 
 def is_plain_call(script: str, command_lines: Sequence[str]) -> bool:
-    """Whether a script is one of those and its arguments, with nothing that a shell would act on."""
+    """Whether a script is one of those and its arguments, with nothing for a shell to act on."""
     calls = "|".join(map(re.escape, command_lines))
     is_whole = len(script) <= _LONGEST_PLAIN_CALL  # the client cuts the middle from huge events
     return is_whole and bool(re.fullmatch(rf"(?:{calls})(?: {_PLAIN_ARGUMENTS})?", script))

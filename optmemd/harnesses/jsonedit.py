@@ -1,4 +1,4 @@
-"""Adds and removes list items and members in JSON text, leaving its comments and layout as they are."""
+"""Adds and removes list items and members in JSON text, keeping its comments and layout."""
 
 import json
 import re

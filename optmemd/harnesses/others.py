@@ -22,7 +22,7 @@ _SIGNS = {
 }
 BY_HAND = (
     "paste the block that `memo init` prints into the agent's global instructions, or a project's "
-    f"AGENTS.md. If it has MCP, you can also register this command: sh -c 'exec {PORTABLE_PATH} mcp'"
+    f"AGENTS.md. If it has MCP, also register this command: sh -c 'exec {PORTABLE_PATH} mcp'"
 )
 
 

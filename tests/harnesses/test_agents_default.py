@@ -21,6 +21,10 @@ VARIABLES = {
     "gemini": {"GEMINI_CLI": "1"},
     "opencode": {"OPENCODE": "1"},
     "pi": {"PI_SESSION_ID": "session"},
+    "copilot": {"COPILOT_AGENT_SESSION_ID": "session"},
+    "qwen": {"QWEN_CODE": "1"},
+    "kilo": {"KILO": "1", "OPENCODE": "1"},
+    "cursor": {"CURSOR_AGENT": "1"},
 }
 CLAUDE = VARIABLES["claude"]
 ALIKE = ["The staging database is Postgres 14.", "The staging database is Postgres 16."]
@@ -82,10 +86,13 @@ def test_only_a_harness_that_is_set_up_counts(direct, harness):
     direct("setup", harness)
     assert [name for name in VARIABLES if is_agent(direct, VARIABLES[name])] == [harness]
     assert not is_agent(direct, {})
-    assert is_agent(direct, {name: "1" for env in VARIABLES.values() for name in env})  # nested
+    nested = {name: "1" for env in VARIABLES.values() for name in env}
+    assert is_agent(direct, nested | {"KILO": ""} if harness == "opencode" else nested)
     direct("setup", harness, "--remove")
     assert not is_agent(direct, VARIABLES[harness])
 
+    if harness == "cursor":  # no variable moves its folder
+        return
     moved = {optmem_client.HARNESSES[harness][2][0]: str(direct.root / "moved")}
     direct("setup", harness, env=moved)
     assert is_agent(direct, VARIABLES[harness] | moved)

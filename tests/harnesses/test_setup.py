@@ -31,12 +31,19 @@ SETTINGS = """{
 """.replace("\n", "\r\n")
 MINE = "Use tabs.\n\nReview with a subagent, then `memo note`.\n\n### React\n\nUse `memo`.\n"
 STRICT_SETTINGS = re.sub(r" +// [sh][ea].*(?=\r)| /\*.*\*/", "", SETTINGS)
-FOLDERS = {"opencode": ".config/opencode", "pi": ".pi/agent"}
+FOLDERS = {"opencode": ".config/opencode", "kilo": ".config/kilo", "pi": ".pi/agent"}
 USERS_FILES = {
     "claude": {"CLAUDE.md": "# Mine\n\nUse tabs.\n", "settings.json": BOM + STRICT_SETTINGS},
     "gemini": {"GEMINI.md": f"{BOM}# Mine\r\n", "settings.json": SETTINGS},
     "opencode": {"AGENTS.md": "# Mine\n"},
     "pi": {"CLAUDE.md": "# Mine\n"},
+    "copilot": {"copilot-instructions.md": "# Mine\n", "hooks/mine.json": "{}"},
+    "qwen": {"QWEN.md": "# Mine\n", "settings.json": SETTINGS},
+    "kilo": {"AGENTS.md": "# Mine\n"},
+    "cursor": {
+        "hooks.json": '{\n  "version": 1,\n  "hooks": {"stop": [{"command": "a"}]}\n}\n',
+        "mcp.json": '{"mcpServers": {"a": {"command": "b"}}}',
+    },
     "codex": {
         "AGENTS.md": "# Mine\n",
         "hooks.json": STRICT_SETTINGS,
@@ -69,7 +76,7 @@ def test_setup_is_repeatable_and_remove_gives_back_every_byte(direct, harness, l
     everything = b"".join(without_backups(folder).values()).decode()
     for wanted in ("Your memory is OptMem", "session-start", "/.optmem/memo", "wake"):
         assert wanted in everything
-    assert harness in FOLDERS or str(direct.store) in everything
+    assert harness not in ("claude", "codex", "gemini") or str(direct.store) in everything
     assert "Added" not in direct("setup", harness) and contents(folder) == after
     assert f"{harness} is set up" in direct("doctor")
     direct("setup", harness, "--remove")

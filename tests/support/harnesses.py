@@ -235,6 +235,7 @@ class Kilo(OpenCode):
     def ask_before_commands(self):
         """As a new user's does. One that finds settings at its first start allows all commands."""
         (self.settings / ".bash-permission-migrated").touch()
+        self.env["KILO_CONFIG_CONTENT"] = '{"experimental": {"continue_loop_on_deny": true}}'
 
 
 class Qwen(Harness):

@@ -35,7 +35,8 @@ def plan(access: Access, folder: str) -> Plan:
         "hooks.PreToolUse": [hook("pre-tool-use", access, WAKE_SECONDS, f"^({SHELL}|mcp__.*)$")],
         "hooks.PostToolUse": [hook("tool", access, RECALL_SECONDS, _HOOKED_TOOLS)],
         "hooks.PostToolUseFailure": [hook("tool", access, RECALL_SECONDS, f"^{SHELL}$")],
-        "permissions.allow": [f"Bash({command} *)" for command in access.command_lines],
+        # Without a terminal, it offers no shell unless a rule has the tool's own name.
+        "permissions.allow": [f"{SHELL}({command} *)" for command in access.command_lines],
     }
     path = f"{folder}/settings.json"
     edits = partial(with_entries, lists), partial(without_entries, lists)
