@@ -177,6 +177,11 @@ def own_file(
     return FilePlan(path, purpose, add, remove)
 
 
+def homes_file(folder: str) -> FilePlan:
+    """For a folder whose other files name no home, so that it too is known to be shared."""
+    return own_file(f"{folder}/optmem-homes.txt", "the list of homes that use this setup", "#", "")
+
+
 def script_file(path: str, purpose: str, name: str, access: Access, **more: str) -> FilePlan:
     """One of `scripts/`, after `hook.js` and the constant `setup`, which holds their settings."""
     timeouts = {"wakeTimeout": WAKE_SECONDS * 1000, "recallTimeout": RECALL_SECONDS * 1000}

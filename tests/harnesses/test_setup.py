@@ -37,7 +37,7 @@ USERS_FILES = {
     "gemini": {"GEMINI.md": f"{BOM}# Mine\r\n", "settings.json": SETTINGS},
     "opencode": {"AGENTS.md": "# Mine\n"},
     "pi": {"CLAUDE.md": "# Mine\n"},
-    "copilot": {"copilot-instructions.md": "# Mine\n", "hooks/mine.json": "{}"},
+    "copilot": {"copilot-instructions.md": "# Mine\n", "settings.json": "{}"},
     "qwen": {"QWEN.md": "# Mine\n", "settings.json": SETTINGS},
     "kilo": {"AGENTS.md": "# Mine\n"},
     "cursor": {

@@ -15,6 +15,7 @@ from optmemd.harnesses.plan import (
     Access,
     Plan,
     flat_hook,
+    homes_file,
     hooks_are_off,
     versioned_hooks_file,
 )
@@ -47,7 +48,7 @@ def plan(access: Access, folder: str) -> Plan:
     return Plan(
         folder,
         f"{folder}/copilot-instructions.md",
-        [hooks],
+        [hooks, homes_file(folder)],
         ["Start a new Copilot CLI session. No wake follows a compaction."],
         limits=[hooks_are_off("disableAllHooks", path)] * (setting(["disableAllHooks"]) is True),
         own_memory=f'set "memory": false in {path}' * (setting(["memory"]) is not False),

@@ -13,6 +13,7 @@ from optmemd.harnesses.plan import (
     FilePlan,
     Plan,
     flat_hook,
+    homes_file,
     versioned_hooks_file,
 )
 from optmemd.harnesses.servers import json_server
@@ -46,7 +47,7 @@ def plan(access: Access, folder: str) -> Plan:
         "`memo init` prints into User Rules. Cursor asks before it runs memo."
     ]
     server = json_server(f"{folder}/mcp.json", access)
-    return Plan(folder, None, [hooks, manifest, rule, server], left_to_do)
+    return Plan(folder, None, [hooks, manifest, rule, server, homes_file(folder)], left_to_do)
 
 
 def _signed_file(path: str, purpose: str, content: str) -> FilePlan:
