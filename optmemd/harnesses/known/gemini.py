@@ -21,8 +21,8 @@ from optmemd.harnesses.plan import (
     with_entries,
     without_entries,
 )
-from optmemd.machine import paths
 from optmemd.harnesses.servers import json_server
+from optmemd.machine import paths
 
 SHELL = "run_shell_command"
 HOOKED_TOOLS = f"^({SHELL}|read_file|replace|write_file)$"
