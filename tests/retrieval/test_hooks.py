@@ -201,10 +201,11 @@ def test_nothing_fails_a_prompt(memo):
         assert prompted(memo, WHEN, env=env) == ""
     assert DEPLOYS in prompted(memo, WHEN, env={"OPTMEM_READONLY": "1"}, cwd="/nonexistent")
     assert memo.spawn(memo.command("hook", "prompt")).wait(20) == 0  # stdin stays open
+    assert OTHERS[0] in prompted(memo, asking := "Is money kept in integer minor units?")
     memo("retract", 1)
     with closing(sqlite3.connect(memo.store / "STATE.db")) as state:
         state.execute("BEGIN EXCLUSIVE")
-        assert DEPLOYS in prompted(memo, WHEN) and prompted(memo, OTHERS[0]) == ""
+        assert DEPLOYS in prompted(memo, WHEN) and prompted(memo, asking) == ""
 
 
 def test_a_note_cannot_leave_its_line_or_close_a_harness_s_tag(direct):

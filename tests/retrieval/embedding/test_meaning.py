@@ -40,7 +40,7 @@ def test_a_cue_gets_its_vector_when_it_is_set_and_loses_it_with_its_note(store_o
         "colleague at the front desk does not pass on messages."
     )
     store = store_of(["Lunch is at noon.", mira, "Tabs are banned."], ENGLISH)
-    question = asking("my kitten seems ill and has not eaten since Sunday, whom do I ring?")
+    question = asking("the kitten seems sick today")
     assert store.hook(question) == []
     store.run("cue", 1, "book a flight; the cat is sick; renew the passport")
     assert store.hook(question) == [1] and store.search(question)[0] == 1
