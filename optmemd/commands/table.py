@@ -307,7 +307,11 @@ GROUPS = {  # as `memo --help` lists them
             "[VERDICTS...] [--page N] [-n N]",
             "list notes that may be outdated; judge with: replace OLD NEW, fine OLD NEW, fine ID",
             "notes.review:review",
-            {"--page": "which page", "-n": "pairs, and marked notes, on a page; 10 by default"},
+            {
+                "VERDICTS": "any number of them; reopen OLD NEW, or reopen ID, takes back a fine",
+                "--page": "which page",
+                "-n": "pairs, and marked notes, on a page; 10 by default",
+            },
             open_to={"agents", "mcp", "page"},
             is_served=True,
             workers=2,

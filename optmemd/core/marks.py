@@ -240,12 +240,15 @@ class Corrections:
         return ids
 
 
-def dismissal_of(one: bytes, other: bytes) -> Mark:
-    """The mark that two notes are fine together, from their digests, which may be equal."""
+def dismissal_of(one: bytes, other: bytes, clock: int = 0) -> Mark:
+    """The mark that two notes are fine together, from their digests, which may be equal.
+
+    A pair's highest clock counts, and an odd one takes the verdict back.
+    """
     from optmemd.core.keys import NoteKey
 
     first, second = sorted([one, other])
-    return Mark("dismiss", NoteKey(first, 0).packed(), NoteKey(second, 1).packed())
+    return Mark("dismiss", NoteKey(first, 0).packed(), NoteKey(second, 1).packed(), clock)
 
 
 def any_within(sorted_ids: Sequence[int], block: Block) -> bool:

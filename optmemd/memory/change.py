@@ -98,9 +98,9 @@ class Change:
         clock = day_of(last_day)
         self._marks.append(MarkRecord("expire", note_id, self._digest(note_id), clock=clock))
 
-    def dismiss(self, one: int, other: int) -> None:
+    def dismiss(self, one: int, other: int, clock: int = 0) -> None:
         first, second = sorted(map(self._digest, (one, other)))
-        self._marks.append(MarkRecord("dismiss", 0, first, None, second))
+        self._marks.append(MarkRecord("dismiss", 0, first, None, second, clock))
 
     def redact(self, note_id: int, digest: bytes, clock: int = 0) -> None:
         self._marks.append(MarkRecord("redact", note_id, digest, clock=clock))

@@ -1,6 +1,6 @@
 """review: list the notes that may be outdated, and take verdicts on them."""
 
-from typing import TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from optmemd.commands.context import Context
 from optmemd.commands.notes.correct import (
@@ -32,6 +32,14 @@ PAGE = 10
 Pairs = list[tuple[int, int]]
 
 
+class Verdicts(NamedTuple):
+    replaced: Pairs
+    fine: Pairs
+    reopened: Pairs
+    kept: list[int]  # marked notes that are fine
+    unkept: list[int]
+
+
 class ShownPair(TypedDict):
     old: Line
     new: Line
@@ -44,6 +52,7 @@ class Review(TypedDict):
     pairs: list[ShownPair]
     total: int | None  # None with -n 0, which does not look
     kept: list[int]  # marked notes that were judged fine
+    reopened: NotRequired[list[list[int]]]  # pairs and single notes that are no longer fine
     marked: list[Line]  # those that the checkout has marked, the newest first
     total_marked: int | None
     page: int
@@ -58,9 +67,9 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     if page < 1 or (n < 1 and not verdicts):
         raise MemoError("--page and -n count from 1.")
     memory = context.memory
-    replaced, fine, kept = _parsed(verdicts)
+    replaced, fine, reopened, kept, unkept = judged = _parsed(verdicts)
     if verdicts:
-        _record(context, replaced, fine, kept)
+        _record(context, judged)
     looks = n and not context.unregistered
     found, semantic = likely_pairs(memory, load_settings()) if looks else ([], False)
     memory.refresh()  # that may have taken a while
@@ -78,7 +87,7 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
     shown: list[ShownPair] = [
         _shown_pair(memory, score, old, new) for score, old, new in pairs[(page - 1) * n : page * n]
     ]
-    return {
+    result: Review = {
         "replaced": as_results(replaced),
         "fine": as_results(fine),
         "pairs": shown,
@@ -92,6 +101,9 @@ def review(context: Context, verdicts: list[str], page: int = 1, n: int = PAGE) 
         "semantic": semantic,
         "request": request_after_correction(context) if replaced else None,
     }
+    if reopened or unkept:
+        result["reopened"] = [*(list(pair) for pair in reopened), *([each] for each in unkept)]
+    return result
 
 
 def _shown_pair(memory: Memory, score: float, old: int, new: int) -> ShownPair:
@@ -102,11 +114,11 @@ def _shown_pair(memory: Memory, score: float, old: int, new: int) -> ShownPair:
     return {"old": first, "new": second, "score": round(score, 3)}
 
 
-def _parsed(words: list[str]) -> tuple[Pairs, Pairs, list[int]]:
-    """`replace` or `fine`, each followed by one pair of ids or more; or `fine` and a single id."""
+def _parsed(words: list[str]) -> Verdicts:
+    """Each verdict is followed by one pair of ids or more. `fine` and `reopen` also take one id."""
     groups: list[tuple[str, list[str]]] = []
     for word in words:
-        if word.lower() in ("replace", "fine"):
+        if word.lower() in ("replace", "fine", "reopen"):
             groups.append((word.lower(), []))
         elif groups and not word.isalpha():
             groups[-1][1].append(word)
@@ -114,35 +126,39 @@ def _parsed(words: list[str]) -> tuple[Pairs, Pairs, list[int]]:
             raise MemoError(
                 f"{quoted(word)} is no verdict. Write: replace OLD NEW, or fine OLD NEW"
             )
-    pairs: dict[str, Pairs] = {"replace": [], "fine": []}
-    kept = []
+    pairs: dict[str, Pairs] = {"replace": [], "fine": [], "reopen": []}
+    singles: dict[str, list[int]] = {"fine": [], "reopen": []}
     for verb, ids in groups:
-        if verb == "fine" and len(ids) == 1 and is_number(ids[0].removeprefix("#")):
-            kept.append(int(ids[0].removeprefix("#")))
+        if verb in singles and len(ids) == 1 and is_number(ids[0].removeprefix("#")):
+            singles[verb].append(int(ids[0].removeprefix("#")))
         else:
             pairs[verb] += pairs_of(verb, ids)
-    return pairs["replace"], pairs["fine"], list(dict.fromkeys(kept))
+    kept, unkept = (list(dict.fromkeys(ids)) for ids in singles.values())
+    return Verdicts(pairs["replace"], pairs["fine"], pairs["reopen"], kept, unkept)
 
 
-def _record(context: Context, replaced: Pairs, fine: Pairs, kept: list[int]) -> None:
+def _record(context: Context, verdicts: Verdicts) -> None:
+    replaced, fine, reopened, kept, unkept = verdicts
+    on_pairs = (replaced, fine, reopened)
     if context.unregistered:  # `context.memory` is then the global one
         raise MemoError("This folder's project has no notes to judge.", "review")
-    memory = context.memory
+    memory, today = context.memory, context.request.today
     require_marked(context, kept)  # before the lock, since it waits for git
     with changing(memory) as change:
         context.session.require_waiting()
-        for note_id in kept:
+        for note_id, day in (dict.fromkeys(kept, today) | dict.fromkeys(unkept, "")).items():
             require_readable(memory, note_id)
-            change.set_details(note_id, checked_details({"fine": context.request.today}))
-        for old, new in fine:
+            change.set_details(note_id, checked_details({"fine": day}))
+        for old, new in (*fine, *reopened):
             require_readable(memory, old)
             require_readable(memory, new)
             names = f"#{memory.id_of(old)} and #{memory.id_of(new)}"
             if old == new:
                 raise MemoError(f"{names} are the same note. Nothing was changed.")
-            if (old, new) in replaced or (new, old) in replaced:
+            if sum((old, new) in each or (new, old) in each for each in on_pairs) > 1:
                 raise MemoError(f"{names} have two verdicts. Give one. Nothing was changed.")
-            change.dismiss(old, new)
+        dismissals.judge(change, fine, are_fine=True)
+        dismissals.judge(change, reopened, are_fine=False)
         corrections.replace(change, replaced, finder(context))
 
 
@@ -155,6 +171,8 @@ def _listing(result: Review, wording: Wording) -> str:
     if result["fine"]:
         lines.append(f"{counted(len(result['fine']), 'pair')} will not be listed again.")
     lines += [f"{wording.id(each)} will not be marked again." for each in result["kept"]]
+    for ids in result.get("reopened", ()):
+        lines.append(f"{' and '.join(map(wording.id, ids))} can be listed again.")
     if result["total"] is None:
         return "\n".join(lines)
     if not result["pairs"] and not result["marked"]:

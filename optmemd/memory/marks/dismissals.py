@@ -5,8 +5,20 @@ from functools import cache
 
 from optmemd.core.keys import KEY_BYTES
 from optmemd.core.marks import Mark, dismissal_of
+from optmemd.memory.change import Change
 from optmemd.memory.identity import digest_at
+from optmemd.memory.marks.reconcile import dismissal_in
 from optmemd.memory.memory import Memory
+
+
+def judge(change: Change, pairs: Sequence[tuple[int, int]], are_fine: bool) -> None:
+    """Dismisses the pairs, or takes that back. One that is so already is left alone."""
+    memory, clocks = change.memory, _clocks(change.memory) if pairs else {}
+    for one, other in pairs:
+        pair = dismissal_of(digest_at(memory.log, one), digest_at(memory.log, other))
+        clock = clocks.get(pair, -1)
+        if (clock % 2 == 0) != are_fine:
+            change.dismiss(one, other, clock + 1)
 
 
 def dismissed(memory: Memory) -> Callable[[int, int], bool]:
@@ -38,7 +50,12 @@ def dismissed_pairs(memory: Memory, note_ids: Sequence[int]) -> list[tuple[int, 
 
 
 def _dismissals(memory: Memory) -> set[Mark]:
-    """Every dismissal, with those that only MARKS.txt has."""
-    filed = (each for each in memory.marks.known.unrecorded if each.kind == "dismiss")
-    marks = (dismissal_of(each.subject_digest, each.successor_digest) for each in filed)
-    return {*memory.state.marks.dismissals(), *marks}
+    """The dismissals that hold, each with the clock 0."""
+    return {pair for pair, clock in _clocks(memory).items() if clock % 2 == 0}
+
+
+def _clocks(memory: Memory) -> dict[Mark, int]:
+    """The highest of each pair, with the marks that only MARKS.txt has."""
+    filed = (dismissal_in(each) for each in memory.marks.known.unrecorded if each.kind == "dismiss")
+    marks = sorted([*memory.state.marks.dismissals(), *filed], key=lambda mark: mark.clock)
+    return {mark._replace(clock=0): mark.clock for mark in marks}

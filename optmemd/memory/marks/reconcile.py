@@ -27,7 +27,12 @@ def record_of(placed: Placed) -> MarkRecord:
 
 def record_of_dismissal(mark: Mark) -> MarkRecord:
     """The record of a dismissal, which names its notes by their digests alone."""
-    return MarkRecord("dismiss", 0, mark.subject[:KEY_BYTES], None, mark.successor[:KEY_BYTES])
+    one, other = mark.subject[:KEY_BYTES], mark.successor[:KEY_BYTES]
+    return MarkRecord("dismiss", 0, one, None, other, mark.clock)
+
+
+def dismissal_in(record: MarkRecord) -> Mark:
+    return dismissal_of(record.subject_digest, record.successor_digest, record.clock)
 
 
 def every_record(store: Store, state: State, in_state: Sequence[Placed]) -> list[MarkRecord]:
@@ -43,8 +48,7 @@ def reconciled(
     dismissals = [
         record
         for record in in_file
-        if record.kind == "dismiss"
-        and not state.marks.knows(dismissal_of(record.subject_digest, record.successor_digest))
+        if record.kind == "dismiss" and not state.marks.knows(dismissal_in(record))
     ]
     in_file = [record for record in in_file if record.kind != "dismiss"]
     being_erased = state.marks.unerased()

@@ -4,9 +4,15 @@ from collections.abc import Collection, Sequence
 
 from optmemd.core.blocks import Block, blocks_over, level_sizes
 from optmemd.core.keys import NoteKey, unpacked_key
-from optmemd.core.marks import CORRECTIONS, Mark, Placed, dismissal_of
+from optmemd.core.marks import CORRECTIONS, Mark, Placed
 from optmemd.memory.identity import digest_at, likely_key
-from optmemd.memory.marks.reconcile import every_record, reconciled, record_of, record_of_dismissal
+from optmemd.memory.marks.reconcile import (
+    dismissal_in,
+    every_record,
+    reconciled,
+    record_of,
+    record_of_dismissal,
+)
 from optmemd.memory.memory import Memory
 from optmemd.memory.redaction import erasure
 from optmemd.memory.summaries import outdated
@@ -24,7 +30,7 @@ def record(memory: Memory, records: Sequence[MarkRecord], all_hold: bool) -> lis
     shown = outdated.before_correction(memory, _outdated_by(memory, corrected))
     for each in records:
         if each.kind == "dismiss":
-            memory.state.marks.add([dismissal_of(each.subject_digest, each.successor_digest)])
+            memory.state.marks.add([dismissal_in(each)])
         else:
             memory.state.marks.place(Placed(_keyed(memory, each), each.subject, each.successor))
     memory.marks.set_checked(all_hold)
