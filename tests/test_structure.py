@@ -20,7 +20,8 @@ from tests.support.machine import REPOSITORY
 def command_line(name, usage):
     """Gives a value for everything in the usage."""
     words = (word.strip("[].") for word in usage.split())
-    return [*name.split(), *(word if word.startswith("-") else "1" for word in words)]
+    values = (w if w.startswith("-") else "0-1" if w == "BLOCK" else "1" for w in words)
+    return [*name.split(), *values]
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -224,6 +224,14 @@ def is_agent_call() -> bool:
     return any(not is_plugin_of(name) and is_set_up(name) for name in harnesses_around())
 
 
+def is_for_a_person(argv: "list[str]") -> bool:
+    """Whether the output goes to a person's terminal. An agent may have a terminal too."""
+    if not posix.isatty(1) or variable("TERM") in ("", "dumb"):
+        return False
+    is_for_a_program = argv[:1] in (["hook"], ["mcp"]) or "--json" in argv
+    return not (is_for_a_program or harness() or variable("AI_AGENT") or variable("AGENT"))
+
+
 def is_plugin_of(name: str) -> bool:
     """These harnesses give their hooks and plugins the variables of an agent's command."""
     if name == "claude":
@@ -459,6 +467,9 @@ def main() -> None:
             fields["stdin"] = guarded = sys.stdin.buffer.read(MAX_GUARDED_BYTES)
             if not (may_be_denied(guarded) or may_be_held(guarded, store_path())):
                 finish(0, "", "")
+        if is_for_a_person(argv):
+            reply = without_daemon({"argv": argv, **fields}, {"status": "terminal"})
+            finish(reply["code"], reply["out"], reply["err"])
         finish(*run(argv, **fields))
     except KeyboardInterrupt:
         posix._exit(130)

@@ -9,14 +9,15 @@ the keyword argument of the same name.
 
 `ID` and `BLOCK` may carry a project's name. That, and the flags which choose a memory, become the
 call's scope, and never reach the function. An agent that names no memory means `--here`, for the
-commands that are marked `agents_mean_here`.
+commands that are marked `agents_mean_here`. A command that takes nothing but one `ID` or `BLOCK`
+takes several too, and each makes a call of its own.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from keyword import iskeyword
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from optmemd.commands.context import Context, Scope
 from optmemd.commands.table import COMMANDS, Arguments, Command
@@ -30,6 +31,7 @@ _SCOPE_FLAGS = {
     "many": " [--here] [--project NAME] [--global] [--all]",
 }
 _ID_SLOTS = ("ID", "IDS", "BLOCK", "VERDICTS")
+_FOR_A_NOTE = {"forget": ["retract", "redact"], "zoom": ["show"], "rewrite": ["amend"]}
 
 
 class Call(NamedTuple):
@@ -40,6 +42,7 @@ class Call(NamedTuple):
     scope: Scope
     is_here_by_default: bool = False  # an agent has named no memory
     has_bare_ids: bool = False  # and nothing says whose they are
+    further: tuple[Any, ...] = ()  # a call for each id after the first
 
     @property
     def may_mean_a_project(self) -> bool:
@@ -64,7 +67,7 @@ class HelpWanted(Exception):
         self.topic = topic
 
 
-class _Grammar(NamedTuple):
+class Grammar(NamedTuple):
     positionals: list[str]
     options: dict[str, str]  # flag: the name of its value, or "" for a switch
 
@@ -72,7 +75,7 @@ class _Grammar(NamedTuple):
 def parse(argv: list[str], is_agent_call: bool = False) -> Call:
     name = _command_name(argv)
     command = COMMANDS[name]
-    grammar = _grammar(command.usage + _SCOPE_FLAGS.get(command.scope, ""))
+    grammar = grammar_of(name)
     words = iter(argv[name.count(" ") + 1 :])
     arguments: Arguments = {}
     positionals: list[str] = []
@@ -101,9 +104,20 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
             positionals.append(word)
             dashed.append(word)
         else:
-            raise _misuse(name, f"It has no option {quoted(word)}.")
+            raise _misuse(name, _no_option(word, grammar))
     for word in dashed:
         _refuse_if_flag(name, word, grammar, is_whole_query=len(positionals) == 1)
+    if len(positionals) > 1 and _takes_several(name):
+        ids = dict.fromkeys(positionals)
+        first, *further = (_call(name, [each], dict(arguments), is_agent_call) for each in ids)
+        return first._replace(further=tuple(further))
+    return _call(name, positionals, arguments, is_agent_call)
+
+
+def _call(name: str, positionals: list[str], arguments: Arguments, is_agent_call: bool) -> Call:
+    command, grammar = COMMANDS[name], grammar_of(name)
+    if name in _FOR_A_NOTE and positionals:
+        _refuse_if_note(name, positionals[0])
     names = _take_names_from_ids(grammar.positionals, positionals) if command.scope else []
     _bind(name, grammar.positionals, positionals, arguments)
     scope = _scope(name, names, arguments)
@@ -118,10 +132,33 @@ def parse(argv: list[str], is_agent_call: bool = False) -> Call:
 def usage(name: str) -> str:
     command = COMMANDS[name]
     words = re.sub(r"(\[--\S+ \w+)\.\.\.\]", r"\1]...", command.usage.replace(":N", ""))
+    if _takes_several(name):
+        words = re.sub(r"^\w+", r"\g<0>...", words)
     return f"{name} {words}".strip() + _SCOPE_FLAGS.get(command.scope, "")
 
 
-def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: bool) -> None:
+def _takes_several(name: str) -> bool:
+    return grammar_of(name).positionals in (["ID:N"], ["BLOCK"])
+
+
+def _refuse_if_note(name: str, word: str) -> None:
+    if is_number(split_id(word)[1].removeprefix("#")):
+        from optmemd.commands.suggestions import question
+
+        raise MemoError(
+            f"{quoted(word)} is not a block but a note, and {name} takes a summary's span, such "
+            f"as 0-15.{question(_FOR_A_NOTE[name], [word])}"
+        )
+
+
+def _no_option(word: str, grammar: Grammar) -> str:
+    from optmemd.commands.suggestions import flag_like
+
+    guess = flag_like(word, [*grammar.options, "--help"])
+    return f"It has no option {quoted(word.partition('=')[0])}.{guess}"
+
+
+def _refuse_if_flag(name: str, word: str, grammar: Grammar, is_whole_query: bool) -> None:
     """Refuses text that was probably meant as a flag: it is like one of ours, or is any `--word`.
 
     A sentence is text. So is the `--word` that a search or a regex consists of, as in the original.
@@ -132,16 +169,15 @@ def _refuse_if_flag(name: str, word: str, grammar: _Grammar, is_whole_query: boo
     shape = re.fullmatch(r"(-+)([A-Za-z][A-Za-z_-]*)\d*(=.*)?", word)
     if not shape or (" " in word and command.writes):
         return
-    flags = {flag.lstrip("-"): flag for flag in (*grammar.options, "--help")}
+    flags = [flag.lstrip("-") for flag in (*grammar.options, "--help")]
     meant = get_close_matches(shape[2].lower(), flags, n=1, cutoff=0.7)
     if len(word) == 2 and command.writes:
         meant = [flag for flag in flags if flag.startswith(shape[2])]
     if not meant and (shape[1] == "-" or " " in word or (is_whole_query and not command.writes)):
         return
-    guess = f" Did you mean {flags[meant[0]]}?" if meant else ""
     by_stdin = ", or give - and send it on stdin" if command.reads_stdin else ""
     advice = f"If it is text, put -- before the text and after any flags{by_stdin}."
-    raise _misuse(name, f"It has no option {quoted(word.partition('=')[0])}.{guess} {advice}")
+    raise _misuse(name, f"{_no_option(word, grammar)} {advice}")
 
 
 def _take_names_from_ids(slots: list[str], words: list[str]) -> list[str | None]:
@@ -175,7 +211,9 @@ def _scope(name: str, in_ids: list[str | None], arguments: Arguments) -> Scope:
 
 def _command_name(argv: list[str]) -> str:
     if not argv or argv[0] in (*HELP_FLAGS, "help"):
-        raise HelpWanted(" ".join(argv[1:3]))
+        if words := [word for word in argv[1:3] if word != "help" and not word.startswith("-")]:
+            raise HelpWanted(_command_name([*words, "--help"]))
+        raise HelpWanted("--all" if "--all" in argv else "")
     if argv[0] == "--version":
         raise HelpWanted(argv[0])
     if (name := " ".join(argv[:2])) in COMMANDS:
@@ -183,11 +221,17 @@ def _command_name(argv: list[str]) -> str:
     actions = _actions_of(argv[0])
     if argv[0] in COMMANDS and not (actions and argv[1][:1] != "-"):
         return argv[0]
-    if not actions:
-        raise MemoError(f"There is no command {quoted(argv[0])}.", "--help")
-    if any(word in HELP_FLAGS for word in argv):
+    if actions and any(word in HELP_FLAGS for word in argv):
         raise HelpWanted(argv[0])
-    raise MemoError(f"{argv[0]} takes one of: {', '.join(actions)}.", f"{argv[0]} --help")
+    from optmemd.commands.suggestions import actions_like, commands_like
+
+    if actions:
+        cause, advice = f"{argv[0]} takes one of: {', '.join(actions)}.", f"{argv[0]} --help"
+        guess = actions_like(argv[0], argv[1].lower(), actions) if argv[1:] else ""
+    else:
+        cause, advice = f"There is no command {quoted(argv[0])}.", "--help"
+        guess = commands_like(argv)
+    raise MemoError(cause + guess, None if guess else advice)
 
 
 @lru_cache(maxsize=len(COMMANDS))
@@ -196,8 +240,9 @@ def _actions_of(command: str) -> list[str]:
 
 
 @cache
-def _grammar(usage: str) -> _Grammar:
-    grammar, words = _Grammar([], {"--json": ""}), iter(usage.split())
+def grammar_of(name: str) -> Grammar:
+    usage = COMMANDS[name].usage + _SCOPE_FLAGS.get(COMMANDS[name].scope, "")
+    grammar, words = Grammar([], {"--json": ""}), iter(usage.split())
     for word in words:
         if word.startswith("[-"):
             grammar.options[word.strip("[]")] = "" if word.endswith("]") else next(words)[:-1]
@@ -206,7 +251,7 @@ def _grammar(usage: str) -> _Grammar:
     return grammar
 
 
-def _option_value(name: str, word: str, words: Iterator[str], grammar: _Grammar) -> str | int:
+def _option_value(name: str, word: str, words: Iterator[str], grammar: Grammar) -> str | int:
     flag, equals, value = word.partition("=")
     value = value if equals else next(words, "")
     if not value or (value in grammar.options and not equals):

@@ -38,6 +38,7 @@ class Request(NamedTuple):
     harness: str = ""  # "NAME SESSION", as far as they are known
     project_seen: str = ""  # "ID COUNT": what `seen` is for the global memory
     agent: bool = False  # it comes from a harness that setup has set up
+    terminal: bool = False  # a person reads the answer
 
     @property
     def is_agent_call(self) -> bool:
@@ -113,6 +114,7 @@ class Context(NamedTuple):
     project: Project | None = None  # the one that the call means; None for the global memory
     place: Place | None = None  # the caller's folder, if the call means its project
     notice: str = ""  # for the end of a write's first line
+    has_more_ids: bool = False  # the same command is about to run for another id
 
     @property
     def memory(self) -> Memory:

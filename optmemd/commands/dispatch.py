@@ -60,7 +60,24 @@ def execute(call: Call, context: Context) -> Reply:
 
 
 def execute_for_result(call: Call, context: Context) -> tuple[Reply, object]:
-    """Like `execute`, with the result as data too. That is None after an error."""
+    """Like `execute`, with the result as data too. That is None after an error.
+
+    With several ids, each is done by itself, whatever befalls the others, and the result is a list.
+    """
+    if not call.further:
+        return _execute_one(call, context)
+    calls, replies, results = [call, *call.further], [], []
+    for each in calls:
+        reply, result = _execute_one(each, context._replace(has_more_ids=each is not calls[-1]))
+        replies.append(reply)
+        results.append(result)
+        # Once one is done, the caller must not be told that nothing was.
+        context = context._replace(request=context.request._replace(expires=None))
+    codes, outs, errors = zip(*replies, strict=True)
+    return Reply(max(codes), "".join(outs), "".join(errors)), results
+
+
+def _execute_one(call: Call, context: Context) -> tuple[Reply, object]:
     context.library.today = context.request.today
     context.library.is_hurried = call.command.is_hurried
     try:

@@ -105,7 +105,7 @@ _TEAMS_REMOTE = "the git remote of the team; by default the one that has the bra
 _TEAMS_PROJECT = {"--here": "this folder's project, which is the default", "--global": "is refused"}
 _NEW_KEY_FILE = "write the key to this new file, outside the folder, and do not show it"
 
-GROUPS = {  # as `memo --help` lists them
+GROUPS = {  # as `memo help --all` lists them
     "Every day": {
         "wake": Command(
             "[PART:N] [AS_OF:N] [GLOBAL_AS_OF:N] [TEAM_AS_OF:N] [--bytes N]",
@@ -236,6 +236,13 @@ GROUPS = {  # as `memo --help` lists them
             },
             open_to={"agents", "mcp"},
             writes=lambda arguments: bool(arguments.keys() & {"after", "restart"}),
+        ),
+        "completion": Command(
+            "SHELL [WORDS...]",
+            "print a script that completes commands, flags and projects' names",
+            "setup.completion:completion",
+            {"SHELL": "bash, zsh or fish", "WORDS": "what has been typed; the script passes them"},
+            reads_first=False,
         ),
         "doctor": Command(
             "", "check the installation, and give fixes", "upkeep.doctor:doctor", reads_first=False
@@ -547,7 +554,7 @@ GROUPS = {  # as `memo --help` lists them
     "Upkeep": {
         "status": Command(
             "",
-            "show the state of the memory and the daemon",
+            "say whether all is well, and what to do if not",
             "upkeep.status:status",
             is_served=True,
             scope="one",

@@ -1,4 +1,7 @@
-"""What the client does when no daemon answered: start or replace one, or else go direct."""
+"""What the client does when no daemon answered: start or replace one, or else go direct.
+
+It is the client's only way into the package, so a person's terminal is reached through it too.
+"""
 
 import errno
 import os
@@ -11,6 +14,10 @@ _NO_DAEMON = (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE)
 
 
 def answer(message: dict[str, Any], failure: dict[str, Any]) -> dict[str, Any]:
+    if failure["status"] == "terminal":
+        from optmemd.frontends.terminal import main as terminal
+
+        return terminal.answer(message.pop("argv"), message | {"terminal": True})._asdict()
     problem, maybe_delivered = None, False
     if failure["status"] in ("outdated", "stopping") or failure.get("errno") in _NO_DAEMON:
         if os.path.isdir(message["store"]) and not _asks_for_help(message["argv"]):
@@ -37,5 +44,8 @@ def _asks_for_help(argv: list[str]) -> bool:
 
 if __name__ == "__main__":  # the client was run by an interpreter that lacks optmemd
     _handover = bytes.fromhex(os.environ.pop("OPTMEM_HANDOVER", "")) or sys.stdin.buffer.read()
-    _reply = answer(*optmem_client.unpack(_handover)[0])
+    try:
+        _reply = answer(*optmem_client.unpack(_handover)[0])
+    except KeyboardInterrupt:
+        sys.exit(130)
     optmem_client.finish(_reply["code"], _reply["out"], _reply["err"])

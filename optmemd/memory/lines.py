@@ -1,6 +1,6 @@
 """The line for a note or a block, and lists of notes by date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from optmemd.core.blocks import Block
@@ -152,15 +152,19 @@ def _labelled(memory: Memory, line: Line) -> Line:
 def page_of(memory: Memory, first_day: Day, last_day: Day, skip: int) -> tuple[int, list[Line]]:
     """How many notes those days have, and the newest after `skip` that fit in a part, in order."""
     total, ids = newest_ids(memory, first_day, last_day, skip)
+    return total, one_part(memory, (memory.checked(marked_line(memory, each)) for each in ids))
+
+
+def one_part(memory: Memory, newest_first: Iterable[Line]) -> list[Line]:
+    """As many of the lines as fit in a part, the oldest first."""
     room, most = memory.config.part_chars, memory.config.part_lines
     lines: list[Line] = []
-    for note_id in ids:
-        line = memory.checked(marked_line(memory, note_id))
+    for line in newest_first:
         room -= line_bytes(line)
         if lines and (room < 0 or len(lines) == most):
             break
         lines.append(line)
-    return total, lines[::-1]
+    return lines[::-1]
 
 
 def newest_ids(

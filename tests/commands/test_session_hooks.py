@@ -149,6 +149,7 @@ def test_read_only_refuses_every_write_and_asks_for_nothing(memo, tmp_path):
         "amend": [0, "x"],
         "resolve": ["0-1", "x"],
         "rewrite": ["0-1", "x"],
+        "forget": ["0-1"],
         "review": ["fine", 0, 1],
         "projects rename": ["a", "b"],
         "projects merge": ["a", "b"],

@@ -29,7 +29,7 @@ def test_the_clients_lists_agree_with_the_table():
         (["search", "x", "--sinse", "2030"], "--since"),
         (["search", "x", "--sinse=last week"], "--since"),
         (["search", "x", "-n5"], "-n"),
-        (["search", "x", "--limit", "5"], None),
+        (["search", "x", "--limit", "5"], "-n"),
     ],
 )
 def test_a_mistyped_flag_is_not_taken_for_text(store, argv, meant):

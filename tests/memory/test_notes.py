@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from optmemd.commands.table import COMMANDS
 from optmemd.core.records import encode_note
 from tests.support.machine import memory_lines
 
@@ -74,12 +73,6 @@ def test_help_and_version_write_nothing(new_machine, mode):
     assert memo("note", "--version").startswith("optmemd 0.")
     assert list(memo.base.rglob("*")) == [memo.store]
     assert "no command 'wak'" in memo.fails("wak")
-
-
-def test_help_lists_every_command_once_and_the_daily_ones_first(direct):
-    listed = re.findall(r"^  (\S+(?: [a-z-]+)?)  ", direct("--help"), re.M)
-    assert sorted(listed) == sorted(COMMANDS)
-    assert listed[:5] == ["wake", "note", "search", "amend", "view"]
 
 
 def test_text_that_another_program_stored_cannot_forge_a_line(memo):

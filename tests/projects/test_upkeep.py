@@ -29,7 +29,7 @@ def reports(machine, code):
 def test_sound_projects_share_a_line_and_leave_the_global_counts_alone(direct, stores):
     check, status, doctor = reports(direct, 0)
     assert check == "No damage in 0 memories, nor in 2 more in 2 projects.\n"
-    assert "count 2, memories 2" in status and "2 memories in 2 projects" in doctor
+    assert "2, with 2 memories" in status and "2 memories in 2 projects" in doctor
     assert direct.json("check")["memories"] == direct.json("status")["memories"] == 0
     assert direct.json("status", "--project", "shop")["memories"] == 1
     assert direct.json("check", "--global")["projects"] == {}

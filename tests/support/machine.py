@@ -28,6 +28,7 @@ from optmemd.machine.install import client_source
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[2]
 DATA = REPOSITORY / "tests" / "data"
+PERSON = {"TERM": "xterm"}  # what makes a `Terminal` a person's
 ABOUT_PROCESSES = ("daemon", "mcp")
 
 
@@ -268,14 +269,14 @@ def _obeying_ctrl_c():
 
 
 class Terminal:
-    def __init__(self, machine, *argv, env=None, **streams):
+    def __init__(self, machine, *argv, env=None, cwd=None, program=None, **streams):
         self._ours, self._theirs = os.openpty()
-        self.screen = ""
+        self.screen, self._answered = "", 0
         self.process = machine.spawn(
-            machine.command(*argv),
+            [program, *argv] if program else machine.command(*argv),
             env,
             **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs) | streams,
-            cwd=machine.root,
+            cwd=cwd or machine.root,
             start_new_session=True,
             preexec_fn=_obeying_ctrl_c,
         )
@@ -285,6 +286,13 @@ class Terminal:
             assert self._read(20), self.screen
         os.write(self._ours, typed.encode())
         return self
+
+    def press(self, prompt, keys):
+        """Like `answer`, for a prompt that has been shown before."""
+        while prompt not in self.screen[self._answered :]:
+            assert self._read(20), self.screen
+        self._answered = len(self.screen)
+        return self.answer(prompt, keys)
 
     def finish(self):
         """Gives the exit code."""

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.machine import Terminal
+from tests.support.machine import PERSON, Terminal
 from tests.support.pairs import contents
 from tests.support.teams import Remote, all_objects
 from tests.team.conftest import NO_VPN, RATES, VPN
@@ -97,10 +97,13 @@ def test_an_agent_may_neither_share_nor_join(ada, remote, argv):
 
 def test_in_a_terminal_it_offers_the_notes_that_are_not_shared(ada, remote):
     ada.share(VPN), ada.note(RATES), ada.note("a personal remark")
-    declined = Terminal(ada.machine, "share", "--project", "api").answer("or nothing:", "all\n")
-    assert declined.answer("[y/N]", "\n").finish() == 1 and remote.texts() == [VPN]
-    terminal = Terminal(ada.machine, "share", "--project", "api").answer("or nothing:", "7\n")
-    terminal.answer("is not the number", "1\n").answer("[y/N]", "y\n")
+    declined = Terminal(ada.machine, "share", "--project", "api")
+    declined.press("[q] done ", "a").press("[q] done ", "q")
+    assert declined.answer("Publish 2 changes", "\n").finish() == 1 and remote.texts() == [VPN]
+    terminal = Terminal(ada.machine, "share", "--project", "api", env=PERSON)
+    for key in "yunyq":
+        terminal.press("[q] done ", key)
+    terminal.answer("[y/N]", "y\n")
     assert terminal.finish() == 0 and VPN not in terminal.screen
     assert remote.texts() == [RATES, VPN]
 

@@ -113,9 +113,11 @@ def _completed(context: Context, result: Marked, done: corrections.Corrected) ->
 
 
 def request_after_correction(context: Context) -> Compression | None:
-    """The request that ends the answer to a correction."""
+    """The request that ends the answer to an agent's correction, or to the last of several."""
     session = context.session
-    return None if session.is_person else Offers(context.memory, session).after_correction()
+    if session.is_person or context.request.terminal or context.has_more_ids:
+        return None
+    return Offers(context.memory, session).after_correction()
 
 
 def restore(context: Context, id: int) -> Marked:

@@ -42,7 +42,7 @@ def require_marked(context: Context, note_ids: list[int]) -> None:
 
 def ways_to_mend(line: Line, wording: Wording) -> list[str]:
     """The line, and a command for each thing that may be the matter."""
-    name, text = name_of(line), _with_new_paths(line)
+    name, text = name_of(line), with_new_paths(line)
     for_tool = f'id="{name}"', f"text={json.dumps(text or '<what is true>', ensure_ascii=False)}"
     amend = wording.offer(f"amend {name}", *for_tool)
     if not wording.has_tools:
@@ -57,7 +57,7 @@ def ways_to_mend(line: Line, wording: Wording) -> list[str]:
     ]
 
 
-def _with_new_paths(line: Line) -> str:
+def with_new_paths(line: Line) -> str:
     """Empty unless renames are all that is wrong with it, and they give another valid text."""
     if "gone" in line or not (renamed := line.get("renamed")):
         return ""

@@ -19,7 +19,6 @@ from optmemd.commands.team.membership import (
 )
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
-from optmemd.core.names import split_id
 from optmemd.core.text import counted, harmless, is_number, quoted
 from optmemd.memory.lines import marked_line
 from optmemd.memory.marks.corrections import require_readable
@@ -32,8 +31,6 @@ from optmemd.team.membership import empty_listing, read_listing
 from optmemd.team.mirror import PATIENT_SECONDS
 from optmemd.team.news import require_our_format
 from optmemd.team.outbox import Outbox, Step
-
-_MOST_OFFERED = 40
 
 
 class Shared(TypedDict):
@@ -75,7 +72,7 @@ def share(
     if not dry_run:
         _fetch(own, team, branch, is_member)
     if not (named or yes or dry_run or is_private or context.wants_json) and _has_terminal():
-        named += _chosen_from(outbox().unshared(own))
+        named += _chosen_from(outbox().unshared(own), context.request.terminal)
     planned, side_branch = outbox(), None
     steps = planned.steps
     notices = [*planned.held, *(conflict_line(each.name) for each in planned.conflicts)]
@@ -123,26 +120,26 @@ def _fetch(own: Memory, team: Memory, branch: Branch, is_member: bool) -> None:
         require_our_format(branch, Reader(branch.repository, PATIENT_SECONDS), tip)
 
 
-def _chosen_from(unshared: list[Copy]) -> list[Copy]:
-    if not (offered := unshared[-_MOST_OFFERED:]):
-        return []
-    older = len(unshared) - len(offered)
-    print(f"Not shared yet{f', besides {older} older ones' if older else ''}:")
-    print("\n".join(f"  {format_line(marked_line(*copy))}" for copy in offered))
-    by_id = {str(copy.id): copy for copy in unshared}
-    while True:
-        print("Type the numbers to share, all for those listed, or nothing: ", end="", flush=True)
-        words = sys.stdin.readline().lower().replace(",", " ").split()
-        if words == ["all"]:
-            return offered
-        numbers = []
-        for word in (split_id(each)[1].removeprefix("#") for each in words):
-            span = re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", word)
-            within = [n for n in by_id if int(span[1]) <= int(n) <= int(span[2])] if span else []
-            numbers += within or [word]
-        if not (unknown := [each for each in numbers if each not in by_id]):
-            return [by_id[each] for each in numbers]
-        print(f"{quoted(unknown[0])} is not the number of such a note.")
+def _chosen_from(unshared: list[Copy], is_styled: bool) -> list[Copy]:
+    """Asks about each note, the newest first."""
+    from optmemd.commands.terminal.keys import Question, walk
+
+    offered = unshared[::-1]
+
+    def question_after(keys: list[str]) -> Question | None:
+        if "a" in keys or len(keys) == len(offered):
+            return None
+        line = format_line(marked_line(*offered[len(keys)]))
+        text = f"{len(keys) + 1} of {len(offered)} not shared yet:\n{line}\n"
+        if is_styled:
+            from optmemd.commands.terminal.style import size_of, styled
+
+            text = styled(text, size_of(1).columns)
+        return Question(text, {"y": "share", "a": "share this and all older"})
+
+    keys = walk(question_after)
+    chosen = [copy for copy, key in zip(offered, keys, strict=False) if key in ("y", "a")]
+    return [*chosen, *(offered[len(keys) :] if "a" in keys else ())][::-1]
 
 
 def _has_terminal() -> bool:

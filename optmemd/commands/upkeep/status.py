@@ -1,17 +1,17 @@
-"""status: the state of the memory and of whatever serves it."""
+"""status: whether all is well with the memory and whatever serves it, and what to do."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypedDict
 
-from optmem_client import RELEASE
+from optmem_client import HARNESSES, RELEASE, folders_set_up, harness_folder, has_setup
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Reply, Wording, shown_value
 from optmemd.commands.scope import means_every_memory, other_projects
 from optmemd.core.blocks import Block
 from optmemd.core.errors import MemoError, explained
-from optmemd.core.text import counted
+from optmemd.core.text import counted, harmless
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.machine.summarizer_health import Health, read_health
@@ -21,6 +21,12 @@ from optmemd.projects.privacy import may_leave
 from optmemd.retrieval.embedding import choice
 from optmemd.retrieval.embedding import status as meaning
 from optmemd.sync.projects import journal
+
+_FACTS = (
+    *("store", "memories", "projects", "sync", "summarizer", "meaning", "model"),
+    *("mode", "pid", "version"),
+)
+_RECORDS_READ = 10_000  # the newest of each memory; `check` reads all
 
 
 class Summarizer(TypedDict):
@@ -37,6 +43,11 @@ class Projects(TypedDict):
     damaged: bool  # one cannot be found or read, or a change to them is unfinished
 
 
+class Advice(TypedDict):
+    message: str
+    run: str  # the memo command, without the program
+
+
 class Status(TypedDict):
     version: str
     mode: Literal["daemon", "direct"]
@@ -51,6 +62,7 @@ class Status(TypedDict):
     model: str | None  # that meaning uses, why, and what may be downloaded
     projects: Projects | None  # the other fields leave them out, except for `problems`
     problems: list[str]
+    advice: list[Advice]  # worth doing, though nothing is broken
 
 
 def status(context: Context) -> Status:
@@ -67,7 +79,7 @@ def status(context: Context) -> Status:
         problems.append(f"Agents are asked for summaries, as the summarizer stopped: {halted}")
     is_synced = may_leave(memory.path, memory.root) and not memory.is_team
     projects, their_problems = _projects(context, settings, health)
-    return {
+    result: Status = {
         "version": RELEASE,
         "mode": "daemon" if host.daemon_pid else "direct",
         "pid": host.daemon_pid,
@@ -81,7 +93,24 @@ def status(context: Context) -> Status:
         "model": choice.described(settings) if settings.flag("search.semantic") else None,
         "projects": projects,
         "problems": problems + their_problems,
+        "advice": [],
     }
+    result["advice"] += _advice(result, memory.project)
+    return result
+
+
+def _advice(result: Status, project: str | None) -> Iterator[Advice]:
+    of_projects = result["projects"]["conflicts"] if result["projects"] else 0
+    if conflicts := result["conflicts"] + of_projects:
+        flags = f" --project {project}" if project else " --all" if of_projects else ""
+        message = f"Machines disagree: {counted(conflicts, 'conflict')} to settle."
+        yield Advice(message=message, run=f"conflicts{flags}")
+    if result["meaning"].startswith("unavailable"):
+        yield Advice(message="Search goes by words only, as meaning is unavailable.", run="doctor")
+    folders = ((n, each) for n in HARNESSES for each in (harness_folder(n), *folders_set_up(n)))
+    if not any(has_setup(name, folder) for name, folder in folders):
+        message = "No harness is set up, so no hook brings notes to your agents."
+        yield Advice(message=message, run="setup")
 
 
 def summarizer_state(settings: Settings) -> Summarizer | None:
@@ -104,6 +133,10 @@ def _problems_of(memory: Memory, settings: Settings, health: Health | None) -> l
             problems.append(f"The summarizer left {blocks} to agents: {health.last_rejection}")
     if memory.is_team and (problems_with_the_branch := _of_branch(memory)):
         problems.append(f"{problems_with_the_branch} See: memo team --project {memory.project}")
+    newest = memory.log.notes(max(memory.log.count - _RECORDS_READ, 0), memory.log.count)
+    if unreadable := sum(note is None for _, note in newest):
+        records = counted(unreadable, "unreadable record")
+        problems.append(f"LOG.txt has {records}. Run: memo check --repair")
     if memory.tree.out_of_step:
         problems.append("TREE/ is damaged, and memo check --repair mends it.")
     return problems
@@ -177,9 +210,31 @@ def project_memories(context: Context) -> Iterator[Memory]:
 
 
 def render(result: Status, wording: Wording) -> str | Reply:
-    facts = [(key, value) for key, value in result.items() if key != "problems"]
-    facts += [("problem", problem) for problem in result["problems"]]
-    text = "\n".join(f"{key:<11}{shown_value(value)}" for key, value in facts if value is not None)
-    if result["projects"] and result["projects"]["damaged"]:
-        return Reply(1, text + "\n", f"The projects are damaged. {wording.run('check --repair')}\n")
-    return text
+    problems, advice, projects = result["problems"], result["advice"], result["projects"]
+    if problems:
+        verdict = f"{counted(len(problems), 'problem needs', 'problems need')} you."
+    else:
+        verdict = "Nothing is broken, but there is something to do." if advice else "All is well."
+    rows = [("problem", problem) for problem in problems]
+    if any("memo " not in problem for problem in problems):
+        rows.append(("", f"For the fixes: {wording.offer('doctor')}"))
+    for each in advice:
+        rows += [("advice", each["message"]), ("", f"Fix: {wording.offer(each['run'])}")]
+    lines = [verdict, *_aligned(rows), "", *_aligned(_facts(result))]
+    if projects and projects["damaged"]:
+        error = f"The projects are damaged. {wording.run('check --repair')}\n"
+        return Reply(1, "\n".join(lines) + "\n", error)
+    return "\n".join(lines)
+
+
+def _facts(result: Status) -> list[tuple[str, object]]:
+    """Without the summaries that are pending, which no one need write until a wake asks."""
+    facts: dict[str, object] = dict(result)
+    if projects := result["projects"]:
+        held = counted(projects["memories"], "memory", "memories")
+        facts["projects"] = f"{projects['count']}, with {held}"
+    return [(key, shown_value(facts[key])) for key in _FACTS if facts[key] is not None]
+
+
+def _aligned(rows: Sequence[tuple[str, object]]) -> list[str]:
+    return [f"{label:<12}{harmless(str(text))}" for label, text in rows]

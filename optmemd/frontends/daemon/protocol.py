@@ -26,6 +26,7 @@ _FIELD_TYPES: dict[str, type] = {
     "project_seen": str,
     "harness": str,
     "agent": bool,
+    "terminal": bool,
 }
 
 

@@ -1,6 +1,7 @@
 """The one tokenizer: from a note, a query or a prompt to its words."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from optmemd.core.words import STOP_WORDS, UNSPACED, folded
@@ -58,6 +59,17 @@ def keywords_of(text: str) -> list[str]:
     pairs = "" if text.isascii() else "".join(w for w in words if len(w) == 2 and not w.isascii())
     kept = [w for w in words if w not in STOP_WORDS and not (len(w) == 1 and w in pairs)]
     return list(dict.fromkeys(kept or words))
+
+
+def spans_of(query: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where the text has the query's keywords, in any of their forms."""
+    wanted = set(map(stem, keywords_of(query)))
+    for word in re.finditer(rf"{_LETTER}+|[{UNSPACED}]", text):
+        if not wanted.isdisjoint(_stems_of_piece(word[0])):
+            yield word.span()
+    for pair in re.finditer(f"(?=([{UNSPACED}]{{2}}))", text):
+        if pair[1] in wanted:
+            yield pair.span(1)
 
 
 def date_stem(year: str, month: str, day: str) -> str:
