@@ -232,6 +232,14 @@ class Kilo(OpenCode):
         super().configure()
         self.env["KILO_TELEMETRY_LEVEL"] = "off"
 
+    def launch(self, *arguments):
+        """It plays the whole script, and then fails if a command needed a prompt."""
+        try:
+            return super().launch(*arguments)
+        except HarnessFailed as failure:
+            if "run ended with an auto-rejected permission" not in str(failure):
+                raise
+
     def ask_before_commands(self):
         """As a new user's does. One that finds settings at its first start allows all commands."""
         (self.settings / ".bash-permission-migrated").touch()

@@ -57,7 +57,7 @@ def read_event(event: Any) -> Event | None:
     if event.get("tool_name") != SHELL:
         return None
     text = event.get("error") or (event.get("tool_response") or {}).get("llmContent", "")
-    result = re.search(_RESULT, text)
+    result = re.match(_RESULT, text)
     if not result and "error" not in event:  # Gemini CLI's, or one from before the command
         return None
     output = "" if event.get("is_interrupt") else result[1] if result else text
