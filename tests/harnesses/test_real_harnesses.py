@@ -288,7 +288,8 @@ def test_a_session_reads_and_writes_its_own_project(user, model, kind):
 def test_a_harness_that_is_not_set_up_keeps_the_global_default(user, model, kind):
     harness = kind(user, model)
     user("setup", "pi" if kind is Claude else "claude")
-    flags = ["--sandbox", "danger-full-access"] if kind is Codex else UNASKING.get(kind, ())
+    outside_the_project = {Codex: ["--sandbox", "danger-full-access"], Copilot: ["--allow-all"]}
+    flags = (UNASKING | outside_the_project).get(kind, ())
     assert "Saved as #0." in harness.session(f"{user.client} note 'plain'", flags=flags)
 
 
@@ -426,7 +427,8 @@ def test_a_subagent_reads_but_cannot_write(user, model, kind):
         "SUBTASK": [taught_note(harness, "subagent"), harness.shell(f"{user.client} recall old")],
     }
     user("note", "old")
-    seen = strings_in([request.body for request in harness.play(scripts)])
+    flags = ["--allowed-tools", "agent"] if kind is Qwen else []
+    seen = strings_in([request.body for request in harness.play(scripts, flags)])
     assert user.texts() == ["old", "main"] and "1 match." in seen
     assert re.search("may read the memory but not write it|may only read the memory", seen)
 
@@ -599,13 +601,13 @@ def test_gemini_without_the_shell_in_its_core_tools_does_as_doctor_says(user, mo
     assert "cannot save a note" not in user("setup", "gemini") and saves_a_note(gemini)
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Copilot, Qwen])
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Qwen])
 def test_no_wake_arrives_where_setup_says_that_hooks_are_off(user, model, kind):
     harness = kind(user, model)
     if kind is Codex:
         path = harness.settings / "config.toml"
         path.write_text(path.read_text().replace("[features]", "[features]\nhooks = false"))
-    elif kind in (Claude, Copilot, Qwen):
+    elif kind in (Claude, Qwen):
         add_settings(harness, {"disableAllHooks": True})
     else:
         add_settings(harness, {"hooksConfig": {"enabled": False}})

@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import partial
 from typing import Any
 
 from optmemd.harnesses.files import read_if_possible
@@ -16,7 +15,6 @@ from optmemd.harnesses.plan import (
     Plan,
     flat_hook,
     homes_file,
-    hooks_are_off,
     versioned_hooks_file,
 )
 from optmemd.harnesses.servers import json_server
@@ -25,11 +23,12 @@ _RESULT = r"(?s)(.*?)\n?(?:<[^<>\n]*exit code (\d+)>)?"
 
 
 def plan(access: Access, folder: str) -> Plan:
-    guard = flat_hook(
-        "pre-tool-use --reply copilot", access, WAKE_SECONDS, "Bash|.*(memo|optmem)-.*"
-    )
-    # A hook that fails here denies the command, so a broken memo would stop all work.
-    guard["command"] = f"({guard['command']}) || true"
+    tools = "Bash|.*(memo|optmem)-.*"
+    guard = flat_hook("pre-tool-use --reply copilot", access, WAKE_SECONDS, tools)
+    permission = flat_hook("permission", access, RECALL_SECONDS, "Bash")
+    # If either fails, the command is denied, so a broken memo would stop all work.
+    for entry in guard, permission:
+        entry["command"] = f"({entry['command']}) || true"
     hooks = versioned_hooks_file(
         f"{folder}/hooks/optmem.json",
         "hooks, and permission to run memo",
@@ -39,19 +38,18 @@ def plan(access: Access, folder: str) -> Plan:
             ],
             "hooks.UserPromptSubmit": [flat_hook("prompt --reply copilot", access, RECALL_SECONDS)],
             "hooks.PreToolUse": [guard],
-            "hooks.PermissionRequest": [flat_hook("permission", access, RECALL_SECONDS, "Bash")],
+            "hooks.PermissionRequest": [permission],
             "hooks.PostToolUse": [flat_hook("tool --reply copilot", access, RECALL_SECONDS)],
         },
     )
     path = f"{folder}/settings.json"
-    setting = partial(value_at, read_if_possible(path))
+    has_memory = value_at(read_if_possible(path), ["memory"]) is not False
     return Plan(
         folder,
         f"{folder}/copilot-instructions.md",
         [hooks, homes_file(folder)],
         ["Start a new Copilot CLI session. No wake follows a compaction."],
-        limits=[hooks_are_off("disableAllHooks", path)] * (setting(["disableAllHooks"]) is True),
-        own_memory=f'set "memory": false in {path}' * (setting(["memory"]) is not False),
+        own_memory=f'set "memory": false in {path}' * has_memory,
         server=json_server(f"{folder}/mcp-config.json", access, type="local", tools=["*"]),
     )
 
