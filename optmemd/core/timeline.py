@@ -3,7 +3,7 @@
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import sub
 
 from optmemd.core.blocks import Block
@@ -19,6 +19,7 @@ def day_of(date: str) -> Day:
     return int(date.replace("-", ""))
 
 
+@lru_cache(maxsize=256)
 def date_of(day: Day) -> str:
     return f"{day // 10_000:04}-{day // 100 % 100:02}-{day % 100:02}"
 

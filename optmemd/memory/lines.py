@@ -10,6 +10,7 @@ from optmemd.core.records import Note
 from optmemd.core.results import Line
 from optmemd.core.text import counted, harmless
 from optmemd.core.timeline import LAST_DAY, Day, date_of
+from optmemd.memory.kept import while_unchanged
 from optmemd.memory.memory import Memory
 
 SEPARATOR = "; "  # in a stored join. Every release must write the same, or sync sees a conflict
@@ -110,8 +111,12 @@ def notes_shown_whole(memory: Memory, line: Line) -> list[int]:
         return [line["first"]]
     if line["last"] - line["first"] >= _LARGEST_QUOTING:
         return []
-    notes = memory.log.notes(line["first"], line["last"] + 1)
-    return [note_id for note_id, note in notes if note and note.text in line["text"]]
+    return list(_quoted_in(memory, line["text"], line["first"], line["last"] + 1))
+
+
+@while_unchanged
+def _quoted_in(memory: Memory, text: str, start: int, end: int) -> list[int]:
+    return [note_id for note_id, note in memory.log.notes(start, end) if note and note.text in text]
 
 
 def as_stored_join(texts: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from optmemd.core.marks import Corrections
 from optmemd.core.names import TEAM_ID
 from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
+from optmemd.memory.kept import Kept
 from optmemd.memory.marks.reader import Marks
 from optmemd.memory.summaries.reader import Summaries
 from optmemd.state.state import State
@@ -43,6 +44,7 @@ class Memory:
         self.sweeps = Sweeps(self.store, self.store_root)
         self.marks = Marks(self.store, self.state, self.sweeps)
         self.summaries = Summaries(self.store, self.state, self.marks)
+        self.kept = Kept()
 
     def __enter__(self) -> Self:
         return self
@@ -51,6 +53,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
+        self.kept.close()
         self.store.close()
         self.state.close()
 
@@ -85,6 +88,7 @@ class Memory:
         self.refresh_state(_HURRIED_SECONDS if self.is_hurried else PATIENCE_SECONDS)
 
     def refresh_state(self, patience: float) -> None:
+        self.kept.refresh()
         self.state.refresh(patience)
         self.marks.refresh()
         try:

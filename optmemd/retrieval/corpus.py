@@ -38,7 +38,9 @@ class Candidate:
         self.cues = cues_in(details)
         self.session = details.get("session")
         self.text_stems, self.cue_stems = stems_of(self.text), list(map(stems_of, self.cues))
-        self.stems = self.text_stems.union(*self.cue_stems)
+        self.stems = self.text_stems.union(*self.cue_stems) if self.cues else self.text_stems
+        telling = self.text_stems - everyday_stems()
+        self._telling = telling, self.stems - everyday_stems() if self.cues else telling
         self.among = among  # the notes of its memory
         self.standing = standing  # the keys of what stands in its place: usually itself
         # Sorts the oldest first. A date to come is a mistake, and counts as the oldest.
@@ -50,7 +52,7 @@ class Candidate:
 
     def telling(self, with_cues: bool) -> set[str]:
         """Its stems without the everyday ones."""
-        return (self.stems if with_cues else self.text_stems) - everyday_stems()
+        return self._telling[with_cues]
 
     @cached_property
     def names(self) -> frozenset[str]:

@@ -85,6 +85,8 @@ def scored_for(
 
 
 def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query) -> None:
+    if meaning:
+        meaning.expect(query.text, is_query=True)
     passage = passage_of(corpus, query)
     keeps_to_days = bool(query.days) and _days_hold_an_answer(corpus, query, passage)
     if keeps_to_days:

@@ -50,6 +50,8 @@ def similar_to(
 
         with suppress(MemoError):  # status tells why there is no model
             meaning = lazy_meaning(memories, settings)
+    if meaning and (saved := memories[0].log.note(note_id)):
+        meaning.expect(saved.text, is_query=False)
     with Corpus(memories, Effort(_INDEXING_SECONDS)) as corpus:
         found = [
             each for note in corpus.read([note_id]) for _, each in _likely(corpus, meaning, note)

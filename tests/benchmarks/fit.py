@@ -147,7 +147,7 @@ def load_model(name):
 
     model.load(name, True)
     embedder = model.load(name, False)  # the one that commands will use
-    embedder._token_vectors = cache(embedder._token_vectors)
+    embedder._run = cache(embedder._run)
     return embedder
 
 

@@ -96,6 +96,9 @@ def toy_model(monkeypatch):
         def knows(self, word):
             return True
 
+        def begin(self, text, is_query):
+            pass
+
         def embed_note(self, text):
             vector = np.ones(64, np.float32) / 4
             for word in text.lower().split():

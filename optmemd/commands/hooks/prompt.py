@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TypedDict
@@ -64,11 +65,13 @@ def hook(context: Context, reply: str = "json") -> HookReply:
             _remember_saved(in_folder(context, event.folder), event)
         if event.command and settings.flag(SETTING_FOR["command"]):
             result["held"] = held_notes(context, event)
-        tally = _tally(context, event) if event.reminds(settings) else None
+        kept = AlreadyShown(context.library.root)
+        placed = cache(lambda: in_folder(context, event.folder))
+        tally = _tally(context, event, kept, placed) if event.reminds(settings) else None
         reminder = _reminder(context, tally.occasion) if tally and tally.occasion else ""
         if event.kind != "command" and settings.flag(SETTING_FOR[event.kind]):
             lines, _, result["more"] = _delivery(
-                in_folder(context, event.folder), event, settings, len(reminder.encode())
+                placed(), event, kept, settings, len(reminder.encode())
             )
             result["lines"] = [line for line in lines if line not in result["held"]]
         if tally and not context.session.has_expired:
@@ -77,11 +80,12 @@ def hook(context: Context, reply: str = "json") -> HookReply:
     return result
 
 
-def _tally(context: Context, event: Event) -> Tally | None:
-    if context.request.readonly or not os.access(root := context.library.root, os.W_OK):
+def _tally(
+    context: Context, event: Event, kept: AlreadyShown, placed: Callable[[], Context]
+) -> Tally | None:
+    if context.request.readonly or not os.access(context.library.root, os.W_OK):
         return None
-    memories = cache(lambda: session_memories(in_folder(context, event.folder)))
-    return Tally(AlreadyShown(root), event, memories)
+    return Tally(kept, event, cache(lambda: session_memories(placed())))
 
 
 def _reminder(context: Context, occasion: str) -> str:
@@ -102,7 +106,9 @@ def _remember_saved(context: Context, event: Event) -> None:
     AlreadyShown(context.library.root).give(event.session, notes)
 
 
-def _delivery(context: Context, event: Event, settings: Settings, reminder_bytes: int) -> Delivery:
+def _delivery(
+    context: Context, event: Event, kept: AlreadyShown, settings: Settings, reminder_bytes: int
+) -> Delivery:
     project = context.project.id if context.project else ""
     memories = memories_of_files(context, event.files)
     with Corpus(list(memories.values())) as corpus:
@@ -119,7 +125,6 @@ def _delivery(context: Context, event: Event, settings: Settings, reminder_bytes
         choices = with_parts(corpus, meaning, choices)
     for store in corpus.lagging:
         context.host.request_indexing(store)
-    kept = AlreadyShown(context.library.root)
     shown = choices and kept.shown_to(event.session, event.context_since)
     nothing, spared = Delivery([], [], []), (plea_bytes(context), reminder_bytes)
     delivery = to_deliver(choices, memories, event.kind, shown, *spared) if shown else nothing

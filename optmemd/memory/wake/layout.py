@@ -7,11 +7,12 @@ from functools import cache
 from itertools import accumulate
 
 from optmemd.core.blocks import Block
-from optmemd.core.lines import block_of, line_bytes
+from optmemd.core.lines import block_of, has_drifted, line_bytes
 from optmemd.core.marks import MAX_PINS
 from optmemd.core.results import Line
 from optmemd.core.text import MAX_TEXT_BYTES, clipped, counted
 from optmemd.core.tiling import coarsest, narrowed, with_newest_note
+from optmemd.memory.kept import while_unchanged
 from optmemd.memory.memory import Memory
 from optmemd.memory.wake.budget import (
     Budget,
@@ -39,7 +40,7 @@ class Section:
     def __init__(self, memory: Memory, count: int, most_lines: int, is_hook: bool = False) -> None:
         self.memory, self.count, self.most_lines = memory, count, most_lines
         self.most_bytes = 0  # of the last fit; 0 for any number
-        self.is_hook = is_hook
+        self.is_hook, self.entry_chars = is_hook, memory.config.entry_chars
         self.checked = memory.checked
         self.summary_bytes = 0  # if set, a stand-in is measured as a summary of this length
         self.timeline = memory.store.dates.timeline(count)
@@ -124,10 +125,10 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
 
     @cache
     def measured(tile: Block) -> tuple[Line, int]:
-        (line,) = _lines(section, [tile])
+        line, size = _line(section, tile)
         if line["kind"] == "stand-in" and section.summary_bytes:
             return line, line_bytes({**line, "kind": "summary", "text": ""}) + section.summary_bytes
-        return line, line_bytes(line)
+        return line, size
 
     low, high = min(count.bit_count() + len(pins), most), most
     budget, best = most, None
@@ -144,13 +145,23 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
 
 
 def _lines(section: Section, tiles: Sequence[Block]) -> list[Line]:
-    memory, limit = section.memory, section.memory.config.entry_chars
-    lines = [section.checked(shown_line(memory, tile, limit)) for tile in tiles]
-    if section.is_hook:
-        for tile, line in zip(tiles, lines, strict=True):
-            if tile.size > 1 and (span := section.timeline.span(tile)):
-                line["months"] = [date[:7] for date in span]
-    return lines
+    return [_line(section, tile)[0] for tile in tiles]
+
+
+def _line(section: Section, tile: Block) -> tuple[Line, int]:
+    """With its size."""
+    span = section.timeline.span(tile) if section.is_hook and tile.size > 1 else ()
+    stored, size = _unchecked_line(section.memory, tile, section.entry_chars, *span)
+    line = section.checked(stored.copy())
+    return line, line_bytes(line) if has_drifted(line) else size
+
+
+@while_unchanged
+def _unchecked_line(memory: Memory, tile: Block, limit: int, *span: str) -> tuple[Line, int]:
+    line = shown_line(memory, tile, limit)
+    if span:
+        line["months"] = [date[:7] for date in span]
+    return line, line_bytes(line)
 
 
 def _pins_left_out(section: Section) -> list[int]:

@@ -43,6 +43,10 @@ class Meaning:
                         vectors.add(note_id)
         return behind
 
+    def expect(self, text: str, is_query: bool) -> None:
+        """Has the model read the text while the caller looks up its words."""
+        self._embedder.begin(text, is_query)
+
     def centre(self) -> None:
         """From now on, what all notes have in common, such as their owner's name, is taken out."""
         total, self._mean = sum(memory.log.count for memory in self._memories), self._mean * 0
@@ -62,7 +66,7 @@ class Meaning:
         for position in range(len(self._memories)):
             with self._vectors(position) as own, self._vectors(position, CueVectors) as cues:
                 products, of_cues = own.products(probes), cues.products(probes)
-            products = np.where(of_cues > 0, np.maximum(products, of_cues), products)
+            np.maximum(products, of_cues, out=products, where=of_cues > 0)
             best = np.argpartition(-products, min(most, len(products)) - 1)[:most]
             found += zip(
                 products[best].tolist(), (best + key_of(position, 0)).tolist(), strict=True

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 from zlib import crc32
 
@@ -16,6 +17,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 Vector = NDArray[np.float32]
 
 _loaded: dict[str, "Embedder"] = {}  # one at most
+# For work that leaves the interpreter free, while a caller waits.
+second_core = ThreadPoolExecutor(1)
 
 
 class Embedder:
@@ -25,6 +28,7 @@ class Embedder:
         import onnxruntime
 
         self.profile = profile = files.profile
+        self._begun: dict[str, Future[Vector]] = {}  # one at most
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a background job must leave the other cores alone
         options.log_severity_level = 4
@@ -48,6 +52,11 @@ class Embedder:
                     self.checksum = crc32(chunk, self.checksum)
         self.dimensions = len(self.embed_note("x"))
 
+    def begin(self, text: str, is_query: bool) -> None:
+        """Starts on a text that is about to be asked for, and lets the caller go on."""
+        text = (self.profile.query_prefix if is_query else self.profile.note_prefix) + text
+        self._begun = {text: second_core.submit(self._run, text)}
+
     def embed_note(self, text: str) -> Vector:
         return self._pooled(self._token_vectors(self.profile.note_prefix + text))
 
@@ -65,6 +74,9 @@ class Embedder:
         return self._tokens.tokenizer.token_to_id(word) is not None
 
     def _token_vectors(self, text: str) -> Vector:
+        return begun.result() if (begun := self._begun.pop(text, None)) else self._run(text)
+
+    def _run(self, text: str) -> Vector:
         given = self._inputs_of(text)
         outputs = self._session.run(None, {name: given[name] for name in self._input_names})
         return np.asarray(outputs[0][0])

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext, suppress
+from functools import reduce
 from itertools import islice
 from typing import Self
 from zlib import crc32
@@ -14,10 +15,11 @@ from optmemd.core.progress import Advance
 from optmemd.machine import traces
 from optmemd.memory.details import cues_of
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.embedding.model import Embedder
+from optmemd.retrieval.embedding.model import Embedder, second_core
 from optmemd.retrieval.index.log_index import cache_folder
 
 _ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
+_WORTH_TWO_CORES = 4096  # rows
 _MOST_FOLLOWED = 1000  # with more changes, it is quicker to look at the notes that have cues
 _MOST_RECHECKED = 16  # notes whose cues each call compares, before a write spares it that
 
@@ -34,6 +36,7 @@ class Vectors:
         self.memory, self._embedder = memory, embedder
         self._unsaved: dict[int, bytes] = {}
         self._scale = embedder.profile.scale
+        self._step = -(-_ROWS_AT_ONCE // self.PER_ROW)
         shape = (self.PER_ROW, embedder.dimensions)
         self._row = np.dtype([("checksum", "<u4"), ("vectors", "i1", shape)])
         self.family = f"vectors-2-{embedder.checksum:08x}"  # how this model's files start
@@ -43,7 +46,7 @@ class Vectors:
 
     def __enter__(self) -> Self:
         try:
-            self._opened.enter_context(cache_folder(self.memory))
+            self._opened.enter_context(cache_folder(self.memory, os.path.dirname(self.path)))
             self._fd = self.memory.disk.open_for_writing(self.path)
         except OSError as error:
             self.problem = error
@@ -110,12 +113,27 @@ class Vectors:
     def products(self, probes: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each note, the greatest product of one of its vectors with a probe."""
         columns = np.ascontiguousarray(probes.T / np.float32(self._scale))
-        products = np.zeros(self.memory.log.count, np.float32)
-        for first, rows in self._chunks(0, len(products)):
-            if rows["checksum"].any():
-                chunk = rows["vectors"].astype(np.float32).reshape(-1, len(columns)) @ columns
-                products[first : first + len(rows)] = chunk.reshape(len(rows), -1).max(axis=1)
-        return products
+        count = self.memory.log.count
+        products = np.zeros((count * self.PER_ROW, len(probes)), np.float32)
+
+        def fill(start: int, end: int) -> None:
+            floats = np.empty((self._step, self.PER_ROW, len(columns)), np.float32)
+            for first, rows in self._chunks(start, end):
+                if np.count_nonzero(rows["checksum"]):
+                    floats[: len(rows)] = rows["vectors"]
+                    vectors = floats[: len(rows)].reshape(-1, len(columns))
+                    np.dot(vectors, columns, out=products[first * self.PER_ROW :][: len(vectors)])
+
+        if os.fstat(self._fd).st_size < _WORTH_TWO_CORES * self._row.itemsize:
+            fill(0, count)
+        else:
+            half = count // 2 // self._step * self._step
+            older = second_core.submit(fill, 0, half)
+            try:
+                fill(half, count)
+            finally:
+                older.result()
+        return np.asarray(reduce(np.maximum, products.reshape(count, self.PER_ROW * len(probes)).T))
 
     def _texts_of(self, note_id: int) -> list[str]:
         note = self.memory.log.note(note_id)
@@ -163,11 +181,10 @@ class Vectors:
             os.pwrite(self._fd, row, note_id * len(row))
 
     def _chunks(self, start: int, end: int) -> Iterator[tuple[int, NDArray[np.void]]]:
-        step = -(-_ROWS_AT_ONCE // self.PER_ROW)
         if not self._unsaved:
             end = min(end, os.fstat(self._fd).st_size // self._row.itemsize)
-        for first in range(start, end, step):
-            if len(rows := self._rows(first, min(step, end - first))):
+        for first in range(start, end, self._step):
+            if len(rows := self._rows(first, min(self._step, end - first))):
                 yield first, rows
 
     def _rows(self, first: int, count: int) -> NDArray[np.void]:
@@ -177,7 +194,7 @@ class Vectors:
     def _read(self, first: int, count: int) -> bytes:
         width = self._row.itemsize
         data = os.pread(self._fd, count * width, first * width)
-        for note_id in (each for each in self._unsaved if first <= each < first + count):
+        for note_id in [each for each in self._unsaved if first <= each < first + count]:
             at = (note_id - first) * width
             data = data[:at].ljust(at, b"\0") + self._unsaved[note_id] + data[at + width :]
         return data

@@ -136,9 +136,12 @@ class AlreadyShown:
 
 
 def _entries(path: str) -> list[Any]:
-    entries = []
-    with suppress(OSError), open(path, "rb") as file:
-        for line in file:
-            with suppress(ValueError):
-                entries.append(json.loads(line))
+    lines, entries = list[bytes](), []
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        lines = file.read().splitlines()
+    with suppress(ValueError):  # ten times as fast, if no line is damaged
+        return list(json.loads(b"[%s]" % b",".join(lines)))
+    for line in lines:
+        with suppress(ValueError):
+            entries.append(json.loads(line))
     return entries

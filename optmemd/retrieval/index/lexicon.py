@@ -12,6 +12,7 @@ from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy
 from optmemd.core.words import folded
 from optmemd.memory.details import cues_between, cues_of
+from optmemd.memory.kept import while_unchanged
 from optmemd.memory.memory import Memory
 from optmemd.retrieval.index.log_index import lines_of
 from optmemd.retrieval.index.words import WordIndex, indexed_stems
@@ -49,16 +50,14 @@ class Lexicon:
         older = [(n, log.note(n)) for n in self._scan(index.covered, start, effort.sought)]
         self.lags = start > index.covered or index.had_to_compare
         self._unindexed: dict[str, list[int]] = {}
-        cues = cues_between(memory, start, log.count)
-        cues |= {n: cues_of(memory, n) for n, _ in older}
         lacking = [
             (note_id, indexed_stems(note, new) - indexed_stems(note, old))
             for note_id, note, old, new in index.recued(_STEP)
         ]
         self.lags |= bool(lacking)
-        for note_id, note in [*older, *log.notes(start, log.count)]:
-            lacking += [(note_id, indexed_stems(note, cues.get(note_id, ())))] if note else []
-        for note_id, stems in lacking:
+        lacking += [(n, indexed_stems(note, cues_of(memory, n))) for n, note in older if note]
+        read = _stems_from if log.count - start > _LAG else while_unchanged(_stems_from)
+        for note_id, stems in [*lacking, *read(memory, start)]:
             for stem in stems:
                 self._unindexed.setdefault(stem, []).append(note_id)
 
@@ -133,3 +132,10 @@ class Lexicon:
             for letters in filter(text.__contains__, starts):
                 newest[letters].append(line.note_id)
         return sorted(set().union(*newest.values()))
+
+
+def _stems_from(memory: Memory, start: int) -> list[tuple[int, set[str]]]:
+    """Those of each note from this one on."""
+    cues = cues_between(memory, start, memory.log.count)
+    notes = memory.log.notes(start, memory.log.count)
+    return [(n, indexed_stems(note, cues.get(n, ()))) for n, note in notes if note]

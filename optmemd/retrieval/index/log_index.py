@@ -181,13 +181,13 @@ def remove_files(memory: Memory, starts: tuple[str, ...]) -> None:
 
 
 @contextmanager
-def cache_folder(memory: Memory) -> Iterator[str]:
-    """Around every write to it.
+def cache_folder(memory: Memory, folder: str = "") -> Iterator[str]:
+    """Around every write to it. A caller that has just looked it up can give its path.
 
     A removal takes the store away first and its cache second. So if the store is still there after
     our last write, the removal will find that write; and if not, we clear up ourselves.
     """
-    folder = paths.store_cache(memory.path)
+    folder = folder or paths.store_cache(memory.path)
     memory.store.require_folder()
     try:
         memory.disk.make_folder(folder)

@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_lowercase
 from typing import Any
 
@@ -31,6 +31,7 @@ _LONG_WORD = 7  # one other letter in a shorter word makes another word
 _stemming = threading.Lock()  # a stemmer holds the word that it works on
 
 
+@lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     """The stem of a folded word, by the language that its script suggests."""
     language = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])

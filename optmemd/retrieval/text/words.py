@@ -12,6 +12,7 @@ _LETTER = rf"(?:(?![{UNSPACED}])[^\W_]|[\u0900-\u0963\u0966-\u0dff])"  # with In
 _ASCII_CHUNK = re.compile(r"[a-z0-9]+(?:[-_./:@][a-z0-9]+)*(?:\+\+|#)?")
 _SEPARATORS = re.compile("[-_./:@]")
 _NAME = re.compile(r"\b(?=\w*?(?:[_./][A-Za-z]|-\w|[a-z][A-Z]))[A-Za-z]\w+(?:[-./]\w+)*", re.ASCII)
+_HAS_JOINT = re.compile(r"[-_./A-Z](?:(?<![A-Z])\w|(?<=[a-z][A-Z]))")  # far quicker than _NAME
 _HAS_HUMP = re.compile("[a-z][A-Z]")
 _CAMEL = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*")
 _HUMPS = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -50,7 +51,8 @@ def _stems_of_piece(piece: str) -> tuple[str, ...]:
 
 def names_in(text: str) -> frozenset[str]:
     """The identifiers that are made of several words, such as `payments.max_concurrency`."""
-    return frozenset(_SEPARATORS.sub("", name.lower()) for name in _NAME.findall(text))
+    names = _NAME.findall(text) if _HAS_JOINT.search(text) else ()
+    return frozenset(_SEPARATORS.sub("", name.lower()) for name in names)
 
 
 def keywords_of(text: str) -> list[str]:
