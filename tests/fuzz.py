@@ -26,7 +26,6 @@ with atheris.instrument_imports(include=["optmemd"]):
     from optmemd.importers.facts import Reader
     from optmemd.importers.formats import dated_lines
     from optmemd.importers.input.files import File
-    from optmemd.importers.long_texts import notes_from
     from optmemd.projects import repository
     from optmemd.repair import pieces
     from optmemd.sync.format import segments
@@ -93,7 +92,7 @@ def formats(data):
         if isinstance(opened, sources.Source):
             reader.read_one(opened)
     for fact in reader.facts:
-        for note in notes_from(fact.text, fact.subject, 280):
+        if len((note := fact.note).encode()) <= 280:
             assert text.checked_line(note, 280, allow_secret=True) == note
             assert records.is_valid_body(f"{fact.date} {note}".encode())
 

@@ -227,7 +227,7 @@ GROUPS = {  # as `memo help --all` lists them
         ),
         "learn": Command(
             "[--list] [--after BATCH] [--restart]",
-            "give an agent excerpts from this project's past sessions, to save notes from",
+            "give an agent past sessions' excerpts and what imports skipped, to note from",
             "archive.learn:learn",
             {
                 "--list": "say how much there is, and about how many tokens it would take",

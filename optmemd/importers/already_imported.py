@@ -26,6 +26,7 @@ class Draft(NamedTuple):
     date: bytes
     is_dated: bool  # by its source. Otherwise the date can differ at each import
     origin: Details
+    has_files_date: bool = False
 
     @property
     def body(self) -> Body:
@@ -72,10 +73,23 @@ class Earlier:
         self, to: Destination, drafts: Sequence[Draft], removed: RemovedNotes, is_chosen: bool
     ) -> list[Draft]:
         """`is_chosen` if the user named this memory, and so wants what stands in another too."""
+        alike = defaultdict(list)  # by text, of those that a memory still has
+        for draft in drafts:
+            if draft.text in self._copies:
+                alike[draft.text].append(draft)
+        known: set[Draft] = set()
+        for text, each in alike.items():
+            known.update(_among(each, to, self._counting(to, text, is_chosen)))
+        unknown = [draft for draft in drafts if draft not in known]
+        erased = self.erased(to, unknown, removed)
+        return [draft for draft in unknown if draft not in erased]
+
+    def erased(self, to: Destination, drafts: Sequence[Draft], removed: RemovedNotes) -> set[Draft]:
+        """Those that were redacted, moved to who knows where, or removed with their project."""
         gone, dates = self._gone.get(to, {}), set(self._gone.get(to, {}).values())
 
         def was_erased(draft: Draft) -> bool:
-            if self._redactions and self._redactions.hold_as_a_fact(draft.body):
+            if self.was_redacted(draft):
                 return True
             if any(digest_of(b"%s %s" % (date, draft.text)) in gone for date in dates):
                 return True
@@ -84,14 +98,10 @@ class Earlier:
                 short_digest(body) in removed.digests for body in bodies
             )
 
-        alike = defaultdict(list)  # by text, of those that a memory still has
-        for draft in drafts:
-            if draft.text in self._copies:
-                alike[draft.text].append(draft)
-        known: set[Draft] = set()
-        for text, each in alike.items():
-            known.update(_among(each, to, self._counting(to, text, is_chosen)))
-        return [draft for draft in drafts if draft not in known and not was_erased(draft)]
+        return set(filter(was_erased, drafts))
+
+    def was_redacted(self, draft: Draft) -> bool:
+        return bool(self._redactions) and self._redactions.hold_as_a_fact(draft.body)
 
     def _counting(self, to: Destination, text: bytes, is_chosen: bool) -> dict[bytes, list[_Copy]]:
         """By date. A copy in another memory counts unless this import means one for there too."""

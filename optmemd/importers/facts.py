@@ -11,11 +11,12 @@ from typing import NamedTuple
 from optmemd.core import details
 from optmemd.core.dates import local_date
 from optmemd.core.errors import MemoError
+from optmemd.core.keys import hashed
 from optmemd.core.progress import Advance
 from optmemd.core.secrets import secret_in
 from optmemd.core.text import harmless
 from optmemd.importers.input.files import MAX_LINE_CHARS, STDIN
-from optmemd.importers.items import Item, ProjectHint, Skip, skipped_file
+from optmemd.importers.items import LINE_BREAK, Item, ProjectHint, Skip, Wording, skipped_file
 from optmemd.importers.report import SkippedItem, SourceRead
 from optmemd.importers.sources import Source, open_folder
 
@@ -25,6 +26,7 @@ MAX_TOTAL_CHARS = 256 << 20
 _MOST_FILES_NAMED = 10
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\ufeff")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202d\u202e]")
+_SPACES = re.compile(rf"({LINE_BREAK} +)|\s+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -35,6 +37,24 @@ class Fact(NamedTuple):
     is_dated: bool  # by its source, and not by its file's time
     source: details.Source
     project: ProjectHint | None
+    file: Path
+    read_from: Source
+    former: tuple[Wording, ...]
+    is_revised: bool
+    secret: str | None  # the kind that it seems to hold, which keeps it from being a note
+
+    @property
+    def note(self) -> str:
+        return Wording(self.subject, self.text).note
+
+    @property
+    def as_formerly(self) -> tuple[Wording, ...]:
+        return self.former or (Wording(self.subject, self.text),)
+
+    @property
+    def key(self) -> str:
+        """What it is found by when its source is read again."""
+        return hashed(b"item", self.note.encode()).hex()[:16]
 
 
 class _TooMuch(MemoError):
@@ -85,13 +105,14 @@ class Reader:
         for item in source.items():
             self._count(item)
             file = STDIN if source.is_stream else self._shown(item.place.file)
-            fact = item.reason if isinstance(item, Skip) else self._fact(item, source.kind, file)
+            fact = item.reason if isinstance(item, Skip) else self._fact(item, source, file)
             if isinstance(fact, Fact):
                 facts.append(fact)
             elif fact:
                 skipped.append(_named(file, item.place.spot, fact))
         path = STDIN if source.is_stream else shown_path(source.path)
-        self.readings.append({"kind": source.kind, "path": path, "items": len(facts)})
+        count = sum(not fact.secret for fact in facts)
+        self.readings.append({"kind": source.kind, "path": path, "items": count})
         self.facts += facts
         self.skipped += skipped
 
@@ -108,25 +129,28 @@ class Reader:
                 f"{MAX_TOTAL_CHARS >> 20} MiB of text. Import it in parts."
             )
 
-    def _fact(self, item: Item, kind: str, file: str) -> Fact | str:
+    def _fact(self, item: Item, source: Source, file: str) -> Fact | str:
         """The item as a fact, or else why it is skipped. That is empty if it has no text."""
         if len(item.text) + len(item.subject) > MAX_LINE_CHARS:
             return f"an item of over {MAX_LINE_CHARS} characters"
-        subject, text = _plain(item.subject).rstrip(": "), _plain(item.text)
+        subject, text = _cleaned(Wording(item.subject, item.text))[:2]
         whole = f"{subject}: {text}"
         if not text:
             return ""
         if not whole.isascii() and _SURROGATE.search(whole):
             return "text that is not UTF-8"
-        if not self._allow_secret and (secret := secret_in(whole)):
-            return reason_for_secret(secret)
         return Fact(
             subject,
             text,
             item.date or self._date_of(item.place.file),
             bool(item.date),
-            details.Source(kind, shown(item.place.spot), file),
+            details.Source(source.kind, shown(item.place.spot), file),
             self._hints.setdefault(item.project, item.project),
+            item.place.file,
+            source,
+            tuple(map(_cleaned, item.former)),
+            item.is_revised,
+            None if self._allow_secret else _secret_in_item(whole),
         )
 
     def _date_of_file(self, file: Path) -> str:
@@ -135,10 +159,6 @@ class Reader:
 
 def _named(file: str, spot: str, reason: str) -> SkippedItem:
     return {"file": file, "place": shown(spot), "reason": shown(reason)}
-
-
-def reason_for_secret(kind: str) -> str:
-    return f"it seems to hold {kind}"
 
 
 def shown(text: str) -> str:
@@ -153,7 +173,19 @@ def shown_path(path: Path) -> str:
     return shown("~" + text.removeprefix(home) if text.startswith(f"{home}/") else text)
 
 
+def _secret_in_item(text: str) -> str | None:
+    """In code, a secret may be told only from its line alone, or from two that are joined."""
+    lines = [line.strip() for line in text.split(LINE_BREAK)]
+    return next(filter(None, map(secret_in, dict.fromkeys([text, " ".join(lines), *lines]))), None)
+
+
+def _cleaned(wording: Wording) -> Wording:
+    return Wording(_plain(wording.subject).rstrip(": "), _plain(wording.text), wording.is_label)
+
+
 def _plain(text: str) -> str:
     if not text.isprintable():
         text = _CONTROL.sub(" ", _COLOUR.sub("", text))
+    if LINE_BREAK in text:
+        return _SPACES.sub(lambda spaces: spaces[1] or " ", text).strip()
     return " ".join(text.split())

@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 
 from optmemd.core.errors import MemoError
 
+LINE_BREAK = "⏎"  # within code. The indentation after it is kept
+
 
 class Place(NamedTuple):
     file: Path
@@ -20,19 +22,38 @@ class ProjectHint(NamedTuple):
     folder: Path | None = None  # where its checkout is or was
 
 
+class Wording(NamedTuple):
+    subject: str
+    text: str
+    is_label: bool = False  # a former note that is now only part of an item's subject
+
+    @property
+    def note(self) -> str:
+        """The whole statement. A text that starts with its subject does not say it twice."""
+        subject, text = self.subject, self.text
+        is_told = text.startswith((f"{subject} ", f"{subject}:")) or text == subject
+        return f"{subject}: {text}" if subject and not is_told else text
+
+
 class Item(NamedTuple):
     text: str  # plain prose of any length. Line breaks count as spaces
     place: Place
-    subject: str = ""  # its heading or entity, which every note made from it starts with
+    subject: str = ""  # its heading or entity, which its note starts with
     date: str = ""  # YYYY-MM-DD in local time. Without one, the file's is used
     project: ProjectHint | None = None  # None for a fact about the user
+    former: tuple[Wording, ...] = ()  # how earlier releases read it, if otherwise
+    is_revised: bool = False  # its date is of an edit, which may have left this part alone
+
+    @property
+    def as_formerly(self) -> tuple[Wording, ...]:
+        return self.former or (Wording(self.subject, self.text),)
 
 
 class Skip(NamedTuple):
     """What cannot be a note, and is named in the report. Deleted rows and prompts are not."""
 
     place: Place
-    reason: str  # such as "a code block"; never the text itself
+    reason: str  # such as "a transcript"; never the text itself
 
 
 Found = Iterator[Item | Skip]

@@ -1,9 +1,10 @@
-"""Cuts a long text into notes that each make sense alone. No word is lost."""
+"""Cuts a long text into notes, for `--split` and for `former_notes`. No word is lost."""
 
 import re
 import unicodedata
 
 from optmemd.core.text import clipped
+from optmemd.importers.items import Wording
 
 _CLOSERS = r"""[)\]"'”’»」』）]*"""
 # Where a piece may end, best first, with the share of its room that it must fill.
@@ -19,7 +20,7 @@ def notes_from(text: str, subject: str, limit: int) -> list[str]:
 
     A subject that would take over half of a note is given once, and then by its start.
     """
-    whole = f"{subject}: {text}" if subject and not _starts_with(text, subject) else text
+    whole = Wording(subject, text).note
     if len(whole.encode()) <= limit:
         return [whole]
     is_short = len(subject.encode()) <= limit // 2
@@ -34,10 +35,6 @@ def notes_from(text: str, subject: str, limit: int) -> list[str]:
         end = _end_of_piece(whole, start, limit - len(prefix.encode()))
         notes.append(prefix + whole[start:end])
     return notes
-
-
-def _starts_with(text: str, subject: str) -> bool:
-    return text.startswith((f"{subject} ", f"{subject}:")) or text == subject
 
 
 def _end_of_piece(text: str, start: int, room: int, at_least: int = 0) -> int:

@@ -14,6 +14,8 @@ from optmemd.core.progress import Advance
 from optmemd.core.results import Line
 from optmemd.core.text import harmless
 from optmemd.importers.destinations import Destination, Placer, Removed, name_of
+from optmemd.importers.facts import Fact
+from optmemd.importers.offers import keep_offers
 from optmemd.importers.report import Counts, Imported, ImportedProject, PlannedNote, Remarks
 from optmemd.machine import paths
 from optmemd.machine.settings import is_eager
@@ -54,6 +56,7 @@ class Part(NamedTuple):
     archive: Archive
     counts: Counts  # as foreseen, until saving corrects them
     is_new: bool = False  # its project is only foreseen
+    offered: Sequence[Fact] = ()  # skipped, for `learn` to give to an agent
 
 
 class Import(NamedTuple):
@@ -67,8 +70,8 @@ class Import(NamedTuple):
     erased: Erased = Erased()  # what an export says is erased
 
     @property
-    def has_new_notes(self) -> bool:
-        return any(part.archive.bodies for part in self.parts)
+    def has_news(self) -> bool:
+        return any(part.archive.bodies or part.offered for part in self.parts)
 
     def notes(self) -> Iterator[PlannedNote]:
         for part in self.parts:
@@ -82,10 +85,12 @@ class Import(NamedTuple):
     def save(self, progress: Progress) -> Imported:
         """Saves each memory's part at once. If one fails, importing again adds the rest."""
         library, first_id, in_future = self.target.library, self._next_id(), list[Line]()
-        for to, archive, counts, is_new in self.parts:
-            if not any(archive) or (is_new and not archive.bodies):
+        for to, archive, counts, is_new, offered in self.parts:
+            if not offered and (not any(archive) or (is_new and not archive.bodies)):
                 continue
-            memory = library.open(self.target.placer.start(to) if is_new else to)
+            project = self.target.placer.start(to) if is_new else to
+            keep_offers(library, project, offered)
+            memory = library.open(project)
             memory.refresh()
             with progress("Comparing", memory.log.count, " notes") as advance:
                 added = add_archive(memory, archive, advance)
@@ -107,7 +112,7 @@ class Import(NamedTuple):
     def _report(self, first_id: int, in_future: list[Line]) -> Imported:
         own = Counts(project=name_of(self.target.memory), imported=0, already_present=0)
         others: list[ImportedProject] = []
-        for to, _, counts, _ in self.parts:
+        for to, _, counts, *_ in self.parts:
             if to == self.target.memory:
                 own = counts
             elif counts["project"]:

@@ -4,16 +4,16 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from optmemd.core.archive import Archive
 from optmemd.core.details import origin_of_import
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
-from optmemd.core.secrets import secret_in
 from optmemd.importers.already_imported import Draft, Earlier, refreshed
 from optmemd.importers.destinations import Destination, Placer, Removed, RemovedNotes, name_of
-from optmemd.importers.facts import Fact, Reader, reason_for_secret, shown_path
-from optmemd.importers.long_texts import notes_from
+from optmemd.importers.facts import Fact, Reader, shown_path
+from optmemd.importers.former_notes import former_notes
 from optmemd.importers.pipeline import Import, Part, Target
 from optmemd.importers.report import (
     Details,
@@ -23,9 +23,21 @@ from optmemd.importers.report import (
 from optmemd.store.config import Config
 
 
-def import_of_facts(
-    target: Target, reader: Reader, only_selects: bool, allow_secret: bool, advance: Advance
-) -> Import:
+class _Drafts(NamedTuple):
+    """What the facts of one memory come to."""
+
+    whole: list[Draft]  # one for each statement
+    unfit: dict[Draft, tuple[Fact, str]]  # those that cannot be notes, and why
+    former: dict[Draft, list[list[Draft]]]  # each way in which an earlier release saved one
+    quoted: dict[Draft, list[Draft]]  # former notes that are now in one's subject
+
+    @property
+    def former_notes(self) -> list[Draft]:
+        ways = (way for each in self.former.values() for way in each)
+        return list(dict.fromkeys(draft for way in ways for draft in way))
+
+
+def import_of_facts(target: Target, reader: Reader, only_selects: bool, advance: Advance) -> Import:
     """Empties `reader.facts`, so that a large import is not held twice.
 
     With `only_selects`, a flag takes only its own memory's part, even if there is no other.
@@ -40,21 +52,50 @@ def import_of_facts(
         details["not_chosen"] = [name_of(to) for to in groups if to not in chosen]
         groups = {target.memory: deque(fact for to in chosen for fact in groups[to])}
     drafts = {
-        to: _drafts(group, _note_bytes(target, to), allow_secret, reader.skipped, advance)
+        to: _drafts(group, _note_bytes(target, to), advance)
         for to, group in groups.items()
         if not isinstance(to, Removed)
     }
-    earlier = Earlier(library, [None, *placer.existing], drafts, advance)
+    wanted = {to: each.whole + each.former_notes for to, each in drafts.items()}
+    earlier = Earlier(library, [None, *placer.existing], wanted, advance)
     parts = []
     for to, each in drafts.items():
         removed = RemovedNotes() if target.is_chosen else placer.removed_notes(to)
-        new = earlier.new(to, each, removed, is_chosen=target.is_chosen)
-        counts = _described(placer, to, len(new), len(each) - len(new))
-        parts.append(Part(to, _archive(new), counts, placer.is_new(to)))
+        unknown = _unknown(each, to, earlier, removed, target.is_chosen)
+        new = [draft for draft in unknown if draft not in each.unfit]
+        unfit = [each.unfit[draft] for draft in unknown if draft in each.unfit]
+        details["skipped"] += (
+            SkippedItem(file=fact.source.file, place=fact.source.spot, reason=reason)
+            for fact, reason in unfit
+        )
+        # A stream cannot be read again, and no text is kept.
+        offered = [fact for fact, _ in unfit if not fact.read_from.is_stream]
+        counts = _described(placer, to, len(new), len(each.whole) - len(unknown), len(offered))
+        parts.append(Part(to, _archive(new), counts, placer.is_new(to), offered))
         details["parts"].append(counts)
-        details["undated"] += sum(not draft.is_dated for draft in new)
+        details["undated"] += sum(draft.has_files_date for draft in new)
     left_out = [to for to in groups if isinstance(to, Removed)]
     return Import(target, parts, left_out, {"skipped": [], "details": details})
+
+
+def _unknown(
+    drafts: _Drafts, to: Destination, earlier: Earlier, removed: RemovedNotes, is_chosen: bool
+) -> list[Draft]:
+    """The statements that no import has brought, in this wording or in a former one."""
+    former, texts = drafts.former_notes, {draft.text for draft in drafts.whole}
+    erased = earlier.erased(to, former, removed)
+    # A note that has the wording of a statement stands for that one alone.
+    known = {note for note in former if note.text not in texts}
+    known.difference_update(earlier.new(to, former, removed, is_chosen))
+    return [
+        draft
+        for draft in earlier.new(to, drafts.whole, removed, is_chosen)
+        if not any(map(earlier.was_redacted, drafts.quoted.get(draft, ())))
+        and not any(
+            known.issuperset(way) or not erased.isdisjoint(way)
+            for way in drafts.former.get(draft, ())
+        )
+    ]
 
 
 def _archive(drafts: list[Draft]) -> Archive:
@@ -63,13 +104,16 @@ def _archive(drafts: list[Draft]) -> Archive:
     return Archive([draft.body for draft in drafts], [], {}, {}, origins)
 
 
-def _described(placer: Placer, to: Destination, new: int, present: int) -> PartImported:
+def _described(
+    placer: Placer, to: Destination, new: int, present: int, offered: int
+) -> PartImported:
     counts: PartImported = {
         "project": name_of(to),
         "imported": new,
         "already_present": present,
-        "is_new": new > 0 and placer.is_new(to),
-        "needs_link": new > 0 and placer.has_no_folder(to),
+        "offered": offered,
+        "is_new": new + offered > 0 and placer.is_new(to),
+        "needs_link": new + offered > 0 and placer.has_no_folder(to),
         "private": placer.is_private(to),
     }
     if counts["is_new"] and (folder := placer.folder_of(to)):
@@ -120,24 +164,29 @@ def _note_bytes(target: Target, to: Destination) -> int:
     return config.entry_chars
 
 
-def _drafts(
-    facts: deque[Fact], limit: int, allow_secret: bool, skipped: list[SkippedItem], advance: Advance
-) -> list[Draft]:
-    """Each text once for each date that its source gives it, or else once."""
+def _drafts(facts: deque[Fact], limit: int, advance: Advance) -> _Drafts:
+    """Each statement once for each date that its source gives it, or else once."""
     machine = os.uname().nodename
     encoded = cache(str.encode)  # one copy of what many notes have in common
     drafts: dict[bytes | tuple[bytes, bytes], Draft] = {}
+    result = _Drafts([], {}, {}, {})
     for fact in _taken_from(facts):
         advance(1)
-        notes = notes_from(fact.text, fact.subject, limit)
-        # A subject such as "token" can make a secret of the piece that it is put before.
-        if not allow_secret and (secret := next(filter(None, map(secret_in, notes[1:])), None)):
-            reason = reason_for_secret(secret)
-            skipped.append({"file": fact.source.file, "place": fact.source.spot, "reason": reason})
-            continue
-        origin = origin_of_import(machine, fact.source)
-        for note in notes:
-            draft = Draft(note.encode(), encoded(fact.date), fact.is_dated, origin)
-            drafts.setdefault((draft.date, draft.text) if fact.is_dated else draft.text, draft)
+        note, origin = fact.note, origin_of_import(machine, fact.source)
+        is_fixed = fact.is_dated and not fact.is_revised
+        draft = Draft(note.encode(), encoded(fact.date), is_fixed, origin, not fact.is_dated)
+        draft = drafts.setdefault((draft.date, draft.text) if is_fixed else draft.text, draft)
+        if fact.secret:
+            result.unfit.setdefault(draft, (fact, f"it seems to hold {fact.secret}"))
+        elif len(draft.text) > limit:
+            result.unfit.setdefault(draft, (fact, "too long for one note"))
+        for wording in fact.as_formerly if fact.former or len(draft.text) > limit else ():
+            notes = former_notes(wording, limit)
+            way = [draft._replace(text=each.encode(errors="replace")) for each in notes]
+            if wording.is_label:
+                result.quoted.setdefault(draft, []).extend(way)
+            elif way and way != [draft]:
+                result.former.setdefault(draft, []).append(way)
     dated = {draft.text for draft in drafts.values() if draft.is_dated}
-    return [draft for draft in drafts.values() if draft.is_dated or draft.text not in dated]
+    result.whole.extend(each for each in drafts.values() if each.is_dated or each.text not in dated)
+    return result

@@ -38,6 +38,7 @@ class Counts(TypedDict):
 class PartImported(Counts):
     """What the report says of a memory that takes facts."""
 
+    offered: int  # skipped items that `learn` gives to an agent
     is_new: bool
     needs_link: bool
     private: bool

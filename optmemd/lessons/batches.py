@@ -14,7 +14,7 @@ from optmemd.lessons.sessions import Past
 from optmemd.lessons.steps import Session, Step
 
 _MOST_OF_A_SESSION = 2000
-_HEADING_BYTES = 40
+HEADING_BYTES = 40
 _GAIN_BY_REPEAT = 0.15  # for each doubling of the days on which it came up
 
 
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 class Shown(TypedDict):
     date: str
-    source: str  # a harness, or "git"
+    source: str  # a harness, "git", or the kind of an import's source
     days: int
     lines: list[str]
 
@@ -98,12 +98,12 @@ def next_batch(
     return Batch(excerpts, keys, 0)
 
 
-def count_batches(candidates: Sequence[Candidate], room: int) -> int:
+def count_batches(sizes: Sequence[int], room: int) -> int:
     count = left = 0
-    for candidate in candidates:
-        if candidate.entry.size > left:
+    for size in sizes:
+        if size > left:
             count, left = count + 1, room
-        left -= candidate.entry.size
+        left -= size
     return count
 
 
@@ -119,7 +119,7 @@ def _entry(excerpt: Excerpt) -> Entry:
 
 
 def _size_of(lines: list[str]) -> int:
-    return _HEADING_BYTES + sum(len(line.encode()) + 3 for line in lines)
+    return HEADING_BYTES + sum(len(line.encode()) + 3 for line in lines)
 
 
 def _read_again(past: Past, candidate: Candidate) -> list[Part]:

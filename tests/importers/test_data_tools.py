@@ -214,9 +214,13 @@ def test_engram_content_is_markdown(tmp_path):
     )
     export = {"sessions": [SESSION], "observations": [DECISION | {"content": content}]}
     items, skips = found("engram", as_json(tmp_path / "export.json", export))
-    assert [item.text for item in items] == ["What: Moved the queue.", "Raise it"]
+    assert [item.text for item in items] == [
+        "What: Moved the queue.",
+        "Raise it",
+        "`make ⏎ make test`",
+    ]
     assert items[1].subject.startswith("Queue") and items[1].subject.endswith("Next steps")
-    assert [spot for spot, _ in skips] == ["observation 1"]
+    assert skips == []
 
 
 def test_mem0_results_and_bare_lists(tmp_path):

@@ -89,7 +89,9 @@ def test_no_word_is_lost_from_long_headings_and_parents(read):
     )
     found = told(read(text))
     assert set(re.findall(r"\w+", text)) == set(re.findall(r"\w+", str(found)))
-    assert max(len(subject.encode()) for subject, _ in found) <= 140
+    assert found[0][0].split(" > ") == [
+        words(*each) for each in zip("abcde", (20, 7, 7, 30, 7), strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -149,11 +151,14 @@ def test_code_and_tables(read):
         "| Host | Port |\n|-|-|\n| db | 5432 |\n| a | b | c |\n\n"
         f"{'| x ' * 9}|\n{'|-' * 9}|\n{'| 1 ' * 9}|\n\n## To do\n"
     )
-    assert told(found) == [("Deploy with", "`make ship`"), ("Hosts", "Host: db; Port: 5432")]
+    assert told(found) == [
+        ("Deploy with", "`make ship`"),
+        ("Hosts", "`one ⏎ two`"),
+        ("Hosts", "Host: db; Port: 5432"),
+        ("Hosts", "; ".join(["x: 1"] * 9)),
+    ]
     assert skipped(found) == [
-        ("lines 7-10", "a code block"),
         ("line 15", "a row with too many cells"),
-        ("lines 17-19", "a table of over 8 columns"),
         ("line 21", "a title without a note"),
     ]
 
@@ -251,10 +256,10 @@ def test_instructions_belong_to_where_they_lie(read, tmp_path, scratch_home):
     assert read("- a", scratch_home / ".claude/CLAUDE.md")[0].project is None
 
 
-def test_no_part_of_a_secret_becomes_a_subject(read):
+def test_a_secret_in_a_subject_stays_whole_and_so_can_be_told(read):
     key = "ghp_" + "a1B2c3D4e5F6" * 3
     found = told(read(f"# CI\n- The deploy bot logs in with {key}\n  - It is rotated yearly\n"))
-    assert found == [("CI", f"The deploy bot logs in with {key}"), ("CI", "It is rotated yearly")]
+    assert found == [(f"CI > The deploy bot logs in with {key}", "It is rotated yearly")]
 
 
 def test_stdin_has_no_name_to_be_a_subject(direct):

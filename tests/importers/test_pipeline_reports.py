@@ -130,21 +130,17 @@ def engram_export(path, title, content):
 
 
 def test_equal_skips_are_counted_on_one_line(store, tmp_path):
-    file = engram_export(tmp_path / "e.json", "Build", "Run:\n" + "```\na\nb\n```\n" * 3)
+    file = engram_export(tmp_path / "e.json", "Build", "- TBD\n" * 3)
     output = ok(store, "import", file)
-    assert output.count("a code block") == 1 and "a code block (3 times)." in output
+    assert output.count("boilerplate") == 1 and "boilerplate (3 times)." in output
 
 
-def test_a_session_summary_is_told_by_its_goal(store, tmp_path):
-    content = "## Goal\nAdd an RSS feed.\n\n## Next Steps\n- Validate it\n"
+def test_of_a_session_summary_only_the_findings_are_kept(store, tmp_path):
+    content = "## Goal\nAdd a feed.\n## Discoveries\n- Feeds need dates\n## Next Steps\n- Test\n"
     file = engram_export(tmp_path / "e.json", "Session summary: site", content)
-    assert [text for _, text in planned(store, file)] == [
-        "Session summary > Goal: Add an RSS feed.",
-        "Add an RSS feed > Next Steps: Validate it",
-    ]
-    with_secret = content.replace("Add an RSS feed", "Rotate the old key, ghp_" + "a1B2" * 9)
-    file = engram_export(tmp_path / "e.json", "Session summary: site", with_secret)
-    assert planned(store, file) == [(None, "Session summary > Next Steps: Validate it")]
+    assert planned(store, file) == [(None, "Feeds need dates")]
+    output = ok(store, "import", file)
+    assert "a session's goal, instructions, steps and files" in output and "learn" not in output
 
 
 def test_a_part_of_a_summary_that_says_none_is_no_note(store, tmp_path):

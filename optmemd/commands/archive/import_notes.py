@@ -14,6 +14,7 @@ from optmemd.commands.scope import here_if_any, notice_on_start
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.text import checked_line, counted, refuse_secret
+from optmemd.harnesses.instructions import PORTABLE_PATH
 from optmemd.importers import sources
 from optmemd.importers.archive import Export, parse_export
 from optmemd.importers.facts import Reader
@@ -50,15 +51,16 @@ def import_notes(
     found = _read(context, path, from_, check, allow_secret)
     with progress("Comparing", None, " notes") as advance:
         if isinstance(found, Reader):
-            planned = import_of_facts(target, found, find, allow_secret, advance)
+            planned = import_of_facts(target, found, find, advance)
             parts = planned.remarks["details"]["parts"]
-            if path and any(part["imported"] and not part["private"] for part in parts):
+            open_parts = [part for part in parts if not part["private"]]
+            if path and any(part["imported"] or part["offered"] for part in open_parts):
                 require_flag_if_private(target, path)
         else:
             planned = import_verbatim(target, path, found, advance if dry_run else None)
     if dry_run:
         return {**planned.foreseen(), "would_save": list(planned.notes())}
-    if find and not yes and planned.has_new_notes and not _agrees(context, planned.foreseen()):
+    if find and not yes and planned.has_news and not _agrees(context, planned.foreseen()):
         return {**planned.foreseen(), "unconfirmed": True}
     result = planned.save(progress)
     if context.unregistered and (started := here_if_any(context).project):
@@ -192,6 +194,15 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
         their = "notes have no date of their own, and take their"
         lines.append(f"{counted(undated, its, their)} file's.")
     lines += _skips(details["skipped"], most)
+    if offered := sum(part["offered"] for part in details["parts"]):
+        where = " in each project's folder" * any(
+            part["offered"] and part["project"] for part in details["parts"]
+        )
+        lines.append(
+            f"An agent can reword {counted(offered, 'skipped item')}, with secrets masked. After "
+            f"the import, keep the source, and tell your agent{where}: "
+            f"Run `{PORTABLE_PATH} learn` and follow it until it is done."
+        )
     if any(part["needs_link"] for part in details["parts"]):
         lines.append(
             "No session wakes with a project that has no folder. To give it one: "

@@ -8,12 +8,19 @@ from optmemd.core.dates import DATE
 from optmemd.core.errors import MemoError
 from optmemd.importers.items import Found, Skip
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.document import Document, head, leading_date, lines_of, load
+from optmemd.importers.markdown.document import (
+    Document,
+    head,
+    leading_date,
+    lines_of,
+    load,
+    read_document,
+)
 from optmemd.importers.markdown.reader import Reader
 
 _TITLE = re.compile(r"(?:#+ )?(?:Model Set Context|Saved memories)\s*", re.IGNORECASE)
-_RECITED = re.compile(rf"\s*(?:\d+[.)]\s+|[-*]\s+)?\[{DATE}\]\.\s")
-_ABOUT_USER = re.compile(r"\s*(?:\d+[.)]\s+|[-*]\s+)?(?:User|The user)(?:['’]s)? [a-z]")
+_RECITED = re.compile(rf"\s*(?:\d+[.)]\s+|[-*•]\s+)?\[{DATE}\]\.\s")
+_ABOUT_USER = re.compile(r"\s*(?:\d+[.)]\s+|[-*•]\s+)?(?:User|The user)(?:['’]s)? [a-z]")
 
 
 def recognises(path: Path) -> bool:
@@ -30,8 +37,10 @@ def recognises(path: Path) -> bool:
 def read(path: Path) -> Found:
     if path.is_dir():
         raise MemoError(f"{path} is a folder. Name the file that you pasted the list into.")
-    document = load(path)
-    yield from document.managed
+    yield from read_document(load(path), _read_list)
+
+
+def _read_list(document: Document) -> Found:
     fences = [number for number, line in enumerate(document.lines) if line.startswith("```")]
     if fences and _is_list(document.lines[fences[0] + 1 :]):
         yield from _blank_around_fences(document, fences)
@@ -41,7 +50,7 @@ def read(path: Path) -> Found:
 
 def _is_list(lines: list[str]) -> bool:
     first = next(filter(str.strip, lines), "")
-    is_marked = re.match(r"\d+[.)] |[-*] |\[", first)
+    is_marked = re.match(r"\d+[.)] |[-*•] |\[", first)
     return bool(is_marked or _TITLE.fullmatch(first) or _ABOUT_USER.match(first))
 
 

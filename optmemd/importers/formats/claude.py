@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from optmem_client import home
-from optmemd.importers.input.rows import settings_in
+from optmemd.importers.input.rows import claude_state, settings_in
 from optmemd.importers.items import Found, ProjectHint
 from optmemd.importers.markdown.document import front_matter, head
 from optmemd.importers.markdown.folders import (
@@ -24,6 +24,7 @@ from optmemd.importers.markdown.folders import (
 _TYPES = ("user", "feedback", "project", "reference")
 _NOT_MEMORIES = ("logs",)  # of sessions
 
+_OF_SUBAGENTS = ("agent-memory", "agent-memory-local")  # each has a folder for each subagent
 _SLUG_CHARS = 200  # a longer one is cut, and ends in a hash
 _MAX_SESSIONS = 50
 _SESSION_START_BYTES = 1 << 16
@@ -47,13 +48,17 @@ def read(path: Path) -> Found:
 
 
 def usual_places() -> Iterator[Path]:
-    moved = filter(_has_files, _moved_memories())
-    return iter(dict.fromkeys([*_memories_in(tool_folder("claude")), *moved]))
+    bases = [tool_folder("claude"), *(root / ".claude" for root in _opened_folders())]
+    if remote := os.environ.get("CLAUDE_CODE_REMOTE_MEMORY_DIR"):
+        bases.append(Path(remote).absolute())
+    usual = (memory for base in bases for memory in _memories_in(base))
+    return iter(dict.fromkeys([*usual, *filter(_has_files, _moved_memories())]))
 
 
 def _memories_in(folder: Path) -> Iterator[Path]:
-    """The memory folders in ~/.claude, in its projects/, or in one project's folder there."""
-    for pattern in ("projects/*/memory", "[!.]*/memory", "memory"):
+    """The memory folders in a .claude, in its projects/, or in one project's folder there."""
+    of_subagents = (f"{name}/*/" for name in _OF_SUBAGENTS)
+    for pattern in ("projects/*/memory", "[!.]*/memory", "memory", *of_subagents):
         yield from filter(_has_files, filter(_is_in_place, sorted(folder.glob(pattern))))
 
 
@@ -66,7 +71,13 @@ def _is_in_place(folder: Path) -> bool:
     is_configured = (
         folder.name == "memory" and folder.parent.parent == tool_folder("claude") / "projects"
     )
-    return is_configured or any(map(folder.match, patterns))
+    return is_configured or _is_a_subagents(folder) or any(map(folder.match, patterns))
+
+
+def _is_a_subagents(folder: Path) -> bool:
+    base = folder.parent.parent
+    is_claudes = base.name == ".claude" or base == tool_folder("claude")
+    return is_claudes and folder.parent.name in _OF_SUBAGENTS
 
 
 def _is_memory(folder: Path) -> bool:
@@ -83,13 +94,14 @@ def _is_topic(file: Path) -> bool:
 def _moved_memories() -> dict[Path, Path | None]:
     """Each `autoMemoryDirectory`, with the one project that sets it, if it is only one's."""
     files: list[tuple[Path, Path | None]] = [(tool_folder("claude") / "settings.json", None)]
-    files += [(root / ".claude/settings.local.json", root) for root in _opened_folders()]
+    for name in ("settings.json", "settings.local.json"):
+        files += [(root / ".claude" / name, root) for root in _opened_folders()]
     moved: dict[Path, Path | None] = {}
     for file, root in files:
         name = settings_in(file).label("autoMemoryDirectory")
         if name.startswith(("/", "~/")):
             folder = Path(home() + name[1:] if name[0] == "~" else name)
-            moved[folder] = None if folder in moved else root
+            moved[folder] = root if moved.get(folder, root) == root else None
     return moved
 
 
@@ -97,6 +109,9 @@ def _project_of(memory: Path) -> ProjectHint | None:
     filed_under = memory.parent
     if memory.name == "memory" and re.match(r"-|[A-Za-z]--", filed_under.name):
         return _project_of_slug(filed_under)
+    if _is_a_subagents(memory):
+        base = filed_under.parent
+        return None if base == tool_folder("claude") else project_at(base.parent)
     if root := _moved_memories().get(memory):
         return project_at(root)
     if filed_under.name == ".claude" and (project := project_at(filed_under.parent)):
@@ -149,8 +164,7 @@ def _folders_towards(slug: str, folder: Path) -> Iterator[Path]:
 
 
 def _opened_folders() -> list[Path]:
-    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home(), ".claude.json")
-    return list(map(Path, settings_in(state).part("projects").names()))
+    return list(map(Path, settings_in(claude_state()).part("projects").names()))
 
 
 def _session_folders(filed_under: Path) -> Iterator[Path]:

@@ -21,7 +21,7 @@ from optmemd.importers.markdown.reader import passages
 _DATABASE = "claude-mem.db"
 _VARIABLE = "CLAUDE_MEM_DATA_DIR"
 _COLUMNS = {"project", "type", "created_at_epoch"}
-_SUMMARY_FIELDS = ("investigated", "learned", "completed", "next_steps", "notes")
+_SUMMARY_FIELDS = ("learned", "notes")  # the others tell of that session alone
 _LEFT_BLANK = ("none", "n/a", "null")
 
 
@@ -101,7 +101,7 @@ def _summary(folders: dict[str, Path], row: Row) -> Found:
     title = row.text("request") or "Session"
     blank = _blank_item(row, title, folders)
     for field in _SUMMARY_FIELDS:
-        subject = f"{title} ({field.replace('_', ' ')})"
+        subject = f"{title} ({field})"
         if row.text(field).lower().rstrip(".") not in _LEFT_BLANK:
             yield from passages(row.text(field), blank._replace(subject=subject))
 

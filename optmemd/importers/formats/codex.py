@@ -10,13 +10,12 @@ from typing import NamedTuple
 from optmem_client import home
 from optmemd.core.dates import read_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Found, Item, ProjectHint
+from optmemd.importers.items import Found, Item, ProjectHint, Wording
 from optmemd.importers.markdown.blocks import Block, blocks
 from optmemd.importers.markdown.document import Document, head
 from optmemd.importers.markdown.folders import project_at, read_files, tool_folder
 from optmemd.importers.markdown.inline import plain
 from optmemd.importers.markdown.reader import Reader
-from optmemd.importers.markdown.subjects import shortened
 
 _HANDBOOK, _SUMMARY = "MEMORY.md", "memory_summary.md"  # the other files are their raw material
 _FOLDERS = ("memories", "memories_v2")
@@ -112,13 +111,17 @@ def _read_group(reader: Reader, group: list[Block]) -> Found:
             rollouts += (_rollout(task, child.text) for child in block.children)
         elif section != "keywords":
             facts.append(block)
-    for item in reader.read(shortened(title), facts):
+    for item in reader.read(title, facts):
         if isinstance(item, Item):
             tasks = re.findall(r"\d+", " ".join(_CITATIONS.findall(item.text)))
             cited = [rollout for rollout in rollouts if rollout.task in tasks] or rollouts
             item = item._replace(
                 text=_CITATIONS.sub("", item.text),
                 subject=_CITATIONS.sub("", item.subject),
+                former=tuple(
+                    Wording(_CITATIONS.sub("", subject), _CITATIONS.sub("", text), is_label)
+                    for subject, text, is_label in item.former
+                ),
                 date=item.date or max((rollout.date for rollout in cited), default=""),
                 project=_project(applies_to, {rollout.cwd for rollout in cited} - {""}, title),
             )
@@ -142,11 +145,12 @@ def _project(applies_to: str, cwds: set[str], title: str) -> ProjectHint | None:
     named = [cwd for cwd in cwds if re.search(rf"{re.escape(cwd)}(?:[ ,]|$)", applies_to)]
     if _PATH.match(applies_to) and os.path.isdir(applies_to):
         return _project_of_path(applies_to)
-    if len(named) == 1:
-        return _project_of_path(named[0])
-    if _PATH.match(applies_to):
-        first = re.split(r", | (?:and|or|plus|with|\+) | \(", applies_to)[0]
-        return _project_of_path(first.rstrip("/*"))
+    listed = re.split(r", (?:and |or )?| (?:and|or|plus|with|\+) | \(", applies_to)
+    paths = named if len(named) == 1 else []
+    if paths or _PATH.match(applies_to):
+        paths += [path.rstrip("/*") for path in listed if _PATH.match(path)]
+        # The home folder is no project, so it counts only if nothing else is named.
+        return next(filter(None, map(_project_of_path, paths)), None)
     ran_in = _project_of_path(min(cwds)) if len(cwds) == 1 and _PATH.match(min(cwds)) else None
     return ran_in or ProjectHint(" ".join(title.partition(" / ")[0].split()[:3]) or "codex")
 

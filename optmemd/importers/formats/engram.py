@@ -1,6 +1,7 @@
 """engram's observations, from its database, its export, or the chunks in a repository."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from optmemd.core.secrets import secret_in
+from optmemd.importers.former_notes import former_subject
 from optmemd.importers.input.databases import has_columns, is_database, opened
 from optmemd.importers.input.rows import (
     UNKNOWN_PROJECT,
@@ -17,12 +19,15 @@ from optmemd.importers.input.rows import (
     converted,
     first_keys,
 )
-from optmemd.importers.items import Found, Item, ProjectHint
+from optmemd.importers.items import Found, Item, ProjectHint, Skip
 from optmemd.importers.markdown.reader import passages
-from optmemd.importers.markdown.subjects import shortened
 
 _DATABASE = "engram.db"
 _SUMMARY = "Session summary"
+# The parts of a summary that tell of its session alone.
+_BOOKKEEPING = re.compile(
+    r"(?i)(?:goal|instructions|accomplished|next steps|(?:relevant )?files(?: changed)?)(?:$|:| > )"
+)
 _COLUMNS = {"session_id", "title", "content", "project"}
 
 
@@ -150,7 +155,9 @@ def _observation(projects: _Projects, row: Row) -> Found:
         title = _SUMMARY  # without the project's name, which follows it
     is_global = row.get("scope") == "global" or (row.get("scope") == "personal" and not name)
     project = None if is_global else projects.of(name, row.label("session_id"))
-    blank = Item("", row.place, title, row.date("created_at", "updated_at"), project)
+    date = row.date("updated_at", "created_at")
+    is_revised = row.label("updated_at") not in ("", row.label("created_at"))
+    blank = Item("", row.place, title, date, project, is_revised=is_revised)
     if content and title == _SUMMARY:
         yield from _summary(content, blank)
     elif content:
@@ -169,13 +176,23 @@ def _session_summary(projects: _Projects, row: Row) -> Found:
 
 
 def _summary(text: str, blank: Item) -> Found:
-    """The items of a summary, under its goal, since every summary has the same title."""
+    """What a session found out. The rest of its summary is of no use to a later one."""
     found = list(passages(text, blank))
     items = [each for each in found if isinstance(each, Item)]
-    goal = next((item for item in items if item.subject == f"{_SUMMARY} > Goal"), None)
-    # Cut short in a subject, a secret would no longer be known for one.
-    topic = shortened(goal.text) if goal and not secret_in(goal.text) else _SUMMARY
-    for each in found:
-        if isinstance(each, Item) and each is not goal:
-            each = each._replace(subject=topic + each.subject.removeprefix(_SUMMARY))
-        yield each
+    goal = next((item.text for item in items if item.subject == f"{_SUMMARY} > Goal"), "")
+    topic = former_subject([goal]) if goal and not secret_in(goal) else _SUMMARY
+    has_bookkeeping = False
+    for item in items:
+        section = item.subject.removeprefix(_SUMMARY).removeprefix(" > ")
+        if _BOOKKEEPING.match(section or item.text):
+            has_bookkeeping = True
+            continue
+        former = (
+            old._replace(subject=topic + old.subject.removeprefix(_SUMMARY))
+            for old in item.as_formerly
+        )
+        subject = re.sub(r"^Discoveries(?: > |$)", "", section)
+        yield item._replace(subject=subject, former=tuple(former))
+    yield from (each for each in found if isinstance(each, Skip))
+    if has_bookkeeping:
+        yield Skip(blank.place, "a session's goal, instructions, steps and files")

@@ -1,11 +1,12 @@
 """Any Markdown file, with or without dates."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from optmemd.core.dates import date_in
 from optmemd.importers.items import Found, ProjectHint
-from optmemd.importers.markdown.document import head, load
+from optmemd.importers.markdown.document import head, load, read_document
 from optmemd.importers.markdown.folders import (
     INSTRUCTION_FILES,
     SUFFIXES,
@@ -23,12 +24,11 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Found:
-    document = load(path)
-    yield from document.managed
     if path.name in INSTRUCTION_FILES:
-        yield from read_topic(document, _project_of_instructions(path))
+        reader = partial(read_topic, project=_project_of_instructions(path))
     else:
-        yield from read_topic(document, is_strict=True)
+        reader = partial(read_topic, is_strict=True)
+    yield from read_document(load(path), reader)
 
 
 def _project_of_instructions(file: Path) -> ProjectHint | None:

@@ -6,8 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optmemd.core.errors import MemoError
-from optmemd.importers.input.rows import BadRow, Row, converted, first_keys, settings_in
-from optmemd.importers.items import Found, Item, Place, Skip
+from optmemd.importers.input.rows import (
+    BadRow,
+    Row,
+    claude_state,
+    converted,
+    first_keys,
+    settings_in,
+)
+from optmemd.importers.items import Found, Item, Place, ProjectHint, Skip
 
 MAX_LINE_CHARS = 16 << 20
 
@@ -16,7 +23,6 @@ _SCRIPT_FOLDER = "node_modules/@modelcontextprotocol/server-memory/dist"
 _NPM_HOMES = (".npm/_npx/*", ".nvm/versions/node/*/lib", ".npm-global/lib")
 # The server's variable is seldom in the user's shell: its client sets it.
 _CLIENT_SETTINGS = (
-    ".claude.json",
     ".cursor/mcp.json",
     ".gemini/settings.json",
     ".config/Claude/claude_desktop_config.json",
@@ -32,6 +38,12 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path) -> Found:
     file = _file(path)
+    project = _project_of(file)
+    for found in _read(file):
+        yield found._replace(project=project) if isinstance(found, Item) else found
+
+
+def _read(file: Path) -> Found:
     understood = False
     with file.open(encoding="utf-8-sig", errors="surrogateescape") as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS), ""), 1):
@@ -55,22 +67,43 @@ def read(path: Path) -> Found:
 
 
 def usual_places() -> Iterator[Path]:
-    home = Path.home()
-    folders = [folder for npm in _NPM_HOMES for folder in home.glob(f"{npm}/{_SCRIPT_FOLDER}")]
-    files = [_file(folder) for folder in folders]
-    for name in filter(None, [os.environ.get("MEMORY_FILE_PATH"), *_configured(home)]):
-        # A relative path counts from the server's script.
-        files += [Path(name)] if os.path.isabs(name) else [folder / name for folder in folders]
+    files = [*map(_file, _script_folders()), *(file for file, _ in _configured())]
     for file in dict.fromkeys(files):
         if os.path.isfile(file) and recognises(file):
             yield file
 
 
-def _configured(home: Path) -> Iterator[str]:
-    for name in _CLIENT_SETTINGS:
-        servers = settings_in(home / name).part("mcpServers")
-        for server in servers.names():
-            yield servers.part(server).part("env").label("MEMORY_FILE_PATH")
+def _script_folders() -> list[Path]:
+    return [folder for npm in _NPM_HOMES for folder in Path.home().glob(f"{npm}/{_SCRIPT_FOLDER}")]
+
+
+def _configured() -> Iterator[tuple[Path, Path | None]]:
+    """Each file that a server is given, with the folder of the project that has that server."""
+    claude, folders = settings_in(claude_state()), _script_folders()
+    clients = [claude, *(settings_in(Path.home() / name) for name in _CLIENT_SETTINGS)]
+    owned: list[tuple[Row, Path | None]] = [(settings, None) for settings in clients]
+    for root in (projects := claude.part("projects")).names():
+        shared = settings_in(Path(root, ".mcp.json"))
+        owned += [(projects.part(root), Path(root)), (shared, Path(root))]
+    names: list[tuple[str, Path | None]] = [(os.environ.get("MEMORY_FILE_PATH", ""), None)]
+    for settings, owner in owned:
+        servers = settings.part("mcpServers")
+        for server in map(servers.part, servers.names()):
+            names.append((server.part("env").label("MEMORY_FILE_PATH"), owner))
+    for name, owner in names:
+        if os.path.isabs(name):
+            yield Path(name), owner
+        elif name:  # it counts from the server's script
+            yield from ((folder / name, owner) for folder in folders)
+
+
+def _project_of(file: Path) -> ProjectHint | None:
+    """None unless only projects have its server. Whose a shared file is, only the user knows."""
+    owners = {owner for each, owner in _configured() if each == file}
+    roots = [owner for owner in owners if owner and owner != Path.home()]
+    if not roots or len(roots) < len(owners):
+        return None
+    return ProjectHint(roots[0].name, roots[0]) if len(roots) == 1 else ProjectHint(file.stem)
 
 
 def _file(path: Path) -> Path:

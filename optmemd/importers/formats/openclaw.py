@@ -3,15 +3,22 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from optmem_client import home
-from optmemd.importers.items import Found, Place, Skip
+from optmemd.core.dates import date_in, read_date
+from optmemd.core.errors import MemoError
+from optmemd.importers.items import Found, Item, Place, Skip
 from optmemd.importers.markdown.document import Document
 from optmemd.importers.markdown.folders import markdown_files, read_files, read_topic
 
 _DAILY = "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*.md"
 _NOT_MEMORIES = ("dreaming",)  # reports on the daily files
+# What ends a line that was promoted from a daily file to MEMORY.md.
+_SCORE = re.compile(r"\s*\[score=[\d.]+ [^\]]*?source=(?P<file>[^\]\s:]+)[^\]]*\]$")
+_PROMOTED = re.compile(r"(?:^| > )Promoted From Short-Term Memory.*?(?= > |$)")
+_DREAM = re.compile(r"(?:Candidate|Reflections?|Possible Lasting Truths):|.*; confidence: \d")
 _MAX_SETTINGS_BYTES = 1 << 18
 
 
@@ -33,7 +40,8 @@ def read(path: Path) -> Found:
     if _is_workspace(path) or (path / "memory").is_dir():
         curated = [file for file in path.glob("*.md") if file.name.lower() == "memory.md"]
         files = iter([*curated, *markdown_files(path / "memory", _NOT_MEMORIES)])
-    yield from read_files(path, files, _read_document)
+    for found in read_files(path, files, _read_document):
+        yield _unpromoted(found, path) if isinstance(found, Item) else found
 
 
 def usual_places() -> Iterator[Path]:
@@ -66,6 +74,26 @@ def _read_document(document: Document) -> Found:
         yield Skip(Place(document.file), "a transcript")
     else:
         yield from read_topic(document)
+
+
+def _unpromoted(item: Item, source: Path) -> Item | Skip:
+    """A promoted line as its daily file had it, unless that file is read too."""
+    if not (score := _SCORE.search(item.text)):
+        return item
+    if _DREAM.match(item.text):
+        return Skip(item.place, "a dream report")
+    if os.path.isfile(source / score["file"]):
+        return Skip(item.place, "a copy of a daily note")
+    date = item.date
+    if day := date_in(Path(score["file"]).stem):
+        with suppress(MemoError):
+            date = read_date(day[0])
+    return item._replace(
+        text=item.text[: score.start()],
+        subject=_PROMOTED.sub("", item.subject).removeprefix(" > "),
+        date=date,
+        former=item.as_formerly,
+    )
 
 
 def _expanded(path: str) -> Path:

@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARS = 1 << 16
 STDIN = "stdin"
 _HEAD_BYTES = 1 << 16
+_MOST_UNBROKEN_BYTES = 128 << 20  # of a stream of JSON or packed data, which has no lines
 
 _AS_TEXT = "Save it as Markdown or plain text."
 _AS_CSV = "Save it as CSV."
@@ -122,8 +123,13 @@ class File:
         if len(self.head) == _HEAD_BYTES and not self.head.strip(b"\0"):
             raise _too_long()
         content = io.BytesIO()
-        chunk = self.head
+        most = _MOST_UNBROKEN_BYTES if self.foreign_refusal() else 4 * MAX_LINE_CHARS
+        chunk, unbroken = self.head, 0
         while chunk:
+            last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            unbroken = len(chunk) - last_break if last_break >= 0 else unbroken + len(chunk)
+            if unbroken > most:
+                raise _too_long()
             self._advance(content.write(chunk))
             _require_size(content.tell())
             chunk = stream.read1(_HEAD_BYTES) if len(self.head) == _HEAD_BYTES else b""

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import zipfile
 import zlib
@@ -161,6 +162,11 @@ def settings_in(file: Path) -> Row:
     with suppress(MemoError, OSError, ValueError):
         return Loader().load(file)
     return Row(Place(file), None)
+
+
+def claude_state() -> Path:
+    """The file in which Claude Code lists its projects and their MCP servers."""
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
 
 
 def _cause(error: json.JSONDecodeError) -> str:

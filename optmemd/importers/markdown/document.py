@@ -1,15 +1,16 @@
-"""Opens a Markdown file: its front matter, its dates, and its lines without what tools manage."""
+"""Opens a Markdown file: its front matter, its dates, and its lines without what is hidden."""
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from optmemd.core.dates import DATE, TIME, date_in, order_of, read_date
 from optmemd.core.errors import MemoError
 from optmemd.core.timeline import date_of, horizon_at
-from optmemd.importers.items import Place, Skip
+from optmemd.importers.items import Found, Item, Place, Skip, Wording
 
 MAX_FILE_BYTES = 64 << 20
 MAX_FRONT_MATTER_CHARS = 1 << 14
@@ -19,6 +20,12 @@ _FRONT_MATTER = re.compile(r"\s*?^---[ \t]*\n([\w-]+:.*?\n)(?:---|\.\.\.)[ \t]*$
 _FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]+(.+)", re.MULTILINE)
 _EDGES = {"begin": True, "start": True, "end": False}
 _NOT_MANAGERS = ("prettier", "markdownlint")  # their markers surround the user's own text
+_CODE_OR_MARKUP = re.compile(
+    r"^[ \t>]*+(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)|\Z)|`[^`\n]*`"
+    r"|(?P<comment>^[ \t]*+<!--.*?(?:-->|\Z)|(?<![\d%])%%.*?%%)"  # the second is Obsidian's
+    r"|^(?P<indent>[ \t>]*+)[•◦▪‣●·][ \t]*",  # a bullet that was typed or pasted
+    re.DOTALL | re.MULTILINE,
+)
 
 _DATE_FIELDS = ("date", "modified", "updated", "updated_at", "created", "created_at")
 _LEADING = re.compile(
@@ -68,6 +75,40 @@ def load(file: Path) -> Document:
         managed.append(Skip(lines_of(file, first + 1, last + 1), "a block that a tool manages"))
         _blank(lines, first, last)
     return Document(file, front_matter(text), lines, managed, bool(bad_bytes))
+
+
+def read_document(document: Document, read: Callable[[Document], Found]) -> Found:
+    """Reads it without its comments, and with its typed bullets as a list."""
+    lines, comments = _tidied(document)
+    yield from document.managed + comments
+    former: dict[Place, tuple[Wording, ...]] = {}
+    if lines != document.lines:  # earlier releases read it as it stands
+        with suppress(MemoError):
+            items = (each for each in read(document) if isinstance(each, Item))
+            former = {item.place: item.as_formerly for item in items}
+    for each in read(document._replace(lines=lines)):
+        if isinstance(each, Item) and each.place in former:
+            each = each._replace(former=tuple(dict.fromkeys(each.as_formerly + former[each.place])))
+        yield each
+
+
+def _tidied(document: Document) -> tuple[list[str], list[Skip]]:
+    """The lines, with their numbers as before, and the places of the comments."""
+    text = "\n".join(document.lines)
+    pieces, comments, done, line = list[str](), list[Skip](), 0, 1
+    for match in _CODE_OR_MARKUP.finditer(text):
+        is_comment = match["comment"] and match[0].endswith(("-->", "%%"))
+        if not is_comment and match["indent"] is None:
+            continue
+        pieces.append(before := text[done : match.start()])
+        first, breaks = line + before.count("\n"), match[0].count("\n")
+        done, line = match.end(), first + breaks
+        if is_comment:
+            pieces.append("\n" * breaks or " ")
+            comments.append(Skip(lines_of(document.file, first, line), "a comment"))
+        else:
+            pieces.append(f"{match['indent']}- ")
+    return "".join([*pieces, text[done:]]).split("\n"), comments
 
 
 def lines_of(file: Path, first: int, last: int = 0) -> Place:

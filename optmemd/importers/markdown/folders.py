@@ -9,12 +9,13 @@ from pathlib import Path
 from optmem_client import harness_folder, home
 from optmemd.core.dates import is_date
 from optmemd.core.errors import MemoError
-from optmemd.importers.items import Found, Item, Place, ProjectHint, skipped_file
+from optmemd.importers.former_notes import LABEL_BYTES, former_subject
+from optmemd.importers.items import Found, Item, Place, ProjectHint, Wording, skipped_file
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.document import Document, load
+from optmemd.importers.markdown.document import Document, load, read_document
 from optmemd.importers.markdown.inline import link_targets, plain
 from optmemd.importers.markdown.reader import Reader
-from optmemd.importers.markdown.subjects import is_useless, shortened, title_from
+from optmemd.importers.markdown.subjects import is_useless, subject_of, title_from
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 MAX_FOLDER_ENTRIES = 200_000
@@ -47,8 +48,7 @@ def read_files(path: Path, files: Iterable[Path], read: Callable[[Document], Fou
                 raise
             yield skipped_file(file, error)
         else:
-            yield from document.managed
-            yield from read(document)
+            yield from read_document(document, read)
 
 
 def tool_folder(harness: str) -> Path:
@@ -76,11 +76,11 @@ def read_topic(
     title = title_from(title)
     reader = Reader(document, project, is_strict=is_strict)
     place = Place(file, "front matter")
-    if shortened(title).endswith("…"):
-        yield Item(title, place, "", reader.date, project)
     for name in ("description", "summary"):
         if summary := plain(fields.get(name, "")):
-            yield Item(summary, place, shortened(title), reader.date, project)
+            former = [Wording(former_subject([title]), summary)]
+            former += [Wording("", title, is_label=True)] * (len(title.encode()) > LABEL_BYTES)
+            yield Item(summary, place, subject_of([title]), reader.date, project, tuple(former))
     body = blocks(document.lines)
     if file.name == "MEMORY.md":
         body = _without_index(body, file.parent)

@@ -1,32 +1,51 @@
 """Makes items of Markdown blocks, each with the headings and the date that it stands under."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
+from textwrap import dedent
 
 from optmemd.core.dates import date_in
 from optmemd.core.errors import MemoError
 from optmemd.core.secrets import secret_in
-from optmemd.importers.items import Found, Item, ProjectHint, Skip
+from optmemd.importers.former_notes import LABEL_BYTES, ROW_BYTES, former_subject
+from optmemd.importers.items import LINE_BREAK, Found, Item, ProjectHint, Skip, Wording
 from optmemd.importers.markdown.blocks import Block, blocks
-from optmemd.importers.markdown.document import Dating, Document, leading_date, lines_of
+from optmemd.importers.markdown.document import (
+    Dating,
+    Document,
+    leading_date,
+    lines_of,
+    read_document,
+)
 from optmemd.importers.markdown.inline import plain
 from optmemd.importers.markdown.subjects import (
-    MAX_LABEL_BYTES,
+    PROHIBITIONS,
     Label,
     is_period,
     is_useless,
     subject_of,
 )
 
-MAX_COMMAND_BYTES = 150
-MAX_COLUMNS = 8
-_MAX_ROW_BYTES = 150  # a longer row may be split, so its first cell joins the subject
 _STATEMENT_BYTES = 20  # a shorter heading with nothing under it is a template's empty section
 _BELOW_HEADINGS = 7
 # What a heading may start with: an emoji, and its own file's name.
-_DECORATION = re.compile(r"""^(?:[^\w\[(`.$/~@<"']+\s)?(?:\w+\.md [-–—] )?""")
+_DECORATION = re.compile(rf"""^(?:[^\w\[(`.$/~@<"'{PROHIBITIONS}]+\s)?(?:\w+\.md [-–—] )?""")
+_INSTRUCTION_FILE = re.compile(r"(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
+_COLONS, _FULL_STOPS = (":", "："), (".", "。", "!")
+_POINTS_AHEAD = re.compile(r"(?i)\b(?:the following|as follows|these|below)\b[^.]*\.$")
+_NAMED_VALUE = re.compile(r"[^:.]{1,40}:\**(?:\s|$)")
+_CALLOUT = re.compile(r"\[!(?P<kind>[\w-]+)\][+-]?(?P<title>.*)\n?")
+_BOILERPLATE = re.compile(
+    r"(?i)This file provides (?:guidance|context|instructions) (?:to|for) .{0,80}"
+    r"(?:when working|working) (?:with|in|on) [\w ]{0,30}(?:repository|repo|project|codebase)\.?"
+    r"|[_(\[ ]*(?:(?:none|nothing|empty|no (?:entries|memories|notes))"
+    r"(?: here| recorded| saved)? (?:yet|so far)|tbd|todo|to be (?:added|filled in))[_)\]. ]*"
+    r"|_?\((?:none|empty)\)_?"
+    r"|(?:!\[\[[^\]]*\]\] ?)+"  # Obsidian's embeds
+)
 
 
 class Reader:
@@ -54,27 +73,33 @@ class Reader:
             raise MemoError(f"{self._document.file}, {error}") from None
 
     def _blocks(self, siblings: Iterable[Block | Skip]) -> Found:
-        """Reads blocks. A paragraph such as `To deploy:` labels the block after it."""
-        introduced: int | None = None
+        """Reads blocks. A lead-in such as `To deploy:` labels what follows it."""
+        depth: int | None = None  # of the labels, without that of the lead-in
+        last_led = 0  # the last line that the lead-in is sure to cover
+        covers: Callable[[Block], bool] = _is_introduced
         for block, following in pairwise(chain(siblings, [None])):
-            if introduced is not None and not _is_introduced(block):
-                yield from self._close(introduced)
-                introduced = None
-            if isinstance(block, Skip):
-                yield block
-            elif block and block.kind == "paragraph":
-                *others, (line, text) = entries(block)
-                for other_line, other in others:
-                    yield from self._entry(other, other_line)
-                if _is_introduced(following) and self._introduces(text, line):
-                    introduced = len(self._labels)
-                    yield from self._open(text, line)
-                else:
-                    yield from self._entry(text, line)
-            elif block:
+            is_led = isinstance(block, Block) and (block.line <= last_led or covers(block))
+            if depth is not None and not is_led:
+                yield from self._close(depth)
+                depth = None
+            if not isinstance(block, Block):
+                yield from [block] if block else []
+                continue
+            if block.kind != "paragraph" and not _leads_its_siblings(block, following):
                 yield from self._block(block)
-        if introduced is not None:
-            yield from self._close(introduced)
+                continue
+            *others, (line, text) = entries(block.children[0] if block.children else block)
+            for other_line, other in others:
+                yield from self._entry(other, other_line)
+            if not (isinstance(following, Block) and self._introduces(text, line, following)):
+                yield from self._entry(text, line)
+                continue
+            text = self._as_step(block, text, line)
+            depth = len(self._labels) if depth is None else depth
+            yield from self._open(text, line, self._was_a_label(block, text, following))
+            last_led, covers = following.last_line, _what_goes_on(block, following)
+        if depth is not None:
+            yield from self._close(depth)
 
     def _block(self, block: Block) -> Found:
         place = lines_of(self._document.file, block.line, block.last_line)
@@ -84,21 +109,40 @@ class Reader:
             case "bullet":
                 yield from self._bullet(block)
             case "quote":
-                yield from self._blocks(block.children)
-            case "table" if len(block.children[0].children) > MAX_COLUMNS:
-                yield Skip(place, f"a table of over {MAX_COLUMNS} columns")
+                yield from self._quote(block)
             case "table":
                 yield from self._table(block)
-            case "code" if command := block.text.strip():
-                if "\n" in command or len(command.encode()) > MAX_COMMAND_BYTES:
-                    yield Skip(place, "a code block")
+            case "code" if code := dedent(block.text).strip():
+                lines = [line.rstrip().expandtabs(4) for line in code.split("\n") if line.strip()]
+                code = f" {LINE_BREAK} ".join(lines)
+                if len(lines) > 1 and not any(label.text for label in self._labels):
+                    yield Skip(place, "a code block without a label")
                 else:
-                    yield self._item(command if "`" in command else f"`{command}`", block.line)
+                    yield self._item(code if "`" in code else f"`{code}`", block.line)
             case "html" if re.match(r"\s*<(!--|script|style|pre)", block.text, re.IGNORECASE):
                 yield Skip(place, "a comment or code in HTML")
                 yield from self._entry(plain(block.text.partition("-->")[2]), block.last_line)
             case "html":
                 yield from self._entry(plain(block.text, keep_tags=False), block.line)
+
+    def _quote(self, quote: Block) -> Found:
+        """Reads a quote. A callout's title, or else its kind, labels what it holds."""
+        children, depth = quote.children, len(self._labels)
+        if not (children and (callout := _CALLOUT.match(children[0].text))):
+            yield from self._blocks(children)
+            return
+        first, title = children[0], plain(callout["title"]) or callout["kind"].capitalize()
+        former = plain(first.text)
+        self._labels.append(Label(title, first.line, former=""))
+        if rest := first.text[callout.end() :]:
+            children = [Block("paragraph", first.line + 1, first.last_line, rest), *children[1:]]
+        for found in chain(self._blocks(children if rest else children[1:]), self._close(depth)):
+            if isinstance(found, Item):  # the marker was part of a text, or of a label
+                subject, text, _ = found.as_formerly[0]
+                as_label = Wording(former_subject([*subject.split(" > "), former]), text)
+                as_text = [Wording(subject, former)] if former.endswith(text) else []
+                found = found._replace(former=(*found.as_formerly, as_label, *as_text))
+            yield found
 
     def _heading(self, text: str, line: int, level: int) -> Found:
         if self._labels[-1].level or len(self._labels) == 1:
@@ -109,9 +153,12 @@ class Reader:
         date, text = self._dating.split(_DECORATION.sub("", text), line)
         if not date and (written := date_in(text)):
             date = self._dating.read(written[0])
+        former = text.lstrip(f"{PROHIBITIONS}\ufe0f ")
         if is_useless(text) and (date or not date_in(text)):  # an unused date stays
+            text, former = text.removesuffix(former).strip(), ""
+        if text == self._document.file.name or _INSTRUCTION_FILE.fullmatch(text):
             text = ""
-        yield from self._push(Label(text, line, date, level))
+        self._labels.append(Label(text, line, date, level, former=former))
 
     def _bullet(self, bullet: Block) -> Found:
         children, depth = bullet.children, len(self._labels)
@@ -120,17 +167,22 @@ class Reader:
             yield from self._close(depth)
             return
         (line, text), *others = entries(children[0])
-        is_step = bullet.text and any(label.text for label in self._labels)
-        if is_step and not self._dating.split(text, line)[0]:
-            text = f"{bullet.text}. {text}"
+        text = self._as_step(bullet, text, line)
         if len(children) == 1:
             yield from self._entry(text, line)
         else:
-            yield from self._open(text, line)
+            yield from self._open(text, line, was_a_label=True)
             yield from self._blocks(children[1:])
             yield from self._close(depth)
         for line, text in others:
             yield from self._entry(text, line)
+
+    def _as_step(self, block: Block, text: str, line: int) -> str:
+        """The text with its bullet's number, if it is a step of something."""
+        is_led = any(label.text or label.former for label in self._labels)
+        is_numbered = block.kind == "bullet" and bool(block.text)
+        is_step = is_numbered and is_led and not self._dating.split(text, line)[0]
+        return f"{block.text}. {text}" if is_step else text
 
     def _table(self, table: Block) -> Found:
         header, *rows = table.children
@@ -145,12 +197,13 @@ class Reader:
             parts = [f"{name}: {cell}" if name else cell for name, cell in told]
             if len(told) == 1 and is_useless(told[0][0]):  # as under `Date | Note`
                 parts = [told[0][1]]
-            depth = len(self._labels)
-            if len("; ".join(parts).encode()) > _MAX_ROW_BYTES and len(parts) > 1:
-                yield from self._push(Label(parts.pop(0), row.line, date))
             if parts:
-                yield self._item("; ".join(parts), row.line, date)
-            yield from self._close(depth)
+                found = self._item(text := "; ".join(parts), row.line, date)
+                if isinstance(found, Item) and len(text.encode()) > ROW_BYTES and parts[1:]:
+                    self._labels.append(Label(parts[0], row.line))
+                    found = found._replace(former=self._former("; ".join(parts[1:]), date))
+                    self._labels.pop()
+                yield found
 
     def _entry(self, text: str, line: int) -> Found:
         date, rest = self._dating.split(text, line)
@@ -159,24 +212,31 @@ class Reader:
         elif any(char.isalnum() for char in rest):
             yield self._item(rest, line, date)
 
-    def _introduces(self, text: str, line: int) -> bool:
+    def _introduces(self, text: str, line: int, following: Block) -> bool:
         date, rest = self._dating.split(text, line)
-        if date and is_useless(rest):
+        if (date and is_useless(rest)) or not any(char.isalnum() for char in rest):
             return False
-        is_short = len(rest.encode()) <= MAX_LABEL_BYTES
-        return rest.endswith((":", "：")) or (is_short and not rest.endswith((".", "。", "!")))
+        if following.kind == "paragraph":
+            return rest.endswith(_COLONS) and not _FIELD.match(following.text)
+        is_open = not rest.endswith(_FULL_STOPS) or bool(_POINTS_AHEAD.search(rest[-300:]))
+        return following.kind == "code" or (is_open and _is_introduced(following))
 
-    def _open(self, text: str, line: int) -> Found:
+    def _was_a_label(self, block: Block, text: str, following: Block) -> bool:
+        """Whether earlier releases took this lead-in for one."""
+        rest = self._dating.split(text, 0)[1]
+        is_short = len(rest.encode()) <= LABEL_BYTES and not rest.endswith(_FULL_STOPS)
+        is_list = _is_introduced(following)
+        return block.kind == "paragraph" and is_list and (is_short or rest.endswith(_COLONS))
+
+    def _open(self, text: str, line: int, was_a_label: bool) -> Found:
         date, rest = self._dating.split(text, line)
-        yield from self._push(Label("" if is_useless(rest) and date else rest, line, date))
-
-    def _push(self, label: Label) -> Found:
-        has_secret = secret_in(label.text)
-        if has_secret or len(label.text.encode()) > MAX_LABEL_BYTES:  # a subject has only its start
+        rest = "" if is_useless(rest) and date else rest
+        label = Label(rest, line, date, former=None if was_a_label else "")
+        # What stands under a long sentence may not fit with it, and the sentence is clear alone.
+        is_sentence = rest.endswith(_FULL_STOPS) and not _POINTS_AHEAD.search(rest[-300:])
+        if is_sentence and (len(rest.encode()) > LABEL_BYTES or not was_a_label):
             label.is_told = True
-            yield self._item(label.text, label.line, label.date)
-        if has_secret:  # cut short in a subject, it would no longer be known for one
-            label.text = ""
+            yield self._item(rest, line, date)
         self._labels.append(label)
 
     def _close(self, depth: int) -> Found:
@@ -185,28 +245,80 @@ class Reader:
             label = self._labels.pop()
             if label.is_told or not label.text:
                 continue
-            is_title = label.level or label.text.endswith(":")
-            if is_title and len(label.text.encode()) < _STATEMENT_BYTES:
+            if label.level and len(label.text.encode()) < _STATEMENT_BYTES:
                 yield Skip(lines_of(self._document.file, label.line), "a title without a note")
             else:
                 yield self._item(label.text, label.line, label.date)
 
     def _item(self, text: str, line: int, date: str = "") -> Item | Skip:
-        labels = self._labels
-        if date := date or next((label.date for label in reversed(labels) if label.date), ""):
-            labels = [label for label in labels if not is_period(label.text)]
-        place = lines_of(self._document.file, line)
-        subject = subject_of(labels)
+        place, labels = lines_of(self._document.file, line), self._labels_over(date)
+        for label in labels:
+            label.is_told = True
+        subject = subject_of(label.text for label in labels)
         if self._document.is_damaged and "\ufffd" in subject + text:
             return Skip(place, "text that is not UTF-8")
-        return Item(text, place, subject, date or self.date, self._project)
+        if text.endswith(_COLONS):
+            return Skip(place, "a title without a note")
+        if _BOILERPLATE.fullmatch(text):
+            return Skip(place, "boilerplate")
+        former = self._former(text, date)
+        former = () if former == (Wording(subject, text),) else former
+        date = date or next((label.date for label in reversed(self._labels) if label.date), "")
+        return Item(text, place, subject, date or self.date, self._project, former)
+
+    def _labels_over(self, date: str) -> list[Label]:
+        """Those of an item with this date. One that has any date needs no period named."""
+        is_dated = date or any(label.date for label in self._labels)
+        return [label for label in self._labels if not (is_dated and is_period(label.text))]
+
+    def _former(self, text: str, date: str) -> tuple[Wording, ...]:
+        """How earlier releases read this item, and then those of its labels that were notes."""
+        outer, as_notes = list[str](), list[Wording]()
+        for label in self._labels_over(date):
+            was = label.text if label.former is None else label.former
+            was = "" if _holds_secret(was) else was
+            if label.text and (not was or len(label.text.encode()) > LABEL_BYTES):
+                as_notes.append(Wording(former_subject(outer), label.text, is_label=True))
+            outer.append(was)
+        if not any(outer):  # a list had no numbers unless it had a label
+            as_notes.insert(0, Wording("", re.sub(r"^\d+\. ", "", text)))
+        return tuple(dict.fromkeys([Wording(former_subject(outer), text), *as_notes]))
+
+
+_holds_secret = lru_cache(maxsize=64)(secret_in)  # asked of each label, for each item under it
 
 
 def _is_introduced(block: Block | Skip | None) -> bool:
     return isinstance(block, Block) and block.kind in ("bullet", "code", "table", "quote")
 
 
-_TYPED_BULLET = re.compile(r"[•◦▪‣●·]\s*|[-–—*]\s+")
+def _is_bare_lead_in(bullet: Block) -> bool:
+    is_one_text = bullet.kind == "bullet" and len(bullet.children) == 1
+    first = bullet.children[0] if is_one_text else None
+    return bool(first and first.kind == "paragraph" and first.text.rstrip("*").endswith(_COLONS))
+
+
+def _leads_its_siblings(block: Block, following: Block | Skip | None) -> bool:
+    """Whether it is a bullet such as `Never:`, whose list is not indented, and no empty field."""
+    if not (_is_bare_lead_in(block) and isinstance(following, Block) and _is_introduced(following)):
+        return False
+    first = following.children[0].text if following.children else ""
+    is_same_list = following.kind == "bullet" and bool(following.text) == bool(block.text)
+    return not (is_same_list and _NAMED_VALUE.match(first))
+
+
+def _what_goes_on(lead_in: Block, first: Block) -> Callable[[Block], bool]:
+    """Tells which blocks a lead-in covers, after the first."""
+    if lead_in.kind == "paragraph" and first.kind != "paragraph":
+        return _is_introduced
+    return lambda block: (
+        block.kind == first.kind == "bullet"
+        and bool(block.text) == bool(first.text)
+        and not _is_bare_lead_in(block)
+    )
+
+
+_TYPED_BULLET = re.compile(r"[-–—*]\s+|[•◦▪‣●·]\s*")
 _FIELD = re.compile(r"\*\*[^*]{1,40}(?:[:：]\*\*|\*\*[:：])")
 _ASKS = re.compile(r"^\**(?:user|human|you said)\**:", re.IGNORECASE | re.MULTILINE)
 _ANSWERS = re.compile(r"\**(?:assistant|ai|claude|chatgpt(?: said)?)\**:", re.IGNORECASE)
@@ -271,11 +383,18 @@ def passages(text: str, blank: Item) -> Found:
     if "\n" not in text and "**" not in text:  # prose, in which `__init__` or `<T>` is no markup
         yield from [blank._replace(text=text)] if text else []
         return
-    for found in Reader(Document(Path(), {}, text.splitlines(), [])).read():
+    document = Document(Path(), {}, text.splitlines(), [])
+    for found in read_document(document, lambda each: Reader(each).read()):
         if isinstance(found, Skip):
             yield Skip(blank.place, found.reason)
         else:
-            subject = " > ".join(filter(None, dict.fromkeys([blank.subject, found.subject])))
             # A date within the field is part of the fact, and not when it was noted.
-            told = f"{found.date}: {found.text}" if found.date else found.text
-            yield blank._replace(text=told, subject=subject)
+            day = f"{found.date}: " if found.date else ""
+            wordings = [Wording(found.subject, found.text), *found.former]
+            now, *former = (_within(blank.subject, day, each) for each in wordings)
+            yield blank._replace(text=now.text, subject=now.subject, former=tuple(former))
+
+
+def _within(subject: str, day: str, inner: Wording) -> Wording:
+    subject = " > ".join(filter(None, dict.fromkeys([subject, inner.subject])))
+    return inner._replace(subject=subject, text=day + inner.text)

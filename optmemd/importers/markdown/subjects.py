@@ -1,12 +1,12 @@
-"""Makes a short subject from the headings and bullets that a text stands under."""
+"""Makes a subject from the headings and bullets that a text stands under."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from optmemd.core.dates import date_in, is_date
 
-MAX_LABEL_BYTES = 60
-MAX_SUBJECT_BYTES = 2 * MAX_LABEL_BYTES + 3
+PROHIBITIONS = "❌❎🚫⛔🛑👎✗✘"  # no decoration: they turn round what stands under them
 
 # A heading made of these alone says nothing about the facts under it.
 _EMPTY_WORDS = frozenset(
@@ -26,7 +26,8 @@ class Label:
     line: int
     date: str = ""
     level: int = 0
-    is_told: bool = False  # whether some item has all of its words
+    is_told: bool = False  # whether it is an item, or in the subject of one
+    former: str | None = None  # what earlier releases had in its place, if not its text
 
 
 def is_useless(heading: str) -> bool:
@@ -49,20 +50,7 @@ def title_from(name: str) -> str:
     return "" if is_useless(title) or title.isdigit() else title.strip("- ")
 
 
-def shortened(text: str) -> str:
-    text = text.rstrip(":： ")
-    if len(text.encode()) <= MAX_LABEL_BYTES:
-        return text.removesuffix(".")
-    start = text.encode()[: MAX_LABEL_BYTES - 3].decode(errors="ignore")
-    whole_words = start.rpartition(" ")[0]
-    return (whole_words if len(whole_words) > len(start) // 2 else start).rstrip(",;:.—– ") + "…"
-
-
-def subject_of(labels: list[Label]) -> str:
-    """Joins labels into a subject. To shorten it, those between the outer and inner go first."""
-    kept = [(label, shortened(label.text)) for label in labels if label.text]
-    while len(" > ".join(short for _, short in kept).encode()) > MAX_SUBJECT_BYTES:
-        del kept[1]
-    for label, short in kept:
-        label.is_told = label.is_told or not short.endswith("…")
-    return " > ".join(dict.fromkeys(short for _, short in kept))
+def subject_of(labels: Iterable[str]) -> str:
+    """Joins labels into a subject. None is cut or left out: any word may govern the item."""
+    whole = (label.rstrip(":： ").removesuffix(".") for label in labels if label)
+    return " > ".join(dict.fromkeys(whole))
