@@ -153,7 +153,7 @@ GROUPS = {  # as `memo help --all` lists them
             {"-n": "how many notes to show; 10 by default"},
             open_to={"agents", "mcp"},
             is_served=True,
-            workers=1,  # each would load the model
+            workers=1,
             free_text=True,
             scope="many",
             starts_projects=True,

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -21,6 +23,11 @@ from optmemd.memory.memory import Memory
 from optmemd.projects.library import Library, Project
 from optmemd.retrieval.embedding import choice, status
 
+_LONG_SECONDS = 2  # after such work a worker is large, and a new start costs little beside it
+_PRIO_DARWIN_THREAD, _PRIO_DARWIN_BG = 3, 0x1000  # `os` has them from Python 3.12
+
+Message = dict[str, Any]
+
 _libraries: dict[str, Library] = {}
 
 
@@ -33,7 +40,7 @@ def _library(store: str) -> Library:
     return _libraries[store]
 
 
-def run(message: dict[str, Any]) -> dict[str, Any]:
+def run(message: Message) -> Message:
     lagging: list[str] = []
     has_model = message["op"] == "hook"
     host = Host(keeps_model=True, has_model=has_model, request_indexing=lagging.append)
@@ -44,13 +51,11 @@ def run(message: dict[str, Any]) -> dict[str, Any]:
     return {"reply": list(reply), "lagging": lagging}
 
 
-def index(message: dict[str, Any]) -> dict[str, Any]:
+def index(message: Message) -> Message:
     """One step. It fails quietly: searches work without an index, and status names the cause."""
     from optmemd.projects.checkout import inspector
     from optmemd.retrieval import upkeep
 
-    with suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, 0, 19)
     settings = load_settings()
     stage = "indexing"
     with Memory(message["store"]) as memory, suppress(MemoError, OSError):
@@ -66,7 +71,7 @@ def index(message: dict[str, Any]) -> dict[str, Any]:
     return {"more": False, "failed": stage, "model": choice.model_name(settings)}
 
 
-def similar(message: dict[str, Any]) -> dict[str, Any]:
+def similar(message: Message) -> Message:
     lagging: list[str] = []
     project = Project(*message["project"]) if message["project"] else None
     host = Host(keeps_model=True, has_model=True, request_indexing=lagging.append)
@@ -76,7 +81,7 @@ def similar(message: dict[str, Any]) -> dict[str, Any]:
     return {"reply": lines, "lagging": lagging}
 
 
-def load(message: dict[str, Any]) -> dict[str, Any]:
+def load(message: Message) -> Message:
     """Readies all that a hook needs. Downloading is the indexer's job."""
     with suppress(MemoError, OSError):
         status.lazy_meaning([], load_settings())
@@ -85,18 +90,70 @@ def load(message: dict[str, Any]) -> dict[str, Any]:
     return {"loaded": False}
 
 
-OPERATIONS = {"run": run, "hook": run, "index": index, "similar": similar, "load": load}
+def serve_as_worker() -> None:
+    """One message at a time. The model is borrowed, through the daemon."""
+
+    def ask_owner(message: Message) -> Message:
+        _send(message)
+        return _receive() or sys.exit()
+
+    status.ask_owner = ask_owner
+    in_background = ThreadPoolExecutor(1, initializer=_lower_priority)
+    while message := _receive():
+        started = time.process_time()
+        is_indexing = message["op"] == "index"
+        reply = in_background.submit(index, message).result() if is_indexing else run(message)
+        _send(reply | {"is_spent": time.process_time() - started > _LONG_SECONDS})
+
+
+def serve_as_model() -> None:
+    """Takes only short work, in turn. A backlog goes on beside that, at a low priority."""
+    operations = {"hook": run, "similar": similar, "load": load}
+
+    def answer(message: Message) -> None:
+        _send(operations.get(message["op"], lend)(message) | {"number": message["number"]})
+
+    beside = ThreadPoolExecutor(1)
+    while message := _receive():
+        if message["op"] == "backlog":
+            beside.submit(answer, message)
+        else:
+            answer(message)
+
+
+def lend(message: Message) -> Message:
+    from optmemd.retrieval.embedding import loan, model
+
+    model.Embedder.start_backlog_thread = _lower_priority
+    return loan.lend(message)
+
+
+def _lower_priority() -> None:
+    """Of this thread alone."""
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            os.setpriority(_PRIO_DARWIN_THREAD, 0, _PRIO_DARWIN_BG)
+        else:
+            os.setpriority(os.PRIO_PROCESS, 0, 19)
+
+
+def _receive() -> Message | None:
+    if not (header := sys.stdin.buffer.read(4)):
+        return None
+    body = sys.stdin.buffer.read(int.from_bytes(header, "big"))
+    return dict(msgpack.unpackb(body, unicode_errors="surrogateescape"))
+
+
+def _send(message: Message) -> None:
+    assert sys.__stdout__
+    sys.__stdout__.buffer.write(frame(message))  # whole, whichever thread calls
+    sys.__stdout__.buffer.flush()
 
 
 def main() -> None:
-    requests, replies = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a library's stray print must not land among the replies
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    while header := requests.read(4):
-        body = requests.read(int.from_bytes(header, "big"))
-        message = msgpack.unpackb(body, unicode_errors="surrogateescape")
-        replies.write(frame(OPERATIONS[message["op"]](message)))
-        replies.flush()
+    {"model": serve_as_model, "worker": serve_as_worker}[sys.argv[1]]()
 
 
 if __name__ == "__main__":

@@ -256,7 +256,7 @@ def test_other_forms_of_a_word_bring_what_search_finds(lived_in):
 class SlowModel:
     """Stands in for the child with the model, which answers only once `loads` is set."""
 
-    has_one = True
+    is_running = True
 
     def __init__(self):
         self.loads, self.asked = trio.Event(), []

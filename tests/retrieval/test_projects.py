@@ -105,6 +105,9 @@ def toy_model(monkeypatch):
                 vector[crc32(word[:4].encode()) % 64] += 1
             return vector / np.linalg.norm(vector)
 
+        def embed_backlog(self, texts):
+            return list(map(self.embed_note, texts))
+
         def embed_query(self, text, weight_of):
             return self.embed_note(" ".join(word for word in text.split() if weight_of(word) > 0.5))
 
@@ -339,13 +342,12 @@ class InProcessWorkers:
         return worker.index(message)
 
 
-async def test_the_daemon_opens_only_what_changed_or_lags(store, api, monkeypatch):
+async def test_the_daemon_opens_only_what_changed_or_lags(store, api):
     async def opened_by_a_round():
         workers.asked.clear()
         await job.catch_up(embeds=False)
         return workers.asked
 
-    monkeypatch.setattr(os, "setpriority", lambda *_: None)
     workers, wanted, shop = InProcessWorkers(), indexer.IndexWanted(), store_of(store, "shop")
     job = indexer._Indexer(str(store), wanted, workers)
     Path(store_of(store, "api"), "LOG.txt").write_bytes(b"not a log\n" * 70)

@@ -13,7 +13,7 @@ import trio
 from optmemd.frontends.daemon.indexer import IndexWanted, keep_indexed
 from optmemd.frontends.daemon.sync import keep_in_sync
 from optmemd.frontends.daemon.watches import Wakeup
-from optmemd.frontends.daemon.workers import Workers
+from optmemd.frontends.daemon.workers import Share, Workers
 from optmemd.machine import paths
 from optmemd.machine.settings import Settings, load_settings
 from optmemd.machine.summarizer_health import changing_health
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Background:
-    def __init__(self) -> None:
+    def __init__(self, workers: Workers) -> None:
         self._changed = Wakeup()
         self._running: dict[Hashable, trio.CancelScope] = {}
         self._settings = Settings({})
@@ -38,7 +38,7 @@ class Background:
         self._busy: dict[Hashable, bool] = {}
         self._calls: ModelCalls | None = None
         self._index_wanted: dict[str, IndexWanted] = {}
-        self._index_workers = Workers(1)
+        self._indexing = Share(workers, 1)
 
     @property
     def is_busy(self) -> bool:
@@ -63,7 +63,6 @@ class Background:
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._index_workers.retire_when_idle)
             while True:
                 wanted = await trio.to_thread.run_sync(self._wanted, set(self._stores_served))
                 wanted |= self._index_jobs()
@@ -94,7 +93,7 @@ class Background:
             key = ("index", store, self._settings.section("search"))
             wakeup = self._index_wanted.setdefault(store, IndexWanted())
             set_busy = partial(self._busy.__setitem__, key)
-            jobs[key] = partial(keep_indexed, store, wakeup, self._index_workers, embeds, set_busy)
+            jobs[key] = partial(keep_indexed, store, wakeup, self._indexing, embeds, set_busy)
         return jobs
 
     def _summarizer_jobs(self, settings: Settings, served: set[str]) -> dict[Hashable, Job]:

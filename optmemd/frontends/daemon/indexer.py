@@ -8,7 +8,7 @@ import trio
 
 from optmemd.core.errors import MemoError
 from optmemd.frontends.daemon.watches import Wakeup, gather, watching_store
-from optmemd.frontends.daemon.workers import Workers
+from optmemd.frontends.daemon.workers import Share
 from optmemd.machine import paths
 
 GATHER_SECONDS = 0.5
@@ -24,7 +24,7 @@ class IndexWanted(Wakeup):
 async def keep_indexed(
     root: str,
     wanted: IndexWanted,
-    workers: Workers,
+    workers: Share,
     embeds: bool,
     set_busy: Callable[[bool], object],
 ) -> None:
@@ -47,7 +47,7 @@ async def keep_indexed(
 class _Indexer:
     """Opens only the stores that have changed, one at a time and in a child process."""
 
-    def __init__(self, root: str, wanted: IndexWanted, workers: Workers) -> None:
+    def __init__(self, root: str, wanted: IndexWanted, workers: Share) -> None:
         self._root, self._wanted, self._workers = root, wanted, workers
         self._indexed: dict[str, int] = {}  # each store's signature from before it was indexed
         self._retry_at: dict[str, float] = {}

@@ -18,13 +18,12 @@ from optmemd.commands.notes.note import similar_notes
 from optmemd.commands.reply import Reply
 from optmemd.core.results import Line
 from optmemd.frontends.daemon.hosted_store import HostedStore
-from optmemd.frontends.daemon.workers import Workers
+from optmemd.frontends.daemon.workers import Model
 from optmemd.harnesses.events import SETTING_FOR, event_of
 from optmemd.machine.settings import load_settings
 from optmemd.projects.library import Library
 
 MOST_AT_ONCE = 4
-WARM_SECONDS = 3600  # prompts can be far apart
 # For the model, and for words. Together they stay below the silence after which a client gives up.
 _HOOK_SECONDS = (0.8, 1.7)
 _SIMILAR_SECONDS = (1.0, 1.0)
@@ -36,11 +35,11 @@ class Retrieval:
     def __init__(
         self,
         services: trio.Nursery,
-        workers: Workers,
+        model: Model,
         request_indexing: Callable[[str, list[str]], object],
     ) -> None:
         self.settings = load_settings()
-        self._services, self._workers, self._request_indexing = services, workers, request_indexing
+        self._services, self._model, self._request_indexing = services, model, request_indexing
         self._waiting = 0  # for the model
         self._checking = 0  # for similar notes
         self._loaded: object = None  # the settings with which the model was
@@ -50,7 +49,7 @@ class Retrieval:
         """True if the model is ready. Otherwise it starts to load, if meaning is on."""
         if not self.settings.flag("search.semantic"):
             return False
-        if self._loaded == self.settings.section("search") and self._workers.has_one:
+        if self._loaded == self.settings.section("search") and self._model.is_running:
             return True
         if trio.current_time() >= self._next_attempt:
             self._next_attempt = float("inf")
@@ -122,8 +121,8 @@ class Retrieval:
         done, message = trio.Event(), message | {"expires": _expiry(seconds)}
 
         async def ask() -> None:
-            with suppress(Exception):  # whatever ails the worker, words still answer
-                answers.append(await self._workers.ask(message))
+            with suppress(Exception):  # whatever ails the child, words still answer
+                answers.append(await self._model.ask(message))
             self._waiting -= 1
             done.set()
 
@@ -136,7 +135,7 @@ class Retrieval:
     async def _load(self) -> None:
         self._loaded, settings = None, self.settings.section("search")
         with suppress(Exception):
-            if (await self._workers.ask({"op": "load"}))["loaded"]:
+            if (await self._model.ask({"op": "load"}))["loaded"]:
                 self._loaded = settings
         self._next_attempt = trio.current_time() + (0 if self._loaded else _RETRY_SECONDS)
 

@@ -23,9 +23,9 @@ from optmemd.frontends.daemon.background import Background
 from optmemd.frontends.daemon.connections import Connections, Send
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.protocol import ProtocolError, checked_request
-from optmemd.frontends.daemon.retrieval import WARM_SECONDS, Retrieval
+from optmemd.frontends.daemon.retrieval import Retrieval
 from optmemd.frontends.daemon.watches import Wakeup, watching
-from optmemd.frontends.daemon.workers import Workers
+from optmemd.frontends.daemon.workers import Model, Share, Workers
 from optmemd.frontends.launch import release_order
 from optmemd.machine import approved_key, paths
 from optmemd.machine.disk import Signature, signature
@@ -52,11 +52,13 @@ class Daemon:
         self._code = _installed_code()
         self._host = Host(daemon_pid=os.getpid(), keeps_model=True)
         self._stores: dict[tuple[str, str], HostedStore] = {}  # least recently used first
-        self._workers = {name: Workers(c.workers) for name, c in COMMANDS.items() if c.workers}
+        self._model = Model()
+        self._workers = workers = Workers(self._model)
+        self._shares = {n: Share(workers, c.workers) for n, c in COMMANDS.items() if c.workers}
         self._stopping = trio.Event()
         self._settings_changed = Wakeup()
         self._settings_file = files_signature()
-        self._background = Background()
+        self._background = Background(workers)
         self._last_request = self._next_look = 0.0
         self._key_hash = approved_key.fingerprint(load_settings())
 
@@ -65,10 +67,9 @@ class Daemon:
         self._last_request = trio.current_time()
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             async with trio.open_nursery() as self._services:
-                for_model = Workers(1, WARM_SECONDS)
-                self._retrieval = Retrieval(self._services, for_model, self._background.index)
-                for workers in (for_model, *self._workers.values()):
-                    self._services.start_soon(workers.retire_when_idle)
+                self._retrieval = Retrieval(self._services, self._model, self._background.index)
+                self._services.start_soon(self._model.run)
+                self._services.start_soon(self._workers.retire_when_idle)
                 self._services.start_soon(self._guard_identity)
                 self._services.start_soon(feed_watchdog)
                 self._services.start_soon(self._background.run)
@@ -192,7 +193,7 @@ class Daemon:
         return request, project_id
 
     async def _run_slowly(self, store: HostedStore, call: Call, request: Request) -> Reply:
-        if workers := self._workers.get(call.name):
+        if workers := self._shares.get(call.name):
             done = await workers.ask({"op": "run", **request._asdict()})
             if done["lagging"]:
                 self._background.index(request.store, done["lagging"])

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
-from http.client import responses
 from typing import Any, Literal, NamedTuple
 
 from optmemd.core.errors import MemoError
@@ -166,6 +165,8 @@ def _from_hub(name: str, file: str, download: bool, revision: str | None = None)
 def _cause(error: BaseException) -> str:
     """Without the address, since a mirror's may hold a password."""
     if (response := getattr(error, "response", None)) is not None:
+        from http.client import responses  # with ssl, which only a download needs
+
         code = response.status_code
         return f"the hub answered {code} {responses.get(code, '')}".strip()
     return re.sub(r"\w+://\S+", "the hub", str(error).partition("\n")[0])[:200] or repr(error)

@@ -1,8 +1,11 @@
 """A sentence-embedding model, run on the CPU by ONNX Runtime. This needs the `semantic` extra."""
 
+import ctypes
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any
 from zlib import crc32
 
@@ -16,13 +19,18 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 Vector = NDArray[np.float32]
 
+_MOST_THREADS = 4  # for a backlog
+
 _loaded: dict[str, "Embedder"] = {}  # one at most
+_loading = threading.Lock()
 # For work that leaves the interpreter free, while a caller waits.
 second_core = ThreadPoolExecutor(1)
 
 
 class Embedder:
-    """Gives vectors of length 1. One text at a time: int8 results vary with the batch."""
+    """Gives vectors of length 1. One text a run: int8 results vary with the batch."""
+
+    start_backlog_thread: Callable[[], None] | None = None
 
     def __init__(self, files: ModelFiles) -> None:
         import onnxruntime
@@ -30,7 +38,7 @@ class Embedder:
         self.profile = profile = files.profile
         self._begun: dict[str, Future[Vector]] = {}  # one at most
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a background job must leave the other cores alone
+        options.intra_op_num_threads = 1  # a backlog has threads of its own
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(files.graph, options, ["CPUExecutionProvider"])
         self._input_names = [given.name for given in self._session.get_inputs()]
@@ -55,10 +63,22 @@ class Embedder:
     def begin(self, text: str, is_query: bool) -> None:
         """Starts on a text that is about to be asked for, and lets the caller go on."""
         text = (self.profile.query_prefix if is_query else self.profile.note_prefix) + text
-        self._begun = {text: second_core.submit(self._run, text)}
+        self._begun = {text: second_core.submit(self._run, self._inputs_of(text))}
 
     def embed_note(self, text: str) -> Vector:
         return self._pooled(self._token_vectors(self.profile.note_prefix + text))
+
+    def embed_backlog(self, texts: Sequence[str]) -> list[Vector]:
+        """Like `embed_note`, on several cores.
+
+        The threads only run the graph. At a low priority, one that ran Python could be put aside
+        while it has the interpreter's lock.
+        """
+        inputs = [self._inputs_of(self.profile.note_prefix + text) for text in texts]
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads, initializer=Embedder.start_backlog_thread) as pool:
+            runs = pool.map(self._run, inputs)
+        return list(map(self._pooled, runs))
 
     def embed_query(self, text: str, weight_of: Callable[[str], float]) -> Vector:
         """In a mean, each token counts as much as its word."""
@@ -73,11 +93,15 @@ class Embedder:
         """Whether the word is one token. Only for a model that came as an ONNX export."""
         return self._tokens.tokenizer.token_to_id(word) is not None
 
-    def _token_vectors(self, text: str) -> Vector:
-        return begun.result() if (begun := self._begun.pop(text, None)) else self._run(text)
+    def vocabulary(self) -> list[str]:
+        """All that it `knows`."""
+        return list(self._tokens.tokenizer.get_vocab())
 
-    def _run(self, text: str) -> Vector:
-        given = self._inputs_of(text)
+    def _token_vectors(self, text: str) -> Vector:
+        begun = self._begun.pop(text, None)
+        return begun.result() if begun else self._run(self._inputs_of(text))
+
+    def _run(self, given: dict[str, NDArray[Any]]) -> Vector:
         outputs = self._session.run(None, {name: given[name] for name in self._input_names})
         return np.asarray(outputs[0][0])
 
@@ -112,12 +136,26 @@ class _Tokens:
 
 def load(name: str, download: bool) -> Embedder:
     """Keeps the model for the next call. Another one is unloaded first."""
-    if name in _loaded:
+    with _loading, _explaining_failure(name):
+        if name not in _loaded:
+            files = model_files(name, download)
+            _loaded.clear()
+            _loaded[name] = Embedder(files)
+            with suppress(AttributeError):  # only glibc has it, and keeps what the loading freed
+                ctypes.CDLL(None).malloc_trim(0)
         return _loaded[name]
+
+
+def fetch(name: str) -> None:
+    """Downloads and checks the model's files, without loading them."""
+    with _explaining_failure(name):
+        model_files(name, download=True)
+
+
+@contextmanager
+def _explaining_failure(name: str) -> Iterator[None]:
     try:
-        files = model_files(name, download)
-        _loaded.clear()
-        return _loaded.setdefault(name, Embedder(files))
+        yield
     except (MemoError, ImportError):
         raise
     except Exception as error:  # the libraries have no common base class

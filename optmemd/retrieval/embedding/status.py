@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from optmemd.core.errors import MemoError
 from optmemd.core.progress import Advance
@@ -27,6 +27,9 @@ INLINE_WITHOUT_DAEMON = 64  # since nothing embeds them in the background
 STEP = 200
 _SAVED = "meaning-2.json"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+
+# In a worker of the daemon: sends a message to the process that has the model, and gives its reply.
+ask_owner: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
 
 def meaning_of(
@@ -144,9 +147,9 @@ def _embedder(settings: Settings, download: bool) -> Embedder:
 
 def _load(name: str, download: bool) -> Embedder:
     try:
-        from optmemd.retrieval.embedding import model
+        from optmemd.retrieval.embedding import loan, model
 
-        return model.load(name, download)
+        return loan.borrow(name, download, ask_owner) if ask_owner else model.load(name, download)
     except ImportError as error:
         raise MemoError(f"a library cannot be loaded: {error}") from None
 

@@ -1,7 +1,7 @@
 """The vectors of notes and of their cues, in flat files where a note's id is its position."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from functools import reduce
 from itertools import islice
@@ -11,15 +11,16 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from optmemd.core.progress import Advance
+from optmemd.core.progress import Advance, unwatched
 from optmemd.machine import traces
 from optmemd.memory.details import cues_of
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.embedding.model import Embedder, second_core
+from optmemd.retrieval.embedding.model import Embedder, Vector, second_core
 from optmemd.retrieval.index.log_index import cache_folder
 
 _ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
 _WORTH_TWO_CORES = 4096  # rows
+_NOTES_AT_ONCE = 50  # of a backlog
 _MOST_FOLLOWED = 1000  # with more changes, it is quicker to look at the notes that have cues
 _MOST_RECHECKED = 16  # notes whose cues each call compares, before a write spares it that
 
@@ -66,9 +67,7 @@ class Vectors:
     def add_newest(self, most: int, advance: Advance) -> int:
         """Looks at every row, and notes where the first gap is. Gives how many are left."""
         epoch, missing = self.memory.store.epochs().log, self._missing_from(0)
-        for note_id in missing[:most].tolist():
-            self.add(note_id)
-            advance(1)
+        self._add_backlog(missing[:most].tolist(), advance)
         complete = int(missing[-1]) if len(missing) > most else self.memory.log.count
         if not 0 <= complete - self._complete_rows() < _ROWS_AT_ONCE:
             self.memory.disk.publish(f"{self.path}.complete", [f"{epoch} {complete}".encode()])
@@ -88,9 +87,22 @@ class Vectors:
             self.memory.disk.publish(f"{self.path}.epoch", [epoch.encode()])
 
     def add(self, note_id: int) -> None:
-        checksum, row = self._checksum_of(note_id), np.zeros(1, self._row)
+        checksum = self._checksum_of(note_id)
+        self._put(note_id, checksum, map(self._embedder.embed_note, self._texts_of(note_id)))
+
+    def _add_backlog(self, note_ids: Sequence[int], advance: Advance) -> None:
+        for start in range(0, len(note_ids), _NOTES_AT_ONCE):
+            some = note_ids[start : start + _NOTES_AT_ONCE]
+            notes = [(each, self._checksum_of(each), self._texts_of(each)) for each in some]
+            vectors = iter(self._embedder.embed_backlog([t for *_, own in notes for t in own]))
+            for note_id, checksum, texts in notes:
+                self._put(note_id, checksum, islice(vectors, len(texts)))
+            advance(len(some))
+
+    def _put(self, note_id: int, checksum: int, vectors: Iterable[Vector]) -> None:
+        row = np.zeros(1, self._row)
         row["checksum"] = checksum
-        for at, vector in enumerate(map(self._embedder.embed_note, self._texts_of(note_id))):
+        for at, vector in enumerate(vectors):
             row["vectors"][0, at] = np.clip(np.round(vector * self._scale), -127, 127)
         with nullcontext() if self.problem else traces.rows_locked(self.memory.path):
             if self._checksum_of(note_id) == checksum:  # not redacted meanwhile
@@ -223,8 +235,7 @@ class CueVectors(Vectors):
         return missing
 
     def add_newest(self, most: int, advance: Advance) -> int:
-        for note_id in self.missing(most)[:most]:
-            self.add(note_id)
+        self._add_backlog(self.missing(most)[:most], unwatched)
         return len(self.missing(0))
 
     def drop_stale(self) -> None:
