@@ -1,11 +1,10 @@
-"""Similar notes: those that a new one may repeat or outdate, and all such pairs for `review`."""
+"""Similar notes: those that a new one may repeat or outdate."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from optmemd.core.errors import MemoError
 from optmemd.core.results import Line
@@ -25,14 +24,6 @@ if TYPE_CHECKING:
 MOST_NAMED = 2
 _REACH = Reach(pool=12, in_all=400)
 _INDEXING_SECONDS = 0.6
-_MOST_TO_EMBED = 500
-_NOTES_AT_ONCE = 20_000  # that `review` goes through before it lets go of those it has read
-
-
-class Pair(NamedTuple):
-    probability: float
-    old: int
-    new: int
 
 
 def similar_to(
@@ -54,7 +45,9 @@ def similar_to(
         meaning.expect(saved.text, is_query=False)
     with Corpus(memories, Effort(_INDEXING_SECONDS)) as corpus:
         found = [
-            each for note in corpus.read([note_id]) for _, each in _likely(corpus, meaning, note)
+            each
+            for note in corpus.read([note_id])
+            for _, each in likely_earlier(corpus, meaning, note)
         ]
     for store in corpus.lagging:
         request_indexing(store)
@@ -65,23 +58,6 @@ def similar_to(
         if not (memory.corrections.is_corrected(other) or would_expire):
             lines.append(compared(own, marked_line(memory, other), note_id))
     return lines
-
-
-def likely_pairs(memory: Memory, settings: Settings) -> tuple[list[Pair], bool]:
-    """The surest first, and whether meaning was used. The note with the later date is the new."""
-    from optmemd.retrieval.embedding.status import meaning_of
-
-    meaning, _ = meaning_of([memory], settings, set(), inline=_MOST_TO_EMBED)
-    pairs, count = [], memory.log.count
-    with Corpus([memory], Effort(math.inf, math.inf, unindexed=count)) as corpus:
-        for note_id in range(count):
-            if note_id % _NOTES_AT_ONCE == 0:
-                corpus.forget_notes()
-            for note in corpus.read([note_id]):
-                for probability, other in _likely(corpus, meaning, note):
-                    old, new = sorted((other, note), key=lambda each: each.age)
-                    pairs.append(Pair(probability, old.key, new.key))
-    return sorted(pairs, reverse=True), meaning is not None
 
 
 def earlier_candidates(corpus: Corpus, note: Candidate) -> list[Candidate]:
@@ -97,7 +73,7 @@ def earlier_candidates(corpus: Corpus, note: Candidate) -> list[Candidate]:
     return list(pipeline.without_copies(found, lambda date: False))
 
 
-def _likely(
+def likely_earlier(
     corpus: Corpus, meaning: Meaning | None, note: Candidate
 ) -> list[tuple[float, Candidate]]:
     if not (others := note.stands and earlier_candidates(corpus, note)):

@@ -68,7 +68,7 @@ def _index(memory: Memory, settings: Settings, rebuild: bool) -> int:
     from optmemd.retrieval.upkeep import drop_indexes, index_some
 
     if rebuild:
-        drop_indexes(memory, ("trigrams", "words", "vectors-", "meaning"))
+        drop_indexes(memory, ("trigrams", "words", "vectors-", "meaning", "pairs"))
     with progress("Indexing", memory.log.count * 3 if rebuild else None, " items") as advance:
         while index_some(memory, advance):
             pass

@@ -25,7 +25,7 @@ from optmemd.memory.lines import marked_line
 from optmemd.memory.marks import corrections, dismissals
 from optmemd.memory.marks.corrections import require_readable
 from optmemd.memory.memory import Memory
-from optmemd.retrieval.similar import likely_pairs
+from optmemd.retrieval.pairs import likely_pairs
 
 PAGE = 10
 

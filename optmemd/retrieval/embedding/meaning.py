@@ -19,7 +19,7 @@ class Meaning:
     """Notes go by their keys."""
 
     def __init__(self, memories: Sequence[Memory], embedder: Embedder) -> None:
-        self.weights = embedder.profile.weights
+        self.weights, self.model = embedder.profile.weights, embedder.checksum
         self._memories, self._embedder = memories, embedder
         self._files: dict[tuple[int, type[Vectors]], Vectors] = {}
         self._read: dict[int, Vector] = {}
