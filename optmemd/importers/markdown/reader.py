@@ -1,7 +1,7 @@
 """Makes items of Markdown blocks, each with the headings and the date that it stands under."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
@@ -21,6 +21,15 @@ from optmemd.importers.markdown.document import (
     read_document,
 )
 from optmemd.importers.markdown.inline import plain
+from optmemd.importers.markdown.lead_ins import (
+    COLONS,
+    FIELD,
+    LeadIn,
+    introduces,
+    is_clear_alone,
+    leads_its_siblings,
+    was_taken_for_a_label,
+)
 from optmemd.importers.markdown.subjects import (
     PROHIBITIONS,
     Label,
@@ -34,9 +43,6 @@ _BELOW_HEADINGS = 7
 # What a heading may start with: an emoji, and its own file's name.
 _DECORATION = re.compile(rf"""^(?:[^\w\[(`.$/~@<"'{PROHIBITIONS}]+\s)?(?:\w+\.md [-–—] )?""")
 _INSTRUCTION_FILE = re.compile(r"(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
-_COLONS, _FULL_STOPS = (":", "："), (".", "。", "!")
-_POINTS_AHEAD = re.compile(r"(?i)\b(?:the following|as follows|these|below)\b[^.]*\.$")
-_NAMED_VALUE = re.compile(r"[^:.]{1,40}:\**(?:\s|$)")
 _CALLOUT = re.compile(r"\[!(?P<kind>[\w-]+)\][+-]?(?P<title>.*)\n?")
 _BOILERPLATE = re.compile(
     r"(?i)This file provides (?:guidance|context|instructions) (?:to|for) .{0,80}"
@@ -74,32 +80,38 @@ class Reader:
 
     def _blocks(self, siblings: Iterable[Block | Skip]) -> Found:
         """Reads blocks. A lead-in such as `To deploy:` labels what follows it."""
-        depth: int | None = None  # of the labels, without that of the lead-in
-        last_led = 0  # the last line that the lead-in is sure to cover
-        covers: Callable[[Block], bool] = _is_introduced
+        lead_ins: list[LeadIn] = []  # the outermost first
         for block, following in pairwise(chain(siblings, [None])):
-            is_led = isinstance(block, Block) and (block.line <= last_led or covers(block))
-            if depth is not None and not is_led:
-                yield from self._close(depth)
-                depth = None
+            while lead_ins and not (isinstance(block, Block) and lead_ins[-1].covers(block)):
+                yield from self._close(lead_ins.pop().depth)
             if not isinstance(block, Block):
                 yield from [block] if block else []
-                continue
-            if block.kind != "paragraph" and not _leads_its_siblings(block, following):
+            elif block.kind == "paragraph" or leads_its_siblings(block, following):
+                yield from self._paragraph(block, following, lead_ins)
+            else:
                 yield from self._block(block)
-                continue
-            *others, (line, text) = entries(block.children[0] if block.children else block)
-            for other_line, other in others:
+        if lead_ins:
+            yield from self._close(lead_ins[0].depth)
+
+    def _paragraph(
+        self, block: Block, following: Block | Skip | None, lead_ins: list[LeadIn]
+    ) -> Found:
+        """Reads a paragraph, or a bullet's only one, and adds the lead-ins that it has."""
+        *others, (line, text) = entries(block.children[0] if block.children else block)
+        for other_line, other in others:
+            if other.endswith(COLONS) and not FIELD.match(self._document.lines[other_line - 1]):
+                lead_ins.append(LeadIn(len(self._labels), block, block))
+                yield from self._open(other, other_line, was_a_label=False)
+            else:
                 yield from self._entry(other, other_line)
-            if not (isinstance(following, Block) and self._introduces(text, line, following)):
-                yield from self._entry(text, line)
-                continue
+        date, rest = self._dating.split(text, line)
+        is_day = date and is_useless(rest)
+        if isinstance(following, Block) and not is_day and introduces(block, rest, following):
             text = self._as_step(block, text, line)
-            depth = len(self._labels) if depth is None else depth
-            yield from self._open(text, line, self._was_a_label(block, text, following))
-            last_led, covers = following.last_line, _what_goes_on(block, following)
-        if depth is not None:
-            yield from self._close(depth)
+            lead_ins.append(LeadIn(len(self._labels), block, following))
+            yield from self._open(text, line, was_taken_for_a_label(block, rest, following))
+        else:
+            yield from self._entry(text, line)
 
     def _block(self, block: Block) -> Found:
         place = lines_of(self._document.file, block.line, block.last_line)
@@ -212,29 +224,12 @@ class Reader:
         elif any(char.isalnum() for char in rest):
             yield self._item(rest, line, date)
 
-    def _introduces(self, text: str, line: int, following: Block) -> bool:
-        date, rest = self._dating.split(text, line)
-        if (date and is_useless(rest)) or not any(char.isalnum() for char in rest):
-            return False
-        if following.kind == "paragraph":
-            return rest.endswith(_COLONS) and not _FIELD.match(following.text)
-        is_open = not rest.endswith(_FULL_STOPS) or bool(_POINTS_AHEAD.search(rest[-300:]))
-        return following.kind == "code" or (is_open and _is_introduced(following))
-
-    def _was_a_label(self, block: Block, text: str, following: Block) -> bool:
-        """Whether earlier releases took this lead-in for one."""
-        rest = self._dating.split(text, 0)[1]
-        is_short = len(rest.encode()) <= LABEL_BYTES and not rest.endswith(_FULL_STOPS)
-        is_list = _is_introduced(following)
-        return block.kind == "paragraph" and is_list and (is_short or rest.endswith(_COLONS))
-
     def _open(self, text: str, line: int, was_a_label: bool) -> Found:
         date, rest = self._dating.split(text, line)
         rest = "" if is_useless(rest) and date else rest
         label = Label(rest, line, date, former=None if was_a_label else "")
         # What stands under a long sentence may not fit with it, and the sentence is clear alone.
-        is_sentence = rest.endswith(_FULL_STOPS) and not _POINTS_AHEAD.search(rest[-300:])
-        if is_sentence and (len(rest.encode()) > LABEL_BYTES or not was_a_label):
+        if is_clear_alone(rest) and (len(rest.encode()) > LABEL_BYTES or not was_a_label):
             label.is_told = True
             yield self._item(rest, line, date)
         self._labels.append(label)
@@ -257,7 +252,7 @@ class Reader:
         subject = subject_of(label.text for label in labels)
         if self._document.is_damaged and "\ufffd" in subject + text:
             return Skip(place, "text that is not UTF-8")
-        if text.endswith(_COLONS):
+        if text.endswith(COLONS):
             return Skip(place, "a title without a note")
         if _BOILERPLATE.fullmatch(text):
             return Skip(place, "boilerplate")
@@ -288,38 +283,7 @@ class Reader:
 _holds_secret = lru_cache(maxsize=64)(secret_in)  # asked of each label, for each item under it
 
 
-def _is_introduced(block: Block | Skip | None) -> bool:
-    return isinstance(block, Block) and block.kind in ("bullet", "code", "table", "quote")
-
-
-def _is_bare_lead_in(bullet: Block) -> bool:
-    is_one_text = bullet.kind == "bullet" and len(bullet.children) == 1
-    first = bullet.children[0] if is_one_text else None
-    return bool(first and first.kind == "paragraph" and first.text.rstrip("*").endswith(_COLONS))
-
-
-def _leads_its_siblings(block: Block, following: Block | Skip | None) -> bool:
-    """Whether it is a bullet such as `Never:`, whose list is not indented, and no empty field."""
-    if not (_is_bare_lead_in(block) and isinstance(following, Block) and _is_introduced(following)):
-        return False
-    first = following.children[0].text if following.children else ""
-    is_same_list = following.kind == "bullet" and bool(following.text) == bool(block.text)
-    return not (is_same_list and _NAMED_VALUE.match(first))
-
-
-def _what_goes_on(lead_in: Block, first: Block) -> Callable[[Block], bool]:
-    """Tells which blocks a lead-in covers, after the first."""
-    if lead_in.kind == "paragraph" and first.kind != "paragraph":
-        return _is_introduced
-    return lambda block: (
-        block.kind == first.kind == "bullet"
-        and bool(block.text) == bool(first.text)
-        and not _is_bare_lead_in(block)
-    )
-
-
 _TYPED_BULLET = re.compile(r"[-–—*]\s+|[•◦▪‣●·]\s*")
-_FIELD = re.compile(r"\*\*[^*]{1,40}(?:[:：]\*\*|\*\*[:：])")
 _ASKS = re.compile(r"^\**(?:user|human|you said)\**:", re.IGNORECASE | re.MULTILINE)
 _ANSWERS = re.compile(r"\**(?:assistant|ai|claude|chatgpt(?: said)?)\**:", re.IGNORECASE)
 
@@ -337,7 +301,7 @@ def entries(paragraph: Block) -> list[tuple[int, str]]:
     follows_day = False
     for number, (line, date) in enumerate(zip(lines, dates, strict=True), paragraph.line):
         is_day = bool(date and date.end() == len(date.string) and not line.endswith("."))
-        is_marked = _FIELD.match(line) or (_TYPED_BULLET.match(line) and line[0] not in "–—")
+        is_marked = FIELD.match(line) or (_TYPED_BULLET.match(line) and line[0] not in "–—")
         if not groups or follows_day or is_day or is_marked or (date and is_log):
             groups.append((number, []))
         groups[-1][1].append(line)
