@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -77,9 +76,9 @@ def kickstart() -> bool:
         return False
     try:
         _call(["launchctl", "kickstart", _job()], seconds=1)
-    except subprocess.TimeoutExpired:  # the start was put off
+    except TimeoutError:  # the start was put off
         pass
-    except (OSError, subprocess.CalledProcessError):
+    except OSError:
         return False
     return True
 
@@ -172,14 +171,22 @@ def _systemctl(*arguments: str) -> list[str]:
 
 
 def _call(command: list[str], seconds: float) -> bytes:
-    return subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=seconds
-    ).stdout
+    """Gives what it prints. Raises `TimeoutError`, or `OSError` with its own words."""
+    from subprocess import DEVNULL, TimeoutExpired, run  # too slow to load for a direct call
+
+    try:
+        done = run(command, stdin=DEVNULL, capture_output=True, timeout=seconds)
+    except TimeoutExpired:
+        raise TimeoutError from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip()
+        raise OSError(cause or f"{command[0]} ended with {done.returncode}.")
+    return done.stdout
 
 
 def _output(command: list[str]) -> bytes:
     """What the command prints, or nothing if it fails."""
-    with suppress(OSError, subprocess.SubprocessError):
+    with suppress(OSError):
         return _call(command, START_SECONDS)
     return b""
 
@@ -190,11 +197,10 @@ def _run(steps: list[list[str]], then: list[str] | None = None) -> list[str]:
         try:
             _call(step, _STEP_SECONDS)
             continue
-        except subprocess.TimeoutExpired:
+        except TimeoutError:
             problem = f"The service manager has not finished after {_STEP_SECONDS} seconds."
-        except (OSError, subprocess.CalledProcessError) as error:
-            cause = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
-            problem = f"The service manager refused: {cause.strip()}"
+        except OSError as error:
+            problem = f"The service manager refused: {error}"
         left = " && ".join(shlex.join(step) for step in [*steps[done:], then] if step)
         return [problem, f"In a login session, run: {left}"]
     return []

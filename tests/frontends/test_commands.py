@@ -28,6 +28,7 @@ STORY = [
     ["hook", "session-start"],
     ["hook", "prompt"],
     ["hook", "tool"],
+    ["hook", "permission"],
     ["why"],
 ]
 

@@ -130,9 +130,9 @@ def test_the_second_releases_setup_counts_and_its_block_is_replaced(new_machine,
     for folder in (".claude", ".codex", ".gemini", ".config/opencode", ".pi/agent"):
         (machine.home / folder).mkdir(parents=True)
     machine("setup", "--no-meaning"), machine("setup", "gemini", "--remove"), upgrade(machine)
-    assert [name for name in VARIABLES if not is_agent(machine, VARIABLES[name])] == ["gemini"]
     outdated = {problem["fix"].split()[-1] for problem in harness_problems(machine)}
-    assert outdated == VARIABLES.keys() - {"gemini"}
+    assert outdated == {"claude", "codex", "opencode", "pi"}
+    assert {name for name in VARIABLES if is_agent(machine, VARIABLES[name])} == outdated
 
     (machine.home / ".gemini/GEMINI.md").write_text(pasted)
     machine("setup")
