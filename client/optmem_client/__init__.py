@@ -301,18 +301,29 @@ def folder() -> str:
 
 def event() -> bytes:
     """What a harness has sent to a hook. Some callers leave stdin open, so the wait is bounded."""
-    import select
-
     chunks: list[bytes] = []
     try:
-        while len(chunks) < 1024 and select.select([0], [], [], 0.5)[0]:
-            if not (chunk := posix.read(0, 1 << 16)):
-                break
+        while len(chunks) < 1024 and (chunk := next_chunk()):
             chunks.append(chunk)
     except OSError:
         pass
     data = b"".join(chunks)
     return data if len(data) < MAX_REQUEST_BYTES // 2 else shortened(data)
+
+
+def next_chunk() -> bytes:
+    """Of stdin. It has mostly arrived already, and then `select` need not be loaded."""
+    was_blocking = posix.get_blocking(0)
+    try:
+        posix.set_blocking(0, False)
+        return posix.read(0, 1 << 16)
+    except BlockingIOError:
+        pass
+    finally:
+        posix.set_blocking(0, was_blocking)
+    import select
+
+    return posix.read(0, 1 << 16) if select.select([0], [], [], 0.5)[0] else b""
 
 
 def shortened(data: bytes) -> bytes:

@@ -280,6 +280,7 @@ def _number(name: str, label: str, word: str) -> int:
     return int(digits)
 
 
+@cache
 def _parameter(flag: str) -> str:
     name = flag.lstrip("-").replace("-", "_")
     return f"{name}_" if iskeyword(name) else name

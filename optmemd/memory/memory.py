@@ -96,11 +96,13 @@ class Memory:
         except (MemoError, OSError) as error:
             self.give_up_state(error)
 
-    def refresh_between_writes(self) -> Epochs:
-        """Refreshes and gives the epochs.
+    def refresh_between_writes(self, is_fresh: bool = False) -> Epochs:
+        """Refreshes and gives the epochs. `is_fresh` says that this call has refreshed already.
 
         It waits briefly, since a write under way looks foreign.
         """
+        if is_fresh and not self.store.log_starts_an_epoch():
+            return self.store.epochs()
         self.refresh()
         if self.store.log_starts_an_epoch():
             with suppress(Busy, OSError), self.store.locked(0.05):

@@ -134,11 +134,13 @@ class Bench:
 
 
 @contextlib.contextmanager
-def bench(description, sizes, extras=""):
+def bench(description, sizes, extras="", parts=()):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("original", type=os.path.abspath, help="path of the original's memo")
     parser.add_argument("--sizes", type=int, nargs="+", default=sizes)
     parser.add_argument("--runs", type=int, default=101)
+    if parts:
+        parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with contextlib.ExitStack() as stack:

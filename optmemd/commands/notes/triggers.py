@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from optmemd.commands.context import Context
-from optmemd.core.details import Details, checked_details, joined, parts_of
+from optmemd.core.details import NO_DETAILS, Details, checked_details, joined, parts_of
 from optmemd.core.errors import MemoError, UnknownPlace
 from optmemd.core.text import quoted
 
@@ -16,6 +16,8 @@ def typed_triggers(
     before: tuple[str, ...],
     allow_secret: bool,
 ) -> Details:
+    if not (when or files or before):
+        return NO_DETAILS
     typed = {"when": when, "files": files, "before": before}
     texts = {name: joined(parts) for name, parts in typed.items() if parts}
     if globs := parts_of(texts.get("files", "")):

@@ -1,5 +1,6 @@
 """The daemon's entry point: gets its lock and socket, however it was started."""
 
+import gc
 import logging
 import os
 import resource
@@ -16,6 +17,7 @@ from optmemd.machine.settings import load_settings
 
 _SOCKET_FD, _LOCK_FD = 3, 4
 _OPEN_FILES = 8192
+_OBJECTS_BETWEEN_COLLECTIONS = 5000  # more than most calls have at once
 _FROM_SERVICE_MANAGER = {"NOTIFY_SOCKET", "WATCHDOG_USEC"}
 _USAGE = """\
 usage: optmemd [--help] [--version]
@@ -52,6 +54,8 @@ def main() -> None:
 
     with suppress(FileNotFoundError):
         os.unlink(paths.beside_socket("failed"))
+    gc.freeze()  # what was imported stays, so no collection need walk through it
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     trio.run(Daemon(listener, lock, owns_socket, exits_when_idle=handed_over).run)
     os._exit(0)  # a thread may be stuck in a hung folder
 

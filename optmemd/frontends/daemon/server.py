@@ -35,6 +35,7 @@ MAX_OPEN_STORES = 32
 HEARTBEAT_SECONDS = 1
 _UNWATCHED_POLL_SECONDS = 2
 _TOGETHER_SECONDS = 0.002
+_READABLE_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ class Daemon:
         self._settings_file = files_signature()
         self._background = Background(workers)
         self._last_request = self._next_look = 0.0
+        self._readable_until: dict[str, float] = {}  # by folder
         self._key_hash = approved_key.fingerprint(load_settings())
 
     async def run(self) -> None:
@@ -121,12 +123,22 @@ class Daemon:
         # An agent's ids are checked against its project, unless they name their memory.
         is_unnamed = request.is_agent_call and not call.scope.names
         needs_place = request.cwd and (call.may_mean_here or is_unnamed)
-        if needs_place and not await trio.to_thread.run_sync(can_tell_place, request.cwd):
+        if needs_place and not await self._can_tell_place(request.cwd, call.command.is_hurried):
             return {"status": "direct", "err": "the daemon cannot read the caller's folder"}
         try:
             return {"status": "done", **(await self._run(call, request, send))._asdict()}
         except Expired:
             return {"status": "expired"}
+
+    async def _can_tell_place(self, folder: str, is_hurried: bool) -> bool:
+        """A hook on a prompt or a tool goes by a recent yes. It saves nothing, and runs often."""
+        now = trio.current_time()
+        if is_hurried and now < self._readable_until.get(folder, 0):
+            return True
+        self._readable_until = {f: at for f, at in self._readable_until.items() if at > now}
+        if is_readable := await trio.to_thread.run_sync(can_tell_place, folder):
+            self._readable_until[folder] = now + _READABLE_SECONDS
+        return is_readable
 
     def _look_for_changed_files(self) -> None:
         """Notices a reinstall or new settings. Requests that arrive together share one look."""

@@ -44,7 +44,7 @@ class Lexicon:
         self._index = index = WordIndex(memory)
         log = memory.log
         if effort.trusts_index and log.count > _LAG:  # so few are never indexed by a reader
-            index.open()
+            index.open(is_fresh=True)
             self._catch_up(effort)
         start = max(index.covered, log.count - effort.unindexed)
         older = [(n, log.note(n)) for n in self._scan(index.covered, start, effort.sought)]

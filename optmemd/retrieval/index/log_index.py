@@ -122,9 +122,9 @@ class LogIndex:
     def add_notes(self, first: int, end: int, records: bytes) -> None:
         raise NotImplementedError
 
-    def open(self) -> None:
+    def open(self, is_fresh: bool = False) -> None:
         self.close()
-        self._epoch = self.memory.refresh_between_writes().log
+        self._epoch = self.memory.refresh_between_writes(is_fresh).log
         try:
             with open(f"{self.path}.seal") as seal:
                 if seal.read(200) != str(signature(self.path)):

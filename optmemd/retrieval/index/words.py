@@ -38,8 +38,8 @@ class WordIndex(LogIndex):
     CREATE UNIQUE INDEX summary_texts ON summary_rows (size, slot, checksum)
     """
 
-    def open(self) -> None:
-        super().open()
+    def open(self, is_fresh: bool = False) -> None:
+        super().open(is_fresh)
         if self.covered and self.memory.store.details.changed_since(self.get("details")) is None:
             self.close()  # the details were restored, so any cue may differ
 
