@@ -81,6 +81,13 @@ def similar(message: Message) -> Message:
     return {"reply": lines, "lagging": lagging}
 
 
+def expect(message: Message) -> Message:
+    """Starts on a note that is still being saved, for the `similar` that follows."""
+    with suppress(MemoError, OSError):
+        status.lazy_meaning([], load_settings()).expect(message["text"], is_query=False)
+    return {}
+
+
 def load(message: Message) -> Message:
     """Readies all that a hook needs. Downloading is the indexer's job."""
     with suppress(MemoError, OSError):
@@ -108,7 +115,7 @@ def serve_as_worker() -> None:
 
 def serve_as_model() -> None:
     """Takes only short work, in turn. A backlog goes on beside that, at a low priority."""
-    operations = {"hook": run, "similar": similar, "load": load}
+    operations = {"hook": run, "expect": expect, "similar": similar, "load": load}
 
     def answer(message: Message) -> None:
         _send(operations.get(message["op"], lend)(message) | {"number": message["number"]})

@@ -3,18 +3,13 @@
 There is one rule: a result is kept while the memory's files have the same signatures.
 """
 
-from __future__ import annotations
-
-import time
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from optmemd.machine import paths
 from optmemd.machine.disk import signature
-
-if TYPE_CHECKING:
-    from optmemd.memory.memory import Memory
+from optmemd.memory.memory import Kept, Memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,43 +19,6 @@ SETTLED_SECONDS = 2.0
 _MOST_RESULTS = 1000
 
 
-class Kept:
-    def __init__(self) -> None:
-        self._results: dict[Hashable, Any] = {}
-        self._basis: object = None  # of the results. None while they cannot be kept
-        self._is_compared = False
-        self._refreshed_at = 0.0  # 0 while the memory is closed
-
-    def refresh(self) -> None:
-        """Call it before the memory reads its files again."""
-        self._is_compared, self._refreshed_at = False, time.time()
-
-    def close(self) -> None:
-        self._results, self._basis, self._refreshed_at = {}, None, 0
-
-    def results(self, memory: Memory) -> dict[Hashable, Any]:
-        """Those that hold for the memory as it was last refreshed."""
-        if memory.store.is_writing or memory.state.fault:
-            return {}
-        if not self._is_compared:
-            basis, self._is_compared = self._basis_of(memory), True
-            if basis != self._basis or len(self._results) > _MOST_RESULTS:
-                self._results, self._basis = {}, basis
-        return self._results if self._basis else {}
-
-    def _basis_of(self, memory: Memory) -> object:
-        held = memory.log.file, memory.store.marks.file, *memory.tree.levels.values()
-        others = [f"{memory.path}/{name}" for name in ("STATE.db", "DETAILS.txt", "config")]
-        try:
-            files = [*map(signature, [*others, paths.erased(memory.store_root)])]
-        except OSError:
-            return None
-        files += [file.signature for file in held]
-        last_write = max((found[2] for found in files if found), default=0) / 1e9
-        is_settled = last_write < self._refreshed_at - SETTLED_SECONDS
-        return (files, memory.project, memory.corrections.today) if is_settled else None
-
-
 def while_unchanged(
     read: Callable[Concatenate[Memory, P], T],
 ) -> Callable[Concatenate[Memory, P], T]:
@@ -68,12 +26,37 @@ def while_unchanged(
 
     @wraps(read)
     def keeping(memory: Memory, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        results, key = memory.kept.results(memory), (read, *args, *kwargs.items())
+        results, key = _results(memory), (read, *args, *kwargs.items())
         if key not in results:
             result = read(memory, *args, **kwargs)
-            if memory.state.fault:  # it failed halfway
+            if memory.state.fault:  # it may have failed halfway
                 return result
             results[key] = result
         return results[key]  # type: ignore[no-any-return]
 
     return keeping
+
+
+def _results(memory: Memory) -> dict[Hashable, Any]:
+    """Those that hold for the memory as it was last refreshed."""
+    if memory.store.is_writing or memory.state.fault:
+        return {}
+    if not (kept := memory.kept).is_compared:
+        basis = _basis_of(memory)
+        holds = basis == kept.basis and len(kept.results) < _MOST_RESULTS
+        memory.kept = kept = Kept(kept.results if holds else {}, basis, is_compared=True)
+    return kept.results if kept.basis else {}
+
+
+def _basis_of(memory: Memory) -> object:
+    """None if nothing can be kept."""
+    held = memory.log.file, memory.store.marks.file, *memory.tree.levels.values()
+    others = [f"{memory.path}/{name}" for name in ("STATE.db", "DETAILS.txt", "config")]
+    try:
+        files = [*map(signature, [*others, paths.erased(memory.store_root)])]
+    except OSError:
+        return None
+    files += [file.signature for file in held]
+    last_write = max((found[2] for found in files if found), default=0)
+    is_settled = last_write < memory.refreshed_at - SETTLED_SECONDS * 1e9
+    return (files, memory.project, memory.corrections.today) if is_settled else None

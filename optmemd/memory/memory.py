@@ -1,9 +1,9 @@
 """One memory, as readers see it. `change.changing` is the one way to change it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from optmemd.core.blocks import Block
 from optmemd.core.errors import Busy, Expired, MemoError, explained
@@ -11,7 +11,6 @@ from optmemd.core.marks import Corrections
 from optmemd.core.names import TEAM_ID
 from optmemd.core.results import Line
 from optmemd.machine.disk import Disk
-from optmemd.memory.kept import Kept
 from optmemd.memory.marks.reader import Marks
 from optmemd.memory.summaries.reader import Summaries
 from optmemd.state.state import State
@@ -25,6 +24,14 @@ T = TypeVar("T")
 # so that whoever queues behind us does not give up.
 PATIENCE_SECONDS = 2.0
 _HURRIED_SECONDS = 0.1
+
+
+class Kept(NamedTuple):
+    """What `kept.while_unchanged` has of a memory."""
+
+    results: dict[Hashable, Any]
+    basis: object = None
+    is_compared: bool = False  # with the files, since the last refresh
 
 
 class Memory:
@@ -44,7 +51,7 @@ class Memory:
         self.sweeps = Sweeps(self.store, self.store_root)
         self.marks = Marks(self.store, self.state, self.sweeps)
         self.summaries = Summaries(self.store, self.state, self.marks)
-        self.kept = Kept()
+        self.kept, self.refreshed_at = Kept({}), 0  # in Unix nanoseconds
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +60,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        self.kept.close()
+        self.kept, self.refreshed_at = Kept({}), 0
         self.store.close()
         self.state.close()
 
@@ -88,7 +95,7 @@ class Memory:
         self.refresh_state(_HURRIED_SECONDS if self.is_hurried else PATIENCE_SECONDS)
 
     def refresh_state(self, patience: float) -> None:
-        self.kept.refresh()
+        self.kept, self.refreshed_at = self.kept._replace(is_compared=False), time.time_ns()
         self.state.refresh(patience)
         self.marks.refresh()
         try:

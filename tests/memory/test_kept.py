@@ -82,7 +82,7 @@ def test_another_writer_is_followed(machine, write):
     with Library(str(machine.store)) as library:
         answers(library)
         before = answers(library)
-        assert library.global_memory.kept.results(library.global_memory)
+        assert library.global_memory.kept.results
         WRITES[write](machine)
         assert before != answers(library) == fresh_answers(machine)
 

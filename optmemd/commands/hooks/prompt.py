@@ -13,6 +13,7 @@ from optmemd.commands.context import Context
 from optmemd.commands.hooks.held import held_notes
 from optmemd.commands.reply import Wording, labelled
 from optmemd.commands.scope import in_folder, memories_of_files, session_memories
+from optmemd.core.errors import MemoError
 from optmemd.core.names import split_id
 from optmemd.core.results import Line
 from optmemd.harnesses.events import SETTING_FOR, Event, event_of
@@ -23,6 +24,7 @@ from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.hooks.already_shown import AlreadyShown, HookCall
 from optmemd.retrieval.hooks.delivery import Delivery, to_deliver
 from optmemd.retrieval.hooks.files import notes_about
+from optmemd.retrieval.hooks.passages import passages_of
 from optmemd.retrieval.hooks.prompt import notes_for
 from optmemd.retrieval.hooks.subjects import with_parts
 
@@ -61,6 +63,8 @@ def hook(context: Context, reply: str = "json") -> HookReply:
         if not event:
             return result
         result["kind"], result["event_name"] = event.kind, event.name
+        if context.host.has_model and event.text:
+            _start_model_on(event.text, settings)
         if event.saved and event.session:
             _remember_saved(in_folder(context, event.folder), event)
         if event.command and settings.flag(SETTING_FOR["command"]):
@@ -78,6 +82,15 @@ def hook(context: Context, reply: str = "json") -> HookReply:
             tally.save()
             result["reminder"] = reminder or None
     return result
+
+
+def _start_model_on(text: str, settings: Settings) -> None:
+    """It takes longest, so all else is done meanwhile."""
+    from optmemd.retrieval.embedding.status import lazy_meaning
+
+    with suppress(MemoError, OSError):  # words still answer
+        for passage in passages_of(text)[:1]:
+            lazy_meaning([], settings).expect(passage, is_query=True)
 
 
 def _tally(

@@ -17,6 +17,7 @@ from optmemd.commands.dispatch import SavedNote, execute
 from optmemd.commands.notes.note import similar_notes
 from optmemd.commands.reply import Reply
 from optmemd.core.results import Line
+from optmemd.core.text import MAX_TEXT_BYTES
 from optmemd.frontends.daemon.hosted_store import HostedStore
 from optmemd.frontends.daemon.workers import Model
 from optmemd.harnesses.events import SETTING_FOR, event_of
@@ -69,6 +70,18 @@ class Retrieval:
             message = {"op": "hook", **request._asdict()}
         reply = await self._model_else_words(store, message, by_words, _HOOK_SECONDS)
         return Reply(*reply) if reply else Reply(0)
+
+    def expect_note(self, store: HostedStore, call: Call) -> None:
+        """Has a running model read the note during its fsync, unless there are others to save."""
+        if not self._model.is_running or store.requests_running > 1 or self._waiting:
+            return
+        text = str(call.arguments["text"]).strip()
+        is_storable = len(text) <= MAX_TEXT_BYTES and text.isprintable() and text != "-"
+        is_wanted = self.settings.flag("search.semantic") and self.settings.text("naps") != "eager"
+        if is_storable and is_wanted:
+            self._services.start_soon(
+                self._ask, {"op": "expect", "text": text}, _SIMILAR_SECONDS[0]
+            )
 
     async def reply_to_note(self, store: HostedStore, note: SavedNote) -> Reply:
         """With similar notes, unless the daemon is busy."""

@@ -172,6 +172,7 @@ class Daemon:
             request, project_id = await self._routed(call, request, send)
         with self._serving(request.store, project_id) as store:
             if call.name == "note":  # safe to repeat, so the client need not be kept waiting
+                self._retrieval.expect_note(store, call)
                 note = await store.write(call, request)
                 if isinstance(note, SavedNote):
                     return await self._retrieval.reply_to_note(store, note)

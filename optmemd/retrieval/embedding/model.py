@@ -63,7 +63,8 @@ class Embedder:
     def begin(self, text: str, is_query: bool) -> None:
         """Starts on a text that is about to be asked for, and lets the caller go on."""
         text = (self.profile.query_prefix if is_query else self.profile.note_prefix) + text
-        self._begun = {text: second_core.submit(self._run, self._inputs_of(text))}
+        if text not in self._begun:
+            self._begun = {text: second_core.submit(self._run, self._inputs_of(text))}
 
     def embed_note(self, text: str) -> Vector:
         return self._pooled(self._token_vectors(self.profile.note_prefix + text))

@@ -1,6 +1,7 @@
 """Cuts a prompt or an error into pieces of about a note's length, each to be matched alone."""
 
 import re
+from functools import lru_cache
 
 from optmemd.retrieval.text.english import TROUBLE
 
@@ -16,6 +17,7 @@ _SENTENCE = re.compile(
 )
 
 
+@lru_cache(maxsize=1)  # a hook asks twice
 def passages_of(text: str) -> list[str]:
     if len(text := text.strip()) <= WHOLE_CHARS:
         return [text]

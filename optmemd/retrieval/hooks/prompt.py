@@ -26,8 +26,6 @@ def scored_for(corpus: Corpus, meaning: Meaning | None, text: str, kind: str) ->
     passages = [Passage(each, ignored) for each in passages_of(text)]
     if not any(passage.words for passage in passages):
         return []
-    if meaning:
-        meaning.expect(passages[0].text, is_query=True)
     look_up(corpus, passages, is_typed=kind == "prompt")
     question = Question("hook", passages, _REACH, corpus.has_standing)
     return pipeline.ranked(corpus, meaning, question)
