@@ -162,7 +162,7 @@ def _holders(corpus: Corpus, stems: list[str], reach: Reach, before: int) -> dic
     holders = {each: set[int]() for each in stems}
     for position, lexicon in corpus.lexicons() if stems else ():
         end = lexicon.memory.log.count if position else before
-        found = {each: lexicon.holders(each, reach.per_word, end) for each in stems}
+        found = lexicon.holders(stems, reach.per_word, end)
         common = [s for s in stems if not reach.in_all and len(found[s]) >= reach.per_word > 0]
         rare = [each for each in stems if found[each] and each not in common]
         with_all = lexicon.holders_with(common, (), reach.per_word) if len(common) > 1 else []

@@ -147,7 +147,8 @@ def load_model(name):
 
     model.load(name, True)
     embedder = model.load(name, False)  # the one that commands will use
-    embedder._run = cache(embedder._run)
+    embedder._token_vectors = cache(embedder._token_vectors)
+    embedder.begin = lambda text, is_query: None  # it would pass by that cache
     return embedder
 
 

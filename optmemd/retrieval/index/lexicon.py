@@ -42,17 +42,20 @@ class Lexicon:
     def __init__(self, memory: Memory, effort: Effort) -> None:
         self.memory = memory
         self._index = index = WordIndex(memory)
-        log = memory.log
+        log, recued = memory.log, []
         if effort.trusts_index and log.count > _LAG:  # so few are never indexed by a reader
             index.open(is_fresh=True)
-            self._catch_up(effort)
+            recued = list(index.recued(_STEP))
+            if recued or index.had_to_compare or log.count - index.covered > _LAG:
+                self._catch_up(effort)
+                recued = list(index.recued(_STEP))
         start = max(index.covered, log.count - effort.unindexed)
         older = [(n, log.note(n)) for n in self._scan(index.covered, start, effort.sought)]
         self.lags = start > index.covered or index.had_to_compare
         self._unindexed: dict[str, list[int]] = {}
         lacking = [
             (note_id, indexed_stems(note, new) - indexed_stems(note, old))
-            for note_id, note, old, new in index.recued(_STEP)
+            for note_id, note, old, new in recued
         ]
         self.lags |= bool(lacking)
         lacking += [(n, indexed_stems(note, cues_of(memory, n))) for n, note in older if note]
@@ -75,17 +78,21 @@ class Lexicon:
         counts.update({s: len(ids) for s, ids in self._unindexed.items() if s.startswith(starts)})
         return counts
 
-    def holders(self, stem: str, most: int, before: int = _NO_END) -> list[int]:
-        """The newest notes with the stem. -1 means all of them."""
-        recent = [n for n in self._unindexed.get(stem, ()) if n < before]
-        return (recent[-most:] if most > 0 else recent) + self._newest(f'"{stem}"', most, before)
+    def holders(self, stems: list[str], most: int, before: int) -> dict[str, list[int]]:
+        """The newest notes with each stem. -1 means all of them."""
+        indexed = self._newest([f'"{stem}"' for stem in stems], most, before)
+        holders = {}
+        for stem, older in zip(stems, indexed, strict=True):
+            recent = [n for n in self._unindexed.get(stem, ()) if n < before]
+            holders[stem] = (recent[-most:] if most > 0 else recent) + older
+        return holders
 
     def holders_with(self, stems: Collection[str], one_of: Collection[str], most: int) -> list[int]:
         """The newest notes that have all of `stems` and, if indexed, one of the others if any."""
         quoted, others = ([f'"{stem}"' for stem in each] for each in (stems, one_of))
         either = [f"({' OR '.join(others)})"] if others else []
         recent = set.intersection(*(set(self._unindexed.get(stem, ())) for stem in stems))
-        return list(recent) + self._newest(" AND ".join(quoted + either), most, _NO_END)
+        return list(recent) + self._newest([" AND ".join(quoted + either)], most, _NO_END)[0]
 
     def summaries(
         self, weights: Mapping[str, float], least: float
@@ -98,22 +105,21 @@ class Lexicon:
             with suppress(OSError, Busy), index.writing(0):
                 index.extend_summaries(_STEP)
         sums: dict[int, float] = {}
-        for stem, weight in weights.items():
-            for row in index.newest("summaries", f'"{stem}"', _MOST_SUMMARIES, _NO_END):
+        found = index.newest("summaries", [f'"{s}"' for s in weights], _MOST_SUMMARIES, _NO_END)
+        for rows, weight in zip(found, weights.values(), strict=True):
+            for row in rows:
                 sums[row] = sums.get(row, 0) + weight
         good = (row for row in sums if sums[row] >= least)
         best = sorted(good, key=sums.__getitem__, reverse=True)[:_BEST_SUMMARIES]
         for block, text in [*index.summaries_at(best), *pending]:
             yield block, stems_of(text)
 
-    def _newest(self, match: str, most: int, before: int) -> list[int]:
-        return self._index.newest("notes", match, most, min(before, self._index.covered))
+    def _newest(self, matches: list[str], most: int, before: int) -> list[list[int]]:
+        return self._index.newest("notes", matches, most, min(before, self._index.covered))
 
     def _catch_up(self, effort: Effort) -> None:
         index, deadline = self._index, time.monotonic() + effort.seconds
-        behind = self.memory.log.count - index.covered
-        is_due = behind > _LAG or index.had_to_compare or any(index.recued(_STEP))
-        if is_due and behind <= effort.most_behind:
+        if self.memory.log.count - index.covered <= effort.most_behind:
             with suppress(OSError, Busy), index.writing(0):
                 while index.extend(_STEP) and time.monotonic() < deadline:
                     pass

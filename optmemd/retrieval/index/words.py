@@ -105,13 +105,16 @@ class WordIndex(LogIndex):
         )
         return dict(self.rows(query, json.dumps(list(starts))))
 
-    def newest(self, table: str, match: str, most: int, before: int) -> list[int]:
-        """The last rows that match an FTS5 expression. -1 means all of them."""
+    def newest(self, table: str, matches: list[str], most: int, before: int) -> list[list[int]]:
+        """For each FTS5 expression, the last rows that match it. -1 means all of them."""
+        if not self.covered:
+            return [[] for _ in matches]
         query = (
-            f"SELECT json_group_array(rowid) FROM (SELECT rowid FROM {table} "
-            f"WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?)"
+            f"SELECT (SELECT json_group_array(rowid) FROM (SELECT rowid FROM {table} "
+            f"WHERE {table} MATCH asked.value AND rowid < ? ORDER BY rowid DESC LIMIT ?)) "
+            "FROM json_each(?) AS asked ORDER BY asked.key"
         )
-        return list(json.loads(self.rows(query, match, before, most)[0][0])) if self.covered else []
+        return [json.loads(ids) for (ids,) in self.rows(query, before, most, json.dumps(matches))]
 
     def summaries_at(self, rows: list[int]) -> Iterator[tuple[Block, str]]:
         """Those among the rows that still have the text that was indexed."""
