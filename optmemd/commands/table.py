@@ -459,6 +459,7 @@ GROUPS = {  # as `memo help --all` lists them
             "publish a project's notes, and your corrections, on its remote's branch optmem",
             "team.share:share",
             {"--remote": _TEAMS_REMOTE, **_TEAMS_PROJECT},
+            open_to={"page"},
             writes=_unless_dry_run,
             scope="one",
             starts_projects=True,

@@ -44,7 +44,7 @@ class LocalServers(Servers):
     def serve_page(self, request: Request, first_memory: str, port: int, opens: bool) -> None:
         from optmemd.frontends.page.server import serve
 
-        serve(request, first_memory, port, opens)
+        serve(request, Host(self), first_memory, port, opens)
 
 
 def request_from(message: dict[str, Any]) -> Request:

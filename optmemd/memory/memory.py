@@ -149,7 +149,7 @@ class Session(NamedTuple):
     expires: int | None = None  # Unix time in milliseconds after which a write must not start
     readonly: bool = False
     memo_bytes: int = 200  # of the path to memo in a request's last line
-    is_person: bool = False  # on the page. They are asked for no summary, and leave no hints
+    is_person: bool = False  # on the page. They take no lease, and leave no hints
 
     @property
     def has_expired(self) -> bool:

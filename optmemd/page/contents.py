@@ -1,8 +1,9 @@
 """A whole memory in a compact form, from which a saved page makes its lines."""
 
+from itertools import islice
 from typing import TypedDict
 
-from optmemd.core.blocks import level_sizes
+from optmemd.core.blocks import Block, level_sizes
 from optmemd.core.details import in_words, shown_origin
 from optmemd.core.lines import has_drifted
 from optmemd.core.progress import Advance
@@ -11,8 +12,10 @@ from optmemd.core.text import harmless
 from optmemd.memory.details import with_details
 from optmemd.memory.lines import is_erased, marked_line, readable
 from optmemd.memory.memory import Memory
+from optmemd.memory.wake.stand_ins import shown_line
 
 _STEP = 4096
+_MOST_STAND_INS = 1000  # the largest blocks'. A small one's notes are on its screen anyway
 
 
 class Contents(TypedDict):
@@ -20,13 +23,14 @@ class Contents(TypedDict):
     dates: list[tuple[str, int]]  # runs of notes with one date
     marked: dict[int, Line]  # the notes that are more than a date and a text
     summaries: dict[int, list[str | None]]  # by size and slot
+    stand_ins: list[Line]  # for summaries that are due
     origins: list[tuple[int, str]]  # the first id of each run
 
 
 def contents_of(memory: Memory, advance: Advance) -> Contents:
     corrections, count = memory.corrections, memory.log.count
     special = {*corrections.corrected, *corrections.pins, *corrections.last_days}
-    result: Contents = {"texts": [], "dates": [], "marked": {}, "summaries": {}, "origins": []}
+    result = Contents(texts=[], dates=[], marked={}, summaries={}, stand_ins=[], origins=[])
     dates, origins = result["dates"], result["origins"]
     for start in range(0, count, _STEP):
         notes = [note for _, note in memory.log.notes(start, min(start + _STEP, count))]
@@ -48,6 +52,12 @@ def contents_of(memory: Memory, advance: Advance) -> Contents:
                 origins.append((note_id, origin))
         advance(len(notes))
     result["summaries"] = {size: _level(memory, size) for size in level_sizes(count)}
+    levels = sorted(result["summaries"].items(), reverse=True)
+    due = (
+        Block.at(size, at) for size, texts in levels for at, text in enumerate(texts) if not text
+    )
+    limit = memory.config.entry_chars
+    result["stand_ins"] = [shown_line(memory, each, limit) for each in islice(due, _MOST_STAND_INS)]
     return result
 
 

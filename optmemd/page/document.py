@@ -15,7 +15,7 @@ from optmemd.core.errors import MemoError
 from optmemd.machine import paths
 from optmemd.memory.memory import Memory
 
-_IMPORT = re.compile(r'^import [^;]*? from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]*? from "[./\w]*/([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
@@ -56,8 +56,9 @@ def is_a_saved_page(start: bytes) -> bool:
 
 def _joined_modules() -> str:
     """The scripts as one module with shared names, since a saved page can import nothing."""
-    names = sorted(each.name for each in files("optmemd.page").joinpath("scripts").iterdir())
-    sources = {name: _asset(f"scripts/{name}") for name in names if name.endswith(".js")}
+    scripts = files("optmemd.page") / "scripts"
+    modules = sorted([*scripts.iterdir(), *(scripts / "screens").iterdir()], key=str)
+    sources = {each.name: each.read_text("utf-8") for each in modules if each.name.endswith(".js")}
     imports = {name: _IMPORT.findall(source) for name, source in sources.items()}
     joined = "".join(sources[name] for name in TopologicalSorter(imports).static_order())
     return _EXPORT.sub("", _IMPORT.sub("", joined))

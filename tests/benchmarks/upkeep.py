@@ -27,7 +27,11 @@ def opening(browser, address):
 def live_page(browser, small, large):
     header("Live view", "1,000 notes, ms", "1,000,000 notes, ms", "Ratio")
     addresses = [PageServer(machine).address for machine in (small, large)]
-    row("The very first", *(first := [opening(browser, a) for a in addresses]), first[1] / first[0])
+    row(
+        "The very first",
+        *(first := [opening(browser, f"{a}&view=wake") for a in addresses]),
+        first[1] / first[0],
+    )
     for view in ("wake", "notes", "note&id=500"):
         runs = [[opening(browser, f"{a}&view={view}") for a in addresses] for _ in range(7)]
         medians = [statistics.median(times) for times in zip(*runs, strict=True)]

@@ -42,8 +42,8 @@ def open_saved(page):
 
 @pytest.fixture
 def open_live(page):
-    def open_page(machine, at="", **options):
-        server = PageServer(machine, **options)
+    def open_page(machine, *flags, at="", **options):
+        server = PageServer(machine, *flags, **options)
         page.goto(f"{server.address}&{at}")
         page.locator("#panel h2").wait_for()
         return server

@@ -38,7 +38,12 @@ def test_each_action_on_a_note(direct, page, open_live):
     expect(title).to_have_text("Note #shop:2")
     assert "Tuesday" in direct("show", "shop:2") and marks_of(direct, 2)["moved"]
 
-    press("/"), page.keyboard.type("#global:1"), press("Enter")
+    page.go_back()
+    expect(card).to_contain_text("It is now #shop:2.")
+    card.get_by_role("link").click()
+    expect(title).to_have_text("Note #shop:2")
+
+    press("/"), page.keyboard.type("#1"), press("Enter")
     expect(title).to_have_text("Note #1")
     press_button(page, "Redact…")
     expect(page.locator("dialog")).to_contain_text("cannot be undone")
@@ -69,7 +74,7 @@ def test_a_refused_edit_keeps_what_was_typed(direct, page, open_live):
     expect(page.locator(".card")).to_contain_text("my summary")
 
     page.get_by_text("#0", exact=True).click()
-    press_button(page, "Amend"), field.fill("my correction")
+    press_button(page, "Edit"), field.fill("my correction")
     direct("amend", 0, "an agent's correction")
     press("Enter")
     expect(dialog).to_contain_text("an agent's correction")
@@ -92,6 +97,7 @@ def test_review_and_conflicts_by_keyboard(pair, page, open_live):
     cards, press = page.locator(".card"), page.keyboard.press
 
     assert "this machine" in cards.last.locator(".side", has_text="ours").inner_text()
+    assert "It said: Lunch is at noon." in cards.last.inner_text()
     second_version = first.json("conflicts")[0]["versions"][1]["text"]
     press("j"), press("e"), page.fill("textarea", "Lunch is at one."), press("Enter")
     expect(cards).to_have_count(1)
@@ -107,21 +113,32 @@ def test_review_and_conflicts_by_keyboard(pair, page, open_live):
     (older, _), judged_fine = pairs()[:2]
     page.get_by_role("link", name="Review").click()
     expect(cards.first).to_be_focused()
+    expect(page.locator("#panel header")).to_contain_text("2 pairs of notes")
     press("r")
     expect(cards.nth(1)).to_be_focused()
     assert "replaced_by" in marks_of(first, older)
     press("f")
     expect(cards.nth(1)).to_contain_text("Both stand.")
+    assert judged_fine not in pairs()
+    press("u")
+    expect(cards.nth(1)).to_contain_text("Both are fine")
+    assert judged_fine in pairs() and "replaced_by" in marks_of(first, older)
     press("u")  # from another card
     expect(cards.first).to_contain_text("Both are fine")
     assert "replaced_by" not in marks_of(first, older)
-    assert judged_fine not in pairs()
+
+    page.set_viewport_size({"width": 900, "height": 220})
+    cards.last.evaluate("card => card.scrollIntoView()")
+    expect(cards.first).to_be_focused()
+    press("f")  # on a card out of sight, which only moves the highlight
+    expect(cards.first).not_to_be_focused()
+    assert len(pairs()) == 2 and page.locator("[aria-busy]").count() == 0
 
 
 def test_it_follows_the_memory_and_honours_read_only(served, page, open_live):
     (shop := served.root / "shop").mkdir()
     served("note", "--here", "Staging needs the wireguard tunnel.", cwd=shop)
-    server = open_live(served, env={"OPTMEM_READONLY": "1"}, cwd=shop)
+    server = open_live(served, at="view=wake", env={"OPTMEM_READONLY": "1"}, cwd=shop)
     panel = page.locator("#panel")
     assert page.title() == "Memory of shop"
     served("note", "--here", "fresh from an agent", cwd=shop)
@@ -136,7 +153,8 @@ def test_it_follows_the_memory_and_honours_read_only(served, page, open_live):
     expect(panel.locator("h2")).to_have_text("Search")
     panel.get_by_text("#shop:0").click()
     expect(panel.locator("h2")).to_have_text("Note #shop:0")
-    assert panel.locator("button").count() == 0
+    assert page.locator("#column button").count() == 0
+    assert "may only read" in server.act("amend", 0, memory="shop", details={"when": "x"}).text
     assert "may only read" in server.act("retract", 0, memory="shop").text
     assert "retracted" not in served("show", "shop:0")
 

@@ -33,7 +33,7 @@ def test_erased_text_leaves_reviews_editors_and_a_removed_project(direct, page, 
     assert "zanzibar" not in page.content()
 
     page.goto(f"{server.base}#memory=shop&view=note&id=1")
-    page.get_by_role("button", name="Amend").click()
+    page.get_by_role("button", name="Edit").click()
     direct("redact", "shop:2", "--yes"), look_again(page)
     expect(body).not_to_contain_text("unrelated")
     expect(field).to_have_value("wombat")
@@ -68,7 +68,7 @@ def test_an_edit_outlasts_a_renaming_a_merge_and_a_restart(direct, page, open_li
     expect(page.locator("#trouble")).to_contain_text("does not answer")
     expect(title).to_have_text("Note #mall:3")
     page.goto(PageServer(direct, "--port", server.port).address)
-    expect(title).to_have_text("Wake")
+    expect(title).to_have_text("Overview")
     field.press("Enter")
     expect(title).to_have_text("Note #mall:4")
     history = direct.json("show", "mall:4")["lines"]
@@ -101,7 +101,7 @@ def test_a_slip_of_the_hand_changes_nothing(direct, page, open_live):
 def test_a_draft_outlasts_its_note(direct, page, open_live):
     direct.fill(["retracted", "moved", "The safe opens with zanzibar."])
     project(direct, "shop", "of the shop")
-    server = open_live(direct)
+    server = open_live(direct, at="view=wake")
     dialog, field, press = page.locator("dialog"), page.locator("textarea"), page.keyboard.press
 
     def draft(note_id, text):
@@ -126,3 +126,30 @@ def test_a_draft_outlasts_its_note(direct, page, open_live):
     expect(page.locator("body")).not_to_contain_text("zanzibar")
     save_as(5)
     assert direct.texts()[3:] == ["first draft", "second draft", "…. Ask Ines first."]
+
+
+def test_a_draft_outlasts_escape_back_and_a_reload_but_no_erasure(direct, page, open_live):
+    direct.fill(["The safe opens with zanzibar.", "another"])
+    open_live(direct, at="view=notes")
+    field, banner, press = page.locator("textarea"), page.locator(".draft"), page.keyboard.press
+    typed = "The safe opens with zanzibar. Ask first."
+    page.get_by_text("#0", exact=True).click()
+    page.get_by_role("button", name="Edit").click(), field.fill(typed), press("Escape")
+    expect(banner).to_contain_text("Not saved yet: Edit #0")
+    for leave in (page.go_back, page.reload):
+        banner.get_by_text("Continue").click()
+        expect(field).to_have_value(typed)
+        leave()
+        expect(banner).to_be_visible()
+
+    direct("cue", 0, "open the safe")  # which the draft has not seen
+    banner.get_by_text("Continue").click(), press("Enter")
+    expect(page.locator("dialog")).to_contain_text("changed meanwhile")
+    expect(page.get_by_label("Cues")).to_have_value("open the safe")
+    press("Escape"), direct("redact", 0, "--yes"), page.reload()
+    banner.get_by_text("Continue").click()
+    expect(field).to_have_value("…. Ask first.")
+    stored = page.evaluate("JSON.stringify(sessionStorage)")
+    assert "Ask first" in stored and "zanzibar" not in stored and "safe" not in stored
+    press("Escape"), banner.get_by_text("Discard").click()
+    assert "Ask first" not in page.evaluate("JSON.stringify(sessionStorage)")

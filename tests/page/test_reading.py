@@ -39,7 +39,7 @@ def test_every_way_through_a_memory(pair, page, open_either):
     settle(first, second, first)
     first("amend", 4, "Bern is"), first("amend", 6, "Basel is"), first("redact", 5, "--yes")
     first("pin", 2)
-    open_either(first)
+    open_either(first, at="view=wake")
     panel = page.locator("#panel")
     assert HOSTILE in panel.inner_text() and page.title() == "Memory"
     assert "two   spaces" in panel.inner_text()
@@ -85,15 +85,15 @@ def test_the_wakes_are_what_agents_get(direct, page, open_either):
     direct.fill(["from long ago"], "2020-01-01")
     direct("note", "--here", "only in the shop", cwd=shop), direct("amend", 3, "corrected")
     direct("config", "PART_LINES=60")
-    open_either(direct, at="exact=1")
+    open_either(direct, at="view=wake&exact=1")
     shown = page.locator("pre").text_content()
-    assert shown == direct("hook", "session-start") and "arrived late" in shown
+    assert shown == direct("hook", "session-start", cwd=direct.home) and "arrived late" in shown
     assert f"{len(shown.encode()):,} bytes" in page.locator(".choices a").first.inner_text()
 
     page.get_by_text("memo wake").click()
     expect(page.locator("pre")).to_contain_text("part 2 of 2")
-    given = direct("wake") + direct("wake", 2, 402)
-    assert page.locator("pre").text_content() == given[: given.index("You are awake.\n") + 15]
+    shown = page.locator("pre").text_content()
+    assert shown == direct("wake") + direct("wake", 2, 402)
     page.get_by_text("Show as a list").click()
     expect(page.locator("#panel .notice")).to_contain_text("arrived late")
 
@@ -169,7 +169,7 @@ def test_a_saved_page_holds_one_project_or_all(direct, page, open_saved):
     page.select_option("#memory", label="wombat (1 note)")
     expect(page).to_have_url(re.compile("memory=wombat"))
     search(page, "apples")
-    expect(ids(page)).to_have_text(["#wombat:0"])
+    expect(ids(page)).to_have_text(["#wombat:0", "#0"])
     page.check("#all")
     expect(ids(page)).to_have_count(3)
 
@@ -185,3 +185,29 @@ def test_the_checkouts_marks_are_shown(direct, page, open_saved, open_live):
     expect(mark).to_be_visible()
     open_live(direct, at="memory=api&view=notes", cwd=code)
     expect(mark).to_be_visible()
+
+
+def test_a_project_has_the_global_notes_that_its_agents_get(direct, page, open_either):
+    (shop := direct.root / "shop").mkdir()
+    direct.fill([f"Deploys of service{number} wait for a review. {LONG}" for number in range(260)])
+    direct.fill(["from long ago"], "2001-03-04")
+    direct("note", "--here", "--pin", "The shop is deployed by hand.", cwd=shop), direct("pin", 7)
+    open_either(direct, "--all", at="memory=shop&view=wake")
+    panel = page.locator("#panel")
+    expect(ids(page).first).to_have_text("#shop:0")
+    go(page, "Pins")
+    expect(section(page, "Global memory").locator(".id")).to_have_text(["#7"])
+    expect(section(page, "This project").locator(".id")).to_have_text(["#shop:0"])
+
+    search(page, "deploy")
+    expect(panel.locator("header")).to_contain_text("261 notes match")
+    expect(panel.locator("mark").first).to_have_text(re.compile("deploy"))
+    page.get_by_text("Show all 260").click()
+    expect(section(page, "Global memory").locator(".row")).to_have_count(260)
+
+    search(page, "#4-7")  # a summary that is due
+    expect(panel.locator(".card")).to_contain_text("Deploys of service4")
+    go(page, "Notes")
+    page.get_by_label("2001: 1 note").click(), page.get_by_label("2001-03: 1 note").click()
+    expect(page.get_by_label("2001-03-04: 1 note")).to_be_visible()
+    expect(ids(page)).to_have_text(["#260"])

@@ -75,3 +75,10 @@ def test_bad_requests_change_nothing_and_a_person_takes_no_lease(direct):
     server.read("wake")
     assert server.act("amend", 3, text=f"new {LONG}").status == 200
     assert "0-3" in [each["block"] for each in direct.json("wake")["request"]["blocks"]]
+
+
+def test_the_exact_wake_has_the_request_and_leaves_it_to_an_agent(direct):
+    direct("config", "WAKE_LINES=2")
+    direct.fill([f"note {number} {LONG}" for number in range(4)])
+    shown = PageServer(direct).read("wake")["wakes"][-1]["text"]
+    assert "Compress" in shown and shown == direct("wake")

@@ -20,13 +20,14 @@ from optmemd.harnesses.events import SETTING_FOR, Event, event_of
 from optmemd.harnesses.registry import HARNESSES
 from optmemd.lessons.reminders import Tally
 from optmemd.machine.settings import Settings, load_settings
+from optmemd.memory.memory import Memory
 from optmemd.retrieval.corpus import Corpus
 from optmemd.retrieval.hooks.already_shown import AlreadyShown, HookCall
 from optmemd.retrieval.hooks.delivery import Delivery, to_deliver
 from optmemd.retrieval.hooks.files import notes_about
 from optmemd.retrieval.hooks.passages import passages_of
 from optmemd.retrieval.hooks.prompt import notes_for
-from optmemd.retrieval.hooks.subjects import with_parts
+from optmemd.retrieval.hooks.subjects import Choice, with_parts
 
 _SUBJECTS = {
     "prompt": "may bear on this prompt",
@@ -119,10 +120,10 @@ def _remember_saved(context: Context, event: Event) -> None:
     AlreadyShown(context.library.root).give(event.session, notes)
 
 
-def _delivery(
-    context: Context, event: Event, kept: AlreadyShown, settings: Settings, reminder_bytes: int
-) -> Delivery:
-    project = context.project.id if context.project else ""
+def choices_for(
+    context: Context, event: Event, settings: Settings
+) -> tuple[list[Choice], dict[str, Memory], bool]:
+    """The notes that an event calls for, their memories, and whether meaning was used."""
     memories = memories_of_files(context, event.files)
     with Corpus(list(memories.values())) as corpus:
         meaning = None
@@ -138,6 +139,14 @@ def _delivery(
         choices = with_parts(corpus, meaning, choices)
     for store in corpus.lagging:
         context.host.request_indexing(store)
+    return choices, memories, bool(meaning)
+
+
+def _delivery(
+    context: Context, event: Event, kept: AlreadyShown, settings: Settings, reminder_bytes: int
+) -> Delivery:
+    project = context.project.id if context.project else ""
+    choices, memories, with_meaning = choices_for(context, event, settings)
     shown = choices and kept.shown_to(event.session, event.context_since)
     nothing, spared = Delivery([], [], []), (plea_bytes(context), reminder_bytes)
     delivery = to_deliver(choices, memories, event.kind, shown, *spared) if shown else nothing
@@ -147,7 +156,7 @@ def _delivery(
     if added and event.session:
         kept.give(event.session, [(each.project, each.note_id) for each in added])
     if added or event.kind == "prompt":
-        kept.record(HookCall(round(time.time(), 1), event.kind, project, bool(meaning), added))
+        kept.record(HookCall(round(time.time(), 1), event.kind, project, with_meaning, added))
     return delivery
 
 

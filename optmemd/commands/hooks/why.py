@@ -59,7 +59,7 @@ def why(context: Context, n: int = 5) -> Explanations:
             "project": project.name if (project := projects[each.project]) else None,
             "with_meaning": each.with_meaning,
             "notes": [
-                _added_note(context.library.open(projects[added.project]), added)
+                added_note(context.library.open(projects[added.project]), added)
                 for added in each.added
                 if added.project in projects
             ],
@@ -70,7 +70,7 @@ def why(context: Context, n: int = 5) -> Explanations:
     return explanations
 
 
-def _added_note(memory: Memory, added: Added) -> AddedNote:
+def added_note(memory: Memory, added: Added) -> AddedNote:
     memory.refresh()
     line = marked_line(memory, added.note_id)
     words = [] if "redacted" in line else line["text"].split()

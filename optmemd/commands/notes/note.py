@@ -150,7 +150,8 @@ def _saved(group: list[_Ready]) -> Sequence[SavedOrRefused]:
 
 def _ask_for_global_summaries(context: Context, outcome: SavedOrRefused) -> None:
     """Adds a request for global summaries, which a session that notes in a project reads too."""
-    if isinstance(outcome, dict) and not outcome["request"] and not is_eager():
+    is_asked = not (context.session.is_person or is_eager())
+    if isinstance(outcome, dict) and not outcome["request"] and is_asked:
         with suppress(MemoError, OSError):
             context.library.global_memory.refresh()
             outcome["request"] = Offers(context.library.global_memory, context.session).after_note()

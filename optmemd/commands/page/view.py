@@ -31,7 +31,13 @@ def view(
     context: Context, output: str = "", serve: bool = False, no_open: bool = False, port: int = 0
 ) -> Viewed:
     # The page shows what an agent gets from the client in its usual place.
-    request = context.request._replace(voice="page", memo=paths.client(), harness="page")
+    request = context.request._replace(
+        voice="page",
+        memo=paths.client(),
+        harness="page",
+        agent=context.request.may_be_an_agents,
+        terminal=False,
+    )
     if serve and output:
         raise MemoError("--serve writes no file. Leave out --output, or --serve.")
     if not serve and (no_open or port):
@@ -114,7 +120,8 @@ def _erasures_in(context: Context, names: Sequence[str]) -> list[object]:
 
 def _snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[str, Any]:
     """One memory's data. It says nothing of a memory outside `names`, not even its name."""
-    frame, fault = screens.frame(context, {}), context.memory.state_fault
+    query = {} if GLOBAL in names else {"without_global": "1"}
+    frame, fault = screens.frame(context, query), context.memory.state_fault
     ready_made = {
         "frame": {
             **frame,
@@ -123,7 +130,7 @@ def _snapshot(context: Context, names: Sequence[str], advance: Advance) -> dict[
             "readonly": True,
         },
         "wake": {"wakes": wakes(context) if GLOBAL in names else [wake_alone(context)]},
-        **{name: screens.SCREENS[name](context, {}) for name in _READY_MADE},
+        **{name: screens.SCREENS[name](context, query) for name in _READY_MADE},
     }
     if context.project and context.project.has_team:
         ready_made["team"] = screens.team(context, {})

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl
 
 import trio
 from starlette.applications import Starlette
@@ -14,10 +15,11 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from optmemd.commands.checkouts import checking
-from optmemd.commands.context import Context, Request
+from optmemd.commands.context import Context, Host, Request
 from optmemd.commands.dispatch import failure
-from optmemd.commands.page.actions import Action, ChangedMeanwhile, perform
+from optmemd.commands.page.actions import Action, perform
 from optmemd.commands.page.screens import SCREENS, NoSuchMemory, in_memory
+from optmemd.commands.page.stamps import ChangedMeanwhile
 from optmemd.core.names import GLOBAL
 from optmemd.frontends.page.access import Access
 from optmemd.page.document import Document
@@ -29,8 +31,8 @@ _STATUSES: dict[type, int] = {NoSuchMemory: 410, ChangedMeanwhile: 409}
 
 
 class Application:
-    def __init__(self, request: Request, access: Access) -> None:
-        self._request, self._access = request, access
+    def __init__(self, request: Request, host: Host, access: Access) -> None:
+        self._request, self._host, self._access = request, host, access
         self._idle: list[Library] = []  # each is for one thread at a time
         document = Document(is_live=True)
         self._page = b"".join(document.chunks())
@@ -47,7 +49,7 @@ class Application:
                 Route("/", self._document),
                 Route("/ticket", self._ticket, methods=["POST"]),
                 Route("/api/1/action", self._action, methods=["POST"]),
-                Route("/api/1/{screen}", self._screen),
+                Route("/api/1/{screen}", self._screen, methods=["GET", "POST"]),
             ]
         )
 
@@ -82,6 +84,8 @@ class Application:
         query, screen = dict(http.query_params), SCREENS.get(http.path_params["screen"])
         if not screen:
             return self._error(404, "The page has no such screen.")
+        if http.method == "POST":  # for what is too long for an address
+            query.update(parse_qsl((await http.body()).decode(errors="replace")))
         return await self._answer(http, lambda context: screen(context, query))
 
     async def _action(self, http: HttpRequest) -> Response:
@@ -106,7 +110,7 @@ class Application:
         try:
             with checking(Context(request, library), _GIT_SECONDS) as checkouts:
                 # The folder chooses the checkout, but only the page chooses the memory.
-                context = in_memory(Context(request._replace(cwd=""), library), name)
+                context = in_memory(Context(request._replace(cwd=""), library, self._host), name)
                 return self._json(200, checkouts.mark_all(work(context)))
         except Exception as error:
             status = _STATUSES.get(type(error), 422)
@@ -125,6 +129,9 @@ def _action_from(fields: Any) -> Action:
     action = Action(**fields)
     are_lists = isinstance(action.ids, list) and isinstance(action.stamps, list)
     texts = [action.name, action.text, action.choice, *action.ids, *action.stamps]
+    texts += {**action.details}.values()
     if not (are_lists and all(isinstance(each, str) for each in texts)):
         raise TypeError
-    return action._replace(allow_secret=action.allow_secret is True)
+    return action._replace(
+        allow_secret=action.allow_secret is True, is_warned=action.is_warned is True
+    )

@@ -11,14 +11,14 @@ import hypercorn.trio
 import trio
 from hypercorn.config import Config
 
-from optmemd.commands.context import Request
+from optmemd.commands.context import Host, Request
 from optmemd.core.errors import MemoError
 from optmemd.core.names import GLOBAL
 from optmemd.frontends.page.access import Access
 from optmemd.frontends.page.routes import Application
 
 
-def serve(request: Request, first_memory: str, port: int, opens: bool) -> None:
+def serve(request: Request, host: Host, first_memory: str, port: int, opens: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -46,7 +46,7 @@ def serve(request: Request, first_memory: str, port: int, opens: bool) -> None:
             async with trio.open_nursery() as nursery:
                 if opens:
                     nursery.start_soon(_open, address(ticket=access.new_ticket()))
-                application = cast(Any, Application(request, access))
+                application = cast(Any, Application(request, host, access))
                 await hypercorn.trio.serve(
                     application, config, shutdown_trigger=stopped, mode="asgi"
                 )

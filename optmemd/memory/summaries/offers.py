@@ -214,6 +214,8 @@ class Offers:
             return None
         request = compression_of(self._memory, blocks, kind == "batch" and not is_eager())
         self._memory.require_state()  # it may have failed while the sources were read
+        if self._session.is_person:  # who only looks at what an agent would be asked
+            return request
         with open_leases(self._memory.path) as leases:
             if not even_if_leased and not all(self._is_free(leases.get(b)) for b in blocks):
                 return None  # another session was quicker

@@ -64,7 +64,7 @@ def _wake(
         raise MemoError(f"There is no part {part}: this wake has {parts}.", "wake")
     is_last = part == parts
     notices = dict.fromkeys(notice for section in sections for notice in section.notices)
-    asks = is_last and max_bytes is None and is_at_work
+    asks = is_last and max_bytes is None and not session.readonly
     result: Wake = {
         "memories": sections[-1].count,
         "part": part,

@@ -50,6 +50,16 @@ export function button(label, key, onclick, className = "") {
 /** @param {...Child} children */
 export const buttons = (...children) => element("div", "buttons", ...children);
 
+/** A control under its label. @param {string} label @param {HTMLElement} control */
+export const labelled = (label, control, className = "") =>
+  element("label", `field ${className}`, element("span", "", label), control);
+
+/** A button whose key works wherever the focus is. @param {HTMLElement} node */
+export function anywhere(node) {
+  node.dataset.anywhere = "";
+  return node;
+}
+
 /** A card that j and k stop at. @param {string} name @param {...Child} children */
 export function stepCard(name, ...children) {
   const card = Object.assign(element("section", "card", ...children), { tabIndex: -1 });

@@ -1,10 +1,12 @@
 // What stands around every screen: the choice of memory and view, the search box and the theme.
-import { byId, counted, element, number } from "./dom.js";
+import { anywhere, button, byId, counted, element, number } from "./dom.js";
+import { addNote } from "./editor.js";
 import { redraw } from "./keys.js";
-import { addressOf, currentPlace, GLOBAL, go, link, placeOf, TEAM } from "./place.js";
-import { FIRST_MEMORY, snapshot } from "./source.js";
+import { addressOf, currentPlace, GLOBAL, go, link, placeOf, START, TEAM } from "./place.js";
+import { canOpen, snapshot } from "./source.js";
 
 const LISTS = [
+  "overview",
   "wake",
   "notes",
   "summaries",
@@ -12,11 +14,12 @@ const LISTS = [
   "corrections",
   "review",
   "conflicts",
+  "trial",
   "recalled",
   "stats",
   "team",
 ];
-const LIVE_ONLY = ["review", "recalled", "stats"];
+const LIVE_ONLY = ["overview", "review", "trial", "recalled", "stats"];
 const TYPING_PAUSE_MS = 250;
 const AN_ID = /^#(?:([^\s:]+):)?(\d+(?:-\d+)?)$/;
 
@@ -33,12 +36,14 @@ export function drawFrame(frame, place) {
     const entry = link(
       { memory: frame.name, view },
       "",
-      view[0].toUpperCase() + view.slice(1),
+      view === "trial" ? "Try a prompt" : view[0].toUpperCase() + view.slice(1),
       count,
     );
     return Object.assign(entry, { ariaCurrent: view === section ? "page" : null });
   });
-  redraw(byId("views"), views);
+  redraw(byId("views"), () => views);
+  const add = anywhere(button("New note", "n", () => addNote(frame), "primary"));
+  byId("add").replaceChildren(...(frame.readonly || frame.name.endsWith(TEAM) ? [] : [add]));
   const own = frame.memories.find((each) => each.name === frame.name);
   const mode = snapshot ? `Saved on ${snapshot.made}.\nRead-only.` : frame.readonly && "Read-only.";
   byId("about").textContent = [own?.folder, own?.private && "Private.", mode]
@@ -57,7 +62,8 @@ function hasView({ name, memories }, view) {
 /** So that the history and bookmarks tell places apart. No note's text gets there. @param {Place} place */
 export function showTitle(place) {
   const memory = byId("memory").value || GLOBAL;
-  const screen = place.view !== "wake" && byId("panel").querySelector("h2")?.textContent;
+  const screen =
+    !["wake", START.view].includes(place.view) && byId("panel").querySelector("h2")?.textContent;
   const whole = memory === GLOBAL ? "Memory" : `Memory of ${memory}`;
   document.title = screen ? `${screen} · ${whole}` : whole;
 }
@@ -71,9 +77,9 @@ export function showQuery(place) {
 
 export function listenToFrame() {
   byId("memory").onchange = () => {
-    const { view, q = "", all = "" } = currentPlace(FIRST_MEMORY);
+    const { view, q = "", all = "" } = currentPlace();
     const keepsItsView = view === "search" || (LISTS.includes(view) && view !== "team");
-    go({ memory: byId("memory").value, view: keepsItsView ? view : "wake", q, all });
+    go({ memory: byId("memory").value, view: keepsItsView ? view : START.view, q, all });
   };
   let timer = 0;
   byId("query").oninput = byId("all").onchange = () => {
@@ -99,7 +105,7 @@ export function listenToFrame() {
 
 /** One step of the history, however often the query is changed. */
 function search() {
-  const { view } = currentPlace(FIRST_MEMORY);
+  const { view } = currentPlace();
   const memory = byId("memory").value; // the address may name one that is gone
   const q = byId("query").value.trim();
   const [, project, id] = q.match(AN_ID) ?? [];
@@ -109,7 +115,8 @@ function search() {
     q,
     all: q && byId("all").checked ? "1" : "",
   };
-  if (id) go(placeOf(project ?? memory, id));
+  // A bare id is shown only on global notes. A project's saved page has none.
+  if (id) go(placeOf(project ?? (canOpen(GLOBAL) ? GLOBAL : memory), id));
   else if (view === "search") location.replace(addressOf(results));
   else if (q) go(results);
 }

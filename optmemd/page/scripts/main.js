@@ -1,26 +1,30 @@
-import { drawBlock } from "./block.js";
-import { drawConflicts } from "./conflicts.js";
-import { clearDialogIfErased, closeDialog } from "./dialogs.js";
+import { leaveToastBehind, toastFailure } from "./acting.js";
+import { closeDialog, closeDialogIfErased } from "./dialogs.js";
 import { byId, messageOf, nothing, notice, present } from "./dom.js";
+import { loadDrafts } from "./drafts.js";
+import { clearDraftsOfErased, showDrafts } from "./editor.js";
 import { drawFrame, listenToFrame, showQuery, showTitle } from "./frame.js";
 import { listenForKeys, redraw, steps } from "./keys.js";
+import { currentPlace, link, START } from "./place.js";
+import { drawBlock } from "./screens/block.js";
+import { drawConflicts } from "./screens/conflicts.js";
 import {
   drawCorrections,
-  drawNotes,
   drawPins,
   drawRecalled,
   drawSearch,
   drawSummaries,
-} from "./lists.js";
-import { drawNote } from "./note.js";
-import { currentPlace, link } from "./place.js";
-import { drawReview, forgetReview, offerReview, readReview } from "./review.js";
+} from "./screens/lists.js";
+import { drawNote, pressOnNote } from "./screens/note.js";
+import { drawNotes } from "./screens/notes.js";
+import { drawOverview, forgetOverview, readOverview } from "./screens/overview.js";
+import { drawReview, forgetReview, offerReview, readReview } from "./screens/review.js";
+import { drawStats } from "./screens/stats.js";
+import { drawTeam } from "./screens/team.js";
+import { drawTrial, readTrial } from "./screens/trial.js";
+import { drawWake } from "./screens/wake.js";
 import { isCutOff, signIn } from "./server.js";
-import { FIRST_MEMORY, read, snapshot } from "./source.js";
-import { drawStats } from "./stats.js";
-import { drawTeam } from "./team.js";
-import { leaveToastBehind } from "./toast.js";
-import { drawWake } from "./wake.js";
+import { read, snapshot } from "./source.js";
 
 const PULSE_MS = 1000;
 
@@ -44,21 +48,25 @@ const onScreen = { turn: 0, frame: "", content: "", pulse: "", isArriving: false
 
 /** @template {keyof Screens} Name @param {Name} view @param {Place} place @param {Frame} frame */
 async function contentOf(view, place, frame) {
+  /** @template Data @param {Data} data @param {(data: Data, place: Place, frame: Frame) => Child[]} draw */
+  const drawn = (data, draw) => ({
+    key: JSON.stringify([data, place, frame]),
+    nodes: () => draw(data, place, frame),
+  });
+  if (view === "overview") return drawn(await readOverview(place, frame), drawOverview);
+  if (view === "trial") return drawn(await readTrial(place), drawTrial);
   if (view === "review") {
     const offer = offerReview(place, frame);
-    if (offer) return { key: JSON.stringify(frame), nodes: () => offer };
-    const review = await readReview(frame);
-    return { key: JSON.stringify([review, frame]), nodes: () => drawReview(review, frame) };
+    return offer ? drawn(null, () => offer) : drawn(await readReview(frame), drawReview);
   }
   const draw = Object.hasOwn(DRAWINGS, view) && DRAWINGS[view];
   if (!draw) throw new Error("The page has no such view.");
-  const screen = await read(view, place);
-  return { key: JSON.stringify([screen, frame]), nodes: () => draw(screen, place, frame) };
+  return drawn(await read(view, place), draw);
 }
 
 /** @param {unknown} error */
 function failure(error) {
-  const wayBack = link({ memory: byId("memory").value, view: "wake" }, "", "Go to the start");
+  const wayBack = link({ memory: byId("memory").value, view: START.view }, "", "Go to the start");
   return { key: messageOf(error), nodes: () => [notice(messageOf(error)), wayBack] };
 }
 
@@ -67,14 +75,14 @@ async function frameOf(place) {
   try {
     return { frame: await read("frame", place), error: null };
   } catch (error) {
-    if (place.memory === FIRST_MEMORY || isCutOff(error)) throw error;
-    return { frame: await read("frame", { ...place, memory: FIRST_MEMORY }), error };
+    if (place.memory === START.memory || isCutOff(error)) throw error;
+    return { frame: await read("frame", { ...place, memory: START.memory }), error };
   }
 }
 
 /** The first drawing of a place, or a later one that keeps the focus and the scroll position. */
 async function show(isArrival = false) {
-  const place = currentPlace(FIRST_MEMORY);
+  const place = currentPlace();
   const turn = ++onScreen.turn;
   const panel = byId("panel");
   onScreen.isArriving ||= isArrival;
@@ -97,7 +105,7 @@ async function show(isArrival = false) {
   }
   if (turn !== onScreen.turn) return;
   if (onScreen.isArriving || content.key !== onScreen.content)
-    redraw(panel, present(content.nodes()));
+    redraw(panel, () => present(content.nodes()));
   showTitle(place);
   if (onScreen.isArriving) settleIn();
   Object.assign(onScreen, { content: content.key, isArriving: false });
@@ -138,14 +146,15 @@ async function arrive() {
   if (!isSigningIn) closeDialog(); // a draft outlasts a restart of the server
   leaveToastBehind();
   forgetReview();
-  showQuery(currentPlace(FIRST_MEMORY));
+  forgetOverview();
+  showQuery(currentPlace());
   await show(true);
 }
 
 /** New notes appear by themselves, and erased ones go. */
 async function followChanges() {
   try {
-    const { pulse } = document.hidden ? onScreen : await read("pulse", currentPlace(FIRST_MEMORY));
+    const { pulse } = document.hidden ? onScreen : await read("pulse", currentPlace());
     await follow(pulse);
   } catch (error) {
     if (isCutOff(error)) showCutOff(error);
@@ -158,7 +167,7 @@ async function followChanges() {
 async function follow(pulse) {
   if (pulse === onScreen.pulse || onScreen.isArriving) return;
   onScreen.pulse = pulse;
-  await Promise.all([show(), clearDialogIfErased()]);
+  await Promise.all([show(), closeDialogIfErased(), clearDraftsOfErased()]);
 }
 
 /** For the way back. @param {Event} event */
@@ -181,5 +190,11 @@ addEventListener("scrollend", rememberPosition);
 addEventListener("hashchange", arrive);
 addEventListener("memorychange", () => show());
 listenToFrame();
-listenForKeys();
-arrive().then(() => snapshot || setTimeout(followChanges, PULSE_MS));
+listenForKeys((place, key) => pressOnNote(place, key).catch(toastFailure));
+if (!snapshot) loadDrafts();
+await arrive();
+if (!snapshot) {
+  setTimeout(followChanges, PULSE_MS);
+  await clearDraftsOfErased();
+  showDrafts();
+}

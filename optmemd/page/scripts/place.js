@@ -3,11 +3,16 @@ import { element } from "./dom.js";
 export const GLOBAL = "global";
 export const TEAM = "@team"; // ends the name of a team's memory
 
-/** @param {string} firstMemory @returns {Place} */
-export function currentPlace(firstMemory) {
-  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  return { memory: firstMemory, view: "wake", ...given };
-}
+/** Where an address without a place leads. A saved page changes it. */
+export const START = { memory: GLOBAL, view: "overview" };
+
+/** @param {string} address @returns {Place} */
+export const placeAt = (address) => ({
+  ...START,
+  ...Object.fromEntries(new URLSearchParams(address.slice(1))),
+});
+
+export const currentPlace = () => placeAt(location.hash);
 
 /** @param {Place} place */
 export function addressOf(place) {
@@ -30,6 +35,12 @@ export const idOf = (line) =>
 
 /** As commands take it. @param {string} memory @param {string | number} id */
 export const nameOf = (memory, id) => `#${memory === GLOBAL ? "" : `${memory}:`}${id}`;
+
+/** @param {string} memory */
+export const inWords = (memory) => (memory === GLOBAL ? "the global memory" : memory);
+
+/** Without the project's name. @param {string} id */
+export const bareId = (id) => id.slice(id.lastIndexOf(":") + 1);
 
 /** @param {Line} line */
 export const memoryOf = (line) => line.project ?? GLOBAL;

@@ -18,7 +18,7 @@ export const stands = (line) =>
 export function wording(line) {
   if (line.kind === "damaged")
     return ["A damaged record. memo check --repair may recover it.", "absent"];
-  if (line.kind === "missing") return ["", "absent"];
+  if (line.kind === "missing") return ["Its summary is not written yet.", "absent"];
   if (line.moved) return ["It is in another memory now.", "absent"];
   if (line.redacted) return ["Its text was erased.", "absent"];
   if (line.withdrawn) return [line.text, "absent"];
@@ -41,9 +41,9 @@ export function tagsOf(line) {
     line.redacted && tag(line.moved ? "moved" : "redacted"),
     !line.expired && line.until ? tag(`until ${line.until}`, "calm") : null,
     line.pinned && tag("pinned", "calm"),
-    line.branch ? tag(`branch ${line.branch}`) : null,
-    ...(line.gone ?? []).map((name) => tag(`gone: ${name}`)),
-    ...Object.values(line.renamed ?? {}).map((path) => tag(`now ${path}`)),
+    line.branch ? tag(`branch ${line.branch}`, "warn") : null,
+    ...(line.gone ?? []).map((name) => tag(`gone: ${name}`, "warn")),
+    ...Object.values(line.renamed ?? {}).map((path) => tag(`now ${path}`, "warn")),
     (line.kind === "stand-in" || line.kind === "missing") && tag("not compressed yet"),
   ]);
 }
@@ -64,8 +64,9 @@ export function row(line, ...remarks) {
   );
   const node = element("div", "row", id, when, body);
   node.onclick = (event) => {
-    const isOnALink = event.target instanceof Element && event.target.closest("a");
-    if (!isOnALink && getSelection()?.isCollapsed && canOpen(memoryOf(line))) {
+    const isOnAControl =
+      event.target instanceof Element && event.target.closest("a, button, label");
+    if (!isOnAControl && getSelection()?.isCollapsed && canOpen(memoryOf(line))) {
       go(placeOf(memoryOf(line), idOf(line)));
     }
   };
@@ -78,6 +79,22 @@ export function rows(lines, current) {
   for (const line of lines) {
     const node = list.appendChild(row(line));
     node.classList.toggle("current", current !== undefined && idOf(line) === idOf(current));
+  }
+  return list;
+}
+
+/**
+ * Marks these words in the rows' texts.
+ * @param {HTMLElement} list @param {string[]} words @param {boolean} [inOthers] also within longer words
+ */
+export function withMarks(list, words, inOthers) {
+  const escaped = words.filter(Boolean).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  const any = `(${escaped.sort((a, b) => b.length - a.length).join("|")})`;
+  const letter = "[\\p{Lu}\\p{Ll}\\p{N}]"; // scripts without spaces have no case
+  const pattern = new RegExp(inOthers ? any : `(?<!${letter})${any}(?!${letter})`, "iu");
+  for (const text of escaped.length ? list.querySelectorAll("bdi.text:not(.absent)") : []) {
+    const pieces = (text.textContent ?? "").split(pattern);
+    text.replaceChildren(...pieces.map((each, at) => (at % 2 ? element("mark", "", each) : each)));
   }
   return list;
 }

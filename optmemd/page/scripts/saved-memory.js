@@ -1,4 +1,4 @@
-import { GLOBAL } from "./place.js";
+import { bareId, GLOBAL, idOf } from "./place.js";
 
 const NEAR = 4;
 const LARGEST_FROM_NOTES = 16;
@@ -17,15 +17,13 @@ const folded = (text) =>
 export class SavedContents {
   /** @param {string} name @param {SavedMemory} data */
   constructor(name, data) {
+    this.name = name;
     this.data = data;
     this.count = data.texts.length;
     this.label = name === GLOBAL ? {} : { project: name };
     /** @type {string[]} */
     this.dates = data.dates.flatMap(([date, notes]) => Array(notes).fill(date));
-    const woken = data.screens.wake.wakes.flatMap((given) => given.lines);
-    this.standIns = woken.filter(
-      (line) => line.kind === "stand-in" && line.project === this.label.project,
-    );
+    this.standIns = new Map(data.stand_ins.map((line) => [idOf(line), line]));
   }
 
   /** @param {number} first @returns {Line} */
@@ -39,7 +37,7 @@ export class SavedContents {
       );
     }
     const text = summaries[size][first / size];
-    const standIn = this.standIns.find((line) => line.first === first && line.last === last);
+    const standIn = this.standIns.get(`${first}-${last}`);
     const kind = text ? "summary" : "missing";
     return standIn ?? { kind, first, last, date: null, text: text ?? "", ...this.label };
   }
@@ -69,7 +67,10 @@ export class SavedContents {
     const notes = newest(range(0, this.count).map((id) => this.line(id)));
     /** @param {Line} summary */
     const addsToThem = ({ text }) => !notes.some((note) => text.includes(note.text.slice(0, -1)));
-    return [...notes, ...newest(summaries).filter(addsToThem)];
+    return [
+      ...notes,
+      ...newest(summaries.filter(({ kind }) => kind === "summary")).filter(addsToThem),
+    ];
   }
 
   /** @param {number} id @returns {Screens["note"]} */
@@ -84,6 +85,8 @@ export class SavedContents {
       history: chain.map((each) => this.line(each)),
       origin: this.data.origins.findLast(([start]) => start <= id)?.[1] ?? "",
       latest: [],
+      details: {},
+      moved_to: [],
       stamp: "",
     };
   }
@@ -101,7 +104,9 @@ export class SavedContents {
       span: [dates[0], dates[dates.length - 1]],
       parts: range(0, size / partSize).map((at) => this.line(first + at * partSize, partSize)),
       above: this.above(first, size),
-      has_conflict: conflicts.some((each) => each.block.split(":").pop() === name),
+      has_conflict: conflicts.some(
+        (each) => each.memory === this.name && bareId(each.block) === name,
+      ),
       can_be_written: false,
       stamp: "",
     };

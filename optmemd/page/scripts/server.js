@@ -36,9 +36,12 @@ export async function signIn() {
   return true;
 }
 
-/** @param {string} screen @param {Place} place */
-export const askServer = (screen, place) =>
-  request(`/api/1/${screen}?${new URLSearchParams(place)}`);
+/** @param {string} screen @param {Place} place @param {Record<string, string>} [typed] */
+export const askServer = (screen, place, typed) =>
+  request(
+    `/api/1/${screen}?${new URLSearchParams(place)}`,
+    `${new URLSearchParams(typed)}` || null,
+  );
 
 /** @param {string} memory @param {Action} action @returns {Promise<Done>} */
 export const sendAction = (memory, action) =>

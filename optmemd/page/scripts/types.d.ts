@@ -29,7 +29,7 @@ interface Frame {
   problems: string[];
   most_bytes: number;
   erased: number[];
-  chart: { unit: string; bars: [string, number][] };
+  days: [string, number][]; // how many notes each has
   counts: Record<string, number>;
 }
 
@@ -43,7 +43,9 @@ interface Given {
 }
 
 interface Conflict {
+  memory: string;
   block: string;
+  originals: Line[];
   versions: { number: number; text: string; machine: string; shown: boolean; which?: string }[];
   stamp: string;
 }
@@ -69,11 +71,41 @@ interface Counts {
   tokens: Record<string, number>;
 }
 
+interface Finding {
+  area: string;
+  level: string;
+  message: string;
+  fix: string | null;
+}
+
+interface Waiting {
+  action: string;
+  id: string | null;
+  text: string | null;
+  fields: Fields;
+  replaces: string | null;
+}
+
 interface Screens {
+  overview: {
+    projects: { name: string; notes: number; private: boolean; last_used: string | null }[];
+    conflicts: Record<string, number>; // by memory
+    unshared: Record<string, number>;
+    week: Screens["stats"] | null;
+  };
+  health: { findings: Finding[] };
+  doubts: { pairs: number; drifted: number };
+  sharing: { remote: string; changes: Waiting[]; notices: string[]; stamp: string };
+  trial: {
+    notes: { line: Line; words: string[]; details: Fields }[];
+    more: string[];
+    with_meaning: boolean;
+    is_off: boolean;
+  };
   frame: Frame;
   pulse: { pulse: string };
   wake: { wakes: Given[] };
-  notes: { total: number; lines: Line[] };
+  notes: { total: number; lines: Line[]; stamps: string[]; authors: string[] };
   note: {
     line: Line;
     neighbours: Line[];
@@ -81,6 +113,8 @@ interface Screens {
     history: Line[];
     latest: number[];
     origin: string;
+    details: Fields;
+    moved_to: { memory: string; id: number }[];
     stamp: string;
   };
   block: {
@@ -116,13 +150,17 @@ interface Screens {
     remote: string | null;
     notes: number;
     authors: Record<string, number>;
-    waiting: { action: string; id: string | null; text: string | null }[];
+    waiting: Waiting[];
     conflicts: string[];
     skipped: Record<string, string>;
     problems: string[];
     lines: Line[];
   };
-  search: { lines: Line[]; summaries: Line[]; remarks: string[] };
+  search: {
+    groups: { memory: string; lines: Line[]; summaries: Line[]; remarks: string[] }[];
+    words: string[]; // to mark
+    most: number; // lines in a group
+  };
   review: { total: number; ids: number[] }; // each earlier note, then its later one
   stamped: { notes: Stamped[] };
 }
@@ -139,13 +177,31 @@ interface Action {
   ids: string[];
   stamps: string[];
   text?: string;
+  details?: Fields;
   choice?: string;
   allow_secret?: boolean;
+  is_warned?: boolean;
 }
 
 interface Done {
   message: string;
-  result: { id?: number; notes?: { line: Line; to: number }[] };
+  ids?: number[];
+  undo?: [memory: string, action: Action];
+}
+
+/** A note's text and details, by name. */
+type Fields = Record<string, string>;
+
+interface Draft {
+  key: string;
+  memory: string;
+  title: string;
+  most_bytes: number;
+  action: Action;
+  original: Fields;
+  typed: Fields;
+  /** The notes that it may quote, their words, and the notes that were erased before it began. */
+  quoted: { ranges: number[][]; text: string; erased: number[] };
 }
 
 interface SavedMemory {
@@ -155,6 +211,7 @@ interface SavedMemory {
   dates: [string, number][];
   marked: Record<number, Line>;
   summaries: Record<number, (string | null)[]>;
+  stand_ins: Line[];
   origins: [number, string][];
 }
 

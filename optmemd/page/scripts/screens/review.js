@@ -1,4 +1,4 @@
-import { announceChange } from "./acting.js";
+import { announceChange, toastFailure } from "../acting.js";
 import {
   button,
   buttons,
@@ -6,18 +6,16 @@ import {
   element,
   heading,
   keyHint,
-  messageOf,
   nothing,
   prose,
   quiet,
   stepCard,
-} from "./dom.js";
-import { stepFrom, steps } from "./keys.js";
-import { idOf, link, nameOf } from "./place.js";
-import { idLink, stands, tagsOf, wording } from "./rows.js";
-import { sendAction } from "./server.js";
-import { read } from "./source.js";
-import { toast } from "./toast.js";
+} from "../dom.js";
+import { stepFrom, steps } from "../keys.js";
+import { idOf, link, nameOf } from "../place.js";
+import { idLink, stands, tagsOf, wording } from "../rows.js";
+import { sendAction } from "../server.js";
+import { read } from "../source.js";
 
 const MOST_COMPARED_UNASKED = 10_000;
 
@@ -27,8 +25,8 @@ const MOST_COMPARED_UNASKED = 10_000;
  * @property {string} memory
  * @property {Promise<Screens["review"]>} found
  * @property {Set<string>} fine the cards that were judged so
- * @property {string[]} replaced the cards that were judged so, the latest last
- * @typedef {{total: number, pairs: Stamped[][], fine: string[], replaced: string[]}} Review
+ * @property {string[]} judged the cards that have a verdict, the latest last
+ * @typedef {{total: number, pairs: Stamped[][], fine: string[], judged: string[]}} Review
  */
 
 /** @type {Visit | null} */
@@ -52,26 +50,26 @@ export function offerReview(place, { counts }) {
 export async function readReview({ name: memory }) {
   const place = { memory, view: "review" };
   if (visit?.memory !== memory)
-    visit = { memory, found: read("review", place), fine: new Set(), replaced: [] };
-  const { found, fine, replaced } = visit;
+    visit = { memory, found: read("review", place), fine: new Set(), judged: [] };
+  const { found, fine, judged } = visit;
   const { total, ids } = await found.catch((error) => {
     if (visit?.found === found) forgetReview();
     throw error;
   });
   const notes = ids.length ? (await read("stamped", { ...place, ids: ids.join(" ") })).notes : [];
   const pairs = notes.flatMap((note, at) => (at % 2 ? [[notes[at - 1], note]] : []));
-  return { total, pairs, fine: [...fine], replaced: [...replaced] };
+  return { total, pairs, fine: [...fine], judged: [...judged] };
 }
 
-/** @param {Review} review @param {Frame} frame */
-export function drawReview(review, frame) {
+/** @param {Review} review @param {Place} _place @param {Frame} frame */
+export function drawReview(review, _place, frame) {
   const { total, pairs } = review;
   const more = total > pairs.length ? ` These are the likeliest ${pairs.length}.` : "";
   const lookAgain = button("Look again", "", () => dispatchEvent(new Event("hashchange")));
   return [
     heading(
       "Review",
-      `${total ? counted(total, "note") : "Notes that"} may be outdated by a later one.${more}`,
+      `${total ? counted(total, "pair") : "Pairs"} of notes in which one may outdate or repeat the other.${more}`,
       total > 0 && keyHint("j and k move between them."),
     ),
     ...pairs.map((pair) => suspectCard(pair, review, frame)),
@@ -107,13 +105,20 @@ function verdicts(pair, review, memory) {
   const name = cardName(pair);
   const directions = [pair, pair.toReversed()];
   const made = directions.find(([old, next]) => old.line.replaced_by?.includes(next.line.first));
+  /** @param {string} verdict @param {Stamped[]} notes */
+  const undoing = (verdict, notes) => {
+    const undo = button("Undo", "u", () => judge(memory, name, verdict, notes));
+    undo.toggleAttribute("data-anywhere", name === review.judged.at(-1));
+    return undo;
+  };
   if (made) {
     const [old, next] = made.map(({ line }) => nameOf(memory, line.first));
-    const undo = button("Undo", "u", () => judge(memory, name, "restore", [made[0]]));
-    undo.toggleAttribute("data-anywhere", name === review.replaced.at(-1));
-    return [quiet(`${next} replaces ${old}.`), !made[0].line.redacted && undo];
+    return [
+      quiet(`${next} replaces ${old}.`),
+      !made[0].line.redacted && undoing("restore", [made[0]]),
+    ];
   }
-  if (review.fine.includes(name)) return [quiet("Both stand.")];
+  if (review.fine.includes(name)) return [quiet("Both stand."), undoing("reopen", pair)];
   if (!pair.every(({ line }) => stands(line))) return [quiet("Nothing is left to judge.")];
   return [
     button("The later replaces it", "r", () => judge(memory, name, "replace", directions[0])),
@@ -129,18 +134,20 @@ async function judge(memory, card, name, notes) {
   const judged = node();
   if (!ongoing || !judged || judged.ariaBusy) return;
   // Until a verdict is drawn, Undo still means the one before it.
-  if (name === "restore" && steps().some((each) => each.ariaBusy)) return;
+  const isUndo = name === "restore" || name === "reopen";
+  if (isUndo && steps().some((each) => each.ariaBusy)) return;
   judged.ariaBusy = "true";
   try {
     await sendAction(memory, { name, ids, stamps });
-    ongoing.replaced = ongoing.replaced.filter((each) => each !== card);
-    if (name === "replace") ongoing.replaced.push(card);
+    ongoing.judged = ongoing.judged.filter((each) => each !== card);
+    if (!isUndo) ongoing.judged.push(card);
     if (name === "fine") ongoing.fine.add(card);
+    else ongoing.fine.delete(card);
     node()?.focus();
-    if (name !== "restore" && node()) stepFrom(node(), 1);
+    if (!isUndo && node()) stepFrom(node(), 1);
   } catch (error) {
     judged.ariaBusy = null;
-    toast(messageOf(error));
+    toastFailure(error);
   }
   announceChange();
 }

@@ -1,7 +1,7 @@
+import { counted, element, heading, nothing, notice } from "../dom.js";
+import { GLOBAL, link } from "../place.js";
+import { rows, titledRows } from "../rows.js";
 import { drawChart } from "./chart.js";
-import { counted, element, heading, nothing, notice, quiet } from "./dom.js";
-import { GLOBAL, link } from "./place.js";
-import { rows, titledRows } from "./rows.js";
 
 /** @type {Record<string, string>} */
 const READERS = {
@@ -32,17 +32,15 @@ export function drawWake({ wakes }, place, frame) {
     "",
     place.exact ? "Show as a list" : "Show the exact text",
   );
-  const asks = chosen.reader === "wake" && chosen.lines.some((line) => line.kind === "stand-in");
   const about =
     chosen.reader === "alone"
       ? "This project in brief. An agent's wake also has the global memory, which is not here. "
       : "What an agent is given when a session starts. ";
   return [
     heading("Wake", about, toggle),
-    drawChart(frame.chart, place),
+    drawChart(frame, place),
     element("div", "choices", ...choices),
     ...(place.exact ? [element("pre", "", chosen.text)] : listed(chosen, frame)),
-    asks && quiet("After this, an agent may be asked to write the missing summaries."),
   ];
 }
 
@@ -54,16 +52,16 @@ function listed({ lines, notices }, frame) {
   return [
     ...warnings,
     ...titledRows(
-      "Global memory, which holds in every project",
-      lines.filter((line) => !line.project),
+      `Memory of this project, ${frame.name}`,
+      lines.filter((line) => line.project === frame.name),
     ),
     ...titledRows(
       "Shared by this project's team",
       lines.filter((line) => line.project && line.project !== frame.name),
     ),
     ...titledRows(
-      `Memory of this project, ${frame.name}`,
-      lines.filter((line) => line.project === frame.name),
+      "Global memory, which holds in every project. An agent gets it first",
+      lines.filter((line) => !line.project),
     ),
   ];
 }

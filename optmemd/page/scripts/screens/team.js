@@ -1,17 +1,26 @@
 // A project's team: who has shared what, and what waits for this member.
-import { counted, element, heading, nothing, notice, number, quiet } from "./dom.js";
-import { link, TEAM } from "./place.js";
-import { idLink, titledRows } from "./rows.js";
+import { toastFailure } from "../acting.js";
+import {
+  button,
+  buttons,
+  counted,
+  element,
+  heading,
+  nothing,
+  notice,
+  number,
+  quiet,
+} from "../dom.js";
+import { link, TEAM } from "../place.js";
+import { idLink, titledRows } from "../rows.js";
+import { askToShare, CHANGES } from "../transfers.js";
 
-/** @type {Record<string, string>} */
-const ACTIONS = { add: "new", change: "changed", delete: "withdrawn", erase: "erased" };
-
-/** @param {Screens["team"]} team */
-export function drawTeam(team) {
+/** @param {Screens["team"]} team @param {Place} _place @param {Frame} frame */
+export function drawTeam(team, _place, frame) {
   if (!team.joined) {
     const how = team.remote
       ? `${team.remote} has a team's notes. To get them, run memo team join in the clone.`
-      : "This project is in no team. To start one, run memo share with a note's id.";
+      : "This project is in no team. To start one, select notes and share them.";
     return [heading("Team", "Notes that are shared through the git remote."), nothing(how)];
   }
   const authors = Object.entries(team.authors).map(([name, notes]) =>
@@ -23,7 +32,10 @@ export function drawTeam(team) {
     element("p", "", ...authors),
     ...team.problems.map(notice),
     ...titled("Amended in two ways", team.conflicts.map(conflictRow)),
-    ...titled("Waiting for memo share", team.waiting.map(waitingRow)),
+    ...titled("Waiting to be shared", team.waiting.map(waitingRow)),
+    team.waiting.length > 0 &&
+      !frame.readonly &&
+      buttons(button("Share these…", "", () => askToShare([], frame).catch(toastFailure))),
     ...titled(
       "Files that cannot be read",
       Object.entries(team.skipped).map(([path, why]) => plainRow("", "", path, quiet(why))),
@@ -45,7 +57,7 @@ function plainRow(id, label, text, ...remarks) {
 /** @param {Screens["team"]["waiting"][number]} change */
 function waitingRow({ action, id, text }) {
   const [memory, note] = id?.split(":") ?? [];
-  return plainRow(id && idLink(memory, note), ACTIONS[action], text ?? "Only its hash is sent.");
+  return plainRow(id && idLink(memory, note), CHANGES[action], text ?? "Only its hash is sent.");
 }
 
 /** @param {string} id */

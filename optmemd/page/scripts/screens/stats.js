@@ -1,7 +1,7 @@
 // What the memory costs and what comes of it, week by week.
-import { counted, element, heading, nothing, number, quiet } from "./dom.js";
-import { GLOBAL, link } from "./place.js";
-import { row, rows } from "./rows.js";
+import { counted, element, heading, nothing, number, quiet } from "../dom.js";
+import { GLOBAL, link } from "../place.js";
+import { row, rows } from "../rows.js";
 
 /** @typedef {[label: string, value: (counts: Counts) => number, colour: string]} Series */
 
