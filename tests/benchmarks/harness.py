@@ -3,9 +3,11 @@
 import argparse
 import contextlib
 import itertools
+import json
 import os
 import platform
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,7 +16,8 @@ import time
 from pathlib import Path
 
 from optmemd.core.records import encode_note, encode_summary
-from tests.support.machine import REPOSITORY, Machine
+from optmemd.retrieval.embedding.profiles import ENGLISH
+from tests.support.machine import DATA, REPOSITORY, Machine, model_hub_variables
 
 _SYLLABLES = [c + v for c in "bcdfghklmnprstvw" for v in ("a", "e", "i", "o", "u", "er", "on")]
 _choose = random.Random(0)
@@ -25,6 +28,30 @@ _ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, 20_001)))
 def sentence(choose, words=18):
     """About 125 bytes of made-up words, as unevenly frequent as real ones."""
     return " ".join(choose.choices(VOCABULARY, cum_weights=_ZIPF, k=words))[:250]
+
+
+def english(file, field):
+    """That field of each record, in the four sets of English notes and prompts."""
+    paths = (DATA / name / file for name in ("workdays", "monorepo", "subjects", "trades"))
+    return [json.loads(line)[field] for path in paths for line in path.read_text().splitlines()]
+
+
+def spliced(choose, texts):
+    """Half of one text and half of another, in up to 240 bytes. It has real English's tokens."""
+    first, second = (text.split() for text in choose.sample(texts, 2))
+    words = first[: len(first) // 2] + second[len(second) // 2 :]
+    return " ".join(words).encode()[:240].decode(errors="ignore").strip()
+
+
+def turn_meaning_on(machine, models):
+    """With MiniLM, whose folder it gives. That is copied from `models`, or else downloaded."""
+    folder = machine.base / "cache/models" / f"models--{ENGLISH.name.replace('/', '--')}"
+    if models:
+        shutil.copytree(models / folder.name, folder, symlinks=True)
+    machine.env |= model_hub_variables()
+    machine("settings", "search.semantic=true", f"search.model={ENGLISH.name}")
+    machine("index", timeout=None)
+    return folder / "snapshots" / ENGLISH.revision
 
 
 def write_store(folder, count):
@@ -77,6 +104,22 @@ def resident_mb(pid):
     table = subprocess.check_output(["ps", "axo", "pid=,ppid=,rss="], text=True)
     rows = [list(map(int, line.split())) for line in table.splitlines()]
     return sum(rss for own, parent, rss in rows if pid in (own, parent)) / 1024
+
+
+def with_children(pid):
+    """The folders in /proc of the process and its children."""
+    table = subprocess.check_output(["ps", "axo", "pid=,ppid="], text=True)
+    rows = [list(map(int, line.split())) for line in table.splitlines()]
+    return [Path(f"/proc/{own}") for own, parent in rows if pid in (own, parent)]
+
+
+def cpu_seconds(pid):
+    """Of the process and its children, running or ended. Linux only."""
+    ticks = 0
+    for process in with_children(pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def peak_mb_and_seconds(machine, *argv):
