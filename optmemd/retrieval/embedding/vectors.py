@@ -19,7 +19,7 @@ from optmemd.retrieval.embedding.model import Embedder, Vector, second_core
 from optmemd.retrieval.index.log_index import cache_folder
 
 _ROWS_AT_ONCE = 384  # as floats, these stay in the processor's cache
-_WORTH_TWO_CORES = 4096  # rows
+_WORTH_TWO_CORES = 30_000  # rows
 _NOTES_AT_ONCE = 50  # of a backlog
 _MOST_FOLLOWED = 1000  # with more changes, it is quicker to look at the notes that have cues
 _MOST_RECHECKED = 16  # notes whose cues each call compares, before a write spares it that
