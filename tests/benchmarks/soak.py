@@ -11,6 +11,7 @@ import os
 import random
 import re
 import statistics
+import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
@@ -34,19 +35,21 @@ from tests.support.leaks import SECRET, checkout, entries, traces
 from tests.support.machine import Machine, wait_until
 
 FIFTHS = range(5)
+PAGE_MB = os.sysconf("SC_PAGE_SIZE") / 2**20
 PROJECTS = (None, "shop", "ledger", "harbor") * 2  # of each session
 MIX = {  # in 200 calls. A request for summaries is answered at once, which adds naps
-    "note": 50,
-    "amend": 8,
-    "wake": 8,
+    "note": 36,
+    "amend": 5,
+    "wake": 6,
     "nap": 2,
-    "search": 18,
+    "search": 10,
     "recall": 2,
-    "session_start": 6,
-    "prompt": 50,
-    "failed_command": 15,
+    "session_start": 4,
+    "prompt": 30,
+    "failed_command": 10,
+    "passed_command": 44,
     "read_file": 30,
-    "permission": 10,
+    "permission": 20,
     "pre_tool_use": 1,
 }
 NOTES, PROMPTS = english("notes.jsonl", "text"), english("prompts.jsonl", "prompt")
@@ -139,11 +142,15 @@ class Session:
 
     def failed_command(self):
         error = f"Error: {self._choose.choice(NOTES)}"
-        self._hook("tool", hook_event_name="PostToolUseFailure", error=error, **self._command())
+        event = {"hook_event_name": "PostToolUseFailure", "error": error, **self._command()}
+        self._hook("tool", " (error)", **event)
+
+    def passed_command(self):
+        self._hook("tool", " (success)", tool_response={"stdout": "Done.\n"}, **self._command())
 
     def read_file(self):
         path = self._folder / self._choose.choice(FILES)
-        self._hook("tool", tool_name="Read", tool_input={"file_path": str(path)})
+        self._hook("tool", " (file)", tool_name="Read", tool_input={"file_path": str(path)})
 
     def permission(self):
         self._hook("permission", toolName="bash", toolInput={"command": "memo wake"})
@@ -175,8 +182,8 @@ class Session:
         self._request = result.get("request")
         return result
 
-    def _hook(self, name, **fields):
-        return self._call(f"hook {name}", "hook", name, stdin=self._event(fields))[1]
+    def _hook(self, name, case="", **fields):
+        return self._call(f"hook {name}{case}", "hook", name, stdin=self._event(fields))[1]
 
     def _call(self, kind, *argv, may_fail=False, **fields):
         fields |= {"cwd": str(self._folder), "caller": self._id()}
@@ -230,18 +237,19 @@ def figures(sessions, pid, other_pid):
     """Of the fifth that has just ended, by the row's name."""
     found = {
         "Daemon and children, MB": resident_mb(pid),
+        "The daemon alone, MB": int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * PAGE_MB,
         "Their processes": len(with_children(pid)),
         "Their descriptors": descriptors(pid),
         "Second machine, MB": resident_mb(other_pid),
         "Its descriptors": descriptors(other_pid),
         "Notes so far": sum(len(each.saved) for each in sessions),
     }
-    for name in {name for each in sessions for name in each.counts}:
+    for name in sorted({name for each in sessions for name in each.counts}):
         found[name] = sum(each.counts[name] for each in sessions)
-    for kind in {kind for each in sessions for kind in each.ms}:
+    for kind in sorted({kind for each in sessions for kind in each.ms}):
         ms = sorted(value for each in sessions for value in each.ms[kind])
         median, p99 = statistics.median(ms), ms[len(ms) * 99 // 100]
-        found[f"`{kind}`, median / p99 ms"] = f"{median:,.1f} / {p99:,.0f}"
+        found[f"{kind}, median / p99 ms"] = f"{median:,.1f} / {p99:,.0f}"
     return found
 
 
@@ -263,13 +271,13 @@ def soak(one, other, calls):
                     **figures(sessions, *pids),
                 }
             )
+            print(f"Fifth {fifth + 1} took {columns[-1]['Seconds']:.0f} s.", file=sys.stderr)
             for text in (each.saved[each.secret] for each in sessions if each.secret):
                 for place in (one.root / "folder", other.store):  # or its erasure proves nothing
                     wait_until(partial(has_traces, place, text), 120)
     header(f"{each_makes * len(FIFTHS) * len(sessions):,} calls, by fifth", *"12345")
-    names = list(dict.fromkeys(name for column in columns for name in column))
-    for name in names[:9] + sorted(names[9:]):
-        row(name, *(column.get(name, 0) for column in columns))
+    for name in dict.fromkeys(name for column in reversed(columns) for name in column):
+        row(name, *(column.get(name, "") for column in columns))
     assert (one.daemon_pid(), other.daemon_pid()) == pids, "a daemon was replaced"
     return sessions
 
