@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -100,17 +101,21 @@ def load(message: Message) -> Message:
 def serve_as_worker() -> None:
     """One message at a time. The model is borrowed, through the daemon."""
 
-    def ask_owner(message: Message) -> Message:
-        _send(message)
-        return _receive() or sys.exit()
-
-    status.ask_owner = ask_owner
     in_background = ThreadPoolExecutor(1, initializer=_lower_priority)
     while message := _receive():
         started = time.process_time()
+        status.ask_owner = partial(_ask_owner, message["descriptions"])
         is_indexing = message["op"] == "index"
         reply = in_background.submit(index, message).result() if is_indexing else run(message)
         _send(reply | {"is_spent": time.process_time() - started > _LONG_SECONDS})
+
+
+def _ask_owner(descriptions: dict[str, Message], message: Message) -> Message:
+    """A search waits only for its vector."""
+    if message["op"] == "describe" and message["model"] in descriptions:
+        return descriptions[message["model"]]
+    _send(message)
+    return {} if message["op"] == "begin" else _receive() or sys.exit()
 
 
 def serve_as_model() -> None:

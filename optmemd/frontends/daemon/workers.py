@@ -67,6 +67,7 @@ class Model:
 
     def __init__(self) -> None:
         self.is_running = False
+        self.descriptions: dict[str, Message] = {}  # of the model that it has, by its name
         self._outbox, self._unsent = trio.open_memory_channel[Message](math.inf)
         self._numbers = count()
         self._waiting: dict[int, trio.MemorySendChannel[Message]] = {}
@@ -88,7 +89,12 @@ class Model:
         with trio.move_on_after(math.inf if message["op"] == "backlog" else _LENDING_SECONDS):
             for _ in range(2):
                 with suppress(trio.EndOfChannel):
-                    return await self.ask(message)
+                    reply = await self.ask(message)
+                    if "problem" in reply:
+                        self.descriptions = {}
+                    elif message["op"] == "describe":
+                        self.descriptions = {message["model"]: reply}
+                    return reply
         return {"problem": "the model's process does not answer"}
 
     async def run(self) -> None:
@@ -106,7 +112,7 @@ class Model:
                         await self._receive_all(child)
                         nursery.cancel_scope.cancel()
             finally:
-                self.is_running = False
+                self.is_running, self.descriptions = False, {}
                 while self._waiting:
                     self._waiting.popitem()[1].close()
                 if child:
@@ -138,9 +144,11 @@ class Workers:
 
     async def ask(self, message: Message) -> Message:
         async with self._worker() as worker:
-            await worker.send(message)
+            await worker.send(message | {"descriptions": self._model.descriptions})
             while "op" in (reply := await worker.receive()):  # it asks for the model
-                await worker.send(await self._model.lend(reply))
+                answer = await self._model.lend(reply)
+                if reply["op"] != "begin":  # for which it does not wait
+                    await worker.send(answer)
             if reply["is_spent"]:
                 await worker.kill()
             return reply
