@@ -114,6 +114,7 @@ class Context(NamedTuple):
     project: Project | None = None  # the one that the call means; None for the global memory
     place: Place | None = None  # the caller's folder, if the call means its project
     notice: str = ""  # for the end of a write's first line
+    agreed: object = None  # the changes that the page has shown for a share. No others may go
     has_more_ids: bool = False  # the same command is about to run for another id
 
     @property

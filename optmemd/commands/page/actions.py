@@ -157,7 +157,7 @@ def _share(context: Context, action: Action) -> Done:
     _, preview = run(context, [*argv, "--dry-run"])
     if stamp_of(preview) != action.choice:
         raise ChangedMeanwhile("What would be shared has changed, so nothing was. Look again.")
-    return {"message": run(context, [*argv, "--yes"], agreed=preview["changes"])[0]}
+    return {"message": run(context._replace(agreed=preview["changes"]), [*argv, "--yes"])[0]}
 
 
 def _undoing(

@@ -25,11 +25,10 @@ def call_of(context: Context, argv: list[str]) -> Call:
     return call
 
 
-def run(context: Context, argv: list[str], text: str = "", **more: object) -> tuple[str, Any]:
-    """Gives the command's message and result. `text` is its stdin, and `more` its function's."""
+def run(context: Context, argv: list[str], text: str = "") -> tuple[str, Any]:
+    """Gives the command's message and result. `text` is its stdin."""
     call = call_of(context, argv)
     request = context.request._replace(argv=argv, stdin=text.encode(errors="replace"))
-    call = call._replace(arguments=call.arguments | more)
     reply, result = execute_for_result(call, context._replace(request=request))
     if reply.code:
         raise MemoError(reply.err.strip())

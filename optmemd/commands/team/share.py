@@ -44,14 +44,8 @@ class Shared(TypedDict):
 
 
 def share(
-    context: Context,
-    ids: list[str],
-    remote: str = "",
-    dry_run: bool = False,
-    yes: bool = False,
-    agreed: list[Waiting] | None = None,
+    context: Context, ids: list[str], remote: str = "", dry_run: bool = False, yes: bool = False
 ) -> Shared:
-    """`agreed` is what a dry run has shown. If the fetch changes that, nothing is sent."""
     if not dry_run:
         require_a_person(context, "share")
     named = _named(context, ids)
@@ -81,7 +75,7 @@ def share(
         named += _chosen_from(outbox().unshared(own), context.request.terminal)
     planned, side_branch = outbox(), None
     steps = planned.steps
-    if agreed is not None and agreed != list(map(as_waiting, steps)):
+    if context.agreed is not None and context.agreed != list(map(as_waiting, steps)):
         raise MemoError("The team's branch has changed, so nothing was shared. Look again.")
     notices = [*planned.held, *(conflict_line(each.name) for each in planned.conflicts)]
     if steps and dry_run:
