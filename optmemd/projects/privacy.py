@@ -33,6 +33,8 @@ from optmemd.projects.repository import (
     Repository,
     first_commit,
     is_shallow,
+    remote_of,
+    remotes_of,
     repository_around,
     spellings_of,
 )
@@ -260,9 +262,17 @@ def _verdict_on(
         keys = [f"remote:{each}" for each in spellings_of(repository.remote)]
     if lacks_history:  # an alias may hide its host
         keys += [_whatever_the_host(key) for key in keys]
-    if by_path is None:  # a fork has the same history, and can be opened alone
+    if by_path is None:  # a fork has the same history or names its source, and can be opened alone
+        others = _keys_of_other_remotes(repository, lacks_history)
+        keys += [key for key in others if verdicts.get(hash_of_place(inner_key(key, inner_path)))]
         keys.append(f"commit:{commit}")
     return _first_verdict(verdicts, [inner_key(key, inner_path) for key in keys]) or by_path
+
+
+def _keys_of_other_remotes(repository: Repository, on_any_host: bool) -> list[str]:
+    remotes = set(map(remote_of, remotes_of(repository).values())) - {repository.remote}
+    keys = [f"remote:{each}" for remote in remotes if remote for each in spellings_of(remote)]
+    return [*keys, *map(_whatever_the_host, keys)] if on_any_host else keys
 
 
 def _whatever_the_host(remote_key: str) -> str:

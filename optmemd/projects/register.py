@@ -168,7 +168,10 @@ def _keys_to_link(catalog: Catalog, place: Place) -> list[str]:
     key = own_key(place)
     if key.startswith("path:"):
         return [path_key(place.folder, "tree")]
-    keys = list(dict.fromkeys([catalog.checkouts.setdefault(repository.stamp, key), key]))
+    known_by = catalog.checkouts.setdefault(repository.stamp, key)
+    if list(catalog.checkouts.values()).count(known_by) > 1:  # a former key stays with the others
+        known_by = catalog.checkouts[repository.stamp] = key
+    keys = list(dict.fromkeys([known_by, key]))
     return [inner_key(each, place.inner_path) for each in keys]
 
 

@@ -1,7 +1,7 @@
 """From a place to its project.
 
 A private place never leads to an open project. And a project follows one checkout, its home,
-through a change of remote: any other that differs from it is another repository.
+through a change of remote, if no other has used the remote: any that differs is another repository.
 """
 
 import os
@@ -113,8 +113,17 @@ def home_checkout(catalog: Catalog, record: Record) -> Repository | None:
 
 def has_moved_on(catalog: Catalog, record: Record) -> Repository | None:
     """The project's home, if that has a new remote which the project is yet to follow."""
-    home = home_checkout(catalog, record) if record.id not in catalog.adopted else None
-    return home if home and home.remote and not remote_claimant(catalog, home.remote) else None
+    home = home_checkout(catalog, record)
+    if home and home.remote and not remote_claimant(catalog, home.remote):
+        return home if _may_follow(catalog, record, home) else None
+    return None
+
+
+def _may_follow(catalog: Catalog, record: Record, repository: Repository) -> bool:
+    """Whether this checkout can take the project to a new remote, and so take it from no other."""
+    remotes = set(filter(is_remote, record.keys_in_force))
+    users = {stamp for stamp, key in catalog.checkouts.items() if key in remotes}
+    return record.id not in catalog.adopted and users <= {repository.stamp}
 
 
 def is_up_to_date(catalog: Catalog, place: Place, project: Project) -> bool:
@@ -187,6 +196,10 @@ def _guesses(catalog: Catalog, place: Place) -> Iterator[tuple[Record, str]]:
                 where = "this folder" if folder == place.root else "a folder around this one"
                 yield record, f"was used in {where}"
     if repository:
+        if earlier := catalog.claimant(catalog.checkouts.get(repository.stamp, "")):
+            yield earlier, "was used in this checkout"
+        if earlier := catalog.former_claimant(f"remote:{repository.remote}"):
+            yield earlier, "once had this repository's remote"
         for remote in filter(None, map(remote_of, remotes_of(repository).values())):
             if claimant := remote_claimant(catalog, remote):
                 yield claimant, "has one of this repository's remotes"
@@ -251,7 +264,9 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
                 return None
         return record
     key = f"remote:{repository.remote}"
-    if known and (key in known.keys or known.id not in catalog.adopted):
+    if known and key == known_by:
+        return known
+    if known and (key in known.keys or _may_follow(catalog, known, repository)):
         home = home_checkout(catalog, known)
         if not home or home.stamp == repository.stamp:
             return known
@@ -259,9 +274,10 @@ def _of_repository(catalog: Catalog, repository: Repository) -> Record | None:
     if claimant and not has_moved_on(catalog, claimant):
         return claimant
     for record in _with_same_history(catalog, repository):
-        if record.id in catalog.folders and record.id not in catalog.adopted:
+        if record.id in catalog.folders:
             home = home_checkout(catalog, record)
-            if home.remote == repository.remote if home else not record.has_remote:
+            is_alike = home.remote == repository.remote if home else not record.has_remote
+            if is_alike and _may_follow(catalog, record, home or repository):
                 return record
     return None
 

@@ -141,3 +141,29 @@ def test_the_catalog_has_version_2_and_no_private_place_by_name(direct):
     direct("projects", "remove", SECRET, "--yes")
     (catalog,) = direct.store.rglob("catalog.json")
     assert json.loads(catalog.read_text())["version"] == 2 and traces(direct.store) == []
+
+
+@pytest.mark.parametrize("changed", ["the first", "a later one"])
+def test_a_change_of_remote_takes_the_project_from_no_other_checkout(direct, changed):
+    project_of(direct, one := checkout(direct, "one", "me/starter"))
+    two, three = (clone(one, direct.home / name, STARTER) for name in ("two", "three"))
+    if changed == "a later one":
+        shutil.rmtree(one)
+    assert project_of(direct, two) == "one"
+    git(moved := one if changed == "the first" else two, "remote", "set-url", "origin", SHOP)
+    assert "written in one" in direct("wake", "--here", cwd=three)
+    assert "projects link one`" in direct("note", "--here", SECRET, cwd=moved)
+    wake = direct("wake", "--here", cwd=three)
+    assert "written in one" in wake and SECRET not in wake
+    stranger = repository(direct.home / "stranger", SHOP)
+    assert "written in" not in direct("wake", "--here", cwd=stranger)
+    direct("projects", "link", "one", cwd=moved)
+    assert project_of(direct, moved) == project_of(direct, three) == "one"
+
+
+def test_a_link_after_a_change_of_remote_leaves_the_other_checkouts_alone(direct):
+    project_of(direct, one := checkout(direct, "one", "me/starter"))
+    project_of(direct, two := clone(one, direct.home / "two", STARTER))
+    git(two, "remote", "set-url", "origin", SHOP)
+    direct("projects", "link", "shop", cwd=two)
+    assert [project_of(direct, each) for each in (one, two)] == ["one", "shop"]
