@@ -31,7 +31,8 @@ class Listed(TypedDict):
 
 
 def list_projects(context: Context) -> list[Listed]:
-    catalog, current = read_catalog(context.library.root), here_if_any(context).project
+    follow_repository(found := here_if_any(context))
+    catalog, current = read_catalog(context.library.root), found.project
     return [_listed(catalog, project, project == current) for project in catalog.projects()]
 
 

@@ -346,11 +346,13 @@ def notices_for_wake(context: Context) -> list[str]:
 
 def follow_repository(context: Context) -> None:
     """Tells the catalog of a new clone, place or remote. The next call may do so instead."""
+    library, place, project = context.library, context.place, context.project
+    if not place or not project or context.request.readonly:
+        return
     from optmemd.projects.catalog import read_catalog
     from optmemd.projects.resolution import is_up_to_date
 
-    library, place, project = context.library, context.place, context.project
-    if place and project and not is_up_to_date(read_catalog(library.root), place, project):
+    if not is_up_to_date(read_catalog(library.root), place, project):
         from optmemd.projects.register import follow
 
         with suppress(MemoError, OSError):

@@ -101,5 +101,19 @@ def drop_needless_backups(file: FilePlan, is_needless: Callable[[str], bool]) ->
                 Disk().remove(backup)
 
 
+def leave_backups(file: FilePlan) -> None:
+    """Takes this home's entries out of the backups too, or another would take them for a user's."""
+    for backup in backups_of(file.path):
+        with suppress(*UNREADABLE):
+            text, status = read(backup), os.stat(backup)
+            if (rest := edited(file.leave, text)) == text or file.has_edits(text):
+                continue
+            if is_blank(rest):
+                Disk().remove(backup)
+            else:
+                Disk().publish(backup, [rest.encode()], stat.S_IMODE(status.st_mode))
+                os.utime(backup, ns=(status.st_atime_ns, status.st_mtime_ns))  # their order counts
+
+
 def is_only_ours(file: FilePlan, text: str) -> bool:
     return not is_blank(text) and is_blank(edited(file.remove, text))

@@ -46,6 +46,7 @@ def has_edited_block(full_path: str, text: str) -> bool:
     """Whether the user has changed a block. `full_path` is how a block may name the client."""
     blocks = "\n\n".join(text[start:end] for start, end in _marked(text))
     blocks = blocks.replace(BEGIN, "").replace(END, "").replace(full_path, PORTABLE_PATH)
+    blocks = re.sub(r"(?<![^\s`])/[^\s`]*/\.optmem/memo", PORTABLE_PATH, blocks)  # another home's
     return any(each.split() not in _OUR_PARAGRAPHS for each in _PARAGRAPH.findall(blocks))
 
 

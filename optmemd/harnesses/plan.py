@@ -56,6 +56,7 @@ class FilePlan(NamedTuple):
     remove: Edit
     allows_bom: bool = True
     has_edits: Callable[[str], bool] = lambda text: False  # the user's, in what `remove` takes out
+    leave: Edit = lambda text: text  # takes out only this home's own entries
 
 
 class Finding(NamedTuple):
@@ -131,6 +132,14 @@ def without_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
     return text
 
 
+def without_own_entries(lists: Mapping[str, Sequence[object]], text: str) -> str:
+    """Removes the items that hold a full path, and so serve only this home."""
+    for key, items in lists.items():
+        own = [item for item in items if isinstance(item, str) and PORTABLE_PATH not in item]
+        text = without_items(text, key.split("."), own.__contains__)
+    return text
+
+
 def strict_json_file(
     path: str, purpose: str, lists: Mapping[str, Sequence[object]], harness: str
 ) -> FilePlan:
@@ -141,7 +150,8 @@ def strict_json_file(
             raise ValueError(f"it has comments, so {harness} ignores the whole file")
         return with_entries(lists, text)
 
-    return FilePlan(path, purpose, add, partial(without_entries, lists))
+    remove, leave = partial(without_entries, lists), partial(without_own_entries, lists)
+    return FilePlan(path, purpose, add, remove, leave=leave)
 
 
 def versioned_hooks_file(
@@ -174,7 +184,15 @@ def own_file(
     def remove(text: str) -> str:
         return "" if text.startswith(first_line) else text
 
-    return FilePlan(path, purpose, add, remove)
+    def has_edits(text: str) -> bool:
+        parts = {part.replace(json.loads(name), home()) for name, part in _HOME_PART.findall(text)}
+        is_as_written = _HOME_PART.sub("", text) == f"{first_line}\n{content}"
+        return text.startswith(first_line) and not (is_as_written and parts <= {for_this_home})
+
+    def leave(text: str) -> str:
+        return _HOME_PART.sub(lambda part: "" if part[1] == json.dumps(home()) else part[0], text)
+
+    return FilePlan(path, purpose, add, remove, has_edits=has_edits, leave=leave)
 
 
 def homes_file(folder: str) -> FilePlan:

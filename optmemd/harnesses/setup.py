@@ -83,14 +83,18 @@ def _instruction_files(plans: Plans, name: str, leaving: Collection[str]) -> lis
 
     files = [file_plan(path, _unchanged) for path in plans[name].hidden_instructions]
     if path := plans[name].instructions:
-        files.insert(0, file_plan(path, partial(with_block, _block_for(_readers(plans, path)))))
+        files.insert(0, file_plan(path, partial(_with_block_for, _readers(plans, path))))
     return files
 
 
-def _block_for(readers: Plans) -> str:
+def _with_block_for(readers: Plans, text: str) -> str:
+    return with_block(_block_for(readers, was_shared=SPELL_OUT in text), text)
+
+
+def _block_for(readers: Plans, was_shared: bool) -> str:
     if not any(plan.needs_full_path for plan in readers.values()):
         return INSTRUCTIONS
-    if any(is_shared(plan.files) for plan in readers.values()):
+    if was_shared or any(is_shared(plan.files) for plan in readers.values()):
         return f"{INSTRUCTIONS}\n\n{SPELL_OUT}"
     return instructions(paths.client()) if can_name(paths.client()) else INSTRUCTIONS
 
@@ -138,13 +142,14 @@ def diagnose(access: Access) -> Iterator[Finding]:
 def _diagnose_one(plans: Plans, name: str, store: str) -> Iterator[Finding]:
     fix = f"memo setup {name}"
     additions = _changes(plans, [name], dry_run=True, remove=False)
+    removals = _changes(plans, [name], dry_run=True, remove=True)
     unreadable = [file for file in additions if file["outcome"] == "left alone"]
-    for file in unreadable:
+    may_be_set_up = any(file["outcome"] != "unchanged" for file in removals)
+    for file in unreadable if may_be_set_up else ():
         yield Finding("problem", f"{file['path']}: {file['detail']}", f"correct it, then {fix}")
     for harm in plans[name].harms:
         yield Finding("problem", harm, fix)
 
-    removals = _changes(plans, [name], dry_run=True, remove=True)
     if all(file["outcome"] != "changed" for file in removals):
         yield Finding("advice", f"{name} is not set up.", fix)
         return

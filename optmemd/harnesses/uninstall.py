@@ -11,17 +11,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import compress
 from typing import NamedTuple
 
 from optmem_client import absolute
 from optmemd.harnesses.files import (
     UNREADABLE,
     FileChange,
+    apply,
     drop_needless_backups,
     edited,
     is_blank,
     is_only_ours,
     is_same_file,
+    leave_backups,
     read,
     read_if_possible,
     write,
@@ -57,16 +60,18 @@ class _Site(NamedTuple):
 
 
 def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
-    """Leaves a folder that another home shares. Without the client, its hooks do nothing here."""
+    """In a folder that another home shares, takes out only what is this home's own."""
     sites = list(_sites(access))
     stores = dict.fromkeys(visit.store for site in sites for visit in site.visits)
     shared = {site.folder: site.visits[0].harness for site in sites if _serves_another_home(site)}
-    sites = [site for site in sites if site.folder not in shared]
+    left = {site.folder: _shared_files(site) for site in sites if site.folder in shared}
+    sites = [_without(site, left.get(site.folder, [])) for site in sites]
     every_path = [file.path for site in sites for file in site.files]
     changes: list[FileChange] = []
     unfinished: list[Visit] = []
     for site in sites:
         done = [_undo(file, every_path, dry_run) for file in site.files if site.visits]
+        done += [_leave(file, dry_run) for file in left.get(site.folder, [])]
         changes += done
         if any(change["outcome"] == "left alone" for change in done):
             unfinished += site.visits
@@ -74,7 +79,36 @@ def undo_every_setup(access: Access, *, dry_run: bool) -> Undone:
         for site in reversed(sites):  # an earlier setup may have made the folder above
             _tidy(site)
         record_visits(unfinished)
-    return Undone(changes, list(stores), [] if dry_run else backups_of(*every_path), shared)
+    backups = backups_of(*every_path)
+    backups += [each for files in left.values() for file in files for each in _edited_backups(file)]
+    return Undone(changes, list(stores), [] if dry_run else backups, shared)
+
+
+def _shared_files(site: _Site) -> list[FilePlan]:
+    """All but those that lie beside the folder, in this home alone."""
+    inside = f"{site.folder}/"
+    return [
+        file for file in site.files if file.path.startswith(inside) or os.path.islink(file.path)
+    ]
+
+
+def _without(site: _Site, files: Sequence[FilePlan]) -> _Site:
+    return site._replace(files=[file for file in site.files if file not in files])
+
+
+def _leave(file: FilePlan, dry_run: bool) -> FileChange:
+    own_part = file._replace(purpose=f"this home's part of {file.purpose}", remove=file.leave)
+    change = apply(own_part, remove=True, dry_run=dry_run)
+    if not dry_run:
+        leave_backups(file)
+    return change
+
+
+def _edited_backups(file: FilePlan) -> Iterator[str]:
+    for backup in backups_of(file.path):
+        with suppress(*UNREADABLE):
+            if file.has_edits(read(backup)):
+                yield backup
 
 
 def _serves_another_home(site: _Site) -> bool:
@@ -88,6 +122,7 @@ def _sites(access: Access) -> Iterator[_Site]:
     places += [(name, os.path.abspath(each.folder)) for name, each in HARNESSES.items()]
     for name, folder in dict.fromkeys(places):
         visits = [visit for visit in recorded if (visit.harness, visit.folder) == (name, folder)]
+        own_stores = {access.store, *(visit.store for visit in visits)}
         files = [file.path for file in _files(name, folder, access)]
         texts = list(map(read_if_possible, files))
         if any(map(_shows_a_setup, texts)):  # release 0.1.0 kept no record
@@ -97,17 +132,20 @@ def _sites(access: Access) -> Iterator[_Site]:
             stores -= {visit.store for visit in visits}
             visits += [Visit(name, folder, each, "") for each in sorted(stores)]
         accesses = [access._replace(store=visit.store) for visit in visits] or [access]
-        by_store = [_files(name, folder, each) for each in accesses]
-        yield _Site(folder, visits, list(map(_for_all_stores, zip(*by_store, strict=True))))
+        by_file = zip(*(_files(name, folder, each) for each in accesses), strict=True)
+        are_own = [each.store in own_stores for each in accesses]  # a hook may name another home's
+        yield _Site(folder, visits, [_for_all_stores(plans, are_own) for plans in by_file])
 
 
 def _files(name: str, folder: str, access: Access) -> list[FilePlan]:
     return files_of({name: plan_of(name, folder, access)}, name, leaving=[name])
 
 
-def _for_all_stores(plans: Sequence[FilePlan]) -> FilePlan:
+def _for_all_stores(plans: Sequence[FilePlan], are_own: Sequence[bool]) -> FilePlan:
+    own = list(compress(plans, are_own))
     return plans[0]._replace(
-        remove=lambda text: reduce(lambda rest, plan: plan.remove(rest), plans, text)
+        remove=lambda text: reduce(lambda rest, plan: plan.remove(rest), plans, text),
+        leave=lambda text: reduce(lambda rest, plan: plan.leave(rest), own, text),
     )
 
 

@@ -246,3 +246,14 @@ def test_a_new_shell_for_each_note_is_still_one_session(served):
     other_session = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
     other = served.spawn([*other_session, "sh", "-c", scripts[0]], env={"PWD": "/"})
     assert b"Compress memories #" in other.communicate()[0]
+
+
+def test_claudes_hook_leaves_the_wake_to_cursors_own(direct):
+    direct("note", "A fact.")
+    event = json.dumps({"cursor_version": "2.0"})
+    assert "A fact." in direct("hook", "session-start", "--reply", "claude", stdin=event)
+    direct("setup", "cursor", "--no-meaning")
+    silent = json.loads(direct("hook", "session-start", "--reply", "claude", stdin=event))
+    assert silent["hookSpecificOutput"]["additionalContext"] == ""
+    assert "A fact." in direct("hook", "session-start", "--reply", "cursor", stdin=event)
+    assert "A fact." in direct("hook", "session-start", "--reply", "claude", stdin="{}")

@@ -8,6 +8,7 @@ import pytest
 
 from tests.harnesses.test_earlier_setups import harness_problems, upgrade
 from tests.harnesses.test_setup import FOLDERS, USERS_FILES, without_backups
+from tests.support.pairs import contents
 
 HOOK_FILES = {"claude": "settings.json", "codex": "hooks.json", "gemini": "settings.json"}
 EVENT = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "prompt": "hi"}
@@ -55,7 +56,22 @@ def test_a_second_home_takes_nothing_from_the_first(direct, new_machine, harness
         assert re.findall(r"of the (host|guest)", run_hook(guest, wake)) == ["guest"]
 
     assert f"setup {harness} --remove" in guest("uninstall", env=elsewhere)
-    assert without_backups(folder) == both and harness_problems(direct) == []
+    left = b"".join(without_backups(folder).values()).decode()
+    assert str(guest.root) not in left and all(each in left for each in own_entries)
+    assert harness_problems(direct) == []
+
+
+@pytest.mark.parametrize("harness", USERS_FILES)
+def test_each_home_takes_out_its_own_entries_and_the_last_one_all(direct, new_machine, harness):
+    folder = share(harness, direct, guest := new_machine().init())
+    for name, text in USERS_FILES[harness].items():
+        (folder / name).parent.mkdir(exist_ok=True), (folder / name).write_bytes(text.encode())
+    before = contents(folder)
+    direct("setup", harness, "--mcp"), guest("setup", harness)
+    assert "another home" in direct("uninstall")
+    assert not list(direct.home.glob(".claude.json*")) and harness_problems(guest) == []
+    assert "another home" not in guest("uninstall")
+    assert contents(folder) == before
 
 
 @pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.harnesses.test_earlier_setups import upgrade
+from tests.harnesses.test_earlier_setups import harness_problems, upgrade
 from tests.harnesses.test_setup import FOLDERS, USERS_FILES
 from tests.support.machine import BIN, is_running
 from tests.support.sandbox import linux_only
@@ -224,3 +224,27 @@ def test_doctor_and_why_name_a_hook_that_is_off(direct):
         assert "hooks.prompt is false" in output and "memo settings hooks.prompt=true" in output
         assert "hooks.files" not in output
     assert direct.json("why") == []
+
+
+@pytest.mark.parametrize("argv", [["uninstall"], ["setup", "--remove"]])
+def test_an_edit_in_a_file_that_setup_made_stays_in_a_named_backup(direct, argv):
+    direct("setup", "cursor"), direct("setup", "kilo")
+    names = [".cursor/plugins/local/optmem/rules/optmem.mdc", ".config/kilo/plugins/optmem.js"]
+    for name in names:
+        path = direct.home / name
+        path.write_text(path.read_text().replace("\n", "\nMine.\n", 1))
+    with open(direct.home / ".config/kilo/plugins/optmem-permission.js", "a") as file:
+        file.write("// Mine.\n")
+    output = direct(*argv)
+    left = {name: text for name, text in outside_ours(direct).items() if text}
+    assert len(left) == 3
+    for name, text in left.items():
+        assert ".backup-" in name and name in output and b"Mine." in text
+
+
+def test_doctor_has_no_problem_with_a_harness_that_is_not_set_up(direct):
+    write(direct, {".cursor/mcp.json": '{"mcpServers": {"optmem": {"command": "other"}}}'})
+    direct.run("setup", "cursor")
+    assert "another MCP server" in harness_problems(direct)[0]["message"]
+    direct("setup", "--remove")
+    assert "cursor is not set up" in direct("doctor") and harness_problems(direct) == []

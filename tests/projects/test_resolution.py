@@ -255,3 +255,13 @@ def test_a_shallow_fork_of_a_private_repository_is_private_until_it_is_opened(di
     direct("projects", "private", "fork", "--off")
     assert project_of(direct, fork) == "fork"
     assert privacy(direct) == {"fork": False, "ledger-api": True}
+
+
+@pytest.mark.parametrize("argv", [["wake", "--here"], ["projects"]])
+@pytest.mark.parametrize("make", [made, repository])
+@pytest.mark.usefixtures("on_disk")
+def test_a_moved_folder_is_listed_where_it_was_last_read(direct, make, argv):
+    direct("projects", "private", cwd=(old := make(direct.home / "old")))
+    project_of(direct, old)
+    assert "gone" not in direct(*argv, cwd=(new := old.rename(direct.home / "new")))
+    assert direct.json("projects")[0]["folder"] == str(new)

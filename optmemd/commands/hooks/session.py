@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from typing import Literal, NotRequired, TypedDict
 
+from optmem_client import has_setup
 from optmemd.commands.checkouts import plea_bytes, plea_to_correct
 from optmemd.commands.context import Context
 from optmemd.commands.lookup.wake import memories_of, render_wake
@@ -22,7 +23,7 @@ from optmemd.core.markup import inert
 from optmemd.core.results import Line, Wake
 from optmemd.core.text import clipped, harmless
 from optmemd.harnesses.events import session_of
-from optmemd.harnesses.registry import WAKE_REPLIES
+from optmemd.harnesses.registry import HARNESSES, WAKE_REPLIES
 from optmemd.memory.lines import notes_shown_whole
 from optmemd.memory.triggers.bindings import complete_command_list
 from optmemd.memory.wake.wake import wake
@@ -55,6 +56,8 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
     if reply not in WAKE_REPLIES:
         misuse = f"--reply takes one of {', '.join(WAKE_REPLIES)}."
         return {"reply": "text", "wake": None, "problem": misuse, "project": None}
+    if reply == "claude" and _is_left_to_cursor(context):
+        return {"reply": reply, "wake": None, "problem": None, "project": None}
     context = context._replace(request=context.request._replace(cwd=_session_folder(context)))
     problem = None
     try:
@@ -83,6 +86,14 @@ def session_start(context: Context, reply: str = "text") -> SessionStart:
         return {"reply": reply, "wake": None, "problem": cause, "project": None}
     start = SessionStart(reply=reply, wake=result, problem=problem, project=context.memory.project)
     return {**start, "resumed": resumed} if resumed else start
+
+
+def _is_left_to_cursor(context: Context) -> bool:
+    """Cursor can run Claude Code's hooks beside its own. Only its events name its version."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        if json.loads(context.request.stdin).get("cursor_version"):
+            return has_setup("cursor", HARNESSES["cursor"].folder)
+    return False
 
 
 def _in_its_place(context: Context) -> Context:

@@ -6,7 +6,7 @@ from itertools import groupby
 from optmemd.commands.checkouts import plea_bytes
 from optmemd.commands.context import Context
 from optmemd.commands.reply import Wording, with_request
-from optmemd.commands.scope import here_if_any, notices_for_wake, with_team
+from optmemd.commands.scope import follow_repository, here_if_any, notices_for_wake, with_team
 from optmemd.core.errors import MemoError
 from optmemd.core.lines import format_line
 from optmemd.core.names import TEAM_NAME
@@ -29,6 +29,7 @@ def wake(
     result = waking.wake(memories, context.session, part, max_bytes=bytes)
     if bytes is None and result["part"] == result["parts"]:
         result["notices"] += notices_for_wake(context)
+    follow_repository(context)
     return result
 
 

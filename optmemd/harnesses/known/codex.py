@@ -47,6 +47,7 @@ def plan(access: Access, folder: str) -> Plan:
         "the store as a writable folder, and env_vars for any MCP server of memo's",
         lambda text: codex_config.with_server_variables(codex_config.with_writable(store, text)),
         partial(codex_config.without_writable, store),  # the user's server still needs those
+        leave=partial(codex_config.without_writable, store),
     )
     found = codex_config.summary(read_if_possible(config.path))
     instructions, hidden = f"{folder}/AGENTS.md", []
@@ -89,7 +90,7 @@ def _rule(path: str, access: Access) -> FilePlan:
     def add(text: str) -> str:
         return text if rule in text else rule + remove(text)
 
-    return FilePlan(path, "permission to run memo", add, remove)
+    return FilePlan(path, "permission to run memo", add, remove, leave=remove)
 
 
 def _limits(

@@ -58,7 +58,13 @@ def _signed_file(path: str, purpose: str, content: str) -> FilePlan:
             raise ValueError("memo setup did not write it, and needs its name")
         return f"{content}\n"
 
-    return FilePlan(path, purpose, add, lambda text: "" if SIGNATURE in text else text)
+    def remove(text: str) -> str:
+        return "" if SIGNATURE in text else text
+
+    def has_edits(text: str) -> bool:
+        return SIGNATURE in text and text != add(text)
+
+    return FilePlan(path, purpose, add, remove, has_edits=has_edits)
 
 
 def read_event(event: Any) -> Event | None:

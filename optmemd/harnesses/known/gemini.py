@@ -20,6 +20,7 @@ from optmemd.harnesses.plan import (
     own_file,
     with_entries,
     without_entries,
+    without_own_entries,
 )
 from optmemd.harnesses.servers import json_server
 from optmemd.machine import paths
@@ -50,6 +51,7 @@ def plan(access: Access, folder: str) -> Plan:
         lambda text: with_entries(lists, _with_fitting_entries(access, text)),
         lambda text: without_entries(lists, _without_our_entries(access, text)),
         allows_bom=False,
+        leave=lambda text: without_own_entries({**lists, **_allowed(access)}, text),
     )
     policy = own_file(
         f"{folder}/policies/optmem.toml", "permission to run memo", "#", "", _policy(access)
@@ -113,8 +115,11 @@ def _with_fitting_entries(access: Access, text: str) -> str:
     """
     if not _user_lists_commands(access, text) or _core_leaves_memo_out(text):
         return _without_our_entries(access, text)
-    entries = [f"{SHELL}({line})" for line in access.command_lines]
-    return with_entries({"tools.allowed": entries}, text)
+    return with_entries(_allowed(access), text)
+
+
+def _allowed(access: Access) -> Mapping[str, Sequence[object]]:
+    return {"tools.allowed": [f"{SHELL}({line})" for line in access.command_lines]}
 
 
 def _without_our_entries(access: Access, text: str) -> str:

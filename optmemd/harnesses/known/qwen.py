@@ -19,6 +19,7 @@ from optmemd.harnesses.plan import (
     hooks_are_off,
     with_entries,
     without_entries,
+    without_own_entries,
 )
 from optmemd.harnesses.servers import json_server
 
@@ -40,12 +41,13 @@ def plan(access: Access, folder: str) -> Plan:
     }
     path = f"{folder}/settings.json"
     edits = partial(with_entries, lists), partial(without_entries, lists)
+    leave = partial(without_own_entries, lists)
     setting = partial(value_at, read_if_possible(path))
     has_memory = setting(["memory", "enableManagedAutoMemory"]) is not False
     return Plan(
         folder,
         f"{folder}/QWEN.md",
-        [FilePlan(path, "hooks, and permission to run memo", *edits)],
+        [FilePlan(path, "hooks, and permission to run memo", *edits, leave=leave)],
         ["Start a new Qwen Code session."],
         limits=[hooks_are_off("disableAllHooks", path)] * (setting(["disableAllHooks"]) is True),
         own_memory=f"set memory.enableManagedAutoMemory to false in {path}" * has_memory,
