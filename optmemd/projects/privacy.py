@@ -269,10 +269,18 @@ def _verdict_on(
     return _first_verdict(verdicts, [inner_key(key, inner_path) for key in keys]) or by_path
 
 
-def _keys_of_other_remotes(repository: Repository, on_any_host: bool) -> list[str]:
-    remotes = set(map(remote_of, remotes_of(repository).values())) - {repository.remote}
+def _keys_of_other_remotes(repository: Repository, lacks_history: bool) -> list[str]:
+    urls = remotes_of(repository).values()
+    remotes = set(map(remote_of, urls)) - {repository.remote}
     keys = [f"remote:{each}" for remote in remotes if remote for each in spellings_of(remote)]
-    return [*keys, *map(_whatever_the_host, keys)] if on_any_host else keys
+    if not lacks_history:
+        return keys
+    keys += [_whatever_the_host(key) for key in keys]
+    for url in urls:  # one on this machine has the history that the checkout lacks
+        path = os.path.join(repository.root, url.removeprefix("file://"))
+        if os.path.isdir(path) and (source := _repository_at(os.path.realpath(path))):
+            keys.append(f"commit:{first_commit(source)}")
+    return keys
 
 
 def _whatever_the_host(remote_key: str) -> str:

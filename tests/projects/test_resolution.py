@@ -245,11 +245,12 @@ def test_a_decomposed_name_is_the_same_name(pair):
         assert project_of(second, made(second.home / name)) == name.lower()
 
 
-def test_a_shallow_fork_of_a_private_repository_is_private_until_it_is_opened(direct, api):
+@pytest.mark.parametrize("url", ["https://example.com/acme/ledger-api", "work:acme/ledger-api", ""])
+def test_a_shallow_fork_of_a_private_repository_is_private_until_it_is_opened(direct, api, url):
     direct("projects", "private", cwd=api), commit(api)
     git(direct.home, "clone", "--depth", 1, f"file://{api}", fork := direct.home / "fork")
     git(fork, "remote", "set-url", "origin", "git@example.com:me/fork.git")
-    git(fork, "remote", "add", "upstream", "https://example.com/acme/ledger-api")
+    git(fork, "remote", "add", "upstream", url or api)
     assert "This place is private" in direct("note", "--here", SECRET, cwd=fork)
     assert privacy(direct) == {"fork": True, "ledger-api": True}
     direct("projects", "private", "fork", "--off")
