@@ -1,7 +1,9 @@
 """The makers' own harnesses, each run once without a terminal, against a scripted model."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -71,18 +73,24 @@ class Harness:
         return requests
 
     def launch(self, *arguments):
-        done = subprocess.run(
+        with subprocess.Popen(
             [self.program, *arguments],
             env=self.machine.env | self.env,
             cwd=self.project,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=120,
-        )
-        if done.returncode:
-            raise HarnessFailed(done.stderr + done.stdout)
-        return done.stdout
+            start_new_session=True,
+        ) as child:
+            try:
+                out, err = child.communicate(timeout=120)
+            except BaseException:
+                os.killpg(child.pid, signal.SIGKILL)  # the program may be only a launcher
+                raise
+        if child.returncode:
+            raise HarnessFailed(err + out)
+        return out
 
     def write(self, name, content):
         path = self.settings / name
