@@ -86,6 +86,8 @@ class Catalog:
         """Also by a former name, or by that of a project merged into it."""
         if survivor := self.survivor(self.names.get(name.lower(), "")):
             return self.project(survivor)
+        if ":" in name:
+            raise MemoError(f"{quoted(name)} holds more than one id. Separate ids with spaces.")
         nearest = self.names_near(name)
         hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
         raise MemoError(f"There is no project {quoted(name)}.{hint}", "projects")

@@ -199,8 +199,8 @@ def _details(details: Details, wording: Wording, most: int | None) -> list[str]:
             part["offered"] and part["project"] for part in details["parts"]
         )
         lines.append(
-            f"An agent can reword {counted(offered, 'skipped item')}, with secrets masked. After "
-            f"the import, keep the source, and tell your agent{where}: "
+            f"An agent can reword {counted(offered, 'skipped item')}, with secrets masked. Unless "
+            f"one has, keep the source, and tell your agent{where}: "
             f"Run `{PORTABLE_PATH} learn` and follow it until it is done."
         )
     if any(part["needs_link"] for part in details["parts"]):

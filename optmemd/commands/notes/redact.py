@@ -113,7 +113,7 @@ def _confirm(
         shown.append(f"To erase #{name} and keep its other versions, add --only.")
     for team in teams:
         theirs = [f"#{each}" for each in team_erasure.versions_with(team, memory, plan.digests)]
-        shown.append(f"{team.name} has {', '.join(theirs)}. A push erases that for every member.")
+        shown.append(f"{team.name} has {', '.join(theirs)}. This pushes at once, for every member.")
     confirm(f"erase {what}", shown, f"redact {name}{' --only' * only} --yes")
 
 

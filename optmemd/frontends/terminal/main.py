@@ -32,6 +32,8 @@ def answer(argv: list[str], fields: dict[str, Any]) -> Reply:
         code, out, err = work_through(call, argv, fields)
     else:
         code, out, err = optmem_client.run(argv, **fields)
+    if call and call.is_writing and call.has_bare_ids:
+        out += _on_bare_ids()
     if call and call.name in _FOR_COPYING:
         return Reply(code, out, err)
     columns, lines = size_of(1)
@@ -50,6 +52,19 @@ def _is_worked_through(call: Call) -> bool:
     is_readonly = optmem_client.variable("OPTMEM_READONLY") not in ("", "0")
     is_bare = call.name == "review" and call.arguments == {"verdicts": []}
     return is_bare and os.isatty(0) and not is_readonly
+
+
+def _on_bare_ids() -> str:
+    """In a project's folder, a person may well have meant one of its notes."""
+    from optmemd.projects.catalog import read_catalog
+    from optmemd.projects.places import place_of
+    from optmemd.projects.resolution import project_at
+
+    with suppress(MemoError, OSError):
+        catalog = read_catalog(optmem_client.absolute(optmem_client.store_path()))
+        if project := project_at(catalog, place_of(os.getcwd())):
+            return f"A bare id is the global memory's. Write this project's as {project.name}:ID.\n"
+    return ""
 
 
 def _as_typed(text: str, program: str) -> str:

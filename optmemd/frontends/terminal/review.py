@@ -78,7 +78,7 @@ def _of_pair(pair: ShownPair) -> Item:
         [pair["old"], pair["new"]],
         {
             "y": Verdict("yes", ["replace", old, new], old),
-            "r": Verdict("the reverse", ["replace", new, old], new),
+            "o": Verdict("the other way round", ["replace", new, old], new),
             "f": Verdict("both are fine", ["review", "fine", old, new, "-n=0"]),
         },
     )

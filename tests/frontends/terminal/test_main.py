@@ -29,6 +29,13 @@ def filled(direct):
     return direct
 
 
+def test_a_bare_id_in_a_project_is_said_to_be_global(filled):
+    folder = repository(filled.root / "shop")
+    filled("note", "--here", "A fact.", cwd=folder)
+    assert "as shop:ID" in seen(filled, "retract", "0", cwd=folder)
+    assert "as shop:ID" not in seen(filled, "retract", "shop:0", cwd=folder)
+
+
 def test_a_person_gets_the_same_words_coloured_wrapped_and_marked(filled):
     screen = seen(filled, "search", "deploying", "smile")
     plain = CODES.sub("", screen)

@@ -14,7 +14,7 @@ def reviewing(machine, *keys, **options):
 
 def test_each_key_is_a_verdict_and_can_be_taken_back(memo):
     first, second, _ = listed(with_outdated_facts(memo))
-    terminal = reviewing(memo, "f", "u", "y", "r", "f", "\n")
+    terminal = reviewing(memo, "f", "u", "y", "o", "f", "\n")
     assert terminal.finish() == 0 and "Saved 3 verdicts." in terminal.screen
     assert successors(memo) == {first[0]: [first[1]], second[1]: [second[0]]}
     assert listed(memo) == [] and "Compress" not in terminal.screen

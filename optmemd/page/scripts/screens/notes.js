@@ -29,7 +29,7 @@ const selection = { list: "", ids: /** @type {Set<number>} */ (new Set()) };
 const textFilter = Object.assign(element("input", ""), {
   name: "text",
   type: "search",
-  placeholder: "Containing…",
+  placeholder: "Containing… (Enter)",
   ariaLabel: "Containing",
   autocomplete: "off",
 });
