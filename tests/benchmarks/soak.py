@@ -120,7 +120,11 @@ class Session:
         blocks, sources = self._request["blocks"], self._request["sources"]
         words = [word for each in blocks for word in (each["block"], summary(each, sources))]
         _, out, err = self._call("nap", "nap", "--json", "--", *words, may_fail=True)
-        assert out or "is out of date" in err, err  # another session may have amended it
+        if not out:  # another session has amended the only block
+            assert "is out of date" in err, err
+            self._request = None
+            self.counts["Summaries refused"] += 1
+            return
         self._request = (result := json.loads(out))["request"]
         for answer in result["answers"]:  # one is refused if a note was corrected meanwhile
             self.counts["Summaries refused" if answer["error"] else "Summaries accepted"] += 1
