@@ -11,6 +11,7 @@ from tests.benchmarks.current import NOTES, indexed, with_copied_vectors
 from tests.benchmarks.daemon import notes_per_second, originals_notes_per_second
 from tests.benchmarks.harness import bench, header, medians, row, sentence, timed
 from tests.benchmarks.projects import hook as session_start
+from tests.benchmarks.projects import note as note_here
 from tests.benchmarks.projects import with_projects
 from tests.benchmarks.turns import prompts
 from tests.support.machine import wait_until
@@ -93,6 +94,11 @@ def start(run):
         turns = map(hook, itertools.cycle(chosen))
         ms = medians(run.options.runs, hook=turns.__next__, bare=lambda: bare(run))
         row(name, *ms.values(), ms["hook"] / ms["bare"])
+    ms = medians(
+        run.options.runs, note=lambda: note_here(machine, folders[0]), bare=lambda: bare(run)
+    )
+    header("`note --here` after those hooks, ms", "Bare ms", "Note / bare")
+    row(*ms.values(), ms["note"] / ms["bare"])
 
 
 PARTS = {"note": note, "writers": writers, "prompt": prompt, "start": start, "tool": silent_hooks}

@@ -9,16 +9,19 @@ import pytest
 from optmemd.commands.context import Context, Request
 from optmemd.commands.dispatch import execute, prepare
 from optmemd.memory import kept
+from optmemd.memory.summaries import due
 from optmemd.projects.library import Library
 from tests.support.inprocess import opened
 
 TODAY = "2026-01-02"
 SETTLED_SECONDS = 0.05
 PROMPT = json.dumps({"prompt": "Which port does the pgbouncer of staging listen on?"}).encode()
+FILE_READ = {"tool_name": "Read", "tool_input": {"file_path": "/srv/pools.ini"}}
 READS = [
     (["wake"], b""),
     (["hook", "session-start"], b"{}"),
     (["hook", "prompt"], PROMPT),
+    (["hook", "tool"], json.dumps(FILE_READ).encode()),
     (["search", "pgbouncer", "heliotrope"], b""),
 ]
 
@@ -71,6 +74,7 @@ WRITES = {
     "redact an indexed note": lambda machine: machine("redact", 3, "--yes"),
     "pin": lambda machine: machine("pin", 40),
     "cue": lambda machine: machine("cue", 41, "heliotrope"),
+    "file": lambda machine: machine("note", "Restart after an edit.", "--file", "pools.ini"),
     "config": lambda machine: machine("config", "WAKE_LINES=12"),
     "backup": restore_backup,
     "editor": edit_in_place,
@@ -85,6 +89,21 @@ def test_another_writer_is_followed(machine, write):
         assert library.global_memory.kept.results
         WRITES[write](machine)
         assert before != answers(library) == fresh_answers(machine)
+
+
+@pytest.mark.parametrize("write", ["amend", "config", "backup"])
+def test_what_a_wake_lacks_follows_another_writer(machine, write):
+    def shown(memory):
+        time.sleep(2 * SETTLED_SECONDS)
+        memory.refresh()
+        return due.shown_by_wakes(memory)
+
+    machine("hook", "session-start")
+    with opened(machine.store) as memory:
+        assert (before := shown(memory)) is shown(memory)
+        WRITES[write](machine)
+        with opened(machine.store) as fresh:
+            assert before != shown(memory) == shown(fresh)
 
 
 def test_a_note_expires_with_the_callers_date(machine):

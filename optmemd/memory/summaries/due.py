@@ -1,11 +1,18 @@
 """Which blocks lack a summary, and which of them can be written now."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block, level_sizes
 from optmemd.core.tiling import narrowed
+from optmemd.memory.kept import while_unchanged
 from optmemd.memory.memory import Memory
-from optmemd.memory.wake.budget import recent_budgets, wake_layout
+from optmemd.memory.wake.budget import Budget, recent_budgets, wake_layout
+
+
+class Shown(NamedTuple):
+    tiles: Sequence[Block]  # the finest tiling first
+    stand_ins: Sequence[Block]
 
 
 def can_build(memory: Memory, block: Block) -> bool:
@@ -36,14 +43,9 @@ def smallest_first(memory: Memory) -> Iterator[Block]:
             yield from (each for each in to_ask_for(memory, block) if can_build(memory, each))
 
 
-def needed_now(memory: Memory, tiles: Sequence[Block]) -> list[Block]:
-    """The tiles that a wake would show as stand-ins."""
-    return [tile for tile in tiles if tile.size > 1 and not memory.summaries.get(tile)]
-
-
 def for_the_wake(memory: Memory) -> Iterator[Block]:
     """What to ask for, so that no wake has a stand-in. A block comes after those within it."""
-    for tile in needed_now(memory, wake_tiles(memory)):
+    for tile in shown_by_wakes(memory).stand_ins:
         yield from to_ask_for(memory, tile)
 
 
@@ -71,17 +73,21 @@ def needed_soon(memory: Memory, tiles: Sequence[Block]) -> Iterator[Block]:
 
 def most_urgent_first(memory: Memory) -> Iterator[Block]:
     """Everything that can be built, and chains. A block can come more than once."""
-    tiles = wake_tiles(memory)
-    for tile in needed_now(memory, tiles):
+    tiles, stand_ins = shown_by_wakes(memory)
+    for tile in stand_ins:
         yield from to_ask_for(memory, tile)
     yield from needed_soon(memory, tiles)
     yield from smallest_first(memory)
 
 
-def wake_tiles(memory: Memory) -> Sequence[Block]:
-    """What a wake shows now, and what a session-start hook does. The finest tiling comes first."""
+def shown_by_wakes(memory: Memory) -> Shown:
+    """What a wake shows now, and what a session-start hook does."""
     memory.store.dates.save()
-    budgets = list(recent_budgets(memory).values())
+    return _shown_within(memory, *recent_budgets(memory).values())
+
+
+@while_unchanged  # each note in a project asks this of the global memory too
+def _shown_within(memory: Memory, *budgets: Budget) -> Shown:
     # A project is never woken alone, so it has the lines that it had last.
     shares = {each.lines for each in budgets if memory.root or not each.bytes}
     if not (memory.root and shares):
@@ -94,4 +100,5 @@ def wake_tiles(memory: Memory) -> Sequence[Block]:
             from optmemd.memory.wake.layout import hook_tiles
 
             tiles += hook_tiles(memory, budget, tiles)
-    return list(dict.fromkeys(tiles))
+    tiles = list(dict.fromkeys(tiles))
+    return Shown(tiles, [t for t in tiles if t.size > 1 and not memory.summaries.get(t)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from optmemd.core.blocks import LARGEST_FROM_NOTES, Block
 from optmemd.core.errors import MemoError
@@ -43,14 +43,12 @@ class Offers:
 
     def single(self, even_if_leased: bool = True) -> Compression | None:
         """One block, in the original's order."""
-        self._join_ahead(due.smallest_first)
-        return self._first_free(due.smallest_first(self._memory), even_if_leased)
+        return self._first_free(self._after_joining(due.smallest_first), even_if_leased)
 
     def batch(self) -> Compression | None:
         """What a wake needs, which is every block if naps are eager."""
         memory, order = self._memory, due.most_urgent_first if is_eager() else due.for_the_wake
-        self._join_ahead(order)
-        if not (candidates := _first_distinct(order(memory))):
+        if not (candidates := _first_distinct(self._after_joining(order))):
             return None
         with open_leases(memory.path) as leases:  # it takes the place of the caller's last request
             leases.end([block for block in leases if self._may_be_ours(leases[block])])
@@ -68,9 +66,9 @@ class Offers:
         memory = self._memory
         with suppress(MemoError, OSError):
             if is_for_agents := _left_to_agents(memory):
-                self._join_ahead(due.for_the_wake)
+                lacking = self._after_joining(due.for_the_wake)
                 can_offer = self._offerable(is_for_agents, peek_leases(memory.path))
-                needed = _first_distinct(filter(can_offer, due.for_the_wake(memory)))
+                needed = _first_distinct(filter(can_offer, lacking))
                 blocks = self._packed(needed, MAX_REQUEST_BYTES)
                 return self._grant(blocks, "batch", even_if_leased=False)
         return None
@@ -89,10 +87,10 @@ class Offers:
         with suppress(MemoError, OSError):
             if is_eager():
                 return None
-            stand_ins = due.needed_now(memory, due.wake_tiles(memory))
+            stand_ins = due.shown_by_wakes(memory).stand_ins
             if any(map(memory.corrections.any_in, stand_ins)):
                 return self.unprompted(stand_ins)
-            return self.after_note()
+            return self.after_note() if stand_ins else None
         return None
 
     def unprompted(
@@ -123,11 +121,11 @@ class Offers:
         self, is_for_agents: Filter, stand_ins: Sequence[Block] | None, max_bytes: int
     ) -> Compression | None:
         """What the wake lacks now. Any room that is left goes to what it will soon lack."""
-        memory, tiles = self._memory, due.wake_tiles(self._memory)
+        memory = self._memory
+        tiles, lacking = due.shown_by_wakes(memory)
         if stand_ins is None:
-            stand_ins = due.needed_now(memory, tiles)
-            if join_any_of(memory, stand_ins, BRIEF_WAIT_SECONDS):
-                stand_ins = due.needed_now(memory, tiles)
+            join_any_of(memory, lacking, BRIEF_WAIT_SECONDS)
+            stand_ins = [tile for tile in lacking if not memory.summaries.get(tile)]
         if not stand_ins:
             return None
         leases = peek_leases(memory.path)
@@ -158,11 +156,14 @@ class Offers:
             return None
         return self._grant(blocks, "batch", even_if_leased=False)
 
-    def _join_ahead(self, order: Callable[[Memory], Iterator[Block]]) -> None:
+    def _after_joining(self, order: Callable[[Memory], Iterator[Block]]) -> Iterator[Block]:
+        """The blocks in that order, once none of the first can be joined."""
         memory = self._memory
         memory.require_state()
-        while not is_eager() and join_any_of(memory, _first_distinct(order(memory)), LOCK_SECONDS):
-            pass
+        while True:
+            ahead, blocks = tee(order(memory))
+            if is_eager() or not join_any_of(memory, _first_distinct(ahead), LOCK_SECONDS):
+                return blocks
 
     def _is_free(self, lease: Lease | None) -> bool:
         return not lease or not lease.is_active or lease.holder == self._holder

@@ -16,9 +16,11 @@ from optmemd.core.names import GLOBAL
 from optmemd.machine.disk import Disk
 from optmemd.memory.details import details_of
 from optmemd.memory.identity import digest_at
+from optmemd.memory.kept import while_unchanged
 from optmemd.memory.memory import Memory
 
 
+@while_unchanged
 def bound_notes(memory: Memory, field: str) -> dict[int, list[str]]:
     """The items of `files` or `before`, for each standing note that has any. The newest first."""
     log, ids, strays = memory.log, set[int](), set[bytes]()
@@ -63,6 +65,7 @@ def unlist_commands(root: str, owner: str, disk: Disk, kept: Iterable[str] = ())
                 disk.remove(f"{folder}/{name}")
 
 
+@while_unchanged
 def _stored(memory: Memory) -> list[str]:
     return [line.details.get("before") for line in memory.store.details.lines_with("before")]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from optmemd.core.blocks import Block
 from optmemd.core.lines import block_of, has_drifted, line_bytes
@@ -120,7 +120,7 @@ def _has_stand_ins(section: Section) -> bool:
 
 
 def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Line] | None:
-    """A binary search over the number of lines, which starts with the most."""
+    """Tries the most lines, and then as many as the lengths of the last try suggest."""
     count, most = section.count, section.most_lines
 
     @cache
@@ -136,11 +136,13 @@ def _finest_that_fit(section: Section, pins: list[Block], room: int) -> list[Lin
         shown = _with_newest_note(section, layout(section.timeline, budget, pins, section.gone))
         # Newest first, since coarser tilings share those. No line past the room is read.
         sizes = (measured(tile)[1] for tile in reversed(shown))
-        if all(used <= room for used in accumulate(sizes, initial=0)):
+        fitting = list(takewhile(room.__ge__, accumulate(sizes)))
+        if len(fitting) == len(shown) and room >= 0:
             low, best = budget + 1, shown
+            guess = budget * room // max(fitting, default=1)
         else:
-            high = budget - 1
-        budget = (low + high) // 2
+            high, guess = budget - 1, len(fitting)
+        budget = min(max(guess, low), high)
     return None if best is None else [measured(tile)[0] for tile in best]
 
 

@@ -175,7 +175,7 @@ def _request(sections: list[Section], session: Session) -> Compression | None:
         if not stand_ins and any(budget.bytes for budget in recent_budgets(memory).values()):
             from optmemd.memory.summaries import due
 
-            stand_ins = due.needed_now(memory, due.wake_tiles(memory))  # a hook's
+            stand_ins = list(due.shown_by_wakes(memory).stand_ins)  # a hook's
         if not stand_ins and not is_eager():
             continue
         from optmemd.memory.summaries.offers import Offers
