@@ -4,6 +4,7 @@ Opt in with the variables that .ci/install-harnesses prints.
 """
 
 import json
+import os
 import re
 import time
 from functools import partial
@@ -50,6 +51,8 @@ OWN_INSTRUCTIONS = {
 @pytest.fixture
 def user():
     """Outside /tmp, which the Codex sandbox may write anyway."""
+    if not any(f"OPTMEM_{kind.name.upper()}" in os.environ for kind in EVERY):
+        pytest.skip("no harness is named; see .ci/install-harnesses")  # before a daemon starts
     machine = Machine("daemon", parent="/var/tmp").init()
     machine("settings", "search.semantic=false")  # or setup would have the model downloaded
     yield machine

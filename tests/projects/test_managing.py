@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.agent import summarise_all
+from tests.support.economy import extent
 from tests.support.fakedisk import each_fault
 from tests.support.inprocess import ok, run
 from tests.support.machine import memory_lines
@@ -141,6 +142,7 @@ def test_a_note_can_go_to_and_fro_and_survives_a_merge_with_where_it_was(direct,
     assert texts_of(direct, "--project", "shop").count("wanders") == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("aftermath", ["power cut", "kill", "error"])
 def test_a_crash_during_a_move_loses_and_doubles_nothing(direct, api, tmp_path, aftermath):
     sorted_out(direct), project_of(direct, api)
@@ -148,7 +150,8 @@ def test_a_crash_during_a_move_loses_and_doubles_nothing(direct, api, tmp_path, 
     def move(store, disk=None):
         return run(store, "move", "--matching", CLIENT, "--project", "ledger-api", disk=disk)
 
-    for store, _ in each_fault(direct.store, tmp_path / "faults", move, aftermath):
+    every = 1 if aftermath == "power cut" else extent(3, long=1)
+    for store, _ in each_fault(direct.store, tmp_path / "faults", move, aftermath, every):
         both = ok(store, "log", "--global") + ok(store, "log", "--project", "ledger-api")
         assert all(text in both for text in ("port 1", "port 2", "is wrong", "has a rule"))
         assert move(store).code == 0

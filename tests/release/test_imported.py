@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.release.test_mixed import upgrade
+from tests.support.economy import extent
 from tests.support.installation import install_release
 from tests.support.repositories import repository
 from tests.support.tool_data import written
@@ -57,11 +58,12 @@ SOURCES = {
 IMPORTS = [["handbook.md"], ["CLAUDE.md"], ["list.txt", "--from", "chatgpt"], ["e.json"], ["w"]]
 
 
-@pytest.fixture(scope="module", params=["4af56e9", "ef27ce8"])
+@pytest.fixture(scope="module", params=extent(["4af56e9"], long=["4af56e9", "ef27ce8"]))
 def older(request, tmp_path_factory):
     return install_release(tmp_path_factory.mktemp("r"), request.param)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("redacts", [False, True])
 def test_importing_again_adds_withdraws_and_offers_nothing(new_machine, older, redacts):
     memo = new_machine(program=older).init()

@@ -6,12 +6,16 @@ import pytest
 
 from tests.release.record import SECRET
 from tests.support.agent import summarise_all
+from tests.support.economy import extent
 from tests.support.installation import install_release
 from tests.support.pairs import LONG, contents, settle
 from tests.support.repositories import repository
 
+pytestmark = pytest.mark.long
+UNRELEASED = extent([], long=["bcaae48"])
 
-@pytest.fixture(scope="module", params=["e7fee53", "4af56e9", "bcaae48"])
+
+@pytest.fixture(scope="module", params=["e7fee53", "4af56e9", *UNRELEASED])
 def commit(request):
     return request.param
 
@@ -75,7 +79,7 @@ def test_a_late_machine_is_named_and_heard_and_catches_up(
     assert before and not any(path.exists() for path in before)
 
 
-@pytest.mark.parametrize("commit", ["4af56e9", "bcaae48"], indirect=True)
+@pytest.mark.parametrize("commit", ["4af56e9", *UNRELEASED], indirect=True)
 def test_so_it_is_with_projects_and_moves(new_machine, older, commit, folder):
     late, early = new_machine(program=older).init(), new_machine().init()
     shop = repository(late.home / "shop")

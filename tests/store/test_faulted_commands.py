@@ -126,7 +126,7 @@ def check_every_step(store, scratch, name, fault, syncs):
     def action(folder, disk):
         return write(folder, name, disk)
 
-    every = extent(3, long=1) if syncs or name == "import" else 1
+    every = extent(3, long=1) if syncs or name not in ("note", "redact") else 1
     for folder, is_acknowledged in each_fault(store, scratch, action, fault, every):
         if name in IN_STEPS and not is_acknowledged:
             if name == "import" and fault in LASTING:  # a crash may leave a part
