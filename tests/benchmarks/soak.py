@@ -120,8 +120,8 @@ class Session:
         blocks, sources = self._request["blocks"], self._request["sources"]
         words = [word for each in blocks for word in (each["block"], summary(each, sources))]
         _, out, err = self._call("nap", "nap", "--json", "--", *words, may_fail=True)
-        if not out:  # another session has amended the only block
-            assert "is out of date" in err, err
+        if not out:  # another session has amended a note of the only block
+            assert "is out of date" in err or "does not exist yet" in err, err
             self._request = None
             self.counts["Summaries refused"] += 1
             return

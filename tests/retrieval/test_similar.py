@@ -137,7 +137,7 @@ class HangingWorkers:
 
 
 class HangingStore:
-    path, host, load, asked = "", Host(), 1, 0
+    path, host, asked = "", Host(), 0
 
     async def on_thread(self, *_):
         self.asked += 1
@@ -155,7 +155,7 @@ async def test_the_daemon_answers_when_model_and_words_hang(store, nursery, auto
     with Library(str(store)) as library:
         (note,) = execute_notes([(call, Context(request, library))])
     workers, hanging = HangingWorkers(), HangingStore()
-    reply = await Retrieval(nursery, workers, print).reply_to_note(hanging, note)
+    reply = await Retrieval(nursery, workers, print).reply_to_note(hanging, note, 1)
     assert (reply.out, workers.asked, hanging.asked) == ("Saved as #0.\n", 1, 1)
     assert trio.current_time() < 3  # a client's patience
 
@@ -169,7 +169,7 @@ async def test_the_daemon_drops_the_check_under_load(store, nursery, writers, na
 
     async def write(number):
         note = await hosted.write(*job(store, f"{MONDAY} v{number}"))
-        replies.append((await retrieval.reply_to_note(hosted, note)).out)
+        replies.append((await retrieval.reply_to_note(hosted, note, hosted.load)).out)
 
     async with trio.open_nursery() as serving:
         serving.start_soon(hosted.write_until_closed)

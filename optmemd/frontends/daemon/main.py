@@ -17,6 +17,7 @@ from optmemd.machine.settings import load_settings
 
 _SOCKET_FD, _LOCK_FD = 3, 4
 _OPEN_FILES = 8192
+_M_ARENA_MAX = -8
 _OBJECTS_BETWEEN_COLLECTIONS = 5000  # more than most calls have at once
 _FROM_SERVICE_MANAGER = {"NOTIFY_SOCKET", "WATCHDOG_USEC"}
 _USAGE = """\
@@ -48,6 +49,8 @@ def main() -> None:
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
 
+    _allocate_from_one_heap()
+
     import trio
 
     from optmemd.frontends.daemon.server import Daemon
@@ -58,6 +61,14 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     trio.run(Daemon(listener, lock, owns_socket, exits_when_idle=handed_over).run)
     os._exit(0)  # a thread may be stuck in a hung folder
+
+
+def _allocate_from_one_heap() -> None:
+    """glibc gives each thread a heap, and every one would grow to what the largest call needs."""
+    import ctypes
+
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _replace_environment(handed_over: bool) -> None:

@@ -83,9 +83,9 @@ class Retrieval:
                 self._ask, {"op": "expect", "text": text}, _SIMILAR_SECONDS[0]
             )
 
-    async def reply_to_note(self, store: HostedStore, note: SavedNote) -> Reply:
-        """With similar notes, unless the daemon is busy."""
-        is_busy = max(store.load, self._checking + 1) > MOST_AT_ONCE
+    async def reply_to_note(self, store: HostedStore, note: SavedNote, writes: int) -> Reply:
+        """With similar notes, unless its memory has too many `writes` or the daemon is busy."""
+        is_busy = max(writes, self._checking + 1) > MOST_AT_ONCE
         if is_busy or self.settings.text("naps") == "eager" or note.context.unregistered:
             return note.reply([])
         project, note_id = note.context.project, note.saved["id"]

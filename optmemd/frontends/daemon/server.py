@@ -174,9 +174,10 @@ class Daemon:
             if call.name == "note":  # safe to repeat, so the client need not be kept waiting
                 self._retrieval.expect_note(store, call)
                 note = await store.write(call, request)
-                if isinstance(note, SavedNote):
-                    return await self._retrieval.reply_to_note(store, note)
-                return note
+                if not isinstance(note, SavedNote):
+                    return note
+                with self._serving(request.store, "") as root:  # whose readers serve all projects
+                    return await self._retrieval.reply_to_note(root, note, store.load)
             if call.command.is_hurried:
                 return await self._retrieval.hook(store, call, request)
             if call.name == "hook session-start" and self._retrieval.settings.flag("hooks.prompt"):

@@ -22,6 +22,7 @@ WARM_SECONDS = 300
 SPARE_SECONDS = 2
 _LENDING_SECONDS = 30
 _LARGEST_REPLY = 1 << 31
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # as the daemon has, which `main` explains
 
 Message = dict[str, Any]
 
@@ -37,7 +38,7 @@ class _Child:
     async def start(cls, settings: Settings, role: str) -> "_Child":
         command = [sys.executable, "-EPm", "optmemd.frontends.worker", role]
         pipe = subprocess.PIPE
-        variables = environment.for_part(settings, "search")
+        variables = environment.for_part(settings, "search") | _ONE_HEAP
         process = await trio.lowlevel.open_process(command, stdin=pipe, stdout=pipe, env=variables)
         return cls(process, settings.variables("search"))
 
