@@ -1,7 +1,9 @@
 """Eight sessions make mixed calls through the daemon, which syncs with a second machine.
 
-Reports memory, descriptors and latency for each fifth of the run. Fails unless both machines end
-with every acknowledged note exactly once, and with no redacted text. Linux only.
+Reports memory, descriptors and latency for each fifth of the run. As many calls again go to a new
+daemon, which tells what came with the store's size from what came with the daemon's age. Fails
+unless both machines end with every acknowledged note exactly once, and with no redacted text.
+Linux only.
 """
 
 import argparse
@@ -71,7 +73,7 @@ class Session:
         self.ms, self.counts = defaultdict(list), Counter()  # of the last fifth
 
     def work(self, fifth, calls):
-        """Two sessions save a secret in each fifth but the last, and redact it in the next."""
+        """Two sessions save a secret in each of four fifths, and redact it in the next."""
         self.ms, self.counts = defaultdict(list), Counter()
         steps = self._choose.choices(list(MIX), list(MIX.values()), k=calls)
         if self.secret or self._number % 4 == fifth:
@@ -262,7 +264,11 @@ def soak(one, other, calls):
     pids, columns = (one.daemon_pid(), other.daemon_pid()), []
     each_makes = calls // len(FIFTHS) // len(sessions)
     with ProcessPoolExecutor(len(sessions), multiprocessing.get_context("fork")) as pool:
-        for fifth in FIFTHS:
+        for fifth in (*FIFTHS, len(FIFTHS)):
+            if fifth not in FIFTHS:
+                assert one.daemon_pid() == pids[0], "the daemon was replaced"
+                one("daemon", "restart")
+                pids = one.daemon_pid(), pids[1]
             started, cpu = time.perf_counter(), [cpu_seconds(pid) for pid in pids]
             sessions = list(
                 pool.map(partial(Session.work, fifth=fifth, calls=each_makes), sessions)
@@ -279,7 +285,7 @@ def soak(one, other, calls):
             for text in (each.saved[each.secret] for each in sessions if each.secret):
                 for place in (one.root / "folder", other.store):  # or its erasure proves nothing
                     wait_until(partial(has_traces, place, text), 120)
-    header(f"{each_makes * len(FIFTHS) * len(sessions):,} calls, by fifth", *"12345")
+    header(f"{each_makes * len(FIFTHS) * len(sessions):,} calls, by fifth", *"12345", "Restarted")
     for name in dict.fromkeys(name for column in reversed(columns) for name in column):
         row(name, *(column.get(name, "") for column in columns))
     assert (one.daemon_pid(), other.daemon_pid()) == pids, "a daemon was replaced"
