@@ -56,9 +56,13 @@ class Backlog:
             blocks = list(islice((block for block in order if str(block) not in skip), _LOOKAHEAD))
             if is_eager() or not join_any_of(memory, blocks, LOCK_SECONDS):
                 break
+        # A summary that sync settled during that look was seen in neither STATE.db nor TREE/.
+        memory.refresh()
         memory.tree.require_in_step()
         with open_leases(memory.path) as leases:
             for block in blocks:
+                if memory.summaries.get(block) or not due.can_build(memory, block):
+                    continue
                 lease = leases.get(block)
                 with_agent = lease and lease.is_active and lease.kind != "model"
                 if with_agent and not self._overrides_agents or not self.is_our_turn(block):

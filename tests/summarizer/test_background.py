@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+from optmemd.memory.summaries import due
+from optmemd.summarizer.backlog import Backlog
 from optmemd.sync.replica.turns import Turns
 from tests.support.agent import asked_blocks
 from tests.support.inprocess import opened, summaries_of
@@ -139,6 +141,23 @@ def test_two_online_machines_neither_pay_twice_nor_conflict(new_machine, folder,
     wait_until(lambda: all(len(summaries_of(machine.store)) == 31 for machine in machines), 60)
     assert len(model.requests) == 31 and first.json("conflicts") == []
     assert Counter(request.body["model"] for request in model.requests).keys() == {"a", "b"}
+
+
+def test_a_summary_that_settles_during_the_look_is_not_paid_for_again(direct, monkeypatch):
+    direct.fill(facts(4))
+    direct("nap", "2-3", "deploy 2 and 3")
+    level, look = direct.store / "TREE/2", due.most_urgent_first
+    assert not level.exists()
+
+    def settle_and_look(memory):
+        monkeypatch.setattr(due, "most_urgent_first", look)
+        direct("nap", "0-1", "deploy 0 and 1")
+        return look(memory)
+
+    monkeypatch.setattr(due, "most_urgent_first", settle_and_look)
+    with opened(direct.store) as memory:
+        work = Backlog(memory, lambda block: True).take({"0-1", "0-3"}, only_needed=False)
+    assert "deploy 2 and 3" in level.read_text() and work is None
 
 
 def test_a_machine_takes_over_when_the_others_turn_has_passed(pair):
