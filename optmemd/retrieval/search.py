@@ -106,14 +106,19 @@ def _fill(result: Found, corpus: Corpus, meaning: "Meaning | None", query: Query
     notes.sort(key=pipeline.passed_over(scored).__contains__)
     if " " not in query.text:  # whoever asks for a name alone wants the notes that have it
         notes.sort(key=lambda note: note.names.isdisjoint(names_in(query.text)))
-    notes = _corrections_first(corpus, notes, _scope(corpus, query)[1])[: query.most]
+    good = {
+        each.note
+        for each in scored
+        if each.features["coverage"] > bars["weak_coverage"]
+        or _nearness(each) > bars["weak_cosine"]
+    }
+    notes = _with_successors(corpus, notes, _scope(corpus, query)[1])
+    notes = _standing_first(notes, good)[: query.most]
     repeated = {each.note for each in scored if each.has_copies}
     _show(result, corpus, notes, repeated)
     best = max((each.features["coverage"] for each in scored), default=0)
     summaries = {} if keeps_to_days else _summaries(corpus, query, passage, least=best / 2)
-    nearest = max(map(_nearness, scored), default=0)
-    has_few_words = max([best, *summaries.values()]) <= bars["weak_coverage"]
-    if scored and has_few_words and nearest <= bars["weak_cosine"]:
+    if scored and not good and max(summaries.values(), default=0) <= bars["weak_coverage"]:
         result["weak"] = True
     else:
         result["summaries"] = _telling_summaries(corpus, list(summaries), notes, repeated)
@@ -169,10 +174,10 @@ def _show(result: Found, corpus: Corpus, notes: list[Candidate], repeated: set[C
         result["repeated"] = names
 
 
-def _corrections_first(
+def _with_successors(
     corpus: Corpus, notes: list[Candidate], is_eligible: Filter | None
 ) -> list[Candidate]:
-    """A successor stands above what it replaces, even without the words. The withdrawn go last."""
+    """A successor stands above what it replaces, even without the words."""
     order: list[Candidate] = []
     for note in notes:
         if not note.stands:
@@ -181,7 +186,14 @@ def _corrections_first(
             keys = [key_of(position, each) for each in reversed(later)]
             order += corpus.read([key for key in keys if not is_eligible or is_eligible(key)])
         order.append(note)
-    return sorted(dict.fromkeys(order), key=lambda note: not note.standing)
+    return list(dict.fromkeys(order))
+
+
+def _standing_first(notes: list[Candidate], good: set[Candidate]) -> list[Candidate]:
+    """A withdrawn note follows the good matches, but not the weak ones that come after them."""
+    end = max((at + 1 for at, note in enumerate(notes) if note in good), default=0)
+    parts = notes[:end], notes[end:]
+    return [note for part in parts for note in sorted(part, key=lambda note: not note.standing)]
 
 
 def _summaries(

@@ -134,6 +134,15 @@ def test_one_stray_word_is_a_weak_match(store):
     assert "weak" not in search(store, "who has write access")
 
 
+def test_a_withdrawn_note_follows_the_good_matches_and_leads_the_weak_ones(store):
+    others = [f"Marta owns service {number}." for number in range(12)]
+    others += ["Tests run nightly.", "Logs last a week.", "Builds use Bazel."]  # neighbours count
+    saved(store, [*others, "The beehive swarmed.", "Marta inspects the courtyard beehive."])
+    ok(store, "retract", 16)
+    found = ids(search(store, "courtyard beehive Marta"))
+    assert found[:2] == ["#15", "#16"] and len(found) == 10
+
+
 def test_former_caches_are_deleted_when_the_index_is_made(store):
     saved(store, [f"note {number}" for number in range(20)])
     (cache := Path(paths.store_cache(str(store)))).mkdir(parents=True, exist_ok=True)
