@@ -1,6 +1,6 @@
 """Eight sessions make mixed calls through the daemon, which syncs with a second machine.
 
-Reports memory, descriptors and latency for each fifth of the run. As many calls again go to a new
+Reports memory, descriptors and latency for each fifth of the run. One more such part goes to a new
 daemon, which tells what came with the store's size from what came with the daemon's age. Fails
 unless both machines end with every acknowledged note exactly once, and with no redacted text.
 Linux only.
